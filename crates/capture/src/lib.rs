@@ -1,0 +1,1 @@
+//! Reads, writes and dumps IREE's `.ireereplay` captures.
