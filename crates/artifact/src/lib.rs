@@ -1,0 +1,23 @@
+//! Internal to halscope: compiled artifacts, read as trees of named byte ranges.
+//!
+//! [`Artifact::parse`] tells a file's [`Format`] by its content and never fails. It returns what
+//! was readable (a tree of [`Field`]s and the format's own [`Contents`]) and a [`Finding`] for each
+//! thing that was not. A format lives in a module of its own: it reads through a [`Reader`],
+//! records what it read in a [`Tree`], and is listed in its family's `FORMATS`.
+
+pub mod apple;
+mod contents;
+mod field;
+mod finding;
+mod folder;
+mod format;
+mod reader;
+mod tree;
+
+pub use contents::{Block, Cell, Contents, Json, Part, Summary};
+pub use field::{Claim, Evidence, Field, Value, claims, gaps};
+pub use finding::{Error, Finding, Location, Result, Severity};
+pub use folder::{FileData, Folder};
+pub use format::{Artifact, Bundle, Format, Parsed};
+pub use reader::{Reader, Spanned};
+pub use tree::Tree;
