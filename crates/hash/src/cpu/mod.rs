@@ -5,6 +5,8 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod kernel;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 
 use std::fmt;
@@ -64,6 +66,10 @@ enum Detected {
     Avx2(avx2::Avx2),
     #[cfg(target_arch = "x86_64")]
     Avx512(avx512::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon<false>),
+    #[cfg(target_arch = "aarch64")]
+    NeonSha3(neon::Neon<true>),
 }
 
 impl Detected {
@@ -74,6 +80,10 @@ impl Detected {
             Isa::Avx2 => avx2::Avx2::detect().map(Self::Avx2),
             #[cfg(target_arch = "x86_64")]
             Isa::Avx512 => avx512::Avx512::detect().map(Self::Avx512),
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon => neon::Neon::detect()
+                .map(Self::NeonSha3)
+                .or_else(|| neon::Neon::detect().map(Self::Neon)),
             _ => None,
         }
     }
@@ -85,6 +95,10 @@ impl Detected {
             Self::Avx2(simd) => simd.run(job),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(simd) => simd.run(job),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(simd) => simd.run(job),
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonSha3(simd) => simd.run(job),
         }
     }
 }
