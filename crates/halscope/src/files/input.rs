@@ -1,0 +1,144 @@
+//! An input file, pipe or standard input, as one slice of bytes.
+
+#![allow(unsafe_code, reason = "files are mapped")]
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::ops::Deref;
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use memmap2::{Mmap, UncheckedAdvice};
+
+/// A stream longer than this goes to a temporary file instead of the heap.
+const MOST_ON_HEAP: u64 = 8 << 20;
+
+/// How much of a mapping is worked on before its pages are given back.
+const WINDOW: usize = 8 << 20;
+
+/// The bytes of an input. A file is mapped, so only what is looked at is read.
+pub(crate) enum Input {
+    Mapped(Mmap),
+    Owned(Vec<u8>),
+}
+
+impl Input {
+    /// Opens a file or a pipe; `-` is standard input.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let file = Self::open_stream(path)?;
+        Self::map(&file)
+            .map_or_else(|| Self::drain(file), Ok)
+            .with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Opens the same for reading from front to back.
+    pub(crate) fn open_stream(path: &Path) -> Result<File> {
+        let file = if path == Path::new("-") {
+            io::stdin().as_fd().try_clone_to_owned().map(File::from)
+        } else {
+            File::open(path)
+        }
+        .with_context(|| format!("cannot open {}", path.display()))?;
+        if file.metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            bail!(
+                "{} is a directory, not a file; `halscope inspect` reads directories",
+                path.display()
+            );
+        }
+        Ok(file)
+    }
+
+    /// Maps a file that is open at its start. Pipes, devices and some file systems cannot be.
+    pub(crate) fn map(mut file: &File) -> Option<Self> {
+        let metadata = file.metadata().ok()?;
+        if !metadata.is_file() || metadata.len() == 0 || file.stream_position().ok()? != 0 {
+            return None;
+        }
+        // SAFETY: the mapping is read-only and nothing here writes to an input. Another process
+        // could, which no program that maps files can rule out; docs/limits.md says so.
+        unsafe { Mmap::map(file) }.ok().map(Self::Mapped)
+    }
+
+    /// Reads a stream to its end, in bounded memory.
+    pub(crate) fn drain(mut stream: impl Read) -> io::Result<Self> {
+        let mut head = Vec::new();
+        stream.by_ref().take(MOST_ON_HEAP).read_to_end(&mut head)?;
+        if (head.len() as u64) < MOST_ON_HEAP {
+            return Ok(Self::Owned(head));
+        }
+        let spool = || {
+            let mut spool = io::BufWriter::with_capacity(256 << 10, tempfile::tempfile()?);
+            io::copy(&mut head.as_slice().chain(stream), &mut spool)?;
+            // SAFETY: the file has no name, so nothing else can change it.
+            unsafe { Mmap::map(&spool.into_inner()?) }
+        };
+        spool().map(Self::Mapped).map_err(|error: io::Error| {
+            io::Error::other(format!("{error}, while copying it to a file in TMPDIR"))
+        })
+    }
+
+    /// Lets the pages of `part` leave resident memory. They stay readable.
+    pub(crate) fn release(&self, part: &[u8]) {
+        let Self::Mapped(map) = self else { return };
+        if map.as_ptr_range().contains(&part.as_ptr()) {
+            let offset = part.as_ptr().addr() - map.as_ptr().addr();
+            // SAFETY: the range lies in a shared, read-only mapping of a file, so the same bytes
+            // come back when it is next touched. It is only advice: a failure changes nothing.
+            let _ = unsafe {
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, part.len())
+            };
+        }
+    }
+
+    /// Wraps `writer` so that a large part of this input streams to it without piling up in
+    /// resident memory.
+    pub(crate) fn streaming<W>(&self, writer: W) -> Streaming<'_, W> {
+        Streaming {
+            input: self,
+            writer,
+            written: 0,
+        }
+    }
+}
+
+impl Deref for Input {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Mapped(map) => map,
+            Self::Owned(bytes) => bytes,
+        }
+    }
+}
+
+/// See [`Input::streaming`].
+pub(crate) struct Streaming<'a, W> {
+    input: &'a Input,
+    writer: W,
+    /// Bytes written since pages were last given back.
+    written: usize,
+}
+
+impl<W: Write> Write for Streaming<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.writer.write(&bytes[..bytes.len().min(WINDOW)])?;
+        self.written += written;
+        if self.written >= WINDOW {
+            self.written = 0;
+            self.input.release(self.input);
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+impl<W: Seek> Seek for Streaming<'_, W> {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.writer.seek(to)
+    }
+}

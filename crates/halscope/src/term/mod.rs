@@ -1,0 +1,34 @@
+//! The terminal: results on stdout, messages and progress on stderr.
+
+mod out;
+pub(crate) mod progress;
+pub(crate) mod style;
+mod text;
+
+use std::fmt::Display;
+use std::io::Write;
+
+pub(crate) use out::Out;
+pub(crate) use text::{Count, Safe, Size, parse_size, plural};
+
+/// Tells the user something that is no fault.
+pub(crate) fn note(message: impl Display) {
+    say(style::NOTE, "note", &message);
+}
+
+/// Tells the user of a fault that does not stop the job.
+pub(crate) fn warn(message: impl Display) {
+    say(style::WARNING, "warning", &message);
+}
+
+/// Tells the user why a job, or a part of one, could not be done.
+pub(crate) fn error(message: impl Display) {
+    say(style::ERROR, "error", &message);
+}
+
+/// Messages quote files, so the whole of each is escaped here.
+fn say(style: anstyle::Style, label: &str, message: &dyn Display) {
+    let line = format!("{style}{label}:{style:#} {}\n", Safe(message));
+    // There is nowhere left to report a failure to write to stderr.
+    let _ = anstream::stderr().write_all(line.as_bytes());
+}

@@ -1,0 +1,10 @@
+//! Tests that run the real binary, one module for each command.
+
+mod conventions;
+
+use halscope_testkit::Program;
+
+/// The binary under test.
+fn halscope() -> Program {
+    Program::new(env!("CARGO_BIN_EXE_halscope"))
+}

@@ -1,0 +1,8 @@
+//! Internal: helpers for tests and benchmarks. It depends on no other crate of the workspace, so
+//! a mistake in a reader cannot cancel out against the same mistake here.
+
+mod paths;
+mod program;
+
+pub use paths::{Folder, corpus, files_in, root, testdata, tool};
+pub use program::{Program, Run};
