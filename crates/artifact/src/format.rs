@@ -1,6 +1,8 @@
 //! The table of formats, and the result of reading one.
 
-use crate::{Contents, Field, Finding, Folder, Json, Part, Reader, Result, Summary, Tree, apple};
+use crate::{
+    Contents, Field, Finding, Folder, Json, Part, Reader, Result, Summary, Tree, apple, iree,
+};
 
 /// What a parser returns. An error ends the reading, but keeps the fields recorded until then; a
 /// parser that can go on uses [`Tree::recover`] instead.
@@ -22,7 +24,10 @@ pub struct Format {
 impl Format {
     /// The format of a file, told by its content.
     pub fn of(data: &[u8]) -> Option<&'static Format> {
-        apple::FORMATS.iter().find(|format| (format.detect)(data))
+        iree::FORMATS
+            .iter()
+            .chain(apple::FORMATS)
+            .find(|format| (format.detect)(data))
     }
 }
 

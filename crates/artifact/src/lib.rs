@@ -11,6 +11,7 @@ mod field;
 mod finding;
 mod folder;
 mod format;
+pub mod iree;
 mod reader;
 mod tree;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Tree};
 
 /// A value and the bytes of the file that hold it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +114,12 @@ impl<'a> Reader<'a> {
             start: self.start + from,
             what,
         }
+    }
+
+    /// As [`clamped`](Self::clamped), and reports to `tree` if the window is cut short.
+    pub fn salvage(&self, what: &'static str, at: u64, len: u64, tree: &mut Tree) -> Self {
+        tree.recover(self.window(what, at, len))
+            .unwrap_or_else(|| self.clamped(what, at, len))
     }
 
     /// Windows on `count` records of `size` bytes at `at`, which must all be there.

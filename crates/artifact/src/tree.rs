@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::mem;
 use std::ops::Range;
 
-use crate::{Evidence, Field, Finding, Result, Spanned, Value};
+use crate::{Error, Evidence, Field, Finding, Result, Spanned, Value};
 
 type Name = Cow<'static, str>;
 
@@ -30,6 +30,8 @@ pub struct Tree {
     findings: Vec<Finding>,
     evidence: Evidence,
     recorded: usize,
+    /// The bytes that [`charge`](Self::charge) still allows, if there is a limit.
+    allowance: Option<usize>,
 }
 
 impl Tree {
@@ -37,6 +39,36 @@ impl Tree {
     pub const MAX_FIELDS: usize = 1 << 20;
     /// The most findings that are kept for one file.
     pub const MAX_FINDINGS: usize = 100;
+
+    /// Runs `read` on a file of `len` bytes, with a limit on what it may [`charge`](Self::charge).
+    pub fn limited<T>(&mut self, len: usize, read: impl FnOnce(&mut Self) -> T) -> T {
+        if self.allowance.is_some() {
+            return read(self);
+        }
+        self.allowance = Some(len.saturating_mul(16).saturating_add(1 << 20));
+        let result = read(self);
+        self.allowance = None;
+        result
+    }
+
+    /// Accounts for following a pointer to `range`.
+    ///
+    /// Many entries can point at the same bytes, which would make the work grow as the square of
+    /// the file's size. This fails once a [`limited`](Self::limited) file has been read many
+    /// times over.
+    pub fn charge(&mut self, range: Range<usize>) -> Result<()> {
+        let Some(allowance) = &mut self.allowance else {
+            return Ok(());
+        };
+        *allowance = allowance.saturating_sub(range.len());
+        if *allowance == 0 {
+            return Err(Error::at(
+                range.start,
+                "too many entries refer to the same bytes",
+            ));
+        }
+        Ok(())
+    }
 
     /// Records a field with any value.
     pub fn add(&mut self, name: impl Into<Name>, range: Range<usize>, value: Value) {
@@ -102,7 +134,7 @@ impl Tree {
         result
     }
 
-    /// Records a finding, or an [`Error`](crate::Error) as one.
+    /// Records a finding, or an [`Error`] as one.
     pub fn report(&mut self, finding: impl Into<Finding>) {
         let finding = finding.into();
         if self.findings.contains(&finding) {
