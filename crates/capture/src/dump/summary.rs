@@ -1,0 +1,86 @@
+//! The counts that precede the records.
+
+use std::num::Wrapping;
+
+use crate::{FileReference, FileValidation, Operation, Payload, Record, RecordType};
+
+/// Byte totals wrap, as they do in IREE.
+#[derive(Default)]
+pub(super) struct Summary {
+    pub(super) records: u64,
+    pub(super) objects: u64,
+    pub(super) operations: u64,
+    pub(super) unsupported: u64,
+    pub(super) scope_begins: u64,
+    pub(super) scope_ends: u64,
+    pub(super) files: u64,
+    pub(super) external_files: u64,
+    pub(super) inline_files: u64,
+    pub(super) range_files: u64,
+    pub(super) unknown_files: u64,
+    pub(super) external_bytes: Wrapping<u64>,
+    pub(super) inline_bytes: Wrapping<u64>,
+    pub(super) range_bytes: Wrapping<u64>,
+    pub(super) captured_read_bytes: Wrapping<u64>,
+    pub(super) by_identity: u64,
+    pub(super) by_digest: u64,
+    pub(super) not_validated: u64,
+    pub(super) unknown_validation: u64,
+}
+
+impl Summary {
+    #[inline(always)]
+    pub(super) fn add(&mut self, record: &Record<'_>) {
+        let header = record.header();
+        self.records += 1;
+        self.objects += u64::from(header.kind == RecordType::OBJECT);
+        self.unsupported += u64::from(header.kind == RecordType::UNSUPPORTED);
+        if header.kind == RecordType::OPERATION {
+            self.operations += 1;
+            self.scope_begins += u64::from(header.operation == Operation::SCOPE_BEGIN);
+            self.scope_ends += u64::from(header.operation == Operation::SCOPE_END);
+        }
+        match (header.kind, record.payload()) {
+            (RecordType::OPERATION, Payload::QueueRead(read)) => {
+                self.captured_read_bytes += read.data.len() as u64;
+            }
+            (RecordType::OBJECT, Payload::FileObject(file)) => {
+                self.files += 1;
+                match file.reference_type {
+                    FileReference::EXTERNAL_PATH => {
+                        self.external_files += 1;
+                        self.external_bytes += file.length;
+                    }
+                    FileReference::INLINE_BYTES => {
+                        self.inline_files += 1;
+                        self.inline_bytes += file.reference.len() as u64;
+                    }
+                    FileReference::CAPTURED_RANGES => {
+                        self.range_files += 1;
+                        self.range_bytes += file.length;
+                    }
+                    _ => self.unknown_files += 1,
+                }
+                match file.validation {
+                    FileValidation::NONE => self.not_validated += 1,
+                    FileValidation::IDENTITY => self.by_identity += 1,
+                    FileValidation::DIGEST => self.by_digest += 1,
+                    _ => self.unknown_validation += 1,
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn environment_referenced(&self) -> bool {
+        self.external_files != 0
+    }
+
+    pub(super) fn hermetic(&self) -> bool {
+        self.external_files == 0 && self.unknown_files == 0
+    }
+
+    pub(super) fn strict_replay_supported(&self) -> bool {
+        self.unsupported == 0 && self.unknown_files == 0 && self.unknown_validation == 0
+    }
+}

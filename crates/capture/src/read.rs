@@ -1,0 +1,310 @@
+//! Reading a capture's records from a slice.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::mem::offset_of;
+use std::ops::Range;
+
+use zerocopy::FromBytes;
+
+use crate::error::Fault;
+use crate::header::{MAGIC, OPTIONAL, RawFileHeader, RawRecordHeader};
+use crate::{Error, Payload, PayloadType, RecordHeader, Version};
+
+/// How many bytes are passed between two calls of the [`Capture::on_progress`] callback.
+const PROGRESS_STEP: usize = 4 << 20;
+
+/// A capture whose file header has been checked.
+#[derive(Clone, Copy)]
+pub struct Capture<'a> {
+    bytes: &'a [u8],
+    pub(crate) header: &'a RawFileHeader,
+    progress: Option<&'a (dyn Fn(Range<usize>) + Sync)>,
+}
+
+impl<'a> Capture<'a> {
+    /// Reads the file header.
+    ///
+    /// # Errors
+    ///
+    /// If `bytes` is no capture, or its header is damaged. A file that is shorter than its header
+    /// says is no error here: [`records`](Self::records) reports where it ends.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        let fail = |offset, fault| Err(Error::new(offset, None, fault));
+        if !bytes.starts_with(&MAGIC) {
+            return fail(0, Fault::Magic);
+        }
+        let Ok((header, _)) = RawFileHeader::ref_from_prefix(bytes) else {
+            return fail(0, cut::<RawFileHeader>("file header", bytes));
+        };
+        let capture = Self {
+            bytes,
+            header,
+            progress: None,
+        };
+        let impossible = |offset, field, found| fail(offset, Fault::Impossible { field, found });
+        let start = capture.start();
+        if !(size_of::<RawFileHeader>()..=bytes.len()).contains(&start) {
+            let offset = offset_of!(RawFileHeader, header_length);
+            return impossible(offset, "header length", start as u64);
+        }
+        if header.flags != 0 && capture.version().is_decoded() {
+            let offset = offset_of!(RawFileHeader, flags);
+            return impossible(offset, "flags value", header.flags.get().into());
+        }
+        match capture.declared_length() {
+            Some(length) if length < start as u64 => {
+                let offset = offset_of!(RawFileHeader, file_length);
+                impossible(offset, "file length", length)
+            }
+            _ => Ok(capture),
+        }
+    }
+
+    /// Has every pass over the records call `passed` with each few megabytes of the file that it
+    /// leaves behind. That is the moment to move a progress bar, or to give back mapped pages.
+    #[must_use]
+    pub fn on_progress(mut self, passed: &'a (dyn Fn(Range<usize>) + Sync)) -> Self {
+        self.progress = Some(passed);
+        self
+    }
+
+    /// The whole file.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The version of its format.
+    #[inline]
+    pub fn version(&self) -> Version {
+        Version {
+            major: self.header.major.get(),
+            minor: self.header.minor.get(),
+        }
+    }
+
+    /// The length that the header gives, or `None` if the recorder never closed the file.
+    /// Any bytes past that length are no part of the capture.
+    pub fn declared_length(&self) -> Option<u64> {
+        Some(self.header.file_length.get()).filter(|&length| length != 0)
+    }
+
+    /// The records in order, up to and including the first error.
+    pub fn records(&self) -> Records<'a> {
+        Records {
+            capture: *self,
+            rest: &self.bytes[self.start()..self.end()],
+            offset: self.start(),
+            index: 0,
+            reported: 0,
+            done: false,
+        }
+    }
+
+    /// Where the first record starts.
+    pub(crate) fn start(&self) -> usize {
+        self.header.header_length.get() as usize
+    }
+
+    fn end(&self) -> usize {
+        let length = self.declared_length().unwrap_or(u64::MAX);
+        length.min(self.bytes.len() as u64) as usize
+    }
+}
+
+impl fmt::Debug for Capture<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Capture")
+            .field("version", &self.version())
+            .field("length", &self.bytes.len())
+            .finish_non_exhaustive()
+    }
+}
+
+/// One record, with its payload decoded and checked.
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    pub(crate) raw: &'a RawRecordHeader,
+    bytes: &'a [u8],
+    offset: usize,
+    payload: Payload<'a>,
+}
+
+impl<'a> Record<'a> {
+    /// Its place among the records, from 0.
+    #[inline]
+    pub fn index(&self) -> u64 {
+        self.raw.index.get()
+    }
+
+    /// Where it starts in the file.
+    #[inline]
+    pub fn offset(&self) -> u64 {
+        self.offset as u64
+    }
+
+    /// Its bytes in the file, header included.
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// What it says besides its payload.
+    #[inline]
+    pub fn header(&self) -> RecordHeader {
+        RecordHeader::decode(self.raw)
+    }
+
+    /// Its payload.
+    #[inline]
+    pub fn payload(&self) -> &Payload<'a> {
+        &self.payload
+    }
+
+    #[inline]
+    pub(crate) fn payload_bytes(&self) -> &'a [u8] {
+        &self.bytes[self.raw.header_length.get() as usize..]
+    }
+}
+
+/// The records of a capture. A clone resumes from the same place.
+#[derive(Clone, Debug)]
+pub struct Records<'a> {
+    capture: Capture<'a>,
+    rest: &'a [u8],
+    offset: usize,
+    index: u64,
+    /// How far progress has been reported.
+    reported: usize,
+    done: bool,
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>, Error>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.rest.is_empty() {
+            return self.finish();
+        }
+        if self.offset - self.reported >= PROGRESS_STEP {
+            self.report();
+        }
+        Some(self.read().map_err(|fault| self.fail(fault)))
+    }
+}
+
+impl FusedIterator for Records<'_> {}
+
+impl<'a> Records<'a> {
+    /// Where the next record starts.
+    pub(crate) fn offset(&self) -> usize {
+        self.offset
+    }
+
+    #[inline(always)]
+    fn read(&mut self) -> Result<Record<'a>, Fault> {
+        let version = self.capture.version();
+        let (raw, bytes) = frame(self.rest, self.index)?;
+        let code = PayloadType(raw.payload_type.get());
+        let body = &bytes[raw.header_length.get() as usize..];
+        let payload = if version.is_decoded() {
+            check_header(raw)?;
+            Payload::decode(code, body).map_err(|fault| Fault::Payload(code, fault))?
+        } else {
+            Payload::Other(code, body)
+        };
+        (payload.validate(version)).map_err(|fault| Fault::Payload(code, fault))?;
+        let offset = self.offset;
+        self.rest = &self.rest[bytes.len()..];
+        self.offset += bytes.len();
+        self.index += 1;
+        Ok(Record {
+            raw,
+            bytes,
+            offset,
+            payload,
+        })
+    }
+
+    #[cold]
+    fn report(&mut self) {
+        if let Some(passed) = self.capture.progress {
+            passed(self.reported..self.offset);
+        }
+        self.reported = self.offset;
+    }
+
+    #[cold]
+    fn fail(&mut self, fault: Fault) -> Error {
+        self.rest = &[];
+        self.done = true;
+        Error::new(self.offset, Some(self.index), fault)
+    }
+
+    #[cold]
+    fn finish(&mut self) -> Option<Result<Record<'a>, Error>> {
+        let declared = self.capture.declared_length()?;
+        (!self.done && declared > self.offset as u64)
+            .then(|| Err(self.fail(Fault::EndsEarly(declared))))
+    }
+}
+
+/// Splits off the record at the front of `rest`. This much is the same in every version.
+#[inline(always)]
+fn frame(rest: &[u8], index: u64) -> Result<(&RawRecordHeader, &[u8]), Fault> {
+    let Ok((raw, _)) = RawRecordHeader::ref_from_prefix(rest) else {
+        return Err(cut::<RawRecordHeader>("record's header", rest));
+    };
+    let length = raw.record_length.get();
+    let header_length = u64::from(raw.header_length.get());
+    if header_length < size_of::<RawRecordHeader>() as u64 {
+        return Err(Fault::Impossible {
+            field: "header length",
+            found: header_length,
+        });
+    }
+    expect("number", raw.index.get(), index)?;
+    let parts = header_length.saturating_add(raw.payload_length.get());
+    expect("length", length, parts)?;
+    if length > rest.len() as u64 {
+        return Err(Fault::Cut {
+            what: "record",
+            needs: length,
+            left: rest.len(),
+        });
+    }
+    Ok((raw, &rest[..length as usize]))
+}
+
+#[inline(always)]
+fn check_header(raw: &RawRecordHeader) -> Result<(), Fault> {
+    let header = RecordHeader::decode(raw);
+    if !header.is_readable() {
+        return Err(Fault::UnknownType(header.kind));
+    }
+    let flags = u64::from(raw.flags.get());
+    expect("flags value", flags, flags & u64::from(OPTIONAL))?;
+    expect("first reserved field", raw.reserved0.get().into(), 0)?;
+    expect("second reserved field", raw.reserved1.get(), 0)
+}
+
+#[inline(always)]
+fn expect(field: &'static str, found: u64, expected: u64) -> Result<(), Fault> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(Fault::Mismatch {
+        field,
+        found,
+        expected,
+    })
+}
+
+fn cut<Header>(what: &'static str, left: &[u8]) -> Fault {
+    Fault::Cut {
+        what,
+        needs: size_of::<Header>() as u64,
+        left: left.len(),
+    }
+}
