@@ -1,0 +1,64 @@
+//! Executables and their kernels.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use halscope_capture::payload::{Function, PrepareExecutable};
+
+/// An executable that the capture loads.
+#[derive(Debug)]
+pub struct Executable<'a> {
+    /// Its id.
+    pub id: u64,
+    /// The id of the device that loads it.
+    pub device: u64,
+    /// The record that holds it.
+    pub record: u64,
+    /// Its format, its bytes and the table of its kernels.
+    pub prepare: PrepareExecutable<'a>,
+    /// The [indices](Kernel::index) of the kernels in that table, by ordinal, if it is readable.
+    pub kernels: Option<Range<usize>>,
+}
+
+impl<'a> Executable<'a> {
+    /// The name of its format, such as `embedded-elf-x86_64`.
+    pub fn format(&self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.prepare.format)
+    }
+}
+
+/// One entry point of one executable.
+#[derive(Debug)]
+pub struct Kernel<'a> {
+    /// Its place in [`Objects::kernels`](crate::Objects::kernels).
+    pub index: usize,
+    /// Its name, or `executable4:0` where the capture has none. It comes from the file.
+    pub name: Cow<'a, str>,
+    /// The executable's id.
+    pub executable: u64,
+    /// Its ordinal in the executable.
+    pub ordinal: u32,
+    /// What the recorder knew of it.
+    pub function: Option<Function<'a>>,
+}
+
+impl<'a> Kernel<'a> {
+    pub(crate) fn new(
+        index: usize,
+        executable: u64,
+        ordinal: u32,
+        function: Option<Function<'a>>,
+    ) -> Self {
+        let name = match function.map_or(&[][..], |function| function.name) {
+            [] => format!("executable{executable}:{ordinal}").into(),
+            name => String::from_utf8_lossy(name),
+        };
+        Self {
+            index,
+            name,
+            executable,
+            ordinal,
+            function,
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! What the host does by itself: loading, allocating, and mapping buffers.
+
+use halscope_capture::payload::{
+    Allocation, BufferRange, BufferRangeData, BufferRef, FileObject, ImportBuffer,
+    PrepareExecutable,
+};
+use halscope_capture::{FileReference, FileValidation, ObjectType, Operation, RecordHeader};
+
+use super::resolve::Subject;
+use super::{Interpreter, Sink};
+use crate::objects::New;
+use crate::{Action, Buffer, Code, File, Span};
+
+/// The access bits that let a mapping be read: `READ` and `ANY`.
+const READABLE: u16 = 1 | 1 << 5;
+
+/// The only kind of external memory that can be replayed.
+const HOST_ALLOCATION: u32 = 1;
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn prepare_executable(
+        &mut self,
+        header: &RecordHeader,
+        prepare: &PrepareExecutable<'a>,
+    ) {
+        self.require(header.object, ObjectType::EXECUTABLE_CACHE);
+        let unnamed = |functions: Vec<halscope_capture::payload::Function<'_>>| {
+            functions.iter().any(|function| function.name.is_empty())
+        };
+        if self.version.major > 1 && prepare.functions().is_none_or(unnamed) {
+            let message = format!(
+                "executable {} has no readable table of kernel names, which the runner needs",
+                header.related
+            );
+            self.report(Code::Unsupported, message);
+        }
+        let executable = New::Executable {
+            device: header.device,
+            record: self.place.record,
+            prepare: *prepare,
+        };
+        self.create(header.related, executable);
+    }
+
+    pub(super) fn import_file(&mut self, header: &RecordHeader, object: &FileObject<'a>) {
+        let file = File {
+            id: header.related,
+            record: self.place.record,
+            object: *object,
+        };
+        let (reference, validation) = (object.reference_type, object.validation);
+        if reference.name().is_none() || reference == FileReference::NONE {
+            let message = format!("the runner cannot open a file of reference type {reference}");
+            self.report(Code::Unsupported, message);
+        } else if file.is_external() && validation > FileValidation::DIGEST {
+            let message = format!("the runner cannot validate a file by {validation}");
+            self.report(Code::Unsupported, message);
+        } else if let Some(contents) = file.contents() {
+            self.check_length("the embedded file", contents.len() as u64, object.length);
+        }
+        self.create_on_device(header, New::File(file));
+    }
+
+    #[inline]
+    pub(super) fn allocate<E>(
+        &mut self,
+        id: u64,
+        request: &Allocation,
+        sink: &mut impl Sink<'a, E>,
+    ) -> Result<(), E> {
+        self.approach_step(self.place.record);
+        self.check_wrapped("an allocation size", request.size);
+        let buffer = Buffer {
+            id,
+            size: request.size,
+            allocated: self.steps,
+            released: None,
+            queued: self.submission.is_some(),
+            allocation_record: self.place.record,
+            release_record: 0,
+        };
+        self.create(id, New::Buffer(buffer));
+        let buffer = Span {
+            buffer: id,
+            offset: 0,
+            length: request.size,
+        };
+        self.step(Action::Allocate { buffer, request }, sink)
+    }
+
+    pub(super) fn import_buffer<E>(
+        &mut self,
+        header: &RecordHeader,
+        import: &ImportBuffer<'a>,
+        sink: &mut impl Sink<'a, E>,
+    ) -> Result<(), E> {
+        self.require(header.object, ObjectType::ALLOCATOR);
+        if import.external_type != HOST_ALLOCATION {
+            let kind = import.external_type;
+            let message = format!("the runner cannot import external memory of type {kind}");
+            self.report(Code::Unsupported, message);
+        }
+        self.allocate(header.related, &import.allocation, sink)?;
+        self.host_write(header.related, 0, import.data, sink)
+    }
+
+    pub(super) fn map<E>(
+        &mut self,
+        header: &RecordHeader,
+        range: &BufferRange,
+        sink: &mut impl Sink<'a, E>,
+    ) -> Result<(), E> {
+        self.flushed = None;
+        if range.access & READABLE == 0 {
+            return Ok(());
+        }
+        self.approach_step(self.place.record);
+        let mapped = BufferRef::direct(header.object, range.offset, range.length);
+        let source = self.resolve(&mapped, Subject::Named("the host read"));
+        self.step(Action::HostRead { source }, sink)
+    }
+
+    pub(super) fn write_mapped<E>(
+        &mut self,
+        header: &RecordHeader,
+        range: &BufferRangeData<'a>,
+        sink: &mut impl Sink<'a, E>,
+    ) -> Result<(), E> {
+        let span = Span {
+            buffer: header.object,
+            offset: range.offset,
+            length: range.data.len() as u64,
+        };
+        if span.length > range.length {
+            self.check_length("the host's data", span.length, range.length);
+        }
+        let write = (span, range.data);
+        let flushed = self.flushed.take();
+        if header.operation == Operation::BUFFER_FLUSH_RANGE {
+            self.flushed = Some(write);
+        } else if flushed == Some(write) {
+            return Ok(());
+        }
+        self.host_write(header.object, range.offset, range.data, sink)
+    }
+
+    fn host_write<E>(
+        &mut self,
+        buffer: u64,
+        offset: u64,
+        data: &'a [u8],
+        sink: &mut impl Sink<'a, E>,
+    ) -> Result<(), E> {
+        if data.is_empty() {
+            return Ok(());
+        }
+        self.approach_step(self.place.record);
+        let written = BufferRef::direct(buffer, offset, data.len() as u64);
+        let target = self.resolve(&written, Subject::Named("the host write"));
+        self.step(Action::HostWrite { target, data }, sink)
+    }
+
+    /// Reports data that is not as long as the range that it is for.
+    pub(super) fn check_length(&mut self, what: &str, found: u64, expected: u64) {
+        if found != expected {
+            let message = format!("{what} has {found} bytes, but is meant for {expected}");
+            self.report(Code::InvalidOperation, message);
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Internal: records in, steps out, and the analyses that read steps.
+//!
+//! A record is what the file holds. A step is one thing that happened to memory, in execution
+//! order, with command buffers unrolled, slots resolved and the kernel named. The one
+//! [`Interpreter`] turns records into [`Event`]s, and everything else here consumes those.
+
+pub mod check;
+mod event;
+mod executable;
+pub mod external;
+mod finding;
+mod interpret;
+mod memory;
+mod objects;
+pub mod overview;
+mod select;
+
+pub use event::{Action, Event, Launch, Span, Step, StepKind, Submission};
+pub use executable::{Executable, Kernel};
+pub use finding::{Code, Finding, Place, Severity};
+pub use interpret::{Interpreter, Run, interpret, is_inert, walk};
+pub use memory::Memory;
+pub use objects::{Buffer, CommandBuffer, File, Objects};
+pub use select::{Indices, KernelGlob, Selector};

@@ -1,0 +1,200 @@
+//! A capture at a glance: everything that `info` shows, from one pass.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+
+use halscope_capture::{Capture, FileReference, Payload, Record, RecordType, Status};
+use indexmap::IndexMap;
+
+use crate::check::{Checker, FileCheck, Findings};
+use crate::{Action, Event, Interpreter, Kernel, Memory, Run, Span, Step, StepKind};
+
+/// How many distinct host writes and host reads are listed.
+const MOST_LISTED: usize = 64;
+
+/// What a capture holds and does.
+#[derive(Debug)]
+pub struct Overview<'a> {
+    /// Its objects and totals.
+    pub run: Run<'a>,
+    /// What its steps add up to.
+    pub activity: Activity<'a>,
+    /// Where the file's bytes go.
+    pub bytes: FileBytes,
+    /// What is wrong with it. External files are not opened for this.
+    pub findings: Findings,
+}
+
+impl<'a> Overview<'a> {
+    /// Follows the capture once. Payload data is skipped, not read.
+    pub fn of(capture: &Capture<'a>) -> Self {
+        let (mut activity, mut bytes) = (Activity::default(), FileBytes::default());
+        let mut checker = Checker::default();
+        let Ok(run) = Interpreter::new(capture.version()).run::<Infallible>(
+            capture,
+            |record| bytes.add(record),
+            &mut |event, objects| {
+                activity.event(event);
+                checker.event(event, objects);
+                Ok(())
+            },
+        );
+        Self {
+            findings: checker.finish(capture, &run, FileCheck::Metadata),
+            run,
+            activity,
+            bytes,
+        }
+    }
+
+    /// The kernels that ran and how often, most dispatched first. Those of one name count as one.
+    pub fn kernels(&self) -> Vec<(&Kernel<'a>, u64)> {
+        let mut by_name = IndexMap::new();
+        for (kernel, &count) in (self.run.objects.kernels().iter()).zip(&self.activity.dispatches) {
+            if count > 0 {
+                by_name.entry(&kernel.name).or_insert((kernel, 0)).1 += count;
+            }
+        }
+        let mut kernels: Vec<_> = by_name.into_values().collect();
+        kernels.sort_by_key(|&(_, count)| Reverse(count));
+        kernels
+    }
+}
+
+/// What a capture's steps add up to.
+#[derive(Debug, Default)]
+pub struct Activity<'a> {
+    /// Live and peak memory.
+    pub memory: Memory,
+    /// How many steps of each kind there are, and the bytes that they move or allocate.
+    pub kinds: BTreeMap<StepKind, Total>,
+    /// The scopes by name, in order of appearance.
+    pub scopes: IndexMap<&'a [u8], ScopeTotal>,
+    /// The first ranges that the host writes, each with its first step.
+    pub inputs: IndexMap<Span, u64>,
+    /// The first ranges that the host reads, likewise.
+    pub host_reads: IndexMap<Span, u64>,
+    /// Dispatches by kernel index.
+    dispatches: Vec<u64>,
+    /// Where in `scopes` the open ones are.
+    open: Vec<usize>,
+}
+
+/// A number of steps and of their bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Total {
+    /// The steps.
+    pub count: u64,
+    /// The bytes.
+    pub bytes: u64,
+}
+
+/// What happens in the scopes of one name, apart from scopes within them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ScopeTotal {
+    /// How often one is entered.
+    pub count: u64,
+    /// The steps.
+    pub steps: u64,
+    /// The dispatches among them.
+    pub dispatches: u64,
+}
+
+impl<'a> Activity<'a> {
+    /// The total for one kind of step.
+    pub fn total(&self, kind: StepKind) -> Total {
+        self.kinds.get(&kind).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    fn event(&mut self, event: Event<'_, 'a>) {
+        match event {
+            Event::Step(step) => self.step(step),
+            Event::ScopeBegin(name) => {
+                let scope = self.scopes.entry(name);
+                self.open.push(scope.index());
+                scope.or_default().count += 1;
+            }
+            Event::ScopeEnd(_) => drop(self.open.pop()),
+            _ => {}
+        }
+    }
+
+    fn step(&mut self, step: &Step<'_, 'a>) {
+        self.memory.apply(step);
+        let kind = step.action.kind();
+        let total = self.kinds.entry(kind).or_default();
+        total.count += 1;
+        if let Some(span) = step
+            .action
+            .spans()
+            .next()
+            .filter(|_| kind != StepKind::Dispatch)
+        {
+            total.bytes = total.bytes.saturating_add(span.length);
+        }
+        if let Some(&innermost) = self.open.last() {
+            let scope = &mut self.scopes[innermost];
+            scope.steps += 1;
+            scope.dispatches += u64::from(kind == StepKind::Dispatch);
+        }
+        let list = |listed: &mut IndexMap<Span, u64>, span| {
+            if listed.len() < MOST_LISTED {
+                listed.entry(span).or_insert(step.index);
+            }
+        };
+        match step.action {
+            Action::HostWrite { target, .. } => list(&mut self.inputs, target),
+            Action::HostRead { source } => list(&mut self.host_reads, source),
+            Action::Dispatch(launch) => {
+                let kernel = launch.kernel.index;
+                if kernel >= self.dispatches.len() {
+                    self.dispatches.resize(kernel + 1, 0);
+                }
+                self.dispatches[kernel] += 1;
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The bytes of a capture's intact records, by what they hold.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FileBytes {
+    /// Compiled code.
+    pub executables: u64,
+    /// What the host wrote, imported or sent as updates.
+    pub host_data: u64,
+    /// Embedded files and ranges of files, which are usually weights.
+    pub file_data: u64,
+    /// Data that replay never uses: second copies, and that of failed calls.
+    pub unused_data: u64,
+    /// Everything else: the record headers and the arguments of calls.
+    pub records: u64,
+}
+
+impl FileBytes {
+    #[inline]
+    fn add(&mut self, record: &Record<'_>) {
+        self.records += record.bytes().len() as u64;
+        let (mut share, data) = match record.payload() {
+            Payload::PrepareExecutable(p) => (&mut self.executables, p.data),
+            Payload::BufferRangeData(p) => (&mut self.host_data, p.data),
+            Payload::ImportBuffer(p) => (&mut self.host_data, p.data),
+            Payload::QueueUpdate(p) => (&mut self.host_data, p.data),
+            Payload::CommandUpdate(p) => (&mut self.host_data, p.data),
+            Payload::QueueRead(p) => (&mut self.file_data, p.data),
+            Payload::FileObject(p) if p.reference_type == FileReference::INLINE_BYTES => {
+                (&mut self.file_data, p.reference)
+            }
+            _ => return,
+        };
+        let header = record.header();
+        if header.kind != RecordType::OPERATION || header.status != Status::OK {
+            share = &mut self.unused_data;
+        }
+        *share += data.len() as u64;
+        self.records -= data.len() as u64;
+    }
+}
