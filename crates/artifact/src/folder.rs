@@ -43,6 +43,11 @@ impl<'a> Folder<'a> {
         Self { root, load }
     }
 
+    /// Whether the folder's own name ends in `.extension`.
+    pub fn has_extension(&self, extension: &str) -> bool {
+        self.root.extension().is_some_and(|own| own == extension)
+    }
+
     /// Whether `member` is a regular file.
     pub fn has(&self, member: &str) -> bool {
         self.resolve(member).is_ok_and(|path| path.is_file())

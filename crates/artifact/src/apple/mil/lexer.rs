@@ -1,0 +1,139 @@
+//! Splits MIL text into tokens.
+
+use std::ops::Range;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Word,
+    Number,
+    /// A string, quotes included.
+    String,
+    Arrow,
+    /// Any other single character.
+    Mark(u8),
+    /// A string or comment that is never closed.
+    Unclosed,
+    End,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Token {
+    pub(super) kind: Kind,
+    pub(super) start: usize,
+    pub(super) end: usize,
+}
+
+impl Token {
+    pub(super) fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+}
+
+/// The first token at or after `from`.
+pub(super) fn token_at(text: &[u8], from: usize) -> Token {
+    let start = skip_blanks(text, from);
+    let rest = &text[start..];
+    let (kind, length) = match rest {
+        // Old DOS editors end a file with Ctrl-Z, and C programs with a NUL.
+        [] | [0x1A | 0] => (Kind::End, 0),
+        [b'/', b'*', ..] => (Kind::Unclosed, 2),
+        [b'-', b'>', ..] => (Kind::Arrow, 2),
+        [b'"', ..] => {
+            string_length(rest).map_or((Kind::Unclosed, 1), |length| (Kind::String, length))
+        }
+        [b'0'..=b'9', ..] => (Kind::Number, number_length(rest)),
+        [b'-' | b'+' | b'.', next, ..] if next.is_ascii_alphanumeric() => {
+            (Kind::Number, number_length(rest))
+        }
+        [b'A'..=b'Z' | b'a'..=b'z' | b'_', ..] => (Kind::Word, run(rest, is_word_byte)),
+        [mark, more @ ..] => (
+            Kind::Mark(*mark),
+            1 + run(more, |byte| matches!(byte, 0x80..0xC0)),
+        ),
+    };
+    Token {
+        kind,
+        start,
+        end: start + length,
+    }
+}
+
+/// Whether a number token is well formed: decimal, hexadecimal (`-0x1.48p-1`), `inf` or `nan`.
+pub(super) fn is_number(token: &str) -> bool {
+    let unsigned = token.strip_prefix(['-', '+']).unwrap_or(token);
+    let Some(hex) = unsigned
+        .strip_prefix("0x")
+        .or_else(|| unsigned.strip_prefix("0X"))
+    else {
+        return token.parse::<f64>().is_ok();
+    };
+    let (digits, exponent) = hex.split_once(['p', 'P']).unwrap_or((hex, "0"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    whole.len() + fraction.len() > 0
+        && whole
+            .bytes()
+            .chain(fraction.bytes())
+            .all(|digit| digit.is_ascii_hexdigit())
+        && exponent.parse::<i32>().is_ok()
+}
+
+/// The value of a string token.
+pub(super) fn unquote(token: &str) -> String {
+    let mut value = String::with_capacity(token.len());
+    let mut chars = token[1..token.len() - 1].chars();
+    while let Some(char) = chars.next() {
+        value.push(match char {
+            '\\' => match chars.next() {
+                Some('n') => '\n',
+                Some('r') => '\r',
+                Some('t') => '\t',
+                escaped => escaped.unwrap_or('\\'),
+            },
+            plain => plain,
+        });
+    }
+    value
+}
+
+fn skip_blanks(text: &[u8], mut at: usize) -> usize {
+    loop {
+        at += match &text[at..] {
+            [b' ' | b'\t'..=b'\r', ..] => 1,
+            // A no-break space, as pasted from a web page.
+            [0xC2, 0xA0, ..] => 2,
+            rest @ [b'/', b'/', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
+            [b'/', b'*', comment @ ..] => match memchr::memmem::find(comment, b"*/") {
+                Some(length) => length + 4,
+                None => return at,
+            },
+            _ => return at,
+        };
+    }
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'@' | b'.')
+}
+
+fn run(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
+    text.iter().take_while(|&&byte| belongs(byte)).count()
+}
+
+fn number_length(text: &[u8]) -> usize {
+    let continues = |pair: &&[u8]| match pair {
+        [before, b'-' | b'+'] => matches!(before, b'e' | b'E' | b'p' | b'P'),
+        _ => is_word_byte(pair[1]),
+    };
+    1 + text.windows(2).take_while(continues).count()
+}
+
+fn string_length(text: &[u8]) -> Option<usize> {
+    let mut at = 1;
+    loop {
+        at += memchr::memchr2(b'"', b'\\', text.get(at..)?)?;
+        if text[at] == b'"' {
+            return Some(at + 1);
+        }
+        at += 2;
+    }
+}
