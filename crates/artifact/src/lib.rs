@@ -7,18 +7,23 @@
 
 pub mod apple;
 mod contents;
+pub mod diff;
 mod field;
 mod finding;
 mod folder;
 mod format;
 pub mod iree;
+mod map;
 mod reader;
+pub mod scan;
+pub mod search;
 mod tree;
 
 pub use contents::{Block, Cell, Contents, Json, Part, Summary};
-pub use field::{Claim, Evidence, Field, Value, claims, gaps};
+pub use field::{Evidence, Field, Value};
 pub use finding::{Error, Finding, Location, Result, Severity};
 pub use folder::{FileData, Folder};
 pub use format::{Artifact, Bundle, Format, Parsed};
+pub use map::{Claim, FieldMap, Span};
 pub use reader::{Reader, Spanned};
 pub use tree::Tree;

@@ -19,6 +19,7 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Dump(commands::dump::Args),
+    Inspect(commands::inspect::Args),
 }
 
 /// Runs the command that the process's arguments name.
@@ -33,5 +34,6 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
     };
     match cli.command {
         Command::Dump(args) => args.run(out),
+        Command::Inspect(args) => args.run(out),
     }
 }

@@ -30,6 +30,22 @@ impl<'a> Executables<'a> {
         })
     }
 
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    /// Every kernel, after the index of its executable and its ordinal.
+    fn kernels(&self) -> impl Iterator<Item = (usize, usize, &Kernel<'a>)> {
+        self.list
+            .iter()
+            .enumerate()
+            .flat_map(|(index, executable)| {
+                (executable.kernels.iter().enumerate())
+                    .map(move |(ordinal, kernel)| (index, ordinal, kernel))
+            })
+    }
+
     /// The distinct targets, in order of appearance.
     fn targets(&self) -> Option<String> {
         let mut seen = std::collections::HashSet::new();
@@ -62,19 +78,31 @@ impl Contents for Executables<'_> {
             );
         }
         match &self.list[..] {
-            [] => summary.note("no executable of a known kind is inside"),
-            [whole] if whole.range.start == 0 => summarize(whole, summary),
+            [] => summary.note("no executable of a known kind was found"),
+            [whole] if whole.range.start == 0 => {
+                summary.fact("name", whole.name.as_deref());
+                summary.fact("target", self.targets());
+            }
             inside => {
-                for (index, executable) in inside.iter().enumerate() {
-                    let Executable { title, range, .. } = executable;
-                    let heading = format!("executable {index}: {title} at {:#x}", range.start);
-                    summary.section(heading, |summary| {
-                        summary.fact("size", Cell::Size(range.len() as u64));
-                        summarize(executable, summary);
-                    });
-                }
+                let rows = inside.iter().enumerate().map(|(index, executable)| {
+                    [
+                        index.into(),
+                        executable.title.into(),
+                        executable.target.as_str().into(),
+                        Cell::Hex(executable.range.start as u64),
+                        Cell::Size(executable.range.len() as u64),
+                        executable.name.as_deref().into(),
+                    ]
+                });
+                let columns = ["#", "format", "target", "offset", "size", "name"];
+                summary.table("executables", columns, rows);
             }
         }
+        let several = self.list.len() > 1;
+        let rows = (self.kernels()).map(|(executable, ordinal, kernel)| {
+            kernel_row(several.then_some(executable), ordinal, kernel)
+        });
+        summary.table("kernels", KERNEL_COLUMNS, rows);
     }
 
     fn json(&self) -> Value {
@@ -88,13 +116,8 @@ impl Contents for Executables<'_> {
             })
         });
         let kernels = self
-            .list
-            .iter()
-            .enumerate()
-            .flat_map(|(index, executable)| {
-                let kernels = executable.kernels.iter().enumerate();
-                kernels.map(move |(ordinal, kernel)| kernel_json(index, ordinal, kernel))
-            });
+            .kernels()
+            .map(|(index, ordinal, kernel)| kernel_json(index, ordinal, kernel));
         let mut json = json!({
             "target": self.targets(),
             "executables": Value::from_iter(executables),
@@ -126,46 +149,37 @@ impl Contents for Executables<'_> {
     }
 }
 
-fn summarize(executable: &Executable<'_>, summary: &mut Summary) {
-    summary.fact("name", executable.name.as_deref());
-    summary.fact(
-        "target",
-        Some(&*executable.target).filter(|target| !target.is_empty()),
-    );
-    let columns = [
-        "#",
-        "name",
-        "source",
-        "workgroup",
-        "bindings",
-        "constants",
-        "registers",
-        "scalar",
-        "shared",
-        "private",
-    ];
-    let rows = executable
-        .kernels
-        .iter()
-        .enumerate()
-        .map(|(ordinal, kernel)| {
-            [
-                ordinal.into(),
-                kernel.name.as_str().into(),
-                kernel.source.as_ref().map(ToString::to_string).into(),
-                kernel
-                    .workgroup_size
-                    .map(|[x, y, z]| format!("{x}x{y}x{z}"))
-                    .into(),
-                kernel.bindings.as_deref().map(describe_bindings).into(),
-                kernel.constant_count.into(),
-                kernel.registers.into(),
-                kernel.scalar_registers.into(),
-                kernel.shared_memory.map(Cell::Size).into(),
-                kernel.private_memory.map(Cell::Size).into(),
-            ]
-        });
-    summary.table("kernels", columns, rows);
+const KERNEL_COLUMNS: [&str; 11] = [
+    "executable",
+    "#",
+    "name",
+    "source",
+    "workgroup",
+    "bindings",
+    "constants",
+    "registers",
+    "scalar",
+    "shared",
+    "private",
+];
+
+fn kernel_row(executable: Option<usize>, ordinal: usize, kernel: &Kernel<'_>) -> [Cell; 11] {
+    [
+        executable.into(),
+        ordinal.into(),
+        kernel.name.as_str().into(),
+        kernel.source.as_ref().map(ToString::to_string).into(),
+        kernel
+            .workgroup_size
+            .map(|[x, y, z]| format!("{x}x{y}x{z}"))
+            .into(),
+        kernel.bindings.as_deref().map(describe_bindings).into(),
+        kernel.constant_count.into(),
+        kernel.registers.into(),
+        kernel.scalar_registers.into(),
+        kernel.shared_memory.map(Cell::Size).into(),
+        kernel.private_memory.map(Cell::Size).into(),
+    ]
 }
 
 /// `3 (ro ro rw)`, or just `3` when nothing is known of any.

@@ -19,6 +19,11 @@ pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
 static COLOURED: LazyLock<bool> =
     LazyLock::new(|| AutoStream::choice(&io::stdout()) != ColorChoice::Never);
 
+/// Whether stdout takes colours, for printers too hot to [`paint`] each value.
+pub(crate) fn is_coloured() -> bool {
+    *COLOURED
+}
+
 /// Shows `value` in `style` on stdout. Width and alignment apply to the value alone.
 pub(crate) fn paint(style: Style, value: impl Display) -> impl Display {
     fmt::from_fn(move |f| {
