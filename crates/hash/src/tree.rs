@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::cpu::{Cpu, LEAF_LEN, Leaves, MAX_LANES};
+use crate::cpu::{LEAF_LEN, Leaves, MAX_LANES, Workers};
 use crate::digest::Digest;
 
 /// Enough leaves to fill the widest vector.
@@ -21,7 +21,7 @@ const WINDOW_LEN: usize = 4096 * LEAF_LEN;
 /// assert_eq!(format!("{digest:.16}"), "d65157a68735eab9");
 /// ```
 pub fn fingerprint(data: &[u8]) -> Digest {
-    Tree::new(Cpu::new()).finish(data)
+    Tree::new(Workers::fastest()).finish(data)
 }
 
 /// Computes a [`fingerprint`] piece by piece. Pieces of a few MiB or more keep
@@ -46,13 +46,12 @@ pub struct Fingerprinter {
 impl Fingerprinter {
     /// Starts a fingerprint on the best instruction set and all cores.
     pub fn new() -> Self {
-        Self::with_cpu(Cpu::new())
+        Self::on(Workers::fastest())
     }
 
-    /// Starts a fingerprint on the instruction set and threads of `cpu`.
-    pub fn with_cpu(cpu: Cpu) -> Self {
+    pub(crate) fn on(workers: Workers) -> Self {
         Self {
-            tree: Tree::new(cpu),
+            tree: Tree::new(workers),
             pending: Vec::new(),
         }
     }
@@ -100,15 +99,15 @@ impl io::Write for Fingerprinter {
 /// The root node, and how many leaves it has taken in.
 #[derive(Clone, Debug)]
 struct Tree {
-    cpu: Cpu,
+    workers: Workers,
     root: blake2b_simd::State,
     leaves: u64,
 }
 
 impl Tree {
-    fn new(cpu: Cpu) -> Self {
+    fn new(workers: Workers) -> Self {
         Self {
-            cpu,
+            workers,
             root: last_node().node_depth(1).to_state(),
             leaves: 0,
         }
@@ -121,7 +120,7 @@ impl Tree {
         for window in data.chunks(WINDOW_LEN) {
             digests.resize(window.len() / LEAF_LEN, [0; 32]);
             let first = self.leaves;
-            self.cpu
+            self.workers
                 .hash_leaves(Leaves { first, last }, window, &mut digests);
             self.root.update(digests.as_flattened());
             self.leaves += digests.len() as u64;

@@ -9,7 +9,7 @@ pub(crate) const MAX_LANES: usize = 8;
 /// The bytes in a whole leaf of the fingerprint's tree.
 pub(crate) const LEAF_LEN: usize = 16384;
 
-const BLOCK_LEN: usize = 128;
+pub(super) const BLOCK_LEN: usize = 128;
 
 const IV: [u64; 8] = [
     0x6a09_e667_f3bc_c908,

@@ -9,58 +9,105 @@ mod kernel;
 mod neon;
 mod portable;
 
-use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::{env, thread};
 
 use rayon::prelude::*;
 
-use self::kernel::{Job, Records, Row, Short, Simd};
+use self::kernel::{BLOCK_LEN, Job, Records, Row, Short, Simd};
 pub(crate) use self::kernel::{LEAF_LEN, Leaves, MAX_LANES};
-use crate::Error;
+use crate::backend::{Engine, Resident, Settings};
+use crate::{Backend, DIGEST_LEN, Device, Error, SharedBuffer, Variant, os};
 
-/// The compressions in one task for a thread: about 50 µs, which is several
-/// times the cost of waking one.
+/// The compressions in one task for a thread: about 50 µs, several times the cost of waking one.
 const TASK_BLOCKS: usize = 2048;
 
-/// An instruction set that the CPU kernels are written for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Isa {
-    /// Plain 64-bit arithmetic, one message at a time.
-    Portable,
-    /// Arm NEON, two messages at a time.
-    Neon,
-    /// x86-64 AVX2, four messages at a time.
-    Avx2,
-    /// x86-64 AVX-512F, eight messages at a time.
-    Avx512,
-}
+/// The CPU's variants, narrowest first, and the lanes of each.
+const VARIANTS: [(Variant, u32); 4] = [
+    (Variant::Portable, 1),
+    (Variant::Neon, 2),
+    (Variant::Avx2, 4),
+    (Variant::Avx512, 8),
+];
 
-impl Isa {
-    /// Every instruction set, narrowest first, whether or not this processor has it.
-    pub const ALL: &[Self] = &[Self::Portable, Self::Neon, Self::Avx2, Self::Avx512];
+pub(crate) struct Cpu;
 
-    /// Whether this processor has it.
-    pub fn is_available(self) -> bool {
-        Detected::new(self).is_some()
+impl Cpu {
+    pub(crate) fn workers(settings: &Settings) -> Result<Workers, Error> {
+        let (backend, variant) = (Backend::Cpu, settings.variant);
+        Ok(Workers {
+            isa: Isa::detect(variant).ok_or(Error::MissingVariant { backend, variant })?,
+            threads: settings.threads.clone(),
+        })
+    }
+
+    fn available() -> impl DoubleEndedIterator<Item = (Variant, u32)> {
+        VARIANTS
+            .into_iter()
+            .filter(|&(variant, _)| Isa::detect(variant).is_some())
+    }
+
+    fn widest() -> (Variant, u32) {
+        Self::available().next_back().unwrap_or(VARIANTS[0])
     }
 }
 
-impl fmt::Display for Isa {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Portable => "portable",
-            Self::Neon => "neon",
-            Self::Avx2 => "avx2",
-            Self::Avx512 => "avx512",
+impl Engine for Cpu {
+    fn device(&self) -> Device {
+        Device {
+            name: os::cpu_name().unwrap_or_else(|| env::consts::ARCH.to_owned()),
+            execution_width: Self::widest().1,
+            max_width: None,
+            cores: thread::available_parallelism()
+                .ok()
+                .map(|cores| cores.get() as u32),
+        }
+    }
+
+    fn variants(&self) -> Vec<Variant> {
+        Self::available().map(|(variant, _)| variant).collect()
+    }
+
+    fn default_variant(&self) -> Variant {
+        Self::widest().0
+    }
+
+    fn allocate(&self, len: usize) -> Result<SharedBuffer, Error> {
+        SharedBuffer::new(len)
+    }
+
+    fn hash_in_place(
+        &mut self,
+        settings: &Settings,
+        messages: &[u8],
+        digests: &mut [u8],
+    ) -> Result<(), Error> {
+        self.hash_records(settings, DIGEST_LEN, messages, digests)
+    }
+
+    fn hash_records(
+        &mut self,
+        settings: &Settings,
+        len: usize,
+        data: &[u8],
+        digests: &mut [u8],
+    ) -> Result<(), Error> {
+        Self::workers(settings)?.hash_records(len, data, digests.as_chunks_mut().0);
+        Ok(())
+    }
+
+    fn upload(&self, _messages: &[u8]) -> Result<Box<dyn Resident>, Error> {
+        Err(Error::Unsupported {
+            backend: Backend::Cpu,
+            feature: "device memory",
         })
     }
 }
 
 /// An instruction set, with the proof that this processor has it.
 #[derive(Clone, Copy, Debug)]
-enum Detected {
+enum Isa {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
@@ -72,17 +119,16 @@ enum Detected {
     NeonSha3(neon::Neon<true>),
 }
 
-impl Detected {
-    fn new(isa: Isa) -> Option<Self> {
-        match isa {
-            Isa::Portable => Some(Self::Portable),
+impl Isa {
+    fn detect(variant: Variant) -> Option<Self> {
+        match variant {
+            Variant::Portable => Some(Self::Portable),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2 => avx2::Avx2::detect().map(Self::Avx2),
+            Variant::Avx2 => avx2::Avx2::detect().map(Self::Avx2),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx512 => avx512::Avx512::detect().map(Self::Avx512),
+            Variant::Avx512 => avx512::Avx512::detect().map(Self::Avx512),
             #[cfg(target_arch = "aarch64")]
-            Isa::Neon => neon::Neon::detect()
-                .map(Self::NeonSha3)
+            Variant::Neon => (neon::Neon::detect().map(Self::NeonSha3))
                 .or_else(|| neon::Neon::detect().map(Self::Neon)),
             _ => None,
         }
@@ -104,74 +150,61 @@ impl Detected {
 }
 
 #[derive(Clone, Debug)]
-enum Threads {
+pub(crate) enum Threads {
     Caller,
     /// The rayon pool that the caller is in, or else the global one.
     Ambient,
     Pool(Arc<rayon::ThreadPool>),
 }
 
-/// The CPU back end: an instruction set and the threads to run it on.
+impl Threads {
+    pub(crate) fn own(count: NonZeroUsize) -> Result<Self, Error> {
+        if count.get() == 1 {
+            return Ok(Self::Caller);
+        }
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(count.get())
+            .build();
+        let pool = pool.map_err(|error| Error::system("start threads", error))?;
+        Ok(Self::Pool(Arc::new(pool)))
+    }
+}
+
+/// An instruction set and the threads to run it on.
 #[derive(Clone, Debug)]
-pub struct Cpu {
-    simd: Detected,
+pub(crate) struct Workers {
+    isa: Isa,
     threads: Threads,
 }
 
-impl Cpu {
-    /// The widest instruction set that this processor has, on all its cores.
-    pub fn new() -> Self {
-        let widest = Isa::ALL.iter().rev().find_map(|&isa| Detected::new(isa));
+impl Workers {
+    /// The widest instruction set, on all cores.
+    pub(crate) fn fastest() -> Self {
         Self {
-            simd: widest.unwrap_or(Detected::Portable),
+            isa: Isa::detect(Cpu::widest().0).unwrap_or(Isa::Portable),
             threads: Threads::Ambient,
         }
     }
 
-    /// Forces an instruction set.
-    pub fn with_isa(self, isa: Isa) -> Result<Self, Error> {
-        let simd = Detected::new(isa).ok_or(Error::MissingIsa(isa))?;
-        Ok(Self { simd, ..self })
-    }
-
-    /// Uses `count` threads of its own; with one, the caller's.
-    pub fn with_threads(self, count: NonZeroUsize) -> Result<Self, Error> {
-        let threads = match count.get() {
-            1 => Threads::Caller,
-            count => {
-                let pool = rayon::ThreadPoolBuilder::new().num_threads(count).build();
-                Threads::Pool(Arc::new(pool.map_err(|e| Error::Threads(e.to_string()))?))
-            }
-        };
-        Ok(Self { threads, ..self })
-    }
-
-    /// Hashes each `len`-byte record of `data`.
-    pub fn hash_records(&self, len: usize, data: &[u8], digests: &mut [u8]) -> Result<(), Error> {
-        self.share(
-            len,
-            data,
-            digests.as_chunks_mut().0,
-            |_, data, digests| match len {
-                32 => self.simd.run(Short {
-                    messages: data.as_chunks().0,
-                    digests,
-                }),
-                _ => self.simd.run(Records {
-                    data,
-                    len,
-                    leaves: None,
-                    digests,
-                }),
-            },
-        );
-        Ok(())
+    fn hash_records(&self, len: usize, data: &[u8], digests: &mut [Row]) {
+        self.share(len, data, digests, |_, data, digests| match len {
+            DIGEST_LEN => self.isa.run(Short {
+                messages: data.as_chunks().0,
+                digests,
+            }),
+            _ => self.isa.run(Records {
+                data,
+                len,
+                leaves: None,
+                digests,
+            }),
+        });
     }
 
     pub(crate) fn hash_leaves(&self, leaves: Leaves, data: &[u8], digests: &mut [Row]) {
         self.share(LEAF_LEN, data, digests, |index, data, digests| {
             let first = leaves.first + index as u64;
-            self.simd.run(Records {
+            self.isa.run(Records {
                 data,
                 len: LEAF_LEN,
                 leaves: Some(Leaves { first, ..leaves }),
@@ -180,8 +213,8 @@ impl Cpu {
         });
     }
 
-    /// Splits records of `len` bytes into tasks, and calls `task` with the index
-    /// of each one's first record, its bytes and its digests.
+    /// Splits records of `len` bytes into tasks, and calls `task` with the index of each one's
+    /// first record, its bytes and its digests.
     fn share(
         &self,
         len: usize,
@@ -190,7 +223,7 @@ impl Cpu {
         task: impl Fn(usize, &[u8], &mut [Row]) + Sync,
     ) {
         let per_task = TASK_BLOCKS
-            .div_ceil(len.div_ceil(128))
+            .div_ceil(len.div_ceil(BLOCK_LEN))
             .next_multiple_of(MAX_LANES);
         let in_parallel = |digests: &mut [Row]| {
             let tasks = digests.par_chunks_mut(per_task).enumerate();
@@ -206,11 +239,5 @@ impl Cpu {
             }
             _ => task(0, data, digests),
         }
-    }
-}
-
-impl Default for Cpu {
-    fn default() -> Self {
-        Self::new()
     }
 }

@@ -1,4 +1,4 @@
-use halscope_hash::{Cpu, Fingerprinter, Isa, fingerprint};
+use halscope_hash::{Backend, Fingerprinter, Hasher, fingerprint};
 
 const LEAF: usize = 16384;
 
@@ -64,17 +64,19 @@ fn matches_pythons_hashlib() {
 }
 
 #[test]
-fn every_isa_agrees_either_side_of_each_boundary() {
+fn every_variant_agrees_either_side_of_each_boundary() {
     let data = pattern(41 * LEAF);
-    for &isa in Isa::ALL.iter().filter(|isa| isa.is_available()) {
+    let mut hasher = Hasher::new(Backend::Cpu).unwrap();
+    for variant in hasher.variants() {
+        hasher.set_variant(variant).unwrap();
         for leaves in [1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 40] {
             for len in leaves * LEAF - 1..=leaves * LEAF + 1 {
-                let mut tree = Fingerprinter::with_cpu(Cpu::new().with_isa(isa).unwrap());
+                let mut tree = hasher.fingerprinter().unwrap();
                 tree.update(&data[..len]);
                 assert_eq!(
                     tree.finish().to_string(),
                     reference(&data[..len]),
-                    "{isa}, {len} bytes"
+                    "{variant}, {len} bytes"
                 );
             }
         }

@@ -1,0 +1,279 @@
+//! halscope-hash beside its peers, in one run: `cargo bench -p halscope-hash [-- cpu|gpu]`.
+//!
+//! The contenders of a case take turns, so that a change in the machine's speed hits all alike,
+//! and each is reported by the median of its turns.
+
+use std::hint::black_box;
+use std::num::NonZeroUsize;
+use std::process::Command;
+use std::time::Instant;
+use std::{env, thread};
+
+use blake2::{Blake2b256, Digest};
+use blake2b_simd::many::{HashManyJob, hash_many};
+use halscope_hash::{Backend, Error, Hasher, Variant, Verifier, fill, fingerprint};
+
+const TURNS: usize = 15;
+
+type Batch = Box<dyn FnMut(&[u8], &mut [u8])>;
+type Contender<'a> = (String, Box<dyn FnMut() + 'a>);
+
+fn contender<'a>(name: impl ToString, run: impl FnMut() + 'a) -> Contender<'a> {
+    (name.to_string(), Box::new(run))
+}
+
+/// Prints each contender's rate, which is `work` a turn, and its ratio to the first one's.
+fn race(title: &str, unit: &str, work: f64, mut contenders: Vec<Contender<'_>>) {
+    let mut times = vec![Vec::new(); contenders.len()];
+    for _ in 0..=TURNS {
+        for ((_, run), times) in contenders.iter_mut().zip(&mut times) {
+            let start = Instant::now();
+            run();
+            times.push(start.elapsed().as_secs_f64());
+        }
+    }
+    println!("\n{title}");
+    let mut peer = None;
+    for ((name, _), times) in contenders.iter().zip(&mut times) {
+        // The first turn is the warm-up.
+        times[1..].sort_by(f64::total_cmp);
+        let rate = work / times[1 + TURNS / 2];
+        println!(
+            "  {name:28}{rate:9.2} {unit}{:8.2}x",
+            rate / *peer.get_or_insert(rate)
+        );
+    }
+}
+
+fn cpu(variant: Variant, threads: usize) -> Hasher {
+    let mut hasher = Hasher::new(Backend::Cpu).unwrap();
+    hasher.set_variant(variant).unwrap();
+    hasher
+        .set_threads(NonZeroUsize::new(threads).unwrap())
+        .unwrap();
+    hasher
+}
+
+/// `blake2b_simd::many`, in batches small enough for its jobs to stay in the cache.
+fn many(messages: &[u8], digests: &mut [u8]) {
+    const BATCH: usize = 64;
+    let mut params = blake2b_simd::Params::new();
+    params.hash_length(32);
+    let mut jobs = Vec::with_capacity(BATCH);
+    for (messages, digests) in messages
+        .chunks(32 * BATCH)
+        .zip(digests.chunks_mut(32 * BATCH))
+    {
+        jobs.clear();
+        jobs.extend(
+            messages
+                .chunks(32)
+                .map(|message| HashManyJob::new(&params, message)),
+        );
+        hash_many(&mut jobs);
+        for (job, digest) in jobs.iter().zip(digests.chunks_mut(32)) {
+            digest.copy_from_slice(job.to_hash().as_bytes());
+        }
+    }
+}
+
+fn rust_crypto(messages: &[u8], digests: &mut [u8]) {
+    for (message, digest) in messages.chunks(32).zip(digests.chunks_mut(32)) {
+        digest.copy_from_slice(&Blake2b256::digest(message));
+    }
+}
+
+fn on_cpu() -> Result<(), Error> {
+    let best = Hasher::new(Backend::Cpu)?;
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    println!("{}, {cores} cores", best.device().name);
+    let mut data = vec![0; 64 << 20];
+    fill(1, &mut data);
+    let data = &data[..];
+
+    let messages = &data[..32 << 20];
+    let verifier = Verifier::new(messages)?;
+    let batch = |name: String, mut hash: Batch| {
+        let mut digests = vec![0; messages.len()];
+        hash(messages, &mut digests);
+        assert_eq!(verifier.check(&digests).unwrap().count, 0, "{name}");
+        contender(name, move || hash(messages, black_box(&mut digests)))
+    };
+    let ours =
+        |name, mut hasher: Hasher| batch(name, Box::new(move |m, d| hasher.hash(m, d).unwrap()));
+    let millions = (messages.len() / 32) as f64 / 1e6;
+
+    let mut field = vec![
+        batch("blake2b_simd::many".into(), Box::new(many)),
+        batch("blake2".into(), Box::new(rust_crypto)),
+    ];
+    field.extend(
+        best.variants()
+            .into_iter()
+            .map(|v| ours(format!("halscope {v}"), cpu(v, 1))),
+    );
+    race("2^20 messages, one core", "MH/s", millions, field);
+
+    let mut counts = vec![1, 2, cores.max(2)];
+    counts.dedup();
+    let field = counts
+        .iter()
+        .map(|&n| ours(format!("halscope, --threads {n}"), cpu(best.variant(), n)));
+    race(
+        "2^20 messages, more cores",
+        "MH/s",
+        millions,
+        field.collect(),
+    );
+
+    let mut field = vec![
+        contender("blake2b_simd BLAKE2bp", || {
+            _ = black_box(blake2b_simd::blake2bp::blake2bp(data))
+        }),
+        contender("blake2b_simd BLAKE2b", || {
+            _ = black_box(blake2b_simd::blake2b(data))
+        }),
+    ];
+    field.extend(best.variants().into_iter().map(|variant| {
+        let hasher = cpu(variant, 1);
+        contender(format!("halscope {variant}"), move || {
+            let mut tree = hasher.fingerprinter().unwrap();
+            tree.update(data);
+            black_box(tree.finish());
+        })
+    }));
+    field.push(contender("halscope, all cores", || {
+        _ = black_box(fingerprint(data))
+    }));
+    race(
+        "A tree over 64 MiB, one core",
+        "GB/s",
+        data.len() as f64 / 1e9,
+        field,
+    );
+
+    let tiny = || data.chunks(16).take(10_000);
+    let field = vec![
+        contender("blake2b_simd BLAKE2b", || {
+            tiny().for_each(|d| _ = black_box(blake2b_simd::blake2b(d)))
+        }),
+        contender("halscope", || {
+            tiny().for_each(|d| _ = black_box(fingerprint(d)))
+        }),
+    ];
+    race("Fingerprints of 16 bytes", "M/s ", 0.01, field);
+    Ok(())
+}
+
+fn on_gpu(backend: Backend) -> Result<(), Error> {
+    const LEN: usize = 32 << 26;
+    let open = |variant| {
+        let mut hasher = Hasher::new(backend).unwrap();
+        hasher.set_variant(variant).unwrap();
+        hasher
+    };
+    let mut gpu = Hasher::new(backend)?;
+    println!("\n{}", gpu.device().name);
+    let (mut messages, mut digests) = (gpu.allocate(LEN)?, gpu.allocate(LEN)?);
+    fill(1, &mut messages);
+    let billions = (LEN / 32) as f64 / 1e9;
+
+    let batch = std::cell::RefCell::new(gpu.upload(&messages)?);
+    let field = gpu.variants().into_iter().map(|variant| {
+        let (mut hasher, batch) = (open(variant), &batch);
+        contender(format!("halscope {variant}"), move || {
+            hasher.hash_batch(&mut batch.borrow_mut()).unwrap()
+        })
+    });
+    race("2^26 messages, device", "GH/s", billions, field.collect());
+    drop(batch);
+
+    let (mut staged, messages) = (open(gpu.variant()), &messages[..]);
+    let digests = std::cell::RefCell::new(&mut digests[..]);
+    let mut field = vec![
+        contender("halscope staged", || {
+            staged
+                .hash_records(32, messages, &mut digests.borrow_mut())
+                .unwrap()
+        }),
+        contender("halscope shared", || {
+            gpu.hash(messages, &mut digests.borrow_mut()).unwrap()
+        }),
+    ];
+    #[cfg(target_os = "linux")]
+    {
+        let (mut copy, digests) = (two_way_copy(LEN), &digests);
+        field.insert(
+            0,
+            contender("two-way copy, no hashing", move || {
+                copy(messages, &mut digests.borrow_mut())
+            }),
+        );
+    }
+    race(
+        "2^26 messages, from and to host memory",
+        "GH/s",
+        billions,
+        field,
+    );
+
+    match hashcat() {
+        Some(rate) => println!("\nhashcat -b -m 600: {:.2} GH/s", rate / 1e9),
+        None => println!("\nhashcat is not on the PATH, or failed"),
+    }
+    Ok(())
+}
+
+/// The link's ceiling: one whole upload and one whole download at the same time.
+#[cfg(target_os = "linux")]
+fn two_way_copy(len: usize) -> impl FnMut(&[u8], &mut [u8]) {
+    let context = cudarc::driver::CudaContext::new(0).unwrap();
+    let (up, down) = (context.new_stream().unwrap(), context.new_stream().unwrap());
+    let (mut input, output) = (
+        up.alloc_zeros::<u8>(len).unwrap(),
+        down.alloc_zeros::<u8>(len).unwrap(),
+    );
+    move |from, to| {
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                up.memcpy_htod(from, &mut input)
+                    .and_then(|()| up.synchronize())
+                    .unwrap()
+            });
+            down.memcpy_dtoh(&output, to)
+                .and_then(|()| down.synchronize())
+                .unwrap();
+        });
+    }
+}
+
+/// Hashes a second by hashcat's own benchmark of BLAKE2b, on the first device.
+fn hashcat() -> Option<f64> {
+    let arguments = "-b -m 600 -d 1 --backend-ignore-opencl --machine-readable --quiet";
+    let output = Command::new("hashcat")
+        .args(arguments.split(' '))
+        .output()
+        .ok()?;
+    let text = String::from_utf8(output.stdout).ok()?;
+    let line = text.lines().find(|line| line.starts_with("1:600:"))?;
+    line.rsplit(':').next()?.parse().ok()
+}
+
+fn main() -> Result<(), Error> {
+    let skipped = |other: &str| env::args().any(|argument| argument == other);
+    if !skipped("gpu") {
+        on_cpu()?;
+    }
+    if !skipped("cpu") {
+        let backend = if cfg!(target_os = "macos") {
+            Backend::Metal
+        } else {
+            Backend::Cuda
+        };
+        match on_gpu(backend) {
+            Err(error @ Error::Unavailable { .. }) => println!("\n{error}"),
+            outcome => outcome?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+// The Metal kernels. The back end puts blake2b.h in place of its #include and compiles them
+// when it starts.
+
+#include <metal_stdlib>
+
+typedef uchar u8;
+typedef uint u32;
+typedef ulong u64;
+
+#define INLINE static inline __attribute__((always_inline))
+#define CONSTANT static constexpr constant
+#define GLOBAL device
+#define LOCAL thread
+
+INLINE u32 low(u64 x) { return u32(x); }
+INLINE u32 high(u64 x) { return u32(x >> 32); }
+INLINE u64 join(u32 lo, u32 hi) { return u64(hi) << 32 | lo; }
+
+template <int N>
+INLINE u32 funnel(u32 lo, u32 hi) { return lo >> N | hi << (32 - N); }
+
+#include "blake2b.h"
+
+// Each thread takes Variant::HASHES neighbouring messages.
+template <class Variant>
+INLINE void hash(const device Words* messages, device Words* digests, u32 count, u32 index) {
+    u32 first = Variant::HASHES * index;
+    if (first >= count) return;
+    Words words[Variant::HASHES];
+#pragma unroll
+    for (int k = 0; k < Variant::HASHES; k++) words[k] = messages[first + k < count ? first + k : first];
+    hash_messages<Variant>(words);
+#pragma unroll
+    for (int k = 0; k < Variant::HASHES; k++) {
+        if (first + k < count) digests[first + k] = words[k];
+    }
+}
+
+#define VARIANT(name, Variant)                                      \
+    kernel void name(const device Words* messages [[buffer(0)]],    \
+                     device Words* digests [[buffer(1)]],           \
+                     constant u32& count [[buffer(2)]],             \
+                     u32 index [[thread_position_in_grid]]) {       \
+        hash<Variant>(messages, digests, count, index);             \
+    }
+
+VARIANT(v1, V1)
+VARIANT(v2, V2)
+VARIANT(v3, V3)
+VARIANT(v4, V4)
+
+kernel void records(const device u8* data [[buffer(0)]],
+                    device Words* digests [[buffer(1)]],
+                    constant u32& count [[buffer(2)]],
+                    constant u64& len [[buffer(3)]],
+                    u32 index [[thread_position_in_grid]]) {
+    if (index < count) digests[index] = hash_record(data + index * len, len);
+}
