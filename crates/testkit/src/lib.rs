@@ -3,6 +3,8 @@
 
 mod paths;
 mod program;
+mod race;
 
 pub use paths::{Folder, corpus, files_in, root, testdata, tool};
 pub use program::{Program, Run};
+pub use race::{Contender, contender, race};

@@ -30,6 +30,11 @@ impl<'a> Executables<'a> {
         })
     }
 
+    /// Adds an executable that is known in some other way.
+    pub fn push(&mut self, executable: Executable<'a>) {
+        self.list.push(executable);
+    }
+
     /// How many there are.
     pub fn count(&self) -> usize {
         self.list.len()

@@ -1,6 +1,7 @@
 //! Tests that run the real binary, one module for each command.
 
 mod conventions;
+mod inspect;
 
 use halscope_testkit::Program;
 

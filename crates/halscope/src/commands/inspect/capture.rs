@@ -1,7 +1,8 @@
 //! A capture, seen as a container of executables.
 
-use halscope_artifact::iree::Executables;
+use halscope_artifact::iree::{Code, Executable, Executables, Kernel};
 use halscope_artifact::{Artifact, Error, Finding, Reader, Tree};
+use halscope_capture::payload::PrepareExecutable;
 use halscope_capture::{Capture, Payload};
 
 use crate::files::Input;
@@ -16,9 +17,11 @@ pub(super) fn parse(data: &[u8]) -> Option<Artifact<'_>> {
         Artifact::read("ireereplay", "IREE capture", |tree| {
             let mut executables = Executables::default();
             if let Err(damage) = collect(data, &mut executables, tree) {
+                let (offset, message) = (damage.offset() as usize, damage.to_string());
+                let message = message.trim_start_matches(&format!("at byte {offset}"));
                 tree.report(Error::at(
-                    halscope_artifact::Location::Whole,
-                    damage.to_string(),
+                    offset,
+                    message.trim_start_matches([',', ':', ' ']),
                 ));
             }
             Ok(Box::new(executables))
@@ -31,28 +34,57 @@ fn collect<'a>(
     executables: &mut Executables<'a>,
     tree: &mut Tree,
 ) -> Result<(), halscope_capture::Error> {
-    for record in Capture::parse(data)?.records() {
+    let capture = Capture::parse(data)?;
+    if !capture.version().is_decoded() {
+        tree.report(Finding::warning(
+            0,
+            format!("format {} is not decoded", capture.version()),
+        ));
+    }
+    for record in capture.records() {
         let record = record?;
         let Payload::PrepareExecutable(prepare) = record.payload() else {
             continue;
         };
-        let Some(offset) = prepare
-            .data
-            .first()
-            .and_then(|first| data.element_offset(first))
-        else {
-            continue;
-        };
+        let offset = prepare.data.as_ptr().addr() - data.as_ptr().addr();
         let bytes =
             Reader::new(data).clamped("executable", offset as u64, prepare.data.len() as u64);
         let name = format!("executable {}", executables.count());
         if !tree.group(name, |tree| executables.add(bytes, tree)) {
-            let format = String::from_utf8_lossy(prepare.format);
-            tree.report(Finding::warning(
-                offset,
-                format!("the {format} executable is of no known kind"),
-            ));
+            let message = "the executable is of no known kind, so its kernels are as recorded";
+            tree.report(Finding::warning(offset, message));
+            executables.push(as_recorded(prepare, bytes));
         }
     }
     Ok(())
+}
+
+/// What the capture itself says of an executable: a Mach-O or Windows library, say.
+fn as_recorded<'a>(prepare: &PrepareExecutable<'a>, bytes: Reader<'a>) -> Executable<'a> {
+    let kernels = prepare
+        .functions()
+        .into_iter()
+        .flatten()
+        .map(|function| Kernel {
+            name: String::from_utf8_lossy(function.name).into(),
+            workgroup_size: Some(function.workgroup_size).filter(|size| *size != [0; 3]),
+            bindings: u8::try_from(function.binding_count)
+                .ok()
+                .map(|count| vec![None; count.into()]),
+            constant_count: Some(function.constant_count.into()),
+            ..Kernel::default()
+        });
+    Executable {
+        format: "unknown",
+        title: "unknown",
+        range: bytes.range(),
+        name: None,
+        target: String::from_utf8_lossy(prepare.format).into(),
+        kernels: kernels.collect(),
+        code: vec![Code {
+            name: None,
+            extension: "bin",
+            bytes: bytes.data(),
+        }],
+    }
 }

@@ -211,8 +211,11 @@ impl<'a> Comparison<'a> {
             false => paint(DIM, format_args!("  (now at {:#x})", b.offset + by)).to_string(),
         };
         write!(out, "  {:#010x}  {subject}: ", a.offset)?;
-        if a.value != b.value {
-            return writeln!(out, "{} -> {}{}", describe(a), describe(b), moved(0));
+        if let (Some(old), Some(new)) = (a.value, b.value)
+            && old != new
+        {
+            let [old, new] = from_first_difference([old.to_string(), new.to_string()]);
+            return writeln!(out, "{} -> {}{}", brief(old), brief(new), moved(0));
         }
         if a.bytes.len() != b.bytes.len() {
             write!(
@@ -256,6 +259,23 @@ impl<'a> Comparison<'a> {
             changes,
         }
     }
+}
+
+/// Drops the start that two long texts share, so that their difference is not cut off.
+fn from_first_difference(texts: [String; 2]) -> [String; 2] {
+    const KEPT: usize = 40;
+    let shared = (texts[0].chars().zip(texts[1].chars()))
+        .take_while(|(a, b)| a == b)
+        .count();
+    if shared < 2 * KEPT {
+        return texts;
+    }
+    texts.map(|text| {
+        "..."
+            .chars()
+            .chain(text.chars().skip(shared - KEPT))
+            .collect()
+    })
 }
 
 fn describe(side: &Side<'_>) -> String {

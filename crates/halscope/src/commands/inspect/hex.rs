@@ -48,7 +48,7 @@ pub(super) fn printable(byte: u8) -> u8 {
 }
 
 /// A field's value on one line, cut short if it is long.
-pub(super) fn brief(value: &Value) -> String {
+pub(super) fn brief(value: impl Display) -> String {
     const MOST: usize = 160;
     let text = value.to_string();
     match text.char_indices().nth(MOST) {
