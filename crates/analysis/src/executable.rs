@@ -2,8 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
+use halscope_artifact::iree;
 use halscope_capture::payload::{Function, PrepareExecutable};
+
+use crate::Objects;
 
 /// An executable that the capture loads.
 #[derive(Debug)]
@@ -18,12 +22,19 @@ pub struct Executable<'a> {
     pub prepare: PrepareExecutable<'a>,
     /// The [indices](Kernel::index) of the kernels in that table, by ordinal, if it is readable.
     pub kernels: Option<Range<usize>>,
+    pub(crate) compiled: OnceLock<Option<iree::Executable<'a>>>,
 }
 
 impl<'a> Executable<'a> {
     /// The name of its format, such as `embedded-elf-x86_64`.
     pub fn format(&self) -> Cow<'a, str> {
         String::from_utf8_lossy(self.prepare.format)
+    }
+
+    /// What its own bytes say, if they are of a known kind. They are read on the first call.
+    pub fn compiled(&self) -> Option<&iree::Executable<'a>> {
+        let parse = || iree::Executable::parse(self.prepare.data);
+        self.compiled.get_or_init(parse).as_ref()
     }
 }
 
@@ -43,6 +54,18 @@ pub struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
+    /// What its executable says of it: its source line, its code, which bindings are read-only.
+    pub fn compiled<'o>(&self, objects: &'o Objects<'a>) -> Option<&'o iree::Kernel<'a>> {
+        let kernels = &objects.executable(self.executable)?.compiled()?.kernels;
+        let named = self
+            .function
+            .is_some_and(|function| !function.name.is_empty());
+        // The runner goes by name, so a capture's ordinals need not be the executable's.
+        (kernels.get(self.ordinal as usize))
+            .filter(|kernel| !named || kernel.name.is_empty() || kernel.name == self.name)
+            .or_else(|| kernels.iter().find(|kernel| kernel.name == self.name))
+    }
+
     pub(crate) fn new(
         index: usize,
         executable: u64,

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use halscope_capture::payload::{CommandBufferObject, FileObject, PrepareExecutable};
 use halscope_capture::{FileReference, ObjectType, Payload};
@@ -242,6 +243,7 @@ impl<'a> Objects<'a> {
                     record,
                     prepare,
                     kernels,
+                    compiled: OnceLock::new(),
                 };
                 push(ObjectType::EXECUTABLE, &mut self.executables, new)
             }

@@ -4,11 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 
-use halscope_capture::{Capture, FileReference, Payload, Record, RecordType, Status};
+use halscope_capture::{
+    Capture, Error, FileReference, Payload, Record, RecordType, Status, Version,
+};
 use indexmap::IndexMap;
 
 use crate::check::{Checker, FileCheck, Findings};
-use crate::{Action, Event, Interpreter, Kernel, Memory, Run, Span, Step, StepKind};
+use crate::{Action, Code, Event, Finding, Interpreter, Kernel, Memory, Run, Span, Step, StepKind};
 
 /// How many distinct host writes and host reads are listed.
 const MOST_LISTED: usize = 64;
@@ -24,6 +26,7 @@ pub struct Overview<'a> {
     pub bytes: FileBytes,
     /// What is wrong with it. External files are not opened for this.
     pub findings: Findings,
+    version: Version,
 }
 
 impl<'a> Overview<'a> {
@@ -31,16 +34,23 @@ impl<'a> Overview<'a> {
     pub fn of(capture: &Capture<'a>) -> Self {
         let (mut activity, mut bytes) = (Activity::default(), FileBytes::default());
         let mut checker = Checker::default();
+        let mut end = capture.bytes().len() as u64;
         let Ok(run) = Interpreter::new(capture.version()).run::<Infallible>(
             capture,
-            |record| bytes.add(record),
+            |record| {
+                bytes.add(record);
+                end = record.offset() + record.bytes().len() as u64;
+            },
             &mut |event, objects| {
                 activity.event(event);
                 checker.event(event, objects);
                 Ok(())
             },
         );
+        let end = run.damage.as_ref().map_or(end, Error::offset);
+        bytes.unreadable = capture.bytes().len() as u64 - end;
         Self {
+            version: capture.version(),
             findings: checker.finish(capture, &run, FileCheck::Metadata),
             run,
             activity,
@@ -60,6 +70,44 @@ impl<'a> Overview<'a> {
         kernels.sort_by_key(|&(_, count)| Reverse(count));
         kernels
     }
+
+    /// Why IREE's runner would not get through the capture as it is, on this machine.
+    pub fn obstacles(&self) -> Vec<Obstacle<'_>> {
+        let findings = &self.findings;
+        let error = findings.errors().find(|error| error.code != Code::Damaged);
+        let file = (findings.kept.iter())
+            .find(|finding| matches!(finding.code, Code::MissingFile | Code::ChangedFile));
+        [
+            self.run.damage.is_some().then_some(Obstacle::Damaged),
+            (self.version.major == 1).then_some(Obstacle::OldFormat),
+            self.run
+                .objects
+                .devices()
+                .is_empty()
+                .then_some(Obstacle::NoDevice),
+            error.map(Obstacle::Error),
+            file.map(Obstacle::File),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+}
+
+/// A reason why a capture cannot be replayed.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each has its message")]
+pub enum Obstacle<'f> {
+    #[error("the file is damaged; `halscope repair` salvages what is intact")]
+    Damaged,
+    #[error("no released IREE reads format 1.0; `halscope rewrite --upgrade` converts it")]
+    OldFormat,
+    #[error("it has no device")]
+    NoDevice,
+    #[error("{0}; `halscope check` lists all that is wrong")]
+    Error(&'f Finding),
+    #[error("{}", .0.message)]
+    File(&'f Finding),
 }
 
 /// What a capture's steps add up to.
@@ -68,7 +116,7 @@ pub struct Activity<'a> {
     /// Live and peak memory.
     pub memory: Memory,
     /// How many steps of each kind there are, and the bytes that they move or allocate.
-    pub kinds: BTreeMap<StepKind, Total>,
+    kinds: BTreeMap<StepKind, Total>,
     /// The scopes by name, in order of appearance.
     pub scopes: IndexMap<&'a [u8], ScopeTotal>,
     /// The first ranges that the host writes, each with its first step.
@@ -105,6 +153,14 @@ impl<'a> Activity<'a> {
     /// The total for one kind of step.
     pub fn total(&self, kind: StepKind) -> Total {
         self.kinds.get(&kind).copied().unwrap_or_default()
+    }
+
+    /// The totals for the kinds of transfer that the devices make.
+    pub fn transfers(&self) -> impl Iterator<Item = (StepKind, Total)> {
+        use StepKind::{Copy, FileRead, FileWrite, Fill, Update};
+        [Copy, Fill, Update, FileRead, FileWrite]
+            .into_iter()
+            .filter_map(|kind| Some((kind, *self.kinds.get(&kind)?)))
     }
 
     #[inline]
@@ -159,7 +215,7 @@ impl<'a> Activity<'a> {
     }
 }
 
-/// The bytes of a capture's intact records, by what they hold.
+/// The bytes of a capture, by what they hold.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FileBytes {
     /// Compiled code.
@@ -172,6 +228,8 @@ pub struct FileBytes {
     pub unused_data: u64,
     /// Everything else: the record headers and the arguments of calls.
     pub records: u64,
+    /// What follows the last intact record.
+    pub unreadable: u64,
 }
 
 impl FileBytes {

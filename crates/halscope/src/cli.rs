@@ -1,6 +1,9 @@
 //! The list of commands, and the way from arguments to one of them.
 
+use std::env;
+use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -18,13 +21,25 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Info(commands::info::Args),
+    Steps(commands::steps::Args),
     Dump(commands::dump::Args),
     Inspect(commands::inspect::Args),
+    Check(commands::check::Args),
+    Repair(commands::repair::Args),
 }
 
 /// Runs the command that the process's arguments name.
 pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
-    let cli = match Cli::try_parse() {
+    let mut args: Vec<OsString> = env::args_os().collect();
+    let program = args.first().map(Path::new).and_then(Path::file_name);
+    if program.is_some_and(|name| name == "iree-dump-replay") {
+        args.splice(..1, ["halscope".into(), "dump".into()]);
+    }
+    if args.get(1).is_some_and(|command| command == "dump") {
+        args = commands::dump::expand_flagfiles(args)?;
+    }
+    let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() => usage.exit(),
         Err(help) => {
@@ -33,7 +48,11 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
         }
     };
     match cli.command {
+        Command::Info(args) => args.run(out),
+        Command::Steps(args) => args.run(out),
         Command::Dump(args) => args.run(out),
         Command::Inspect(args) => args.run(out),
+        Command::Check(args) => args.run(out),
+        Command::Repair(args) => args.run(out),
     }
 }

@@ -5,6 +5,7 @@ mod commands;
 mod files;
 mod interrupt;
 mod term;
+mod view;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -92,6 +92,16 @@ impl Findings {
         (self.kept.iter()).filter(|finding| finding.code.severity() == Severity::Error)
     }
 
+    /// How many findings have this severity, omitted ones included.
+    pub fn count(&self, severity: Severity) -> u64 {
+        let kept = self.kept.iter().map(|finding| (finding.code, 1));
+        let omitted = self.omitted.iter().map(|(&code, &count)| (code, count));
+        (kept.chain(omitted))
+            .filter(|(code, _)| code.severity() == severity)
+            .map(|(_, count)| count)
+            .sum()
+    }
+
     fn add(&mut self, finding: Finding) {
         let same_code = self.by_code.entry(finding.code).or_default();
         let twin = same_code.iter().find(|&&at| {

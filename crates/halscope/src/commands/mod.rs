@@ -1,4 +1,8 @@
 //! One module for each command: its flags, and how it prints what the libraries find.
 
+pub(crate) mod check;
 pub(crate) mod dump;
 pub(crate) mod inspect;
+pub(crate) mod info;
+pub(crate) mod repair;
+pub(crate) mod steps;

@@ -3,12 +3,14 @@
 mod out;
 pub(crate) mod progress;
 pub(crate) mod style;
+mod table;
 mod text;
 
 use std::fmt::Display;
 use std::io::Write;
 
 pub(crate) use out::Out;
+pub(crate) use table::{Cell, Section};
 pub(crate) use text::{Count, Safe, Size, parse_size, plural};
 
 /// Tells the user something that is no fault.

@@ -1,0 +1,85 @@
+//! `halscope steps`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use halscope_analysis::{Event, Selector, Severity, interpret};
+
+use crate::Outcome;
+use crate::files::{CaptureFile, ReadOptions};
+use crate::term::{self, Out, plural};
+use crate::view::{SelectorFlags, StepJson, step_text};
+
+/// List what executed, in order, a line each
+///
+/// Command buffers are unrolled and their slots resolved. b12[64..640] is bytes 64 to 640 of
+/// buffer 12, and #2 is the index that --dispatch takes.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  halscope steps testdata/captures/mlp.ireereplay --kernel '*matmul*'"
+)]
+pub(crate) struct Args {
+    /// The capture, or - for standard input
+    file: PathBuf,
+    /// Print JSON Lines
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    read: ReadOptions,
+    #[command(flatten)]
+    selector: SelectorFlags,
+    /// Steps that involve this buffer, which gives its history: 12 or b12
+    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = parse_buffer)]
+    buffer: Vec<u64>,
+}
+
+fn parse_buffer(text: &str) -> Result<u64, &'static str> {
+    let id = text.strip_prefix('b').unwrap_or(text);
+    id.parse().map_err(|_| "expected a buffer's id, such as 12")
+}
+
+impl Args {
+    pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
+        let file = CaptureFile::open(&self.file, self.read)?;
+        let selector = Selector::from(self.selector);
+        let (mut shown, mut first_error) = (false, None);
+        let run = interpret(&file.capture()?, |event, objects| -> io::Result<()> {
+            match event {
+                Event::Step(step)
+                    if selector.matches(step)
+                        && (self.buffer.is_empty()
+                            || (step.action.spans()).any(|s| self.buffer.contains(&s.buffer))) =>
+                {
+                    shown = true;
+                    if self.json {
+                        out.json_line(&StepJson::new(step, objects))?;
+                    } else {
+                        writeln!(out, "{}", step_text(step, objects))?;
+                    }
+                }
+                Event::Finding(finding) if finding.code.severity() == Severity::Error => {
+                    first_error.get_or_insert_with(|| finding.clone());
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+
+        let outcome = file.report_damage(out, run.damage.as_ref())?;
+        if let Some(error) = first_error {
+            term::note(format_args!(
+                "{error}; `halscope check` lists all that is wrong"
+            ));
+        }
+        if !shown {
+            term::note(format_args!(
+                "no step matches; the capture has {} and {}, and `halscope info` names its kernels \
+                 and scopes",
+                plural(run.steps, "step"),
+                plural(run.dispatches, "dispatch"),
+            ));
+        }
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,9 @@
+//! How steps, findings and the selector look, in text, JSON and flags, for all commands alike.
+
+mod finding;
+mod selector;
+mod step;
+
+pub(crate) use finding::{FindingJson, finding_text};
+pub(crate) use selector::SelectorFlags;
+pub(crate) use step::{SourceJson, SpanJson, StepJson, action_text, source_line, step_text};
