@@ -26,7 +26,7 @@ impl Scratch {
                 .map_err(|error| io::Error::from(error.kind()))?;
             let path = folder.path().to_owned();
             // Work goes on while this runs, and a file that appears meanwhile fails a removal.
-            let remove = move || drop((0..16).find(|_| fs::remove_dir_all(&path).is_ok()));
+            let remove = move || _ = (0..16).any(|_| fs::remove_dir_all(&path).is_ok());
             Ok((folder, remove))
         })
         .with_context(|| format!("cannot create a folder in {}", parent.display()))?;

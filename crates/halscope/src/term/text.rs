@@ -10,7 +10,7 @@ pub(crate) struct Safe<T>(pub T);
 impl<T: Display> Display for Safe<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if f.width().is_some() {
-            return f.pad(&format!("{self}"));
+            return f.pad(&Safe(&self.0 as &dyn Display).to_string());
         }
         write!(Escaper(f), "{}", self.0)
     }
