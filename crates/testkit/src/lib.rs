@@ -1,6 +1,8 @@
 //! Internal: helpers for tests and benchmarks. It depends on no other crate of the workspace, so
 //! a mistake in a reader cannot cancel out against the same mistake here.
 
+pub mod bench;
+pub mod capture;
 mod paths;
 mod program;
 mod race;

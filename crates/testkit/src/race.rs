@@ -26,12 +26,17 @@ pub fn race(title: &str, unit: &str, work: f64, mut contenders: Vec<Contender<'_
     println!("\n{title}");
     let mut peer = None;
     for ((name, _), times) in contenders.iter().zip(&mut times) {
-        // The first turn is the warm-up.
-        times[1..].sort_by(f64::total_cmp);
-        let rate = work / times[1 + TURNS / 2];
+        let rate = work / median_after_warm_up(times);
         println!(
             "  {name:28}{rate:9.2} {unit}{:8.2}x",
             rate / *peer.get_or_insert(rate)
         );
     }
+}
+
+/// The median of all turns but the first.
+pub(crate) fn median_after_warm_up(times: &mut [f64]) -> f64 {
+    let times = &mut times[1..];
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
 }

@@ -2,7 +2,7 @@
 
 pub(crate) mod check;
 pub(crate) mod dump;
-pub(crate) mod inspect;
 pub(crate) mod info;
+pub(crate) mod inspect;
 pub(crate) mod repair;
 pub(crate) mod steps;
