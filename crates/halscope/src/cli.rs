@@ -27,6 +27,8 @@ enum Command {
     Inspect(commands::inspect::Args),
     Check(commands::check::Args),
     Repair(commands::repair::Args),
+    Hash(commands::hash::Args),
+    HashBench(commands::hash_bench::Args),
 }
 
 /// Runs the command that the process's arguments name.
@@ -54,5 +56,7 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
         Command::Inspect(args) => args.run(out),
         Command::Check(args) => args.run(out),
         Command::Repair(args) => args.run(out),
+        Command::Hash(args) => args.run(out),
+        Command::HashBench(args) => args.run(out),
     }
 }

@@ -1,5 +1,6 @@
 //! halscope-hash beside its peers, in one run: `cargo bench -p halscope-hash [-- cpu|gpu]`.
 
+use std::cell::RefCell;
 use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::process::Command;
@@ -145,7 +146,7 @@ fn on_gpu(backend: Backend) -> Result<(), Error> {
     fill(1, &mut messages);
     let billions = (LEN / 32) as f64 / 1e9;
 
-    let batch = std::cell::RefCell::new(gpu.upload(&messages)?);
+    let batch = RefCell::new(gpu.upload(&messages)?);
     let field = gpu.variants().into_iter().map(|variant| {
         let (mut hasher, batch) = (open(variant), &batch);
         contender(format!("halscope {variant}"), move || {
@@ -156,8 +157,14 @@ fn on_gpu(backend: Backend) -> Result<(), Error> {
     drop(batch);
 
     let (mut staged, messages) = (open(gpu.variant()), &messages[..]);
-    let digests = std::cell::RefCell::new(&mut digests[..]);
-    let mut field = vec![
+    let digests = RefCell::new(&mut digests[..]);
+    #[cfg(target_os = "linux")]
+    let mut copy = two_way_copy(LEN);
+    let field = vec![
+        #[cfg(target_os = "linux")]
+        contender("two-way copy, no hashing", || {
+            copy(messages, &mut digests.borrow_mut())
+        }),
         contender("halscope staged", || {
             staged
                 .hash_records(32, messages, &mut digests.borrow_mut())
@@ -167,16 +174,6 @@ fn on_gpu(backend: Backend) -> Result<(), Error> {
             gpu.hash(messages, &mut digests.borrow_mut()).unwrap()
         }),
     ];
-    #[cfg(target_os = "linux")]
-    {
-        let (mut copy, digests) = (two_way_copy(LEN), &digests);
-        field.insert(
-            0,
-            contender("two-way copy, no hashing", move || {
-                copy(messages, &mut digests.borrow_mut())
-            }),
-        );
-    }
     race(
         "2^26 messages, from and to host memory",
         "GH/s",

@@ -3,6 +3,8 @@
 pub(crate) mod check;
 pub(crate) mod dump;
 pub(crate) mod info;
+pub(crate) mod hash;
+pub(crate) mod hash_bench;
 pub(crate) mod inspect;
 pub(crate) mod repair;
 pub(crate) mod steps;

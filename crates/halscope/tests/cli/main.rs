@@ -1,6 +1,8 @@
 //! Tests that run the real binary, one module for each command.
 
 mod conventions;
+mod hash;
+mod hash_bench;
 mod inspect;
 
 use halscope_testkit::Program;

@@ -1,0 +1,64 @@
+//! `--each`: one digest for every record of a file.
+
+use std::io::Write;
+use std::path::Path;
+use std::{mem, panic, thread};
+
+use anyhow::{Result, ensure};
+use halscope_hash::{Backend, Hasher};
+
+use super::DIGEST_LEN;
+use super::source::Source;
+use crate::term::{Count, plural};
+
+/// Streams the digests of a file's records to `out`, writing each block's while the next is hashed.
+pub(super) fn hash(
+    hasher: &mut Hasher,
+    path: &Path,
+    record_len: usize,
+    out: &mut impl Write,
+) -> Result<()> {
+    let whole_records = |len: u64| {
+        let rest = len % record_len as u64;
+        ensure!(
+            rest == 0,
+            "{} ends in a partial record: {} of {} at offset {}",
+            path.display(),
+            Count(rest),
+            plural(record_len, "byte"),
+            Count(len - rest),
+        );
+        Ok(())
+    };
+
+    let block_len = record_len * records_per_block(hasher.backend(), record_len);
+    let (mut digests, mut ready, mut len) = (Vec::new(), Vec::new(), 0);
+    Source::open(path, true)?.blocks_if(block_len, whole_records, |block| {
+        len += block.len() as u64;
+        whole_records(len)?;
+        digests.resize(block.len() / record_len * DIGEST_LEN, 0);
+        thread::scope(|scope| -> Result<()> {
+            let job = || hasher.hash_records(record_len, block, &mut digests);
+            let hashing = thread::Builder::new().spawn_scoped(scope, job)?;
+            out.write_all(&ready)?;
+            Ok(hashing
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload))?)
+        })?;
+        mem::swap(&mut digests, &mut ready);
+        Ok(())
+    })?;
+    Ok(out.write_all(&ready)?)
+}
+
+/// Enough records to keep every lane busy, within a bound on memory, and at least one.
+fn records_per_block(backend: Backend, record_len: usize) -> usize {
+    let (usual_len, lanes) = match backend {
+        Backend::Cpu => (4 << 20, 8 * rayon::current_num_threads()),
+        _ => (64 << 20, 4096),
+    };
+    let widest = record_len.max(DIGEST_LEN);
+    (usual_len / widest)
+        .max(lanes.min((128 << 20) / widest))
+        .max(1)
+}

@@ -1,0 +1,187 @@
+//! Lists of digests, as `b2sum` writes and reads them.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use crate::term::Safe;
+
+/// A byte that would break a line or an escape, and the letter that stands for it after a
+/// backslash. A line whose name has any starts with a backslash.
+const ESCAPES: [(u8, u8); 3] = [(b'\\', b'\\'), (b'\n', b'n'), (b'\r', b'r')];
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Entry {
+    /// In lower-case hex.
+    pub digest: String,
+    pub path: PathBuf,
+}
+
+impl Entry {
+    /// The file, and the bytes in its digest.
+    pub(super) fn file(&self) -> (&Path, usize) {
+        (&self.path, self.digest.len() / 2)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct List {
+    pub entries: Vec<Entry>,
+    pub malformed: usize,
+    /// Counting lines from 1.
+    pub first_malformed: Option<usize>,
+}
+
+/// Writes one line. Only for a terminal are other control characters escaped too.
+pub(super) fn write_line(
+    out: &mut impl Write,
+    digest: &str,
+    path: &Path,
+    on_terminal: bool,
+) -> io::Result<()> {
+    let raw = path.as_os_str().as_bytes();
+    let mut name = Vec::new();
+    for &byte in raw {
+        match ESCAPES.iter().find(|escape| escape.0 == byte) {
+            Some(&(_, letter)) => name.extend([b'\\', letter]),
+            None => name.push(byte),
+        }
+    }
+    let mark = if name.len() > raw.len() { "\\" } else { "" };
+    write!(out, "{mark}{digest}  ")?;
+    match on_terminal {
+        true => write!(out, "{}", Safe(String::from_utf8_lossy(&name)))?,
+        false => out.write_all(&name)?,
+    }
+    writeln!(out)
+}
+
+pub(super) fn parse(text: &[u8]) -> List {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let mut list = List::default();
+    for (line, number) in text.split(|&byte| byte == b'\n').zip(1..) {
+        let line = line.strip_suffix(b"\r").unwrap_or(line).trim_ascii_start();
+        if line.is_empty() || line.starts_with(b"#") {
+            continue;
+        }
+        match parse_line(line) {
+            Some(entry) => list.entries.push(entry),
+            None => {
+                list.malformed += 1;
+                list.first_malformed.get_or_insert(number);
+            }
+        }
+    }
+    list
+}
+
+fn parse_line(line: &[u8]) -> Option<Entry> {
+    let escaped = line.strip_prefix(b"\\");
+    let line = escaped.unwrap_or(line);
+    let (digest, name) = match line.strip_prefix(b"BLAKE2b") {
+        Some(rest) => split_tagged(rest)?,
+        None => split_plain(line)?,
+    };
+    // BLAKE2b has shorter digests too, but here one is likelier a damaged line than meant.
+    let is_digest = (64..=128).contains(&digest.len())
+        && digest.len() % 2 == 0
+        && digest.iter().all(u8::is_ascii_hexdigit);
+    if !is_digest || name.is_empty() {
+        return None;
+    }
+    let name = if escaped.is_some() {
+        unescape(name)?
+    } else {
+        name.to_vec()
+    };
+    Some(Entry {
+        digest: str::from_utf8(digest).ok()?.to_ascii_lowercase(),
+        path: OsString::from_vec(name).into(),
+    })
+}
+
+/// `DIGEST  NAME`, where the second space may be `*` or missing.
+fn split_plain(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (digest, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
+    match rest {
+        [_, b' ' | b'*', name @ ..] | [_, name @ ..] => Some((digest, name)),
+        [] => None,
+    }
+}
+
+/// What follows `BLAKE2b` in `BLAKE2b-256 (NAME) = DIGEST`.
+fn split_tagged(rest: &[u8]) -> Option<(&[u8], &[u8])> {
+    let open = rest.iter().position(|&byte| byte == b'(')?;
+    let close = rest.iter().rposition(|&byte| byte == b')')?;
+    Some((
+        rest[close..].strip_prefix(b") = ")?,
+        rest.get(open + 1..close)?,
+    ))
+}
+
+fn unescape(name: &[u8]) -> Option<Vec<u8>> {
+    let (mut bytes, mut plain) = (name.iter(), Vec::new());
+    while let Some(&byte) = bytes.next() {
+        plain.push(match byte {
+            b'\\' => {
+                let letter = *bytes.next()?;
+                ESCAPES.iter().find(|escape| escape.1 == letter)?.0
+            }
+            _ => byte,
+        });
+    }
+    Some(plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(name: &str) -> Entry {
+        Entry {
+            digest: "ab".repeat(32),
+            path: name.into(),
+        }
+    }
+
+    #[test]
+    fn any_name_survives_a_round_trip() {
+        for name in ["a", " a b ", "*a", "a\\n", "a\nb\r", "#", "(a) = b"] {
+            let mut line = Vec::new();
+            write_line(&mut line, &"ab".repeat(32), Path::new(name), false).unwrap();
+            assert_eq!(parse(&line).entries, [entry(name)]);
+        }
+    }
+
+    #[test]
+    fn reads_every_form_of_line() {
+        let hex = "AB".repeat(32);
+        let text =
+            format!("\u{feff}{hex} *a\r\n\r\n# note\n  {hex} b\nBLAKE2b-256 (c (1)) = {hex}");
+        let list = parse(text.as_bytes());
+        assert_eq!(list.entries, ["a", "b", "c (1)"].map(entry));
+        assert_eq!(list.malformed, 0);
+    }
+
+    #[test]
+    fn counts_malformed_lines() {
+        let hex = "ab".repeat(32);
+        let short = &hex[2..];
+        let text = format!(
+            "{hex}  a\n{hex}\n{hex}  \n{short}  a\n{hex}a  a\n\\{hex}  a\\x\nBLAKE2b) = (\n"
+        );
+        let list = parse(text.as_bytes());
+        assert_eq!(
+            (list.entries.len(), list.malformed, list.first_malformed),
+            (1, 6, Some(2))
+        );
+    }
+
+    #[test]
+    fn a_terminal_gets_no_control_characters() {
+        let mut line = Vec::new();
+        write_line(&mut line, "00", Path::new("a\u{1b}[2J"), true).unwrap();
+        assert_eq!(line, b"00  a\\u{1b}[2J\n");
+    }
+}

@@ -1,0 +1,67 @@
+//! The flags that `hash` and `hash-bench` share.
+
+use std::num::NonZeroUsize;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use halscope_hash::{Backend, Variant};
+
+const MOST_THREADS: usize = 1024;
+
+/// The variants of the CPU back end, which `--backend` also takes.
+pub(crate) const INSTRUCTION_SETS: [Variant; 4] = [
+    Variant::Portable,
+    Variant::Avx2,
+    Variant::Avx512,
+    Variant::Neon,
+];
+
+/// A value of `--backend`: a back end, or one path of the CPU's.
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub backend: Backend,
+    pub variant: Option<Variant>,
+}
+
+impl Target {
+    pub(crate) fn parser() -> impl TypedValueParser<Value = Self> {
+        let backends = Backend::ALL.iter().map(|&backend| {
+            (
+                backend.name(),
+                Self {
+                    backend,
+                    variant: None,
+                },
+            )
+        });
+        let paths = INSTRUCTION_SETS.map(|set| {
+            (
+                set.name(),
+                Self {
+                    backend: Backend::Cpu,
+                    variant: Some(set),
+                },
+            )
+        });
+        one_of(backends.chain(paths))
+    }
+}
+
+/// Parses a flag that takes one of some names.
+pub(crate) fn one_of<T>(
+    choices: impl Iterator<Item = (&'static str, T)>,
+) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + 'static,
+{
+    let choices: Vec<_> = choices.collect();
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(move |name| {
+        let choice = choices.iter().find(|choice| choice.0 == name);
+        choice.expect("clap takes only the names given").1
+    })
+}
+
+pub(crate) fn threads(text: &str) -> Result<NonZeroUsize, String> {
+    (text.parse().ok())
+        .filter(|count: &NonZeroUsize| count.get() <= MOST_THREADS)
+        .ok_or_else(|| format!("expected 1 to {MOST_THREADS}"))
+}

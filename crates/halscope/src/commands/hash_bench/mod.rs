@@ -1,0 +1,188 @@
+//! `halscope hash-bench`.
+
+mod json;
+mod measure;
+mod plan;
+mod svg;
+mod sweep;
+mod text;
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use halscope_hash::Variant;
+
+use self::measure::{Measurement, Memory};
+use super::hash::target::{self, Target};
+use crate::Outcome;
+use crate::files::OutputFile;
+use crate::term::Out;
+
+/// How long a sweep over the default counts may take, the start-up of the devices included.
+const BUDGET: Duration = Duration::from_secs(19);
+/// The CPU's part of it when a GPU is to follow.
+const CPU_BUDGET: Duration = Duration::from_secs(4);
+
+/// Measure batch BLAKE2b-256 on the CPU and GPU, and check every digest
+///
+/// Hashes seeded 32-byte messages with each variant, count, group width and kind of memory, and
+/// compares the digests with those of RustCrypto's blake2. Without --count it ends within about
+/// 20 s, by keeping only the best settings for the larger counts. Exits 1 on a wrong digest.
+///
+/// The flags that narrow the sweep take lists, such as --variant v2,v5.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  halscope hash-bench --backend cpu --count 2^16")]
+pub(crate) struct Args {
+    /// The back ends; an instruction set means that path of the CPU [default: all that are here]
+    #[arg(long, value_delimiter = ',', value_parser = Target::parser())]
+    backend: Vec<Target>,
+
+    /// The kernels [default: all that the device has]
+    #[arg(long, value_delimiter = ',', value_parser = target::one_of(Variant::ALL.iter().map(|&v| (v.name(), v))))]
+    variant: Vec<Variant>,
+
+    /// Where the messages and digests lie; the CPU has only `shared` [default: all]
+    #[arg(long, value_delimiter = ',')]
+    memory: Vec<Memory>,
+
+    /// The messages in a batch, such as 1000 or 2^20 [default: 2^18 to 2^26; 2^16 to 2^22 on the CPU]
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = count)]
+    count: Vec<usize>,
+
+    /// The threads in a GPU's group [default: 32 to 1024]
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    width: Vec<u32>,
+
+    /// The CPU's threads [default: one for each core]
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = target::threads)]
+    threads: Vec<NonZeroUsize>,
+
+    /// The seed of the messages
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+
+    /// Also plot the results
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+
+    /// Replace the plot if it exists
+    #[arg(long, requires = "svg")]
+    force: bool,
+}
+
+fn count(text: &str) -> Result<usize, &'static str> {
+    let count = match text.strip_prefix("2^") {
+        Some(power) => power
+            .parse()
+            .ok()
+            .and_then(|power| 2_usize.checked_pow(power)),
+        None => text.parse().ok(),
+    };
+    count.ok_or("expected a count such as 1000 or 2^20")
+}
+
+impl Args {
+    pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
+        let start = Instant::now();
+        let plot_on_stdout = self
+            .svg
+            .as_ref()
+            .is_some_and(|path| path.as_os_str() == "-");
+        ensure!(
+            !plot_on_stdout,
+            "--svg needs a file, since the results go to standard output"
+        );
+        let plot = self
+            .svg
+            .as_deref()
+            .map(|path| OutputFile::create(path, self.force, &[]))
+            .transpose()?;
+        let mut plans = plan::make(&self)?;
+        let devices: Vec<_> = plans
+            .iter()
+            .map(|plan| (plan.hasher.backend(), plan.hasher.device()))
+            .collect();
+        if !self.json {
+            text::print_devices(out, &devices, self.seed)?;
+            out.flush()?;
+        }
+
+        let mut results = Vec::new();
+        let last = plans.len() - 1;
+        for (i, plan) in plans.iter_mut().enumerate() {
+            let deadline = if i == last {
+                start + BUDGET
+            } else {
+                Instant::now() + CPU_BUDGET
+            };
+            let measured = sweep::run(plan, self.seed, deadline)?;
+            if !self.json {
+                text::print_tables(out, &measured)?;
+                out.flush()?;
+            }
+            results.extend(measured);
+        }
+
+        if let Some(mut plot) = plot {
+            svg::write(&mut plot, &devices, &results)?;
+            plot.commit()?;
+        }
+        match self.json {
+            true => out.json(&json::document(&devices, self.seed, &results))?,
+            false => text::print_verdict(out, &results)?,
+        }
+        Ok(outcome(&results))
+    }
+}
+
+fn outcome(results: &[Measurement]) -> Outcome {
+    Outcome::found_if(!results.iter().all(Measurement::is_right))
+}
+
+#[cfg(test)]
+mod tests {
+    use halscope_hash::{Backend, Hasher};
+
+    use super::measure::{Setting, Workload};
+    use super::*;
+
+    #[test]
+    fn a_wrong_digest_is_shown_and_found_and_never_best() {
+        let mut hasher = Hasher::new(Backend::Cpu).unwrap();
+        let setting = Setting {
+            variant: Variant::Portable,
+            memory: Memory::Shared,
+            width: 1,
+        };
+        let mut workload = Workload::new(&hasher, 100, 0).unwrap();
+        workload.messages[32 * 7] ^= 1;
+        let results = [workload.measure(&mut hasher, setting).unwrap()];
+        assert_eq!(outcome(&results), Outcome::Found);
+
+        let mut printed = Vec::new();
+        text::print_verdict(&mut printed, &results).unwrap();
+        let printed = String::from_utf8(printed).unwrap();
+        let wrong = results[0].mismatches.first[0];
+        for part in [
+            "1 wrong digest",
+            "message 7",
+            &wrong.expected.to_string(),
+            &wrong.actual.to_string(),
+        ] {
+            assert!(printed.contains(part), "{printed}");
+        }
+        assert!(!printed.contains("Best"), "{printed}");
+
+        let document = json::document(&[], 0, &results);
+        assert_eq!(document["results"][0]["mismatches"], 1);
+        assert_eq!(document["results"][0]["first_mismatches"][0]["index"], 7);
+        assert!(document["best"].is_null());
+    }
+}

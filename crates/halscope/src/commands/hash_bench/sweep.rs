@@ -1,0 +1,144 @@
+//! Measuring a plan count by count, and fitting it into the time allowed.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use halscope_hash::Error;
+
+use super::measure::{Measurement, Setting, Workload, fastest, group_by, show_count};
+use super::plan::{Asked, Plan};
+use crate::term::{self, progress};
+
+/// Counts that the user asked for are measured in full. The default ones go on, with ever fewer
+/// settings, for as long as the last count's cost says that they will end by `deadline`.
+pub(super) fn run(plan: &mut Plan, seed: u64, deadline: Instant) -> Result<Vec<Measurement>> {
+    let backend = plan.hasher.backend();
+    let bar = progress::items(
+        backend.name(),
+        (plan.counts.len() * plan.settings.len()) as u64,
+    );
+    let (mut results, mut settings) = (Vec::new(), plan.settings.clone());
+
+    for (level, &count) in plan.counts.iter().enumerate() {
+        let may_stop = level > 0 && !plan.asked.counts;
+        let stop = |why: &str| {
+            let count = show_count(count);
+            bar.suspend(|| {
+                term::note(format_args!(
+                    "{backend} stops short of {count} messages {why}"
+                ))
+            });
+        };
+        if settings.is_empty() {
+            stop("to save time; --count goes further");
+            break;
+        }
+        bar.set_length(bar.position() + ((plan.counts.len() - level) * settings.len()) as u64);
+
+        let start = Instant::now();
+        let measured = Workload::new(&plan.hasher, count, seed).and_then(|mut workload| {
+            let setup = start.elapsed();
+            let measured = bar
+                .wrap_iter(settings.iter())
+                .map(|&setting| workload.measure(&mut plan.hasher, setting));
+            Ok((setup, measured.collect::<Result<Vec<_>, _>>()?))
+        });
+        let (setup, measured) = match measured {
+            Err(Error::OutOfMemory { .. }) if may_stop => {
+                stop("for lack of memory");
+                break;
+            }
+            measured => measured
+                .with_context(|| format!("cannot measure {} messages", show_count(count)))?,
+        };
+
+        if let (Some(&next), false) = (plan.counts.get(level + 1), plan.asked.counts) {
+            let factor = next as f64 / count as f64;
+            let left = deadline.saturating_duration_since(Instant::now() + setup.mul_f64(factor));
+            let is_last = level + 2 == plan.counts.len();
+            settings = affordable(&measured, plan.asked, factor, left, is_last);
+        }
+        results.extend(measured);
+    }
+    Ok(results)
+}
+
+/// The settings to measure with `factor` times the messages, given the time `left`: all of them,
+/// the best width of each variant, the best in each kind of memory, or none. Unless the next count
+/// is the last, most of the time is kept for those after it.
+fn affordable(
+    measured: &[Measurement],
+    asked: Asked,
+    factor: f64,
+    left: Duration,
+    is_last: bool,
+) -> Vec<Setting> {
+    let share = if is_last { left } else { left / 3 };
+    let choices = [
+        (true, true, share),
+        (true, asked.widths, share),
+        (asked.variants, asked.widths, left),
+    ];
+    let fitting = choices
+        .into_iter()
+        .find_map(|(each_variant, each_width, allowed)| {
+            let groups = group_by(measured, |Measurement { setting, .. }| {
+                (
+                    setting.memory,
+                    each_variant.then_some(setting.variant),
+                    each_width.then_some(setting.width),
+                )
+            });
+            let kept: Vec<_> = groups.into_iter().filter_map(fastest).collect();
+            let cost: Duration = kept.iter().map(|result| result.cost_at(factor)).sum();
+            (cost <= allowed).then(|| kept.iter().map(|result| result.setting).collect())
+        });
+    fitting.unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use halscope_hash::Backend;
+    use halscope_hash::Variant::{V1, V2};
+
+    use super::super::measure::Memory;
+    use super::*;
+
+    #[test]
+    fn widths_go_first_then_variants_but_never_those_asked_for() {
+        // Measured again, these cost 24, 18, 6 and 12 seconds.
+        let measured = [(V1, 32, 4), (V1, 64, 3), (V2, 32, 1), (V2, 64, 2)].map(
+            |(variant, width, seconds)| Measurement {
+                backend: Backend::Cuda,
+                setting: Setting {
+                    variant,
+                    memory: Memory::Device,
+                    width,
+                },
+                count: 1,
+                runs: 5,
+                median: Duration::from_secs(seconds),
+                spread: 0.0,
+                mismatches: Default::default(),
+                overhead: Duration::ZERO,
+            },
+        );
+        let kept = |seconds, widths, is_last| -> Vec<_> {
+            let asked = Asked {
+                counts: false,
+                variants: false,
+                widths,
+            };
+            let settings = affordable(&measured, asked, 1.0, Duration::from_secs(seconds), is_last);
+            settings
+                .iter()
+                .map(|setting| (setting.variant, setting.width))
+                .collect()
+        };
+        assert_eq!(kept(60, false, true).len(), 4);
+        assert_eq!(kept(59, false, true), [(V1, 64), (V2, 32)]);
+        assert_eq!(kept(59, false, false), [(V2, 32)]);
+        assert_eq!(kept(59, true, true), [(V2, 32), (V2, 64)]);
+        assert_eq!(kept(5, false, true), []);
+    }
+}

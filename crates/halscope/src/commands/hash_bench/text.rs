@@ -1,0 +1,189 @@
+//! The results for people.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use halscope_hash::{Backend, Device};
+
+use super::measure::{MESSAGE_LEN, Measurement, Memory, best, fastest, group_by, show_count};
+use crate::term::style::{DIM, ERROR, GOOD, HEADING, NAME, paint};
+use crate::term::{Safe, plural};
+
+/// How many settings have their wrong digests shown.
+const MOST_SHOWN: usize = 3;
+
+pub(super) fn print_devices(
+    out: &mut impl Write,
+    devices: &[(Backend, Device)],
+    seed: u64,
+) -> io::Result<()> {
+    for (backend, device) in devices {
+        write!(out, "{}: {}", paint(HEADING, backend), Safe(&device.name))?;
+        if let Some(cores) = device.cores {
+            let noun = if *backend == Backend::Cpu {
+                "thread"
+            } else {
+                "multiprocessor"
+            };
+            write!(out, ", {}", plural(cores, noun))?;
+        }
+        write!(out, ", execution width {}", device.execution_width)?;
+        if let Some(max) = device.max_width {
+            write!(out, ", largest group {max}")?;
+        }
+        writeln!(out)?;
+    }
+    writeln!(
+        out,
+        "\nBLAKE2b-256 of 32-byte messages from seed {seed}. A rate is the median of the runs after a warm-up,\n\
+         and the spread is their interquartile range. GB/s counts the messages; as much again is written."
+    )
+}
+
+/// A table for each kind of memory, with a row for each variant and count.
+pub(super) fn print_tables(out: &mut impl Write, results: &[Measurement]) -> io::Result<()> {
+    for mut table in group_by(results, |result| result.setting.memory) {
+        let (backend, memory) = (table[0].backend, table[0].setting.memory);
+        let title = format!("{backend}, {}", memory.name());
+        writeln!(
+            out,
+            "\n{}: {}",
+            paint(HEADING, title),
+            what_is_timed(backend, memory)
+        )?;
+
+        let width = width_name(backend);
+        let mut widths: BTreeSet<_> = table.iter().map(|result| result.setting.width).collect();
+        let mut heading = format!(
+            "  variant  {:>11} {width:>7} {:>9} {:>7} {:>7}  check",
+            "count", "MH/s", "GB/s", "spread"
+        );
+        if widths.len() == 1 {
+            widths.clear();
+        }
+        for (i, width) in widths.iter().enumerate() {
+            heading += &match i {
+                0 => format!("{:>13}", format!("MH/s at {width}")),
+                _ => format!("{width:>8}"),
+            };
+        }
+        writeln!(out, "{}", paint(DIM, heading))?;
+
+        table = group_by(table, |result| result.setting.variant).concat();
+        for row in group_by(table, |result| (result.setting.variant, result.count)) {
+            print_row(out, &row, &widths)?;
+        }
+    }
+    Ok(())
+}
+
+/// The fastest of a row's widths, then the rate at each of `widths`.
+fn print_row(out: &mut impl Write, row: &[&Measurement], widths: &BTreeSet<u32>) -> io::Result<()> {
+    let Some(best) = fastest(row.iter().copied()) else {
+        return Ok(());
+    };
+    let check = match row.iter().all(|result| result.is_right()) {
+        true => paint(GOOD, "ok"),
+        false => paint(ERROR, "WRONG"),
+    };
+    write!(
+        out,
+        "  {:8} {:>11} {:>7} {:>9.1} {:>7.2} {:>6.1}%  {check:>5}",
+        paint(NAME, best.setting.variant),
+        show_count(best.count),
+        best.setting.width,
+        millions(best),
+        gigabytes(best),
+        100.0 * best.spread,
+    )?;
+    for (i, &width) in widths.iter().enumerate() {
+        let result = row.iter().find(|result| result.setting.width == width);
+        let rate = result.map_or("-".to_owned(), |result| format!("{:.1}", millions(result)));
+        write!(out, "{rate:>room$}", room = if i == 0 { 13 } else { 8 })?;
+    }
+    writeln!(out)
+}
+
+/// The wrong digests if there are any, and last the best setting.
+pub(super) fn print_verdict(out: &mut impl Write, results: &[Measurement]) -> io::Result<()> {
+    writeln!(out)?;
+    let wrong: Vec<_> = results.iter().filter(|result| !result.is_right()).collect();
+    for result in wrong.iter().take(MOST_SHOWN) {
+        let count = plural(result.mismatches.count, "wrong digest");
+        writeln!(out, "{} from {}", paint(ERROR, count), flags(result))?;
+        for mismatch in &result.mismatches.first {
+            writeln!(out, "  message {}", mismatch.index)?;
+            writeln!(
+                out,
+                "    expected {}\n    got      {}",
+                mismatch.expected, mismatch.actual
+            )?;
+        }
+    }
+    let settings = plural(results.len(), "setting");
+    match wrong.len() {
+        0 => writeln!(
+            out,
+            "Every digest of {settings} matches RustCrypto's blake2."
+        )?,
+        wrong => writeln!(out, "{wrong} of {settings} gave wrong digests.")?,
+    }
+    if let Some(best) = best(results) {
+        let rate = format!("Best: {:.1} MH/s", millions(best));
+        writeln!(
+            out,
+            "{} ({:.2} GB/s) with {}",
+            paint(HEADING, rate),
+            gigabytes(best),
+            flags(best)
+        )?;
+    }
+    Ok(())
+}
+
+/// The flags that measure this setting alone.
+fn flags(result: &Measurement) -> String {
+    let Measurement {
+        backend,
+        setting,
+        count,
+        ..
+    } = result;
+    let count = show_count(*count).to_string().replace(',', "");
+    format!(
+        "--backend {backend} --variant {} --memory {} --count {count} --{} {}",
+        setting.variant,
+        setting.memory.name(),
+        width_name(*backend),
+        setting.width,
+    )
+}
+
+fn width_name(backend: Backend) -> &'static str {
+    if backend == Backend::Cpu {
+        "threads"
+    } else {
+        "width"
+    }
+}
+
+fn what_is_timed(backend: Backend, memory: Memory) -> &'static str {
+    match (backend, memory) {
+        (Backend::Cpu, _) => "times the whole call, from handing out the work to the last digest",
+        (_, Memory::Device) => "times launch to completion; nothing is copied to or from the host",
+        (_, Memory::Shared) => {
+            "times launch to completion, reading and writing host memory in place"
+        }
+        (_, Memory::Staged) => {
+            "times the first copy in to the last copy out, overlapped with the kernels"
+        }
+    }
+}
+
+fn millions(result: &Measurement) -> f64 {
+    result.hashes_per_second() / 1e6
+}
+
+fn gigabytes(result: &Measurement) -> f64 {
+    result.hashes_per_second() * MESSAGE_LEN as f64 / 1e9
+}

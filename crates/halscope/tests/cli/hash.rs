@@ -1,0 +1,282 @@
+//! `halscope hash`.
+
+use std::fs;
+
+use halscope_hash::{Backend, Hasher};
+use halscope_testkit::{Folder, Program, tool};
+
+use crate::halscope;
+
+/// BLAKE2b-256 of `abc` and of nothing.
+const ABC: &str = "bddd813c634239723171ef3fee98579b94964e3bb1cb3e427262c8c068d52319";
+const EMPTY: &str = "0e5751c026e543b2e8ab2eb06099daa1d1e5df47778f7787faab45cdf12fe3a8";
+
+fn hash(folder: &Folder, args: &str) -> Program {
+    halscope()
+        .cwd(folder.path())
+        .arg("hash")
+        .args(args.split_whitespace())
+}
+
+fn random(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    halscope_hash::fill(len as u64, &mut bytes);
+    bytes
+}
+
+fn digests(record_len: usize, data: &[u8]) -> Vec<u8> {
+    let mut params = blake2b_simd::Params::new();
+    params.hash_length(32);
+    data.chunks(record_len)
+        .flat_map(|record| params.hash(record).as_bytes().to_vec())
+        .collect()
+}
+
+#[test]
+fn prints_a_line_for_each_file_in_order() {
+    let folder = Folder::default();
+    folder.write("a", "abc");
+    folder.write("b", "");
+    assert_eq!(
+        hash(&folder, "b a").exits(0).stdout,
+        format!("{EMPTY}  b\n{ABC}  a\n")
+    );
+    assert_eq!(
+        hash(&folder, "").stdin("abc").exits(0).stdout,
+        format!("{ABC}  -\n")
+    );
+    assert_eq!(
+        hash(&folder, "- -").stdin("abc").exits(0).stdout,
+        format!("{ABC}  -\n{EMPTY}  -\n")
+    );
+}
+
+#[test]
+fn an_unreadable_file_does_not_stop_the_others() {
+    let folder = Folder::default();
+    folder.write("a", "abc");
+    let run = hash(&folder, "missing . a").exits(2);
+    assert_eq!(run.stdout, format!("{ABC}  a\n"));
+    assert!(run.stderr.contains("missing") && run.stderr.contains("2 of 3 files"));
+}
+
+#[test]
+#[ignore = "needs b2sum"]
+fn agrees_with_b2sum_both_ways() {
+    let folder = Folder::default();
+    let names = [
+        "plain",
+        "two  spaces",
+        "back\\slash",
+        "new\nline",
+        "return\r",
+        "é",
+    ];
+    for (name, len) in names.iter().zip([0, 1, 128, 129, 300_000, 1 << 20]) {
+        folder.write(name, random(len));
+    }
+    let b2sum = |flags: &[&str]| {
+        Program::new("b2sum")
+            .cwd(folder.path())
+            .args(flags)
+            .args(names)
+            .exits(0)
+            .bytes
+    };
+    assert_eq!(
+        hash(&folder, "").args(names).exits(0).bytes,
+        b2sum(&["-l256"])
+    );
+    for flags in [&["-l256"][..], &["-l256", "--tag"], &["--binary"]] {
+        let run = hash(&folder, "--check").stdin(b2sum(flags)).exits(0);
+        assert_eq!(run.stdout.matches(": OK\n").count(), names.len());
+    }
+}
+
+#[test]
+fn check_says_which_files_fail() {
+    let folder = Folder::default();
+    folder.write("a", "abc");
+    folder.write("good", format!("{ABC}  a\r\n"));
+    assert_eq!(hash(&folder, "--check good").exits(0).stdout, "a: OK\n");
+
+    folder.write("bad", format!("{EMPTY}  a\n{ABC}  gone\u{1b}\n{ABC}  a"));
+    let run = hash(&folder, "--check bad").exits(1);
+    assert_eq!(
+        run.stdout,
+        "a: FAILED\ngone\\u{1b}: FAILED open or read\na: OK\n"
+    );
+    assert!(run.stderr.contains("2 of 3 files"));
+}
+
+#[test]
+fn check_does_not_pass_what_it_could_not_parse() {
+    let folder = Folder::default();
+    folder.write("a", "abc");
+    let run = hash(&folder, "-c")
+        .stdin(format!("{ABC}  a\nnonsense\n"))
+        .exits(1);
+    assert!(run.stderr.contains("line 2"));
+    assert!(
+        hash(&folder, "-c a")
+            .exits(2)
+            .stderr
+            .contains("no line of the form")
+    );
+}
+
+#[test]
+fn each_hashes_records_from_files_and_pipes() {
+    let folder = Folder::default();
+    for (len, count) in [(32, 0), (32, 300_001), (1, 140_000), (100, 7), (5 << 20, 3)] {
+        let data = random(len * count);
+        let expected = digests(len, &data);
+        folder.write("in", &data);
+        assert!(hash(&folder, &format!("--each {len} in")).exits(0).bytes == expected);
+        assert!(
+            hash(&folder, &format!("--each {len}"))
+                .stdin(data)
+                .exits(0)
+                .bytes
+                == expected
+        );
+    }
+}
+
+#[test]
+fn every_path_of_the_cpu_can_be_forced() {
+    let folder = Folder::default();
+    let data = random(32 * 10_001);
+    folder.write("in", &data);
+    let tree = format!("{}  in\n", halscope_hash::fingerprint(&data));
+    for variant in Hasher::new(Backend::Cpu).unwrap().variants() {
+        let flags = format!("--backend {variant} --threads 3 in");
+        assert!(hash(&folder, &format!("--each 32 {flags}")).exits(0).bytes == digests(32, &data));
+        assert_eq!(
+            hash(&folder, &format!("--tree {flags}")).exits(0).stdout,
+            tree
+        );
+    }
+}
+
+#[test]
+fn a_partial_record_leaves_no_output() {
+    let folder = Folder::default();
+    for len in [33, (5 << 20) + 1] {
+        folder.write("in", random(len));
+        let run = hash(&folder, "--each 32 in").exits(2);
+        assert!(run.bytes.is_empty() && run.stderr.contains("partial record: 1 of 32 bytes"));
+        hash(&folder, "--each 32 -o out")
+            .stdin(random(len))
+            .exits(2);
+        assert_eq!(folder.names(), ["in"]);
+    }
+    let run = hash(&folder, "--each 1000000000000000")
+        .stdin("abc")
+        .exits(2);
+    assert!(run.stderr.contains("partial record"));
+}
+
+#[test]
+fn the_output_replaces_a_file_only_by_force_and_never_the_input() {
+    let folder = Folder::default();
+    folder.write("in", "abc");
+    let output = folder.write("out", "old");
+    hash(&folder, "--each 3 in -o out").exits(2);
+    hash(&folder, "--each 3 in -o in --force").exits(2);
+    assert_eq!(fs::read(&output).unwrap(), b"old");
+    hash(&folder, "--each 3 in -o out --force").exits(0);
+    assert_eq!(fs::read(&output).unwrap(), digests(3, b"abc"));
+}
+
+#[test]
+fn what_cannot_be_honoured_is_refused() {
+    let folder = Folder::default();
+    folder.write("in", "abc");
+    let foreign_gpu = if cfg!(target_os = "macos") {
+        "cuda"
+    } else {
+        "metal"
+    };
+    let foreign_cpu = if cfg!(target_arch = "x86_64") {
+        "neon"
+    } else {
+        "avx2"
+    };
+    for (args, message) in [
+        ("--each 0", "at least one byte"),
+        ("--each 1.5", "whole number"),
+        ("--each 3 in", "one file"),
+        ("--each 3 --tree", "cannot be used"),
+        ("--tree -o out", "cannot be used"),
+        ("--each 3 --threads 0", "1 to 1024"),
+        ("--backend avx2", "--each"),
+        (
+            &format!("--each 3 --backend {foreign_gpu}"),
+            "not available",
+        ),
+        (&format!("--tree --backend {foreign_cpu}"), "no variant"),
+    ] {
+        let run = hash(&folder, args).arg("in").exits(2);
+        assert!(run.stderr.contains(message), "{args}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn a_tree_is_the_same_from_a_pipe_and_can_be_checked() {
+    let folder = Folder::default();
+    let data = random((16 << 20) + 1);
+    let digest = halscope_hash::fingerprint(&data);
+    folder.write("in", &data);
+    assert_eq!(
+        hash(&folder, "--tree").stdin(data).exits(0).stdout,
+        format!("{digest}  -\n")
+    );
+    hash(&folder, "--tree --check")
+        .stdin(format!("{digest}  in"))
+        .exits(0);
+    hash(&folder, "--check")
+        .stdin(format!("{digest}  in"))
+        .exits(1);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn the_manuals_python_reproduces_the_tree() {
+    let manual = include_str!("../../../../docs/hashing.md");
+    let (_, code) = manual.split_once("```python\n").unwrap();
+    let (code, _) = code.split_once("```").unwrap();
+    let script = format!("{code}\nprint(fingerprint(open('in', 'rb').read()) + '  in')");
+    let folder = Folder::default();
+    for len in [0, 16_384, 1_000_000] {
+        folder.write("in", random(len));
+        let python = Program::new(tool("python"))
+            .cwd(folder.path())
+            .args(["-c", &script]);
+        assert_eq!(
+            hash(&folder, "--tree in").exits(0).stdout,
+            python.exits(0).stdout
+        );
+    }
+}
+
+mod with_gpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn each_hashes_any_record_length() {
+        let gpu = if cfg!(target_os = "macos") {
+            "metal"
+        } else {
+            "cuda"
+        };
+        let folder = Folder::default();
+        for (len, count) in [(32, 2_200_001), (77, 5000)] {
+            let data = random(len * count);
+            folder.write("in", &data);
+            let run = hash(&folder, &format!("--each {len} --backend {gpu} in")).exits(0);
+            assert!(run.bytes == digests(len, &data));
+        }
+    }
+}
