@@ -27,6 +27,7 @@ enum Command {
     Inspect(commands::inspect::Args),
     Check(commands::check::Args),
     Repair(commands::repair::Args),
+    Ane(commands::ane::Args),
     Hash(commands::hash::Args),
     HashBench(commands::hash_bench::Args),
 }
@@ -56,6 +57,7 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
         Command::Inspect(args) => args.run(out),
         Command::Check(args) => args.run(out),
         Command::Repair(args) => args.run(out),
+        Command::Ane(args) => args.run(out),
         Command::Hash(args) => args.run(out),
         Command::HashBench(args) => args.run(out),
     }

@@ -3,6 +3,7 @@
 
 pub mod bench;
 pub mod capture;
+pub mod hwx;
 mod paths;
 mod program;
 mod race;

@@ -1,10 +1,11 @@
 //! One module for each command: its flags, and how it prints what the libraries find.
 
+pub(crate) mod ane;
 pub(crate) mod check;
 pub(crate) mod dump;
-pub(crate) mod info;
 pub(crate) mod hash;
 pub(crate) mod hash_bench;
+pub(crate) mod info;
 pub(crate) mod inspect;
 pub(crate) mod repair;
 pub(crate) mod steps;

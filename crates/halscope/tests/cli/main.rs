@@ -1,5 +1,7 @@
 //! Tests that run the real binary, one module for each command.
 
+mod ane;
+mod apple;
 mod conventions;
 mod hash;
 mod hash_bench;
