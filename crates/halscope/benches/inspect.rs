@@ -1,13 +1,17 @@
 //! `inspect` on a gigabyte, beside the speed of memory: `cargo bench -p halscope --bench inspect`.
 //!
 //! Each turn runs the real binary on a file in the page cache, so it pays for starting, mapping
-//! the file and printing. The peer only adds up the same bytes, already in its memory.
+//! the file and printing. The peers only add up the same bytes on all cores, from the page cache
+//! and from their own memory.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::hint::black_box;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::thread;
+use std::{iter, thread};
 
 use halscope_testkit::{Contender, Folder, contender, race};
 
@@ -22,21 +26,31 @@ fn weights(mut next: impl FnMut() -> u64) -> Vec<u8> {
     words.into_iter().flat_map(u64::to_le_bytes).collect()
 }
 
-fn read_memory(bytes: &[u8]) {
-    let sum = |part: &[u8]| {
-        let words = part
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u64::from_le_bytes(word));
-        black_box(words.fold(0, u64::wrapping_add))
-    };
-    let threads = thread::available_parallelism().map_or(1, usize::from);
+/// Runs `read` on an equal share of the bytes on each core.
+fn on_all_cores(read: impl Fn(Range<usize>) + Sync) {
+    let share = SIZE.div_ceil(thread::available_parallelism().map_or(1, usize::from));
     thread::scope(|scope| {
-        for part in bytes.chunks(SIZE.div_ceil(threads)) {
-            scope.spawn(move || sum(part));
+        for (start, read) in (0..SIZE).step_by(share).zip(iter::repeat(&read)) {
+            scope.spawn(move || read(start..SIZE.min(start + share)));
         }
     });
+}
+
+fn add_up(bytes: &[u8]) {
+    let words = bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u64::from_le_bytes(word));
+    black_box(words.fold(0, u64::wrapping_add));
+}
+
+fn read_file(file: &File, range: Range<usize>) {
+    let mut buffer = vec![0; 128 << 10];
+    for at in range.step_by(buffer.len()) {
+        let len = file.read_at(&mut buffer, at as u64).unwrap();
+        add_up(&buffer[..len]);
+    }
 }
 
 fn program(program: impl AsRef<OsStr>, flags: &str, file: &Path) -> Contender<'static> {
@@ -81,9 +95,20 @@ fn main() {
         // Without its header the file is of no known format, and has no statistics to compute.
         bytes[..8].fill(0xff);
         let raw = folder.write("raw", &bytes);
+        // Otherwise the files would be written back to disk during the turns.
+        let [_, file] = [&blob, &raw].map(|path| {
+            let file = File::open(path).unwrap();
+            file.sync_all().unwrap();
+            file
+        });
         let halscope = |flags, file| program(env!("CARGO_BIN_EXE_halscope"), flags, file);
         let contenders = vec![
-            contender("read memory, all cores", || read_memory(&bytes)),
+            contender("add up the file", || {
+                on_all_cores(|part| read_file(&file, part))
+            }),
+            contender("add up memory", || {
+                on_all_cores(|part| add_up(&bytes[part]))
+            }),
             program("cat", "", &raw),
             halscope("inspect --find u32:17", &raw),
             halscope("inspect --find str:ANEC", &raw),

@@ -20,14 +20,28 @@ const CAPTURE_MAGIC: &[u8] = b"IRRP";
 /// Threads that read side by side touch pages a little behind those last given back.
 const RELEASE_OVERLAP: usize = 8 << 20;
 
+const MAX_DECOMPRESSED: &str = "8GiB";
+
 /// The flags of every command that reads a capture.
 #[derive(clap::Args, Clone, Copy)]
 pub(crate) struct ReadOptions {
     /// Refuse a gzip or zstd capture that unpacks to more than this
-    #[arg(long, value_name = "SIZE", default_value = "8GiB", value_parser = parse_size)]
+    #[arg(long, value_name = "SIZE", default_value = MAX_DECOMPRESSED, value_parser = parse_size)]
     #[arg(display_order = 100)]
     max_decompressed: u64,
 }
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        let max_decompressed = parse_size(MAX_DECOMPRESSED).expect("the default is a size");
+        Self { max_decompressed }
+    }
+}
+
+/// Says what a file is instead.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct NotACapture(String);
 
 /// A file that starts as a capture does. Reading its records keeps resident memory bounded.
 pub(crate) struct CaptureFile {
@@ -137,9 +151,23 @@ fn name(path: &Path) -> String {
     }
 }
 
+/// If `bytes` are a compressed capture, the capture and why decompression stopped early, if it did.
+pub(crate) fn decompress_capture(
+    bytes: &[u8],
+    options: ReadOptions,
+) -> Result<Option<(Input, Option<io::Error>)>> {
+    if bytes.starts_with(CAPTURE_MAGIC) {
+        return Ok(None);
+    }
+    match unpack(bytes, None, options) {
+        Err(error) if error.is::<NotACapture>() => Ok(None),
+        unpacked => unpacked.map(Some),
+    }
+}
+
 /// Reads a stream that may be compressed. `whole` is the same bytes, if they could be mapped.
 fn unpack(
-    file: impl Read + 'static,
+    file: impl Read,
     whole: Option<&[u8]>,
     options: ReadOptions,
 ) -> Result<(Input, Option<io::Error>)> {
@@ -157,7 +185,7 @@ fn unpack(
             (Box::new(decoder), options.max_decompressed)
         }
         _ if head.starts_with(CAPTURE_MAGIC) => return Ok((Input::drain(stream)?, None)),
-        _ => bail!(not_a_capture(whole.unwrap_or(&head))),
+        _ => bail!(NotACapture(not_a_capture(whole.unwrap_or(&head)))),
     };
 
     let mut stream = UpToError {
@@ -167,10 +195,10 @@ fn unpack(
     let (head, unpacked) = peek(&mut stream)?;
     if !head.starts_with(CAPTURE_MAGIC) {
         drop(unpacked);
-        match stream.error {
-            Some(error) if head.is_empty() => bail!("it cannot be decompressed: {error}"),
-            _ => bail!("once decompressed, {}", not_a_capture(&head)),
-        }
+        bail!(NotACapture(match stream.error {
+            Some(error) if head.is_empty() => format!("it cannot be decompressed: {error}"),
+            _ => format!("once decompressed, {}", not_a_capture(&head)),
+        }));
     }
     let input = Input::drain(unpacked.take(limit.saturating_add(1)))?;
     ensure!(

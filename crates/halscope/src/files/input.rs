@@ -113,6 +113,12 @@ impl Deref for Input {
     }
 }
 
+impl AsRef<[u8]> for Input {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
 /// See [`Input::streaming`].
 pub(crate) struct Streaming<'a, W> {
     input: &'a Input,

@@ -5,7 +5,7 @@ mod folder;
 mod input;
 mod output;
 
-pub(crate) use capture::{CaptureFile, ReadOptions};
+pub(crate) use capture::{CaptureFile, ReadOptions, decompress_capture};
 pub(crate) use folder::{OutputFolder, Scratch, file_name};
 pub(crate) use input::Input;
 pub(crate) use output::OutputFile;

@@ -5,13 +5,6 @@ use halscope_artifact::{Artifact, Error, Finding, Reader, Tree};
 use halscope_capture::payload::PrepareExecutable;
 use halscope_capture::{Capture, Payload};
 
-use crate::files::Input;
-
-/// The capture in `input`, if it is a compressed one.
-pub(super) fn decompress(_input: &Input) -> Option<Input> {
-    None
-}
-
 pub(super) fn parse(data: &[u8]) -> Option<Artifact<'_>> {
     data.starts_with(b"IRRP").then(|| {
         Artifact::read("ireereplay", "IREE capture", |tree| {

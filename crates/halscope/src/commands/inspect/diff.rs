@@ -17,7 +17,6 @@ use super::json::{self, Files, Lazy};
 use super::subject::File;
 use super::walk::{Kind, walk};
 use crate::Outcome;
-use crate::files::Input;
 use crate::term::style::{DIM, HEADING, NAME, paint};
 use crate::term::{self, Out, Safe, plural};
 
@@ -105,7 +104,7 @@ fn compare(
     let [Some(a), Some(b)] = pair else {
         return Ok(show(&comparison).map(|()| false)?);
     };
-    let files = [File::new(Input::open(a)?), File::new(Input::open(b)?)];
+    let files = [File::open(a, args)?, File::open(b, args)?];
     if *files[0].data == *files[1].data {
         comparison.identical = true;
         return Ok(show(&comparison).map(|()| true)?);

@@ -20,10 +20,10 @@ use halscope_artifact::{Artifact, FileData, Folder, Severity};
 
 use self::extract::Extraction;
 use self::range::ByteRange;
-use self::subject::Subject;
+use self::subject::{File, Subject};
 use self::walk::{Entry, Kind};
 use crate::Outcome;
-use crate::files::Input;
+use crate::files::{Input, ReadOptions};
 use crate::term::{self, Out, plural};
 
 /// Show what is in compiled artifacts: Apple's, IREE's, or any file
@@ -88,6 +88,9 @@ pub(crate) struct Args {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    read: ReadOptions,
 }
 
 /// Takes each file in turn and shows it.
@@ -173,8 +176,8 @@ impl<'a> Visit<'a> {
             .take_if(|bundle| entry.depth <= bundle.depth);
         match &entry.kind {
             Kind::Folder => return self.folder(entry, following),
-            Kind::File { .. } => match Input::open(&entry.path) {
-                Ok(input) => return self.file(entry, input),
+            Kind::File { .. } => match File::open(&entry.path, self.args) {
+                Ok(file) => return self.file(entry, &file),
                 Err(error) => self.unreadable(entry, error.root_cause().to_string()),
             },
             Kind::Unreadable(error) => self.unreadable(entry, error.to_string()),
@@ -186,7 +189,7 @@ impl<'a> Visit<'a> {
     fn folder(&mut self, entry: &'a Entry, following: &[Entry]) -> Result<()> {
         let load = |path: &_| {
             Input::open(path)
-                .map(|input| FileData::new(Bytes(input)))
+                .map(FileData::new)
                 .map_err(io::Error::other)
         };
         let Some(bundle) = Artifact::parse_bundle(&Folder::with_loader(&entry.path, load)) else {
@@ -208,12 +211,11 @@ impl<'a> Visit<'a> {
         Ok(())
     }
 
-    fn file(&mut self, entry: &Entry, input: Input) -> Result<()> {
-        let file = subject::File::new(input);
+    fn file(&mut self, entry: &Entry, file: &File) -> Result<()> {
         let artifact = file.parse();
         self.show(&Subject::file(
             &entry.path,
-            &file,
+            file,
             artifact.as_ref(),
             self.args,
         ))
@@ -265,14 +267,5 @@ impl<'a> Visit<'a> {
             );
         }
         Ok(self.outcome)
-    }
-}
-
-/// Lets a bundle's parser hold on to a mapped file.
-struct Bytes(Input);
-
-impl AsRef<[u8]> for Bytes {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
     }
 }

@@ -1,15 +1,17 @@
 //! One file or bundle, with all that the flags asked to know about it.
 
 use std::cell::OnceCell;
+use std::io;
 use std::ops::Range;
 use std::path::Path;
 
+use anyhow::{Context, Result};
 use halscope_artifact::scan::Scan;
 use halscope_artifact::search::{Matches, Passed};
 use halscope_artifact::{Artifact, FieldMap, Finding};
 
 use super::{Args, capture};
-use crate::files::Input;
+use crate::files::{Input, decompress_capture};
 use crate::term::{self, progress};
 
 /// How much of the start and of the end of an unknown file is shown.
@@ -22,21 +24,35 @@ pub(super) struct File {
     pub(super) data: Input,
     /// Its size as it is stored.
     size: usize,
-    pub(super) decompressed: bool,
+    decompressed: bool,
+    /// Why decompression stopped early, if it did.
+    broken_stream: Option<io::Error>,
 }
 
 impl File {
-    pub(super) fn new(input: Input) -> Self {
-        let (size, inflated) = (input.len(), capture::decompress(&input));
-        Self {
+    pub(super) fn open(path: &Path, args: &Args) -> Result<Self> {
+        let stored = Input::open(path)?;
+        let (size, unpacked) = (stored.len(), decompress_capture(&stored, args.read));
+        let unpacked = unpacked.with_context(|| path.display().to_string())?;
+        let decompressed = unpacked.is_some();
+        let (data, broken_stream) = unpacked.unwrap_or((stored, None));
+        Ok(Self {
+            data,
             size,
-            decompressed: inflated.is_some(),
-            data: inflated.unwrap_or(input),
-        }
+            decompressed,
+            broken_stream,
+        })
     }
 
     pub(super) fn parse(&self) -> Option<Artifact<'_>> {
-        capture::parse(&self.data).or_else(|| Artifact::parse(&self.data))
+        let mut artifact = capture::parse(&self.data).or_else(|| Artifact::parse(&self.data))?;
+        if let Some(error) = &self.broken_stream {
+            let message = format!("decompression fails: {error}");
+            artifact
+                .findings
+                .push(Finding::error(self.data.len(), message));
+        }
+        Some(artifact)
     }
 
     /// Runs `search` over `len` bytes with a progress bar, giving back pages as it goes.

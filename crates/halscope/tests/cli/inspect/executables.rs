@@ -147,28 +147,6 @@ fn extracted_code_is_read_back_and_replaced_only_by_force() {
 }
 
 #[test]
-#[ignore = "needs objdump"]
-fn objdump_takes_extracted_libraries() {
-    let folder = Folder::default();
-    for file in ["executables/mlp.vmfb", "captures/mlp-system.ireereplay"] {
-        let listing = Program::new("objdump")
-            .arg("-T")
-            .args(extract(&folder, file, ".so"))
-            .exits(0);
-        assert!(listing.stdout.contains("iree_hal_executable_library_query"));
-    }
-    let hsaco = extract(&folder, "executables/mlp-hip.vmfb", ".hsaco");
-    assert!(
-        Program::new("objdump")
-            .arg("-T")
-            .args(hsaco)
-            .exits(0)
-            .stdout
-            .contains("matmul_4x8x32_f32.kd")
-    );
-}
-
-#[test]
 #[ignore = "needs ptxas"]
 fn ptxas_takes_extracted_ptx() {
     let folder = Folder::default();
@@ -194,22 +172,48 @@ fn ptxas_takes_extracted_ptx() {
     }
 }
 
-#[test]
-#[ignore = "needs spirv-dis"]
-fn spirv_dis_takes_extracted_modules() {
-    let folder = Folder::default();
-    for file in [
-        "executables/mlp-vulkan.vmfb",
-        "captures/nan-vulkan.ireereplay",
-    ] {
-        for module in extract(&folder, file, ".spv") {
-            assert!(
-                Program::new("spirv-dis")
-                    .arg(module)
-                    .exits(0)
-                    .stdout
-                    .contains("OpEntryPoint")
-            );
+mod with_binutils {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs objdump"]
+    fn objdump_takes_extracted_libraries() {
+        let folder = Folder::default();
+        for file in ["executables/mlp.vmfb", "captures/mlp-system.ireereplay"] {
+            let listing = Program::new("objdump")
+                .arg("-T")
+                .args(extract(&folder, file, ".so"))
+                .exits(0);
+            assert!(listing.stdout.contains("iree_hal_executable_library_query"));
+        }
+        let hsaco = extract(&folder, "executables/mlp-hip.vmfb", ".hsaco");
+        assert!(
+            Program::new("objdump")
+                .arg("-T")
+                .args(hsaco)
+                .exits(0)
+                .stdout
+                .contains("matmul_4x8x32_f32.kd")
+        );
+    }
+
+    #[test]
+    #[ignore = "needs spirv-dis"]
+    fn spirv_dis_takes_extracted_modules() {
+        let folder = Folder::default();
+        for file in [
+            "executables/mlp-vulkan.vmfb",
+            "captures/nan-vulkan.ireereplay",
+        ] {
+            for module in extract(&folder, file, ".spv") {
+                assert!(
+                    Program::new("spirv-dis")
+                        .arg(module)
+                        .exits(0)
+                        .stdout
+                        .contains("OpEntryPoint")
+                );
+            }
         }
     }
 }
