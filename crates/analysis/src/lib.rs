@@ -4,6 +4,7 @@
 //! order, with command buffers unrolled, slots resolved and the kernel named. The one
 //! [`Interpreter`] turns records into [`Event`]s, and everything else here consumes those.
 
+mod align;
 pub mod check;
 mod event;
 mod executable;
@@ -11,14 +12,17 @@ pub mod external;
 mod finding;
 mod interpret;
 mod memory;
+mod name;
 mod objects;
 pub mod overview;
 mod select;
 
+pub use align::{Alignment, Match, align};
 pub use event::{Action, Event, Launch, Span, Step, StepKind, Submission};
 pub use executable::{Executable, Kernel};
 pub use finding::{Code, Finding, Place, Severity};
 pub use interpret::{Interpreter, Run, interpret, is_inert, walk};
 pub use memory::Memory;
+pub use name::unnumbered;
 pub use objects::{Buffer, CommandBuffer, File, Objects};
 pub use select::{Indices, KernelGlob, Selector};
