@@ -2,6 +2,7 @@
 
 mod locate;
 mod repair;
+pub mod reshape;
 mod upgrade;
 
 pub use locate::{Located, Locator, Lost, Remap};

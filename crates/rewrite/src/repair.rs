@@ -3,8 +3,8 @@
 use std::io::{self, Seek, Write};
 
 use halscope_analysis::check::{Damage, FileCheck, check};
-use halscope_analysis::{Code, Finding};
-use halscope_capture::{Capture, ObjectType, Payload, RecordHeader, RecordType, Writer};
+use halscope_analysis::{Code, Finding, Run};
+use halscope_capture::{Capture, ObjectType, Payload, Record, RecordHeader, RecordType, Writer};
 
 /// What [`repair`] found and did.
 #[derive(Debug)]
@@ -23,45 +23,67 @@ pub struct Repair {
     pub remaining: Option<Finding>,
 }
 
-/// Writes the records before the damage as a closed capture.
-pub fn repair(capture: &Capture<'_>, out: impl Write + Seek) -> io::Result<Repair> {
-    let (findings, run) = check(capture, FileCheck::Skip);
-    let stops_short = run.damage.is_some() || capture.declared_length().is_none();
-    let kept = (findings.errors())
-        .find(|finding| stops_short && finding.code == Code::NeverSignalled)
-        .map_or(run.records, |wait| wait.place.record);
-
-    let mut writer = Writer::like(out, capture)?;
-    let mut records = capture.records().map_while(Result::ok).peekable();
-    let mut end = (records.peek()).map_or(0, |first| first.offset());
-    let mut last_id = 0;
-    for record in records.take_while(|record| record.index() < kept) {
-        writer.copy(&record)?;
-        end = record.offset() + record.bytes().len() as u64;
-        last_id = last_id
-            .max(record.header().object)
-            .max(record.header().related);
+impl Repair {
+    /// Decides what to keep. Nothing is dropped yet.
+    pub(crate) fn assess<'a>(capture: &Capture<'a>) -> (Self, Run<'a>) {
+        let (findings, run) = check(capture, FileCheck::Skip);
+        let stops_short = run.damage.is_some() || capture.declared_length().is_none();
+        let kept = (findings.errors())
+            .find(|finding| stops_short && finding.code == Code::NeverSignalled)
+            .map_or(run.records, |wait| wait.place.record);
+        let remaining = (findings.errors())
+            .find(|finding| finding.code != Code::Damaged && finding.place.record < kept);
+        let repair = Self {
+            damage: Damage::of(capture, run.damage.as_ref()),
+            kept,
+            stranded: run.records - kept,
+            dropped_bytes: 0,
+            added_device: stops_short && run.objects.devices().is_empty(),
+            remaining: remaining.cloned(),
+        };
+        (repair, run)
     }
-    let added_device = stops_short && run.objects.devices().is_empty();
-    if added_device {
+
+    /// The records that are kept.
+    pub(crate) fn records<'a>(
+        &self,
+        capture: &Capture<'a>,
+    ) -> impl Iterator<Item = Record<'a>> + use<'a> {
+        (capture.records().map_while(Result::ok)).take(self.kept as usize)
+    }
+
+    /// Ends the output with a device, if it has none.
+    pub(crate) fn add_device(
+        &self,
+        capture: &Capture<'_>,
+        writer: &mut Writer<impl Write>,
+    ) -> io::Result<()> {
+        if !self.added_device {
+            return Ok(());
+        }
+        let ids = (self.records(capture).map(|record| record.header()))
+            .map(|header| header.object.max(header.related));
         let device = RecordHeader {
             kind: RecordType::OBJECT,
             object_type: ObjectType::DEVICE,
-            object: last_id.saturating_add(1),
+            object: ids.max().unwrap_or(0).saturating_add(1),
             ..Default::default()
         };
-        writer.write(&device, &Payload::None)?;
+        writer.write(&device, &Payload::None)
     }
-    writer.finish()?;
+}
 
-    let remaining = (findings.errors())
-        .find(|finding| finding.code != Code::Damaged && finding.place.record < kept);
-    Ok(Repair {
-        damage: Damage::of(capture, run.damage.as_ref()),
-        kept,
-        stranded: run.records - kept,
-        dropped_bytes: capture.bytes().len() as u64 - end,
-        added_device,
-        remaining: remaining.cloned(),
-    })
+/// Writes the records before the damage as a closed capture.
+pub fn repair(capture: &Capture<'_>, out: impl Write + Seek) -> io::Result<Repair> {
+    let (mut repair, _) = Repair::assess(capture);
+    let mut writer = Writer::like(out, capture)?;
+    let mut end = (capture.records().next().and_then(Result::ok)).map_or(0, |first| first.offset());
+    for record in repair.records(capture) {
+        writer.copy(&record)?;
+        end = record.offset() + record.bytes().len() as u64;
+    }
+    repair.add_device(capture, &mut writer)?;
+    writer.finish()?;
+    repair.dropped_bytes = capture.bytes().len() as u64 - end;
+    Ok(repair)
 }

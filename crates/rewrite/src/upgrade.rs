@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use halscope_artifact::iree;
 use halscope_capture::payload::{Function, PrepareExecutable};
-use halscope_capture::{Payload, Record, Status};
+use halscope_capture::{Payload, Record, RecordType, Status};
 
 /// An executable whose kernels cannot be named, and which today's runner could not load.
 #[derive(Debug, thiserror::Error)]
@@ -20,11 +20,13 @@ pub struct Unnamed {
 
 /// The payload that a record of format 1.0 has in 2.0. `storage` holds the bytes that are new.
 pub fn upgrade<'a>(record: &Record<'a>, storage: &'a mut Vec<u8>) -> Result<Payload<'a>, Unnamed> {
+    let header = record.header();
+    let replayed = header.kind == RecordType::OPERATION && header.status == Status::OK;
     match *record.payload() {
-        Payload::PrepareExecutable(prepare) if record.header().status == Status::OK => {
+        Payload::PrepareExecutable(prepare) if replayed => {
             *storage = named_table(&prepare).map_err(|why| Unnamed {
                 record: record.index(),
-                executable: record.header().related,
+                executable: header.related,
                 format: String::from_utf8_lossy(prepare.format).into_owned(),
                 why,
             })?;

@@ -8,4 +8,5 @@ pub(crate) mod hash_bench;
 pub(crate) mod info;
 pub(crate) mod inspect;
 pub(crate) mod repair;
+pub(crate) mod rewrite;
 pub(crate) mod steps;

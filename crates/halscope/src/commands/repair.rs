@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use halscope_analysis::check::Damage;
-use halscope_rewrite::repair;
+use halscope_rewrite::{Repair, repair};
 
 use crate::Outcome;
 use crate::files::{CaptureFile, OutputFile, ReadOptions};
@@ -42,17 +42,7 @@ impl Args {
         for damage in &repair.damage {
             term::note(format_args!("{}: {damage}", file.name()));
         }
-        if repair.stranded > 0 {
-            term::note(format_args!(
-                "record {} waits for a signal that was lost, and would hang the runner; {} from \
-                 there on were dropped too",
-                repair.kept,
-                plural(repair.stranded, "intact record")
-            ));
-        }
-        if repair.added_device {
-            term::note("the capture ends before its first device, so one was added for the runner");
-        }
+        report_changes(&repair);
         let dropped = match repair.dropped_bytes {
             _ if repair.damage.is_empty() => "nothing was damaged, and nothing dropped".to_owned(),
             0 => "dropped nothing".to_owned(),
@@ -73,14 +63,29 @@ impl Args {
                  reached the file",
             );
         }
-        if let Some(error) = repair.remaining {
-            term::warn(format_args!(
-                "the recorded program has an error of its own, which is kept: {error}"
-            ));
-        }
         if capture.version().major == 1 {
             term::note("today's IREE needs format 2.0, which `halscope rewrite --upgrade` makes");
         }
         Ok(Outcome::Clean)
+    }
+}
+
+/// Says what was done beyond dropping the damage, and what is still wrong.
+pub(super) fn report_changes(repair: &Repair) {
+    if repair.stranded > 0 {
+        term::note(format_args!(
+            "record {} waits for a signal that was lost, and would hang the runner; {} from \
+                 there on were dropped too",
+            repair.kept,
+            plural(repair.stranded, "intact record")
+        ));
+    }
+    if repair.added_device {
+        term::note("the capture ends before its first device, so one was added for the runner");
+    }
+    if let Some(error) = &repair.remaining {
+        term::warn(format_args!(
+            "the recorded program has an error of its own, which is kept: {error}"
+        ));
     }
 }

@@ -1,0 +1,180 @@
+//! `halscope rewrite`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use halscope_analysis::check::Damage;
+use halscope_rewrite::reshape::{Error, Fate, FileOutcome, Options, Plan, Written};
+use halscope_rewrite::{Locator, Remap};
+
+use crate::Outcome;
+use crate::files::{CaptureFile, OutputFile, ReadOptions};
+use crate::term::{self, Out, Size, plural};
+
+/// Write a smaller, shorter, self-contained or shareable copy of a capture
+///
+/// The flags combine, and every step that is kept keeps its number.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  \
+    halscope rewrite testdata/captures/params-digest.ireereplay --embed-files --compact -o small.ireereplay")]
+pub(crate) struct Args {
+    /// The capture, or - for standard input
+    file: PathBuf,
+    /// Where to write the new capture; a name that ends in .zst is compressed
+    #[arg(short, long, value_name = "OUT")]
+    out: PathBuf,
+    /// Drop what replay never uses: failed calls, queries and second copies of data
+    #[arg(long)]
+    compact: bool,
+    /// Make the capture self-contained, with the ranges that it reads from external files
+    #[arg(long)]
+    embed_files: bool,
+    /// Point at an external file, or a folder of them, that has moved; may be repeated
+    #[arg(long, value_name = "OLD=NEW")]
+    #[arg(value_parser = OsStringValueParser::new().try_map(Remap::parse))]
+    remap: Vec<Remap>,
+    /// Keep this step, and cut off what follows it
+    #[arg(long, value_name = "STEP")]
+    until: Option<u64>,
+    /// Zero inputs and weights and remove paths, for a public bug report
+    #[arg(long)]
+    strip_data: bool,
+    /// Turn format 1.0 into 2.0, which today's IREE runs
+    #[arg(long)]
+    upgrade: bool,
+    /// Replace OUT if it exists
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    read: ReadOptions,
+}
+
+impl Args {
+    pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
+        let file = CaptureFile::open(&self.file, self.read)?;
+        let capture = file.capture()?;
+        let options = Options {
+            compact: self.compact,
+            embed_files: self.embed_files,
+            strip_data: self.strip_data,
+            upgrade: self.upgrade,
+            until: self.until,
+            locator: Locator {
+                remaps: self.remap,
+                beside: self.file.parent().map(Path::to_owned),
+            },
+        };
+        let progress = file.progress("planning");
+        let plan = Plan::new(&capture, &options).map_err(|error| explain(&file, error))?;
+
+        let mut inputs = vec![self.file.as_path()];
+        inputs.extend(plan.files().iter().map(|external| external.path.as_path()));
+        let mut output = OutputFile::create(&self.out, self.force, &inputs)?;
+        progress.set_message("writing");
+        let written = (plan.write(file.input().streaming(&mut output)))
+            .map_err(|error| explain(&file, error))?;
+        drop(progress);
+        output.compress_if_named()?;
+        let length = output.commit()?;
+
+        let repair = plan.repair();
+        let error = repair.damage.iter().find_map(|damage| match damage {
+            Damage::Broken { error, .. } => Some(error),
+            _ => None,
+        });
+        let outcome = file.report_damage(out, error)?;
+        super::repair::report_changes(repair);
+        plan.files().iter().for_each(report_file);
+        if options.strip_data {
+            report_stripping(&plan, written);
+        }
+        match (capture.version().major, options.upgrade) {
+            (1, false) => term::note("today's IREE needs format 2.0, which --upgrade makes"),
+            (2, true) => term::note("the capture was of format 2.0 already"),
+            _ => {}
+        }
+        term::note(format_args!(
+            "wrote {} ({}, from {}): {} in {}",
+            self.out.display(),
+            Size(length),
+            Size(capture.bytes().len() as u64),
+            plural(plan.steps(), "step"),
+            plural(written.records, "record"),
+        ));
+        Ok(outcome)
+    }
+}
+
+/// Adds the capture's name, and the way out.
+fn explain(file: &CaptureFile, error: Error) -> anyhow::Error {
+    let name = file.name();
+    match error {
+        Error::Io(error) => error.into(),
+        Error::Lost(_) => anyhow!("{name}: {error}; --remap OLD=NEW points at the right file"),
+        Error::UnusedRemap { .. } => anyhow!("{name}: --remap {error}"),
+        _ => anyhow!("{name}: {error}"),
+    }
+}
+
+fn report_file(file: &FileOutcome) {
+    let (recorded, path) = (file.recorded.display(), file.path.display());
+    match file.fate {
+        Fate::Kept => return,
+        Fate::Remapped => term::note(format_args!("`{recorded}` is now `{path}`")),
+        Fate::Stripped => term::note(format_args!("`{recorded}` now reads as zeros")),
+        Fate::Embedded { bytes, overwritten } => {
+            term::note(format_args!("embedded {} of `{path}`", Size(bytes)));
+            if overwritten {
+                term::warn(format_args!(
+                    "the capture overwrites bytes of `{path}` that it has read; they are embedded \
+                     as they are now, which may be as that run left them"
+                ));
+            }
+        }
+    }
+    if file.written && file.fate != Fate::Remapped {
+        term::note(format_args!(
+            "writes to `{recorded}` now stay in the runner's memory"
+        ));
+    }
+    if file.identity_differs {
+        term::warn(format_args!(
+            "`{path}` is a copy of the recorded file or has changed, and with no digest in the \
+             capture only its length could be checked"
+        ));
+    }
+}
+
+fn report_stripping(plan: &Plan<'_>, written: Written) {
+    let objects = plan.objects();
+    term::note(format_args!(
+        "zeroed {} of inputs and weights, and removed the paths of files",
+        Size(written.zeroed)
+    ));
+    term::note("sizes, scope names, push constants and fill patterns stay");
+    if objects.executables().is_empty() {
+        return;
+    }
+    term::warn(format_args!(
+        "whatever is inside executables stays: the code and names of {}, any constants that the \
+         compiler put there (small weights can be), and any debug information or source text",
+        plural(objects.kernels().len(), "kernel"),
+    ));
+    const SHOWN: usize = 5;
+    let paths = plan.source_paths();
+    if !paths.is_empty() {
+        let shown = Vec::from_iter(paths.iter().copied().take(SHOWN)).join("`, `");
+        let rest = match paths.len().saturating_sub(SHOWN) {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        term::warn(format_args!(
+            "so {} too: `{shown}`{rest}",
+            match paths.len() {
+                1 => "this source path stays",
+                _ => "these source paths stay",
+            }
+        ));
+    }
+}

@@ -1,0 +1,400 @@
+//! What becomes of external files, and of the transfers to and from them.
+//!
+//! A file that is only read goes into its reads, as it does when the recorder captures ranges.
+//! The runner can neither write to such a file nor read nothing from it, and a range that is read
+//! many times would be stored many times. In those cases the ranges that are used are packed into
+//! a small inline file, and the transfers are pointed there.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use halscope_analysis::{File, external};
+use halscope_capture::payload::{BufferRef, FileObject, QueueFill};
+use halscope_capture::{
+    FileReference, FileValidation, Operation, Payload, RecordHeader, RecordType, Status,
+};
+use indexmap::IndexMap;
+use rangemap::RangeSet;
+
+use super::splice::Excerpt;
+use super::survey::{Survey, Transfer};
+use super::{Error, Options};
+use crate::{Located, Locator};
+
+/// How many bytes of room a capture may be given for what it writes to external files.
+pub const MOST_BLANK: u64 = 1 << 30;
+
+/// A packed range keeps its offset modulo this, for drivers that copy aligned data only.
+const ALIGNMENT: u64 = 64;
+
+/// One external file, and what is done with it.
+#[derive(Debug)]
+pub struct FileOutcome {
+    /// The path in the input.
+    pub recorded: PathBuf,
+    /// Where it is today.
+    pub path: PathBuf,
+    /// Whether it is used although nothing but its length vouches for it.
+    pub identity_differs: bool,
+    /// What becomes of it.
+    pub fate: Fate,
+    /// Whether the capture writes to it.
+    pub written: bool,
+}
+
+/// What becomes of an external file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// The output names it as the input does.
+    Kept,
+    /// The output names it where it was found.
+    Remapped,
+    /// The output holds what is read from it.
+    Embedded {
+        /// How many bytes that is.
+        bytes: u64,
+        /// Whether the capture overwrites some of them after reading them.
+        overwritten: bool,
+    },
+    /// The output reads zeros in its place.
+    Stripped,
+}
+
+/// What a file is in the output.
+#[derive(Debug)]
+enum Import {
+    Moved(Located),
+    /// Nothing is opened: each read has its own bytes.
+    Ranges,
+    Packed {
+        length: u64,
+        /// The access bits of all the imports that it stands for.
+        access: u32,
+        contents: Option<Excerpt>,
+    },
+}
+
+/// What a transfer is in the output.
+#[derive(Debug)]
+enum Edit {
+    Embed(u64, Excerpt),
+    Zero,
+    Redirect { file: u64, offset: u64 },
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Files {
+    /// By the file's id.
+    imports: HashMap<u64, Import>,
+    /// By the record of the transfer.
+    edits: HashMap<u64, Edit>,
+    blank: u64,
+    pub(super) longest_payload: u64,
+    pub(super) outcomes: Vec<FileOutcome>,
+}
+
+/// The imports of one file on disk, and all of their transfers in order.
+#[derive(Default)]
+struct Usage<'s, 'a> {
+    imports: IndexMap<u64, &'s File<'a>>,
+    transfers: Vec<&'s Transfer>,
+}
+
+impl Files {
+    pub(super) fn plan(survey: &Survey<'_>, options: &Options) -> Result<Self, Error> {
+        let mut files = Self::default();
+        for usage in usages(survey, &options.locator) {
+            let (fate, found) = if options.strip_data {
+                files.strip(&usage)?
+            } else if options.embed_files {
+                files.embed(&usage, &options.locator)?
+            } else {
+                files.remap(&usage, &options.locator)?
+            };
+            let first = &usage.imports[0].object;
+            files.outcomes.push(FileOutcome {
+                recorded: external::path(first).to_owned(),
+                identity_differs: found.as_ref().is_some_and(|found| found.identity_differs),
+                path: found.map_or_else(|| options.locator.path(first), |found| found.path),
+                fate,
+                written: usage.is_written(),
+            });
+        }
+        Ok(files)
+    }
+
+    fn remap(&mut self, usage: &Usage<'_, '_>, locator: &Locator) -> Planned {
+        let mut last: Option<(FileObject<'_>, Located)> = None;
+        for file in usage.imports.values() {
+            if !(locator.remaps.iter()).any(|remap| remap.matches(&file.object)) {
+                continue;
+            }
+            // A digest takes long to check, and a file may be imported once for each device.
+            let found = match last {
+                Some((object, found)) if object == file.object => found,
+                _ => locator.locate(&file.object)?,
+            };
+            self.imports.insert(file.id, Import::Moved(found.clone()));
+            last = Some((file.object, found));
+        }
+        Ok(last.map_or((Fate::Kept, None), |(_, found)| {
+            (Fate::Remapped, Some(found))
+        }))
+    }
+
+    fn strip(&mut self, usage: &Usage<'_, '_>) -> Planned {
+        self.imports
+            .extend(usage.imports.keys().map(|&id| (id, Import::Ranges)));
+        if usage.is_written() {
+            self.pack(usage, None)?;
+        } else {
+            self.edits
+                .extend(usage.transfers.iter().map(|read| (read.record, Edit::Zero)));
+        }
+        Ok((Fate::Stripped, None))
+    }
+
+    fn embed(&mut self, usage: &Usage<'_, '_>, locator: &Locator) -> Planned {
+        // What the capture has itself written need not be on disk, nor need the file at all.
+        let (mut needed, mut written) = (RangeSet::new(), RangeSet::new());
+        let (mut source, mut overwritten) = (None, false);
+        for transfer in usage
+            .transfers
+            .iter()
+            .filter(|transfer| !transfer.range.is_empty())
+        {
+            if transfer.writes {
+                overwritten |= needed.overlaps(&transfer.range);
+                written.insert(transfer.range.clone());
+                continue;
+            }
+            for gap in written.gaps(&transfer.range) {
+                let file = &source.get_or_insert(usage.imports[&transfer.file]).object;
+                if gap.end > file.length {
+                    let (record, path) = (transfer.record, external::path(file).to_owned());
+                    return Err(Error::PastEnd { record, path });
+                }
+                needed.insert(gap);
+            }
+        }
+        let found = source
+            .map(|file| locator.locate(&file.object))
+            .transpose()?;
+        let path = found.as_ref().map(|found| Arc::from(found.path.as_path()));
+
+        self.imports
+            .extend(usage.imports.keys().map(|&id| (id, Import::Ranges)));
+        let bytes = total(needed.iter());
+        let reads = || usage.transfers.iter().map(|transfer| &transfer.range);
+        if usage.is_written() || reads().any(Range::is_empty) || total(reads()) / 2 > bytes {
+            self.pack(usage, path.map(|path| (path, &needed)))?;
+        } else if let Some(path) = path {
+            for read in &usage.transfers {
+                let length = read.range.end - read.range.start;
+                let (path, pieces) = (path.clone(), vec![(0, read.range.clone())]);
+                self.edits
+                    .insert(read.record, Edit::Embed(length, Excerpt { path, pieces }));
+                self.longest_payload = self.longest_payload.max(length);
+            }
+        }
+        Ok((Fate::Embedded { bytes, overwritten }, found))
+    }
+
+    /// Makes the first import an inline file of the ranges that are used. It holds zeros but for
+    /// the `contents`.
+    fn pack(
+        &mut self,
+        usage: &Usage<'_, '_>,
+        contents: Option<(Arc<Path>, &RangeSet<u64>)>,
+    ) -> Result<(), Error> {
+        let ranges = usage
+            .transfers
+            .iter()
+            .map(|transfer| transfer.range.clone());
+        let used: RangeSet<u64> = ranges.filter(|range| !range.is_empty()).collect();
+        let from_disk = (contents.as_ref()).map_or(0, |(_, needed)| total(needed.iter()));
+        self.blank = self.blank.saturating_add(total(used.iter()) - from_disk);
+        if self.blank > MOST_BLANK {
+            return Err(Error::WritesTooMuch);
+        }
+
+        let (mut starts, mut length) = (HashMap::new(), 0);
+        for range in used.iter() {
+            length += range.start.wrapping_sub(length) % ALIGNMENT;
+            starts.insert(range.start, length);
+            length += range.end - range.start;
+        }
+        let packed = |range: &Range<u64>| match used.get(&range.start) {
+            Some(around) => starts[&around.start] + (range.start - around.start),
+            None => 0,
+        };
+        let file = usage.imports[0].id;
+        for transfer in &usage.transfers {
+            let offset = packed(&transfer.range);
+            self.edits
+                .insert(transfer.record, Edit::Redirect { file, offset });
+        }
+        // The runner cannot import an empty file.
+        let length = length.max(1);
+        self.longest_payload = self.longest_payload.max(length);
+        let import = Import::Packed {
+            length,
+            access: (usage.imports.values()).fold(0, |access, file| access | file.object.access),
+            contents: contents.map(|(path, needed)| Excerpt {
+                path,
+                pieces: needed
+                    .iter()
+                    .map(|range| (packed(range), range.clone()))
+                    .collect(),
+            }),
+        };
+        self.imports.insert(file, import);
+        Ok(())
+    }
+
+    /// Changes a record as planned. If that puts `zeros` in it as a stand-in, returns what for.
+    pub(super) fn apply<'s: 'p, 'p>(
+        &'s self,
+        index: u64,
+        header: &mut RecordHeader,
+        payload: &mut Payload<'p>,
+        zeros: &'p [u8],
+    ) -> Option<&'s Excerpt> {
+        match payload {
+            Payload::FileObject(file) => return self.import(header, file, zeros),
+            Payload::QueueRead(read) => match *self.edits.get(&index)? {
+                Edit::Embed(length, ref excerpt) => {
+                    let target = read.target;
+                    read.target = BufferRef::direct(target.buffer(), target.offset(), length);
+                    read.data = &zeros[..length as usize];
+                    return Some(excerpt);
+                }
+                Edit::Redirect { file, offset } => (read.file, read.file_offset) = (file, offset),
+                Edit::Zero => {
+                    header.operation = Operation::QUEUE_FILL;
+                    *payload = Payload::QueueFill(QueueFill {
+                        target: read.target,
+                        queue_affinity: read.queue_affinity,
+                        flags: 0,
+                        waits: read.waits,
+                        signals: read.signals,
+                        pattern: &[0],
+                    });
+                }
+            },
+            Payload::QueueWrite(write) => {
+                if let Edit::Redirect { file, offset } = *self.edits.get(&index)? {
+                    (write.file, write.file_offset) = (file, offset);
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn import<'s: 'p, 'p>(
+        &'s self,
+        header: &RecordHeader,
+        file: &mut FileObject<'p>,
+        zeros: &'p [u8],
+    ) -> Option<&'s Excerpt> {
+        let is_operation = header.kind == RecordType::OPERATION;
+        let id = if is_operation {
+            header.related
+        } else {
+            header.object
+        };
+        if file.reference_type != FileReference::EXTERNAL_PATH || header.status != Status::OK {
+            return None;
+        }
+        match *self.imports.get(&id)? {
+            Import::Moved(ref found) => *file = found.renew(file),
+            Import::Ranges => {
+                *file = unvalidated(file);
+                file.reference_type = FileReference::CAPTURED_RANGES;
+            }
+            Import::Packed {
+                length,
+                access,
+                ref contents,
+            } => {
+                *file = FileObject {
+                    reference_type: FileReference::INLINE_BYTES,
+                    reference: if is_operation {
+                        &zeros[..length as usize]
+                    } else {
+                        &[]
+                    },
+                    length,
+                    access,
+                    ..unvalidated(file)
+                };
+                return contents.as_ref().filter(|_| is_operation);
+            }
+        }
+        None
+    }
+}
+
+type Planned = Result<(Fate, Option<Located>), Error>;
+
+impl Usage<'_, '_> {
+    fn is_written(&self) -> bool {
+        self.transfers.iter().any(|transfer| transfer.writes)
+    }
+}
+
+/// What is written through one import of a file can be read through another, so they go together.
+fn usages<'s, 'a>(survey: &'s Survey<'a>, locator: &Locator) -> Vec<Usage<'s, 'a>> {
+    let mut usages = IndexMap::<PathBuf, Usage<'_, '_>>::new();
+    let mut positions = HashMap::new();
+    for file in survey
+        .objects()
+        .files()
+        .iter()
+        .filter(|file| file.is_external())
+    {
+        let path = locator.path(&file.object);
+        let entry = usages.entry(path.canonicalize().unwrap_or(path));
+        positions.insert(file.id, entry.index());
+        entry.or_default().imports.insert(file.id, file);
+    }
+    for transfer in &survey.transfers {
+        usages[positions[&transfer.file]].transfers.push(transfer);
+    }
+    usages.into_values().collect()
+}
+
+fn total<'r>(ranges: impl Iterator<Item = &'r Range<u64>>) -> u64 {
+    ranges.fold(0, |sum, range| sum.saturating_add(range.end - range.start))
+}
+
+/// `file` without the identity and the digest, which tell of a file on the recording machine.
+pub(super) fn unvalidated<'a>(file: &FileObject<'a>) -> FileObject<'a> {
+    FileObject {
+        validation: FileValidation::NONE,
+        device: 0,
+        inode: 0,
+        mtime_ns: 0,
+        digest_type: 0,
+        digest: [0; 32],
+        ..*file
+    }
+}
+
+/// Refuses a remap that applies to none of `files`: it is most likely mistyped.
+pub(super) fn check_remaps(locator: &Locator, files: &[File<'_>]) -> Result<(), Error> {
+    let external = || files.iter().filter(|file| file.is_external());
+    let Some(unused) =
+        (locator.remaps.iter()).find(|remap| !external().any(|file| remap.matches(&file.object)))
+    else {
+        return Ok(());
+    };
+    let paths: BTreeSet<_> = external().filter_map(File::path).collect();
+    Err(Error::UnusedRemap {
+        remap: unused.text().to_string_lossy().into_owned(),
+        paths: paths.into_iter().map(String::from).collect(),
+    })
+}

@@ -1,0 +1,230 @@
+//! Reshaping a capture: cutting, compacting, embedding, remapping, stripping and upgrading.
+//!
+//! [`Plan::new`] reads the capture and makes every decision, so most refusals come before a byte
+//! is written. [`Plan::write`] then takes each record through one small pass for each option.
+//! Whatever the options, every step that is kept keeps its number.
+
+mod compact;
+mod cut;
+mod files;
+mod splice;
+mod strip;
+mod survey;
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::io::{self, Seek, Write};
+use std::path::PathBuf;
+
+use halscope_analysis::Objects;
+use halscope_capture::{Capture, Payload, RecordHeader, Version, Writer};
+
+use self::compact::Mappings;
+use self::files::Files;
+pub use self::files::{Fate, FileOutcome, MOST_BLANK};
+use self::splice::Splice;
+use self::survey::Survey;
+use crate::{Locator, Lost, Repair, Unnamed, upgrade};
+
+/// What to do. With nothing set, the records are copied.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Drop what replay never uses.
+    pub compact: bool,
+    /// Take in what is read from external files.
+    pub embed_files: bool,
+    /// Zero inputs and weights, and remove paths.
+    pub strip_data: bool,
+    /// Write format 2.0.
+    pub upgrade: bool,
+    /// The last step to keep.
+    pub until: Option<u64>,
+    /// Where the external files are.
+    pub locator: Locator,
+}
+
+/// Why a capture cannot be reshaped as asked.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The step to stop at does not exist.
+    #[error("there is no step {step}: {}", match steps {
+        0 => "the capture has no steps".to_owned(),
+        _ => format!("the last is step {}", steps - 1),
+    })]
+    NoSuchStep {
+        /// The step that was asked for.
+        step: u64,
+        /// How many there are.
+        steps: u64,
+    },
+    /// A remap applies to no file.
+    #[error("`{remap}` matches no external file; the capture names {}", match &paths[..] {
+        [] => "none".to_owned(),
+        _ => format!("`{}`", paths.join("`, `")),
+    })]
+    UnusedRemap {
+        /// The remap.
+        remap: String,
+        /// The paths that the capture names.
+        paths: Vec<String>,
+    },
+    /// A read cannot be embedded.
+    #[error("record {record} reads past the end of `{}`", path.display())]
+    PastEnd {
+        /// The record of the read.
+        record: u64,
+        /// The file.
+        path: PathBuf,
+    },
+    /// The files that the capture writes are too large to be given room in it.
+    #[error(
+        "the capture writes more than {} GiB of external files, too much to make room for",
+        MOST_BLANK >> 30
+    )]
+    WritesTooMuch,
+    /// An external file is missing, or is another.
+    #[error(transparent)]
+    Lost(#[from] Lost),
+    /// An executable cannot be upgraded.
+    #[error(transparent)]
+    Unnamed(#[from] Unnamed),
+    /// The output cannot be written, or an external file can no longer be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// What [`Plan::write`] did.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Written {
+    /// How many records the output has.
+    pub records: u64,
+    /// How many bytes of data became zeros.
+    pub zeroed: u64,
+}
+
+/// A capture, and all that is to be done to it.
+#[derive(Debug)]
+pub struct Plan<'a> {
+    capture: Capture<'a>,
+    options: &'a Options,
+    repair: Repair,
+    survey: Survey<'a>,
+    files: Files,
+}
+
+impl<'a> Plan<'a> {
+    /// Plans the work. Of a damaged capture, it takes what [`repair`](crate::repair) would keep.
+    pub fn new(capture: &Capture<'a>, options: &'a Options) -> Result<Self, Error> {
+        let (mut repair, run) = Repair::assess(capture);
+        files::check_remaps(&options.locator, run.objects.files())?;
+        drop(run);
+        let survey = Survey::of(capture.version(), repair.records(capture), options.until)?;
+        let end = survey.records();
+        repair.remaining.take_if(|error| {
+            let later_step = (error.place.step).is_some_and(|step| step >= survey.steps);
+            error.place.record >= end || later_step
+        });
+        Ok(Self {
+            capture: *capture,
+            options,
+            repair,
+            files: Files::plan(&survey, options)?,
+            survey,
+        })
+    }
+
+    /// What is wrong with the input.
+    pub fn repair(&self) -> &Repair {
+        &self.repair
+    }
+
+    /// The version of the output.
+    pub fn version(&self) -> Version {
+        match self.capture.version() {
+            Version { major: 1, .. } if self.options.upgrade => Version::V2,
+            version => version,
+        }
+    }
+
+    /// How many steps the output has.
+    pub fn steps(&self) -> u64 {
+        self.survey.steps
+    }
+
+    /// The objects that the output creates.
+    pub fn objects(&self) -> &Objects<'a> {
+        self.survey.objects()
+    }
+
+    /// What becomes of each external file.
+    pub fn files(&self) -> &[FileOutcome] {
+        &self.files.outcomes
+    }
+
+    /// The source files that the executables name.
+    pub fn source_paths(&self) -> BTreeSet<&str> {
+        (self.objects().executables().iter())
+            .filter_map(|executable| executable.compiled())
+            .flat_map(|compiled| &compiled.kernels)
+            .filter_map(|kernel| Some(kernel.source.as_ref()?.file.as_str()))
+            .collect()
+    }
+
+    /// Writes the new capture. No payload is ever held in memory.
+    pub fn write(&self, out: impl Write + Seek) -> Result<Written, Error> {
+        let (options, survey) = (self.options, &self.survey);
+        let upgrades = self.version() != self.capture.version();
+        // Pages of zeros that are never written to take no memory.
+        let stripped = if options.strip_data {
+            survey.longest_record
+        } else {
+            0
+        };
+        let zeros = vec![0; stripped.max(self.files.longest_payload as usize)];
+        let pending = Cell::new(None);
+        let mut writer = Writer::new(Splice::new(out, &zeros, &pending), self.version())?;
+
+        let mut mappings = Mappings::new(options);
+        let mut cutter = survey.cut.as_ref().map(|cut| cut.cutter(survey.objects()));
+        let mut zeroed = 0;
+        let mut emit = |writer: &mut Writer<_>, header: &RecordHeader, payload: Payload<'_>| {
+            let (mut payload, mut table) = (payload, Vec::new());
+            if options.strip_data {
+                zeroed += strip::strip(header, &mut payload, &zeros, &mut table)?;
+            }
+            writer.write(header, &payload)
+        };
+        for record in (self.repair.records(&self.capture)).take(survey.records() as usize) {
+            let (index, mut header) = (record.index(), record.header());
+            let has_steps = survey.has_steps[index as usize];
+            if options.compact && compact::is_unused(&header, record.payload(), has_steps)
+                || !mappings.admit(&header, record.payload(), has_steps, &mut writer)?
+                || cutter.as_mut().is_some_and(|cutter| !cutter.admit(&record))
+            {
+                continue;
+            }
+            let mut names = Vec::new();
+            let mut payload = match upgrades {
+                true => upgrade(&record, &mut names)?,
+                false => *record.payload(),
+            };
+            if options.compact {
+                compact::drop_second_copy(&header, &mut payload);
+            }
+            if let Some(cutter) = &mut cutter {
+                for (header, payload) in cutter.end_at(index, &mut header, &mut payload) {
+                    emit(&mut writer, &header, payload)?;
+                }
+            }
+            pending.set(self.files.apply(index, &mut header, &mut payload, &zeros));
+            emit(&mut writer, &header, payload)?;
+        }
+        if cutter.is_some() {
+            cut::close_scopes(survey.scopes(), &mut writer)?;
+        }
+        self.repair.add_device(&self.capture, &mut writer)?;
+        let records = writer.records();
+        writer.finish()?;
+        Ok(Written { records, zeroed })
+    }
+}
