@@ -3,11 +3,13 @@
 
 pub mod bench;
 pub mod capture;
+mod damage;
 pub mod hwx;
 mod paths;
 mod program;
 mod race;
 
+pub use damage::damaged;
 pub use paths::{Folder, corpus, files_in, root, testdata, tool};
 pub use program::{Program, Run};
 pub use race::{Contender, contender, race};
