@@ -307,7 +307,6 @@ mod with_corpus {
     }
 }
 
-#[cfg(target_os = "macos")]
 mod with_ane {
     use super::*;
 
