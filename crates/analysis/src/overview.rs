@@ -2,15 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 
-use halscope_capture::{
-    Capture, Error, FileReference, Payload, Record, RecordType, Status, Version,
-};
+use halscope_capture::{Capture, Error, Version};
 use indexmap::IndexMap;
 
 use crate::check::{Checker, FileCheck, Findings};
-use crate::{Action, Code, Event, Finding, Interpreter, Kernel, Memory, Run, Span, Step, StepKind};
+use crate::{Action, Code, Event, Finding, Kernel, Memory, Run, Span, Step, StepKind, walk};
 
 /// How many distinct host writes and host reads are listed.
 const MOST_LISTED: usize = 64;
@@ -22,8 +19,8 @@ pub struct Overview<'a> {
     pub run: Run<'a>,
     /// What its steps add up to.
     pub activity: Activity<'a>,
-    /// Where the file's bytes go.
-    pub bytes: FileBytes,
+    /// How many bytes follow the last intact record.
+    pub unreadable: u64,
     /// What is wrong with it. External files are not opened for this.
     pub findings: Findings,
     version: Version,
@@ -32,29 +29,23 @@ pub struct Overview<'a> {
 impl<'a> Overview<'a> {
     /// Follows the capture once. Payload data is skipped, not read.
     pub fn of(capture: &Capture<'a>) -> Self {
-        let (mut activity, mut bytes) = (Activity::default(), FileBytes::default());
-        let mut checker = Checker::default();
-        let mut end = capture.bytes().len() as u64;
-        let Ok(run) = Interpreter::new(capture.version()).run::<Infallible>(
-            capture,
-            |record| {
-                bytes.add(record);
-                end = record.offset() + record.bytes().len() as u64;
-            },
-            &mut |event, objects| {
-                activity.event(event);
-                checker.event(event, objects);
-                Ok(())
-            },
-        );
-        let end = run.damage.as_ref().map_or(end, Error::offset);
-        bytes.unreadable = capture.bytes().len() as u64 - end;
+        let (mut activity, mut checker) = (Activity::default(), Checker::default());
+        let run = walk(capture, |event, objects| {
+            activity.event(event);
+            checker.event(event, objects);
+        });
+        let size = capture.bytes().len() as u64;
+        let end = run
+            .damage
+            .as_ref()
+            .map(Error::offset)
+            .or(capture.declared_length());
         Self {
+            unreadable: size - end.unwrap_or(size),
             version: capture.version(),
             findings: checker.finish(capture, &run, FileCheck::Metadata),
             run,
             activity,
-            bytes,
         }
     }
 
@@ -212,47 +203,5 @@ impl<'a> Activity<'a> {
             }
             _ => {}
         }
-    }
-}
-
-/// The bytes of a capture, by what they hold.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FileBytes {
-    /// Compiled code.
-    pub executables: u64,
-    /// What the host wrote, imported or sent as updates.
-    pub host_data: u64,
-    /// Embedded files and ranges of files, which are usually weights.
-    pub file_data: u64,
-    /// Data that replay never uses: second copies, and that of failed calls.
-    pub unused_data: u64,
-    /// Everything else: the record headers and the arguments of calls.
-    pub records: u64,
-    /// What follows the last intact record.
-    pub unreadable: u64,
-}
-
-impl FileBytes {
-    #[inline]
-    fn add(&mut self, record: &Record<'_>) {
-        self.records += record.bytes().len() as u64;
-        let (mut share, data) = match record.payload() {
-            Payload::PrepareExecutable(p) => (&mut self.executables, p.data),
-            Payload::BufferRangeData(p) => (&mut self.host_data, p.data),
-            Payload::ImportBuffer(p) => (&mut self.host_data, p.data),
-            Payload::QueueUpdate(p) => (&mut self.host_data, p.data),
-            Payload::CommandUpdate(p) => (&mut self.host_data, p.data),
-            Payload::QueueRead(p) => (&mut self.file_data, p.data),
-            Payload::FileObject(p) if p.reference_type == FileReference::INLINE_BYTES => {
-                (&mut self.file_data, p.reference)
-            }
-            _ => return,
-        };
-        let header = record.header();
-        if header.kind != RecordType::OPERATION || header.status != Status::OK {
-            share = &mut self.unused_data;
-        }
-        *share += data.len() as u64;
-        self.records -= data.len() as u64;
     }
 }

@@ -121,13 +121,13 @@ impl fmt::Debug for Capture<'_> {
     }
 }
 
-/// One record, with its payload decoded and checked.
+/// One record, whose payload has been checked.
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {
     pub(crate) raw: &'a RawRecordHeader,
     bytes: &'a [u8],
     offset: usize,
-    payload: Payload<'a>,
+    version: Version,
 }
 
 impl<'a> Record<'a> {
@@ -156,9 +156,15 @@ impl<'a> Record<'a> {
     }
 
     /// Its payload.
+    #[inline(always)]
+    pub fn payload(&self) -> Payload<'a> {
+        // Decoding again where it is used costs less than carrying the result around.
+        Payload::decode(self.payload_type(), self.payload_bytes(), self.version)
+    }
+
     #[inline]
-    pub fn payload(&self) -> &Payload<'a> {
-        &self.payload
+    pub(crate) fn payload_type(&self) -> PayloadType {
+        PayloadType(self.raw.payload_type.get())
     }
 
     #[inline]
@@ -204,27 +210,23 @@ impl<'a> Records<'a> {
 
     #[inline(always)]
     fn read(&mut self) -> Result<Record<'a>, Fault> {
-        let version = self.capture.version();
         let (raw, bytes) = frame(self.rest, self.index)?;
-        let code = PayloadType(raw.payload_type.get());
-        let body = &bytes[raw.header_length.get() as usize..];
-        let payload = if version.is_decoded() {
-            check_header(raw)?;
-            Payload::decode(code, body).map_err(|fault| Fault::Payload(code, fault))?
-        } else {
-            Payload::Other(code, body)
+        let record = Record {
+            raw,
+            bytes,
+            offset: self.offset,
+            version: self.capture.version(),
         };
-        (payload.validate(version)).map_err(|fault| Fault::Payload(code, fault))?;
-        let offset = self.offset;
+        if record.version.is_decoded() {
+            check_header(raw)?;
+            let code = record.payload_type();
+            Payload::check(code, record.payload_bytes(), record.version)
+                .map_err(|fault| Fault::Payload(code, fault))?;
+        }
         self.rest = &self.rest[bytes.len()..];
         self.offset += bytes.len();
         self.index += 1;
-        Ok(Record {
-            raw,
-            bytes,
-            offset,
-            payload,
-        })
+        Ok(record)
     }
 
     #[cold]

@@ -108,7 +108,7 @@ where
 }
 
 /// Decodes something that must account for all of `bytes`.
-#[inline]
+#[inline(always)]
 pub(crate) fn exactly<'a, T: Wire<'a>>(mut bytes: &'a [u8]) -> Decoded<T> {
     let value = T::decode(&mut bytes)?;
     match bytes.len() {

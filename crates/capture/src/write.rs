@@ -84,7 +84,7 @@ impl<W: Write> Writer<W> {
     pub fn copy(&mut self, record: &Record<'_>) -> io::Result<()> {
         let header_length = record.raw.header_length.get() as usize;
         let extension = &record.bytes()[size_of::<RawRecordHeader>()..header_length];
-        self.append(&record.header(), extension, record.payload())
+        self.append(&record.header(), extension, &record.payload())
     }
 
     fn append(
@@ -119,9 +119,7 @@ impl<W: Write> Writer<W> {
             return Err(Fault::UnknownType(header.kind));
         }
         match *payload {
-            Payload::Other(code, bytes) => {
-                Payload::decode(code, bytes).and_then(|typed| typed.validate(self.version))
-            }
+            Payload::Other(code, bytes) => Payload::check(code, bytes, self.version),
             _ => payload.validate(self.version),
         }
         .map_err(|fault| Fault::Payload(payload.payload_type(), fault))

@@ -22,7 +22,7 @@ pub struct Unnamed {
 pub fn upgrade<'a>(record: &Record<'a>, storage: &'a mut Vec<u8>) -> Result<Payload<'a>, Unnamed> {
     let header = record.header();
     let replayed = header.kind == RecordType::OPERATION && header.status == Status::OK;
-    match *record.payload() {
+    match record.payload() {
         Payload::PrepareExecutable(prepare) if replayed => {
             *storage = named_table(&prepare).map_err(|why| Unnamed {
                 record: record.index(),

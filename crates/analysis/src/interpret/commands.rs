@@ -6,7 +6,7 @@ use halscope_capture::payload::{BufferBarrier, BufferRef, CommandBufferObject, D
 use halscope_capture::{ObjectType, Operation, Payload, RecordHeader};
 
 use super::resolve::Subject;
-use super::{Interpreter, Sink};
+use super::{Flow, Interpreter, Sink};
 use crate::objects::{New, Recording};
 use crate::{Action, Code, CommandBuffer, Event, Launch, Place, Span};
 
@@ -141,11 +141,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Executes the commands of the command buffer at `position`.
-    pub(super) fn unroll<E>(
-        &mut self,
-        position: usize,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+    pub(super) fn unroll(&mut self, position: usize, sink: Sink<'_, 'a>) -> Flow {
         for index in 0..self.objects.command_buffers[position].commands.len() {
             let (record, command) = self.objects.command_buffers[position].commands[index];
             self.approach_step(record);
@@ -163,11 +159,7 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    pub(super) fn dispatch<E>(
-        &mut self,
-        command: &Dispatch<'a>,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+    pub(super) fn dispatch(&mut self, command: &Dispatch<'a>, sink: Sink<'_, 'a>) -> Flow {
         let kernel = self.check_kernel(command);
         let mut bindings = mem::take(&mut self.bindings);
         bindings.clear();
@@ -198,12 +190,12 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    pub(super) fn fill<E>(
+    pub(super) fn fill(
         &mut self,
         target: &BufferRef,
         pattern: &'a [u8],
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
         let target = self.resolve(target, FILL);
         let unit = pattern.len() as u64;
         if !unit.is_power_of_two() || !(target.offset | target.length).is_multiple_of(unit) {
@@ -213,23 +205,23 @@ impl<'a> Interpreter<'a> {
         self.step(Action::Fill { target, pattern }, sink)
     }
 
-    pub(super) fn update<E>(
+    pub(super) fn update(
         &mut self,
         target: &BufferRef,
         data: &'a [u8],
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
         self.check_length("the update's data", data.len() as u64, target.length());
         let target = self.resolve(target, UPDATE);
         self.step(Action::Update { target, data }, sink)
     }
 
-    pub(super) fn copy<E>(
+    pub(super) fn copy(
         &mut self,
         source: &BufferRef,
         target: &BufferRef,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
         let source = self.resolve(source, COPY_SOURCE);
         let target = self.resolve(target, COPY_TARGET);
         let bound = |span: Span| span.buffer != 0;

@@ -7,7 +7,7 @@ use halscope_capture::payload::{
 use halscope_capture::{FileReference, FileValidation, ObjectType, Operation, RecordHeader};
 
 use super::resolve::Subject;
-use super::{Interpreter, Sink};
+use super::{Flow, Interpreter, Sink};
 use crate::objects::New;
 use crate::{Action, Buffer, Code, File, Span};
 
@@ -62,12 +62,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    pub(super) fn allocate<E>(
-        &mut self,
-        id: u64,
-        request: &Allocation,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+    pub(super) fn allocate(&mut self, id: u64, request: &Allocation, sink: Sink<'_, 'a>) -> Flow {
         self.approach_step(self.place.record);
         self.check_wrapped("an allocation size", request.size);
         let buffer = Buffer {
@@ -88,12 +83,12 @@ impl<'a> Interpreter<'a> {
         self.step(Action::Allocate { buffer, request }, sink)
     }
 
-    pub(super) fn import_buffer<E>(
+    pub(super) fn import_buffer(
         &mut self,
         header: &RecordHeader,
         import: &ImportBuffer<'a>,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
         self.require(header.object, ObjectType::ALLOCATOR);
         if import.external_type != HOST_ALLOCATION {
             let kind = import.external_type;
@@ -104,12 +99,12 @@ impl<'a> Interpreter<'a> {
         self.host_write(header.related, 0, import.data, sink)
     }
 
-    pub(super) fn map<E>(
+    pub(super) fn map(
         &mut self,
         header: &RecordHeader,
         range: &BufferRange,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
         self.flushed = None;
         if range.access & READABLE == 0 {
             return Ok(());
@@ -120,12 +115,12 @@ impl<'a> Interpreter<'a> {
         self.step(Action::HostRead { source }, sink)
     }
 
-    pub(super) fn write_mapped<E>(
+    pub(super) fn write_mapped(
         &mut self,
         header: &RecordHeader,
         range: &BufferRangeData<'a>,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
         let span = Span {
             buffer: header.object,
             offset: range.offset,
@@ -144,13 +139,7 @@ impl<'a> Interpreter<'a> {
         self.host_write(header.object, range.offset, range.data, sink)
     }
 
-    fn host_write<E>(
-        &mut self,
-        buffer: u64,
-        offset: u64,
-        data: &'a [u8],
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+    fn host_write(&mut self, buffer: u64, offset: u64, data: &'a [u8], sink: Sink<'_, 'a>) -> Flow {
         if data.is_empty() {
             return Ok(());
         }

@@ -15,7 +15,7 @@ use halscope_capture::{
 };
 
 use crate::objects::New;
-use crate::{Action, Code, Event, Finding, Objects, Place, Span, Step, Submission};
+use crate::{Action, Code, Event, FileBytes, Finding, Objects, Place, Span, Step, Submission};
 
 /// What is left when the records have run out.
 #[derive(Debug)]
@@ -28,6 +28,8 @@ pub struct Run<'a> {
     pub steps: u64,
     /// How many of those are dispatches.
     pub dispatches: u64,
+    /// Where the bytes of those records go.
+    pub bytes: FileBytes,
     /// The damage that ended the records early.
     pub damage: Option<Error>,
 }
@@ -35,9 +37,11 @@ pub struct Run<'a> {
 /// Gives every event of a capture to `sink`, until that fails.
 pub fn interpret<'a, E>(
     capture: &Capture<'a>,
-    mut sink: impl FnMut(Event<'_, 'a>, &Objects<'a>) -> Result<(), E>,
+    sink: impl FnMut(Event<'_, 'a>, &Objects<'a>) -> Result<(), E>,
 ) -> Result<Run<'a>, E> {
-    Interpreter::new(capture.version()).run(capture, |_| {}, &mut sink)
+    with_sink(sink, |sink| {
+        Interpreter::new(capture.version()).run(capture, sink)
+    })
 }
 
 /// [`interpret`] for a sink that cannot fail.
@@ -80,10 +84,28 @@ pub fn is_inert(operation: Operation) -> bool {
     )
 }
 
-/// Anything that takes events.
-trait Sink<'a, E>: FnMut(Event<'_, 'a>, &Objects<'a>) -> Result<(), E> {}
+/// Whatever takes the events. It is no type parameter, so the interpreter is compiled once.
+type Sink<'s, 'a> = &'s mut dyn FnMut(Event<'_, 'a>, &Objects<'a>) -> Flow;
 
-impl<'a, E, F: FnMut(Event<'_, 'a>, &Objects<'a>) -> Result<(), E>> Sink<'a, E> for F {}
+type Flow = Result<(), Stopped>;
+
+/// The sink has failed, and has kept its error.
+struct Stopped;
+
+/// Runs `work` with a sink of any error type.
+fn with_sink<'a, T, E>(
+    mut sink: impl FnMut(Event<'_, 'a>, &Objects<'a>) -> Result<(), E>,
+    work: impl FnOnce(Sink<'_, 'a>) -> Result<T, Stopped>,
+) -> Result<T, E> {
+    let mut failure = None;
+    let result = work(&mut |event, objects| {
+        sink(event, objects).map_err(|error| {
+            failure = Some(error);
+            Stopped
+        })
+    });
+    result.map_err(|Stopped| failure.expect("only the sink stops the interpreter"))
+}
 
 /// Turns records into events, one record at a time. Use it directly to see both side by side.
 #[derive(Debug)]
@@ -93,6 +115,7 @@ pub struct Interpreter<'a> {
     records: u64,
     steps: u64,
     dispatches: u64,
+    bytes: FileBytes,
     /// The open scopes, and the records that opened them.
     scopes: Vec<&'a [u8]>,
     scope_records: Vec<u64>,
@@ -120,6 +143,7 @@ impl<'a> Interpreter<'a> {
             records: 0,
             steps: 0,
             dispatches: 0,
+            bytes: FileBytes::default(),
             scopes: Vec::new(),
             scope_records: Vec::new(),
             place: Place::default(),
@@ -147,21 +171,12 @@ impl<'a> Interpreter<'a> {
         &self.scopes
     }
 
-    /// Follows a whole capture, showing each record to `inspect` first.
-    pub(crate) fn run<E>(
-        mut self,
-        capture: &Capture<'a>,
-        mut inspect: impl FnMut(&Record<'a>),
-        sink: &mut impl FnMut(Event<'_, 'a>, &Objects<'a>) -> Result<(), E>,
-    ) -> Result<Run<'a>, E> {
+    fn run(mut self, capture: &Capture<'a>, sink: Sink<'_, 'a>) -> Result<Run<'a>, Stopped> {
         let mut damage = None;
         for record in capture.records() {
-            match &record {
-                Ok(record) => {
-                    inspect(record);
-                    self.feed(record, sink)?;
-                }
-                Err(error) => damage = Some(error.clone()),
+            match record {
+                Ok(record) => self.follow(&record, sink)?,
+                Err(error) => damage = Some(error),
             }
         }
         // That scopes stay open in a capture which stops short is no news.
@@ -177,18 +192,23 @@ impl<'a> Interpreter<'a> {
             records: self.records,
             steps: self.steps,
             dispatches: self.dispatches,
+            bytes: self.bytes,
             damage,
         })
     }
 
     /// Gives the events of the next record to `sink`.
-    #[inline]
     pub fn feed<E>(
         &mut self,
         record: &Record<'a>,
         sink: &mut impl FnMut(Event<'_, 'a>, &Objects<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let header = record.header();
+        with_sink(sink, |sink| self.follow(record, sink))
+    }
+
+    fn follow(&mut self, record: &Record<'a>, sink: Sink<'_, 'a>) -> Flow {
+        let (header, payload) = (record.header(), &record.payload());
+        self.bytes.add(&header, payload, record.bytes().len());
         self.records += 1;
         self.place = Place::record(record.index());
         self.device = header.device;
@@ -204,7 +224,7 @@ impl<'a> Interpreter<'a> {
                 _ => {}
             },
             RecordType::OPERATION | RecordType::UNSUPPORTED if header.status != Status::OK => {}
-            RecordType::OPERATION => self.operation(&header, record.payload(), sink)?,
+            RecordType::OPERATION => self.operation(&header, payload, sink)?,
             RecordType::UNSUPPORTED => self.report(
                 Code::Unsupported,
                 format!(
@@ -221,12 +241,12 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    fn operation<E>(
+    fn operation(
         &mut self,
         header: &RecordHeader,
         payload: &Payload<'a>,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
         use {Operation as O, Payload as P};
         match (header.operation, payload) {
             (O::SCOPE_BEGIN, P::Scope(scope)) => return self.begin_scope(scope.name, sink),
@@ -299,13 +319,13 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    fn begin_scope<E>(&mut self, name: &'a [u8], sink: &mut impl Sink<'a, E>) -> Result<(), E> {
+    fn begin_scope(&mut self, name: &'a [u8], sink: Sink<'_, 'a>) -> Flow {
         self.scopes.push(name);
         self.scope_records.push(self.place.record);
         sink(Event::ScopeBegin(name), &self.objects)
     }
 
-    fn end_scope<E>(&mut self, name: &'a [u8], sink: &mut impl Sink<'a, E>) -> Result<(), E> {
+    fn end_scope(&mut self, name: &'a [u8], sink: Sink<'_, 'a>) -> Flow {
         let text = String::from_utf8_lossy;
         let (Some(open), Some(begun)) = (self.scopes.pop(), self.scope_records.pop()) else {
             let message = format!("scope `{}` ends, but no scope is open", text(name));
@@ -336,7 +356,7 @@ impl<'a> Interpreter<'a> {
 
     /// Executes the step that was approached.
     #[inline]
-    fn step<E>(&mut self, action: Action<'_, 'a>, sink: &mut impl Sink<'a, E>) -> Result<(), E> {
+    fn step(&mut self, action: Action<'_, 'a>, sink: Sink<'_, 'a>) -> Flow {
         self.deliver_findings(sink)?;
         self.announce(action, sink)?;
         self.steps += 1;
@@ -344,7 +364,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    fn announce<E>(&self, action: Action<'_, 'a>, sink: &mut impl Sink<'a, E>) -> Result<(), E> {
+    fn announce(&self, action: Action<'_, 'a>, sink: Sink<'_, 'a>) -> Flow {
         let step = Step {
             index: self.steps,
             record: self.place.record,
@@ -368,7 +388,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    fn deliver_findings<E>(&mut self, sink: &mut impl Sink<'a, E>) -> Result<(), E> {
+    fn deliver_findings(&mut self, sink: Sink<'_, 'a>) -> Flow {
         if self.findings.is_empty() {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use halscope_capture::payload::{QueueExecute, QueueRead, QueueWrite};
 use halscope_capture::{FileReference, ObjectType, Payload, RecordHeader};
 
 use super::resolve::Subject;
-use super::{Interpreter, Sink};
+use super::{Flow, Interpreter, Sink};
 use crate::objects::Recording;
 use crate::{Action, Code, Event, Place, Span, Submission};
 
@@ -14,12 +14,12 @@ const ONE_SHOT: u32 = 1;
 impl<'a> Interpreter<'a> {
     /// Runs one queue operation from its waits to its signals.
     #[inline]
-    pub(super) fn submit<E>(
+    pub(super) fn submit(
         &mut self,
         header: &RecordHeader,
         payload: &Payload<'a>,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
         let Some(submission) = self.submission_of(header, payload) else {
             return Ok(());
         };
@@ -59,11 +59,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    fn execute<E>(
-        &mut self,
-        execute: &QueueExecute<'a>,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+    fn execute(&mut self, execute: &QueueExecute<'a>, sink: Sink<'_, 'a>) -> Flow {
         let id = execute.command_buffer;
         if id == 0 {
             if !execute.bindings.is_empty() {
@@ -106,7 +102,7 @@ impl<'a> Interpreter<'a> {
         self.unroll(position, sink)
     }
 
-    fn release<E>(&mut self, id: u64, sink: &mut impl Sink<'a, E>) -> Result<(), E> {
+    fn release(&mut self, id: u64, sink: Sink<'_, 'a>) -> Flow {
         let mut freed = Span {
             buffer: id,
             ..Span::default()
@@ -125,7 +121,7 @@ impl<'a> Interpreter<'a> {
         self.step(Action::Release { buffer: freed }, sink)
     }
 
-    fn read_file<E>(&mut self, read: &QueueRead<'a>, sink: &mut impl Sink<'a, E>) -> Result<(), E> {
+    fn read_file(&mut self, read: &QueueRead<'a>, sink: Sink<'_, 'a>) -> Flow {
         let target = self.resolve(&read.target, Subject::Named("the file read's target"));
         let file = self.resolve_file(read.file, read.file_offset, target.length);
         let data = if read.data.is_empty() {
@@ -152,11 +148,7 @@ impl<'a> Interpreter<'a> {
         self.step(action, sink)
     }
 
-    fn write_file<E>(
-        &mut self,
-        write: &QueueWrite<'a>,
-        sink: &mut impl Sink<'a, E>,
-    ) -> Result<(), E> {
+    fn write_file(&mut self, write: &QueueWrite<'a>, sink: Sink<'_, 'a>) -> Flow {
         let source = self.resolve(&write.source, Subject::Named("the file write's source"));
         self.resolve_file(write.file, write.file_offset, source.length);
         self.check_contents(write.file);

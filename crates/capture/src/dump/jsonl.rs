@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use zerocopy::{Immutable, IntoBytes};
 
-use super::line::{Items, Line, Place, Show, digest, file_length};
+use super::line::{Items, Line, Lines, Place, Show, digest, file_length};
 use super::summary::Summary;
 use crate::payload::{Allocation, BufferRef, Timepoint};
 use crate::{Capture, Payload, PayloadType, Record};
@@ -20,13 +20,14 @@ macro_rules! fields {
     )*}};
 }
 
-/// Makes an object of the fields that `fill` appends.
-#[inline(always)]
-fn object(line: &mut Line<'_>, fill: impl FnOnce(&mut Line<'_>)) {
-    let first_comma = line.bytes.len();
-    fill(line);
-    line.bytes[first_comma] = b'{';
-    line.text("}");
+/// Makes an object of the fields that `$fill` appends.
+macro_rules! object {
+    ($line:ident, $fill:expr) => {{
+        let first_comma = $line.at;
+        $fill;
+        $line.bytes[first_comma] = b'{';
+        $line.text("}");
+    }};
 }
 
 pub(super) fn preamble(
@@ -34,50 +35,52 @@ pub(super) fn preamble(
     capture: &Capture<'_>,
     summary: Option<&Summary>,
 ) -> io::Result<()> {
-    let mut bytes = Vec::new();
-    let line = &mut Line::new(&mut bytes, capture);
-    object(line, |line| {
-        fields! { line,
-            kind: "file", version_major: capture.version().major,
-            version_minor: capture.version().minor, header_length: capture.start(),
-            flags: capture.header.flags.get(), file_length: file_length(capture),
-        }
-    });
-    line.text("\n");
-    if let Some(s) = summary {
-        object(line, |line| {
+    let mut lines = Lines::default();
+    lines.push(capture, 0, |line| {
+        object!(line, {
             fields! { line,
-                kind: "summary", hermetic: s.hermetic(),
-                environment_referenced: s.environment_referenced(),
-                strict_replay_supported: s.strict_replay_supported(), record_count: s.records,
-                object_count: s.objects, operation_count: s.operations,
-                unsupported_count: s.unsupported, scope_begin_count: s.scope_begins,
-                scope_end_count: s.scope_ends, file_object_count: s.files,
-                external_file_count: s.external_files, inline_file_count: s.inline_files,
-                range_file_count: s.range_files, unknown_file_reference_count: s.unknown_files,
-                external_file_total_length: s.external_bytes.0,
-                inline_file_total_length: s.inline_bytes.0,
-                range_file_total_length: s.range_bytes.0,
-                captured_read_total_length: s.captured_read_bytes.0,
+                kind: "file", version_major: capture.version().major,
+                version_minor: capture.version().minor, header_length: capture.start(),
+                flags: capture.header.flags.get(), file_length: file_length(capture),
             }
-            line.text(",\"file_validation\":");
-            object(line, |line| {
-                fields! { line,
-                    identity: s.by_identity, digest: s.by_digest, none: s.not_validated,
-                    unknown: s.unknown_validation,
-                }
-            });
         });
         line.text("\n");
+    });
+    if let Some(s) = summary {
+        lines.push(capture, 0, |line| {
+            object!(line, {
+                fields! { line,
+                    kind: "summary", hermetic: s.hermetic(),
+                    environment_referenced: s.environment_referenced(),
+                    strict_replay_supported: s.strict_replay_supported(), record_count: s.records,
+                    object_count: s.objects, operation_count: s.operations,
+                    unsupported_count: s.unsupported, scope_begin_count: s.scope_begins,
+                    scope_end_count: s.scope_ends, file_object_count: s.files,
+                    external_file_count: s.external_files, inline_file_count: s.inline_files,
+                    range_file_count: s.range_files, unknown_file_reference_count: s.unknown_files,
+                    external_file_total_length: s.external_bytes.0,
+                    inline_file_total_length: s.inline_bytes.0,
+                    range_file_total_length: s.range_bytes.0,
+                    captured_read_total_length: s.captured_read_bytes.0,
+                }
+                line.text(",\"file_validation\":");
+                object!(line, {
+                    fields! { line,
+                        identity: s.by_identity, digest: s.by_digest, none: s.not_validated,
+                        unknown: s.unknown_validation,
+                    }
+                });
+            });
+            line.text("\n");
+        });
     }
-    out.write_all(&bytes)
+    out.write_all(lines.as_bytes())
 }
 
-#[inline(always)]
 pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
     let header = record.header();
-    let (code, bytes) = (record.payload().payload_type(), record.payload_bytes());
-    object(line, |line| {
+    let (code, bytes) = (record.payload_type(), record.payload_bytes());
+    object!(line, {
         fields! { line,
             kind: header.kind.name().unwrap_or("unknown"), file_offset: record.offset(),
             record_length: record.bytes().len(), payload_length: bytes.len(),
@@ -90,12 +93,12 @@ pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
             status: header.status.name().unwrap_or(""), payload_type: line.name(code.name()),
             payload_type_code: code.0, payload_range: Place(bytes),
         }
-        match record.payload() {
+        match &record.payload() {
             Payload::None | Payload::Other(PayloadType::NONE, _) => {}
             Payload::Other(..) => line.text(",\"payload\":null"),
             typed => {
                 line.text(",\"payload\":");
-                object(line, |line| payload(line, typed));
+                object!(line, payload(line, typed));
             }
         }
     });
@@ -339,31 +342,31 @@ struct Escaped<'a>(&'a [u8]);
 
 impl Show<Json> for Escaped<'_> {
     fn show(self, line: &mut Line<'_>) {
-        line.text("\"");
-        for chunk in self.0.utf8_chunks() {
-            for c in chunk.valid().chars() {
-                match c {
-                    '"' => line.text("\\\""),
-                    '\\' => line.text("\\\\"),
-                    '\u{8}' => line.text("\\b"),
-                    '\u{c}' => line.text("\\f"),
-                    '\n' => line.text("\\n"),
-                    '\r' => line.text("\\r"),
-                    '\t' => line.text("\\t"),
-                    _ if c.is_control() => line.text(&format!("\\u{:04x}", u32::from(c))),
-                    _ => line.text(c.encode_utf8(&mut [0; 4])),
-                }
-            }
-            for byte in chunk.invalid() {
-                line.text(&format!("\\\\x{byte:02x}"));
-            }
-        }
-        line.text("\"");
+        line.text(&escape(self.0));
     }
 }
 
+fn escape(name: &[u8]) -> String {
+    let mut text = String::from('"');
+    for chunk in name.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match c {
+                '"' | '\\' => text.extend(['\\', c]),
+                '\u{8}' => text += "\\b",
+                '\u{c}' => text += "\\f",
+                '\n' | '\r' | '\t' => text.extend(c.escape_default()),
+                _ if c.is_control() => text += &format!("\\u{:04x}", u32::from(c)),
+                _ => text.push(c),
+            }
+        }
+        for byte in chunk.invalid() {
+            text += &format!("\\\\x{byte:02x}");
+        }
+    }
+    text + "\""
+}
+
 impl<T: IntoBytes + Immutable> Show<Json> for Place<'_, T> {
-    #[inline(always)]
     fn show(self, line: &mut Line<'_>) {
         let (offset, length) = line.locate(self.0);
         line.text("{\"offset\":");
@@ -375,7 +378,7 @@ impl<T: IntoBytes + Immutable> Show<Json> for Place<'_, T> {
 
 impl Show<Json> for BufferRef {
     fn show(self, line: &mut Line<'_>) {
-        object(line, |line| {
+        object!(line, {
             fields! { line,
                 buffer_id: self.buffer(), offset: self.offset(), length: self.length(),
                 buffer_slot: self.slot(),
@@ -386,7 +389,7 @@ impl Show<Json> for BufferRef {
 
 impl Show<Json> for Timepoint {
     fn show(self, line: &mut Line<'_>) {
-        object(line, |line| {
+        object!(line, {
             fields! { line, semaphore_id: self.semaphore(), value: self.value() }
         });
     }

@@ -5,65 +5,104 @@ use zerocopy::{Immutable, IntoBytes};
 use crate::payload::FileObject;
 use crate::{Capture, Operation, Version};
 
-/// The output so far, and what is needed to describe a record of this capture.
+/// No line is longer than this, but for its lists and its name.
+const MOST_FIXED: usize = 2048;
+
+/// No byte of a list or a name prints as more characters than this.
+const MOST_PER_BYTE: usize = 8;
+
+/// Printed lines. The bytes past `length` are initialised, so that appending is a plain store.
+#[derive(Default)]
+pub(super) struct Lines {
+    bytes: Vec<u8>,
+    length: usize,
+}
+
+impl Lines {
+    pub(super) fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.length = 0;
+    }
+
+    /// Makes room for a line that spells out this many bytes of lists or names, and has `print` fill it.
+    #[inline(always)]
+    pub(super) fn push(
+        &mut self,
+        capture: &Capture<'_>,
+        spelt_out: usize,
+        print: impl FnOnce(&mut Line<'_>),
+    ) {
+        let end = self.length + MOST_FIXED + MOST_PER_BYTE * spelt_out;
+        if end > self.bytes.len() {
+            self.bytes.resize(end, 0);
+        }
+        let mut line = Line {
+            bytes: &mut self.bytes,
+            at: self.length,
+            file: capture.bytes(),
+            version: capture.version(),
+        };
+        print(&mut line);
+        self.length = line.at;
+    }
+}
+
+/// The line being printed, and what is needed to describe a record of this capture.
 pub(super) struct Line<'a> {
-    pub(super) bytes: &'a mut Vec<u8>,
+    pub(super) bytes: &'a mut [u8],
+    pub(super) at: usize,
     file: &'a [u8],
     version: Version,
 }
 
-impl<'a> Line<'a> {
-    pub(super) fn new(bytes: &'a mut Vec<u8>, capture: &Capture<'a>) -> Self {
-        Self {
-            bytes,
-            file: capture.bytes(),
-            version: capture.version(),
-        }
+impl Line<'_> {
+    /// Stores all of `bytes`, and keeps the first `length`. A copy of a fixed size is cheapest.
+    #[inline(always)]
+    pub(super) fn put(&mut self, bytes: &[u8], length: usize) {
+        self.bytes[self.at..][..bytes.len()].copy_from_slice(bytes);
+        self.at += length;
     }
 
     #[inline(always)]
     pub(super) fn text(&mut self, text: &str) {
-        self.bytes.extend_from_slice(text.as_bytes());
+        self.put(text.as_bytes(), text.len());
     }
 
     #[inline(always)]
     pub(super) fn decimal(&mut self, value: u64) {
-        match value {
-            0..10 => self.bytes.push(b'0' + value as u8),
-            10..EIGHT_DIGITS => self.short_decimal(value),
-            // The usual queue affinity.
-            u64::MAX => self.text("18446744073709551615"),
-            _ => self.long_decimal(value),
+        match SMALL.get(usize::try_from(value).unwrap_or(usize::MAX)) {
+            Some(text) => self.put(text, text[3].into()),
+            None => self.large_decimal(value),
         }
     }
 
-    /// Stores all eight digits without the leading zeros, then takes back the excess: no branches.
-    #[inline(always)]
-    fn short_decimal(&mut self, value: u64) {
-        let digits = eight_digits(value);
-        let zeros = digits.trailing_zeros() / 8;
-        let end = self.bytes.len() + 8 - zeros as usize;
-        self.ascii(digits >> (8 * zeros));
-        self.bytes.truncate(end);
-    }
-
-    fn long_decimal(&mut self, value: u64) {
-        self.decimal(value / EIGHT_DIGITS);
-        self.ascii(eight_digits(value % EIGHT_DIGITS));
-    }
-
-    #[inline(always)]
-    fn ascii(&mut self, digits: u64) {
-        let text = digits | u64::from_ne_bytes([b'0'; 8]);
-        self.bytes.extend_from_slice(&text.to_le_bytes());
+    #[inline(never)]
+    fn large_decimal(&mut self, value: u64) {
+        if value < EIGHT_DIGITS {
+            let digits = eight_digits(value);
+            let zeros = digits.trailing_zeros() / 8;
+            self.put(&ascii(digits >> (8 * zeros)), 8 - zeros as usize);
+        } else if value == u64::MAX {
+            // The usual queue affinity.
+            self.text("18446744073709551615");
+        } else {
+            self.decimal(value / EIGHT_DIGITS);
+            self.put(&ascii(eight_digits(value % EIGHT_DIGITS)), 8);
+        }
     }
 
     /// Writes `0x` and every digit of a value that is given big-endian.
     #[inline(always)]
     pub(super) fn hex<const N: usize>(&mut self, value: [u8; N]) {
         self.text("0x");
-        let pairs = value.map(|byte| HEX_PAIRS[usize::from(byte)]);
-        self.bytes.extend_from_slice(pairs.as_flattened());
+        let mut pairs = [[0; 2]; N];
+        for (pair, byte) in pairs.iter_mut().zip(value) {
+            *pair = HEX_PAIRS[usize::from(byte)];
+        }
+        self.put(pairs.as_flattened(), 2 * N);
     }
 
     /// The offset and length in the file of something that is borrowed from it.
@@ -111,11 +150,31 @@ pub(super) fn digest(file: &FileObject<'_>) -> [u8; 8] {
 
 const EIGHT_DIGITS: u64 = 100_000_000;
 
+/// The text of each number below 1000, with its length in the last byte.
+static SMALL: [[u8; 4]; 1000] = {
+    let mut table = [[0; 4]; 1000];
+    let mut value = 0;
+    while value < 1000 {
+        let length = 1 + (value >= 10) as usize + (value >= 100) as usize;
+        table[value] = *ascii(eight_digits(value as u64) >> (8 * (8 - length)))
+            .first_chunk()
+            .unwrap();
+        table[value][3] = length as u8;
+        value += 1;
+    }
+    table
+};
+
+#[inline(always)]
+const fn ascii(digits: u64) -> [u8; 8] {
+    (digits | u64::from_ne_bytes([b'0'; 8])).to_le_bytes()
+}
+
 /// The decimal digits of a value below 10^8, one a byte, the leading one lowest.
 ///
 /// Each round splits every lane in two, dividing by multiplication with a reciprocal.
 #[inline(always)]
-fn eight_digits(value: u64) -> u64 {
+const fn eight_digits(value: u64) -> u64 {
     let fours = (value / 10_000) | ((value % 10_000) << 32);
     let high = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
     let twos = high | ((fours - 100 * high) << 16);
@@ -165,7 +224,6 @@ pub(super) struct Place<'a, T>(pub(super) &'a [T]);
 pub(super) struct Items<'a, T>(pub(super) &'a [T]);
 
 impl<F, T: Show<F> + Copy> Show<F> for Items<'_, T> {
-    #[inline]
     fn show(self, line: &mut Line<'_>) {
         line.text("[");
         for (i, item) in self.0.iter().enumerate() {
@@ -189,12 +247,13 @@ mod tests {
         let random = (0..20_000).map(|i| rng.u64(..) >> (i % 64));
         for value in (0..10_000).chain(edges).chain(random).chain([u64::MAX]) {
             let mut line = Line {
-                bytes: &mut Vec::new(),
+                bytes: &mut [0; 32],
+                at: 0,
                 file: &[],
                 version: Version::V2,
             };
             line.decimal(value);
-            assert_eq!(line.bytes, value.to_string().as_bytes());
+            assert_eq!(&line.bytes[..line.at], value.to_string().as_bytes());
         }
     }
 }

@@ -13,9 +13,9 @@ use std::num::NonZero;
 use std::sync::mpsc;
 use std::thread;
 
-use self::line::Line;
+use self::line::{Line, Lines};
 use self::summary::Summary;
-use crate::{Capture, Error, Records};
+use crate::{Capture, Error, PayloadType, Record, Records};
 
 /// A batch ends after this much of the file, so that its output stays within a core's cache.
 const BATCH_BYTES: usize = 128 << 10;
@@ -51,24 +51,26 @@ pub fn dump(
     format: DumpFormat,
     mut out: impl Write,
 ) -> io::Result<Option<Error>> {
+    // Not generic, so that the printers are compiled once, here.
+    dump_to(capture, format, &mut out)
+}
+
+fn dump_to(
+    capture: &Capture<'_>,
+    format: DumpFormat,
+    mut out: &mut dyn Write,
+) -> io::Result<Option<Error>> {
     let (summary, batches, damage) = survey(capture);
     let summary = capture.version().is_decoded().then_some(&summary);
     match format {
         DumpFormat::Text => text::preamble(&mut out, capture, summary)?,
         DumpFormat::Jsonl => jsonl::preamble(&mut out, capture, summary)?,
     }
-    let print = |batch: &Batch<'_>, buffer: &mut Vec<u8>| {
-        buffer.clear();
-        let mut line = Line::new(buffer, capture);
-        let mut records = batch.records.clone();
-        for _ in 0..batch.count {
-            match (&records.next(), format) {
-                (Some(Ok(record)), DumpFormat::Text) => text::record(&mut line, record),
-                (Some(Ok(record)), DumpFormat::Jsonl) => jsonl::record(&mut line, record),
-                _ => break,
-            }
-        }
+    let record = match format {
+        DumpFormat::Text => text::record,
+        DumpFormat::Jsonl => jsonl::record,
     };
+    let print = |batch: &Batch<'_>, lines: &mut Lines| batch.print(capture, record, lines);
     write_in_order(&batches, print, &mut out)?;
     Ok(damage)
 }
@@ -77,6 +79,24 @@ pub fn dump(
 struct Batch<'a> {
     records: Records<'a>,
     count: usize,
+}
+
+impl Batch<'_> {
+    fn print(
+        &self,
+        capture: &Capture<'_>,
+        print: fn(&mut Line<'_>, &Record<'_>),
+        lines: &mut Lines,
+    ) {
+        lines.clear();
+        for record in self.records.clone().take(self.count).map_while(Result::ok) {
+            let spelt_out = match record.payload_type() {
+                PayloadType::SCOPE | PayloadType::QUEUE_EXECUTE => record.bytes().len(),
+                _ => 0,
+            };
+            lines.push(capture, spelt_out, |line| print(line, &record));
+        }
+    }
 }
 
 fn survey<'a>(capture: &Capture<'a>) -> (Summary, Vec<Batch<'a>>, Option<Error>) {
@@ -105,7 +125,7 @@ fn survey<'a>(capture: &Capture<'a>) -> (Summary, Vec<Batch<'a>>, Option<Error>)
 /// Deals the batches round to threads, and writes what each prints in turn.
 fn write_in_order<T: Sync>(
     batches: &[T],
-    print: impl Fn(&T, &mut Vec<u8>) + Sync,
+    print: impl Fn(&T, &mut Lines) + Sync,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
@@ -118,9 +138,7 @@ fn write_in_order<T: Sync>(
             let (send_empty, empty) = mpsc::channel();
             let print = &print;
             let work = move || {
-                let buffers = [Vec::new(), Vec::new(), Vec::new()]
-                    .into_iter()
-                    .chain(empty);
+                let buffers = <[Lines; 3]>::default().into_iter().chain(empty);
                 for (batch, mut buffer) in batches[first..].iter().step_by(threads).zip(buffers) {
                     print(batch, &mut buffer);
                     if send_full.send(buffer).is_err() {
@@ -131,16 +149,16 @@ fn write_in_order<T: Sync>(
             let started = thread::Builder::new().spawn_scoped(scope, work);
             started.ok().map(|_| (full, send_empty))
         }));
-        let mut own = Vec::new();
+        let mut own = Lines::default();
         for (batch, helper) in batches.iter().zip(helpers.iter().cycle()) {
             if let Some((full, send_empty)) = helper {
                 let buffer = full.recv().map_err(io::Error::other)?;
-                out.write_all(&buffer)?;
+                out.write_all(buffer.as_bytes())?;
                 // A helper that has printed its last batch takes no more buffers.
                 let _ = send_empty.send(buffer);
             } else {
                 print(batch, &mut own);
-                out.write_all(&own)?;
+                out.write_all(own.as_bytes())?;
             }
         }
         Ok(())

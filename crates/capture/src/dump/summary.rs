@@ -2,7 +2,7 @@
 
 use std::num::Wrapping;
 
-use crate::{FileReference, FileValidation, Operation, Payload, Record, RecordType};
+use crate::{FileReference, FileValidation, Operation, Payload, PayloadType, Record, RecordType};
 
 /// Byte totals wrap, as they do in IREE.
 #[derive(Default)]
@@ -40,7 +40,16 @@ impl Summary {
             self.scope_begins += u64::from(header.operation == Operation::SCOPE_BEGIN);
             self.scope_ends += u64::from(header.operation == Operation::SCOPE_END);
         }
-        match (header.kind, record.payload()) {
+        if matches!(
+            record.payload_type(),
+            PayloadType::QUEUE_READ | PayloadType::FILE_OBJECT
+        ) {
+            self.add_file(header.kind, record);
+        }
+    }
+
+    fn add_file(&mut self, kind: RecordType, record: &Record<'_>) {
+        match (kind, record.payload()) {
             (RecordType::OPERATION, Payload::QueueRead(read)) => {
                 self.captured_read_bytes += read.data.len() as u64;
             }

@@ -53,7 +53,6 @@ pub(super) fn preamble(
     writeln!(out, "{text}records:")
 }
 
-#[inline(always)]
 pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
     let header = record.header();
     line.text("  @");
@@ -61,10 +60,10 @@ pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
     line.text(" #");
     line.decimal(record.index());
     line.text(" ");
-    let column_end = line.bytes.len() + 11;
+    let column_end = line.at + 11;
     line.text(header.kind.name().unwrap_or("unknown"));
     line.text("           ");
-    line.bytes.truncate(column_end);
+    line.at = column_end;
     fields! { line,
         dev: header.device, obj: header.object, rel: header.related, thread: header.thread,
         status: header.status.name().unwrap_or(""),
@@ -75,10 +74,10 @@ pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
     if header.operation != Operation::NONE {
         fields! { line, op: Code(line.operation(header.operation), header.operation.0) }
     }
-    let (code, bytes) = (record.payload().payload_type(), record.payload_bytes());
+    let (code, bytes) = (record.payload_type(), record.payload_bytes());
     if code != PayloadType::NONE || !bytes.is_empty() {
         fields! { line, payload: Code(line.name(code.name()), code.0), range: Place(bytes) }
-        payload(line, record.payload());
+        payload(line, &record.payload());
     }
     line.text("\n");
 }
@@ -291,7 +290,6 @@ hex!(u16, u32, u64);
 struct Code(&'static str, u32);
 
 impl Show<Text> for Code {
-    #[inline(always)]
     fn show(self, line: &mut Line<'_>) {
         line.text(self.0);
         line.text("(");
@@ -305,25 +303,28 @@ struct Quoted<'a>(&'a [u8]);
 
 impl Show<Text> for Quoted<'_> {
     fn show(self, line: &mut Line<'_>) {
-        line.text("\"");
-        for chunk in self.0.utf8_chunks() {
-            for c in chunk.valid().chars() {
-                let mut utf8 = [0; 4];
-                let utf8 = c.encode_utf8(&mut utf8);
-                if c.is_control() {
-                    line.bytes.extend(utf8.as_bytes().escape_ascii());
-                } else {
-                    line.text(utf8);
-                }
-            }
-            line.bytes.extend(chunk.invalid().escape_ascii());
-        }
-        line.text("\"");
+        line.text(&quote(self.0));
     }
 }
 
+fn quote(name: &[u8]) -> String {
+    let mut text = String::from('"');
+    let escape =
+        |text: &mut String, bytes: &[u8]| text.extend(bytes.escape_ascii().map(char::from));
+    for chunk in name.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            if c.is_control() {
+                escape(&mut text, c.encode_utf8(&mut [0; 4]).as_bytes());
+            } else {
+                text.push(c);
+            }
+        }
+        escape(&mut text, chunk.invalid());
+    }
+    text + "\""
+}
+
 impl<T: IntoBytes + Immutable> Show<Text> for Place<'_, T> {
-    #[inline(always)]
     fn show(self, line: &mut Line<'_>) {
         let (offset, length) = line.locate(self.0);
         line.text("[");

@@ -56,13 +56,27 @@ macro_rules! payloads {
                 }
             }
 
+            /// Whether `bytes` are a payload of this type. Inlined, it only compares lengths.
             #[inline(always)]
-            pub(crate) fn decode(code: PayloadType, bytes: &'a [u8]) -> Decoded<Self> {
-                Ok(match code {
-                    PayloadType::NONE if bytes.is_empty() => Self::None,
-                    $(PayloadType::$code => Self::$variant(exactly(bytes)?),)*
-                    _ => Self::Other(code, bytes),
-                })
+            pub(crate) fn check(code: PayloadType, bytes: &'a [u8], version: Version) -> Decoded<()> {
+                match code {
+                    $(PayloadType::$code => Self::$variant(exactly(bytes)?).validate(version),)*
+                    _ => Ok(()),
+                }
+            }
+
+            /// Types bytes that have been checked.
+            #[inline(always)]
+            pub(crate) fn decode(code: PayloadType, bytes: &'a [u8], version: Version) -> Self {
+                match code {
+                    _ if !version.is_decoded() => {}
+                    PayloadType::NONE if bytes.is_empty() => return Self::None,
+                    $(PayloadType::$code => if let Ok(payload) = exactly(bytes) {
+                        return Self::$variant(payload);
+                    })*
+                    _ => {}
+                }
+                Self::Other(code, bytes)
             }
 
             pub(crate) fn encode(&self, out: &mut impl Write) -> io::Result<()> {
@@ -108,7 +122,7 @@ payloads! {
 
 impl Payload<'_> {
     /// The rules that a layout alone does not express.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn validate(&self, version: Version) -> Decoded<()> {
         match self {
             Self::Scope(scope) if scope.name.is_empty() => Err(PayloadFault::EmptyName),

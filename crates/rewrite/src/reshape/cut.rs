@@ -80,7 +80,7 @@ impl<'a> Cutter<'_, 'a> {
             return is_needed;
         }
         if is_needed {
-            self.twin.push((header, *record.payload()));
+            self.twin.push((header, record.payload()));
         }
         true
     }

@@ -197,8 +197,8 @@ impl<'a> Plan<'a> {
         for record in (self.repair.records(&self.capture)).take(survey.records() as usize) {
             let (index, mut header) = (record.index(), record.header());
             let has_steps = survey.has_steps[index as usize];
-            if options.compact && compact::is_unused(&header, record.payload(), has_steps)
-                || !mappings.admit(&header, record.payload(), has_steps, &mut writer)?
+            if options.compact && compact::is_unused(&header, &record.payload(), has_steps)
+                || !mappings.admit(&header, &record.payload(), has_steps, &mut writer)?
                 || cutter.as_mut().is_some_and(|cutter| !cutter.admit(&record))
             {
                 continue;
@@ -206,7 +206,7 @@ impl<'a> Plan<'a> {
             let mut names = Vec::new();
             let mut payload = match upgrades {
                 true => upgrade(&record, &mut names)?,
-                false => *record.payload(),
+                false => record.payload(),
             };
             if options.compact {
                 compact::drop_second_copy(&header, &mut payload);

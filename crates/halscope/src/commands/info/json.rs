@@ -115,7 +115,7 @@ struct Bytes {
 
 impl<'o> InfoJson<'o> {
     pub(crate) fn new(capture: &Capture<'_>, overview: &'o Overview<'_>) -> Self {
-        let (run, activity, bytes) = (&overview.run, &overview.activity, overview.bytes);
+        let (run, activity, bytes) = (&overview.run, &overview.activity, overview.run.bytes);
         let (objects, memory) = (&run.objects, &activity.memory);
         let host = |kind, spans: &IndexMap<Span, u64>| Host {
             sum: activity.total(kind).into(),
@@ -193,7 +193,7 @@ impl<'o> InfoJson<'o> {
                 file_data: bytes.file_data,
                 unused_data: bytes.unused_data,
                 records: bytes.records,
-                unreadable: bytes.unreadable,
+                unreadable: overview.unreadable,
             },
             damaged: overview
                 .findings

@@ -200,7 +200,7 @@ fn memory(overview: &Overview<'_>) -> Section {
 }
 
 fn bytes(overview: &Overview<'_>, size: u64) -> Section {
-    let bytes = overview.bytes;
+    let bytes = overview.run.bytes;
     let mut shares = [
         (bytes.executables, "executables"),
         (bytes.host_data, "inputs and other host data"),
@@ -210,7 +210,7 @@ fn bytes(overview: &Overview<'_>, size: u64) -> Section {
             "second copies and failed calls, which `rewrite --compact` drops",
         ),
         (bytes.records, "record headers and arguments"),
-        (bytes.unreadable, "unreadable"),
+        (overview.unreadable, "unreadable"),
     ];
     shares.sort_by_key(|&(share, _)| std::cmp::Reverse(share));
     let mut section = Section::new("Bytes");

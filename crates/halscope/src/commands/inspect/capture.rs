@@ -46,7 +46,7 @@ fn collect<'a>(
         if !tree.group(name, |tree| executables.add(bytes, tree)) {
             let message = "the executable is of no known kind, so its kernels are as recorded";
             tree.report(Finding::warning(offset, message));
-            executables.push(as_recorded(prepare, bytes));
+            executables.push(as_recorded(&prepare, bytes));
         }
     }
     Ok(())
