@@ -23,6 +23,8 @@ pub(crate) struct Cli {
 enum Command {
     Info(commands::info::Args),
     Steps(commands::steps::Args),
+    Report(commands::report::Args),
+    Export(commands::export::Args),
     Dump(commands::dump::Args),
     Inspect(commands::inspect::Args),
     Check(commands::check::Args),
@@ -54,6 +56,8 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
     match cli.command {
         Command::Info(args) => args.run(out),
         Command::Steps(args) => args.run(out),
+        Command::Report(args) => args.run(out),
+        Command::Export(args) => args.run(out),
         Command::Dump(args) => args.run(out),
         Command::Inspect(args) => args.run(out),
         Command::Check(args) => args.run(out),

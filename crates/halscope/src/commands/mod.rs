@@ -3,10 +3,12 @@
 pub(crate) mod ane;
 pub(crate) mod check;
 pub(crate) mod dump;
+pub(crate) mod export;
 pub(crate) mod hash;
 pub(crate) mod hash_bench;
 pub(crate) mod info;
 pub(crate) mod inspect;
 pub(crate) mod repair;
+pub(crate) mod report;
 pub(crate) mod rewrite;
 pub(crate) mod steps;

@@ -1,0 +1,164 @@
+//! A capture's events as Perfetto's tracks, slices, flows and counter.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::io::{self, Write};
+
+use halscope_analysis::{Action, Event, Memory, Objects, Run, Step, Submission, interpret};
+use halscope_capture::Capture;
+use halscope_capture::payload::Timepoint;
+use serde_json::{Value, json};
+
+use super::flows::Flows;
+use super::trace::{Holds, Slice, Trace, Track};
+use crate::view::StepJson;
+
+const TITLE: &str = "Step order, not time: 1 µs is one step";
+
+/// The nanoseconds that stand for one step.
+const STEP: u64 = 1000;
+
+pub(super) fn export<'a>(capture: &Capture<'a>, out: impl Write) -> io::Result<Run<'a>> {
+    let mut trace = Trace::new(out, TITLE)?;
+    let mut exporter = Exporter {
+        live_bytes: trace.track("live bytes", Holds::Bytes)?,
+        scopes: trace.track("scopes", Holds::Slices)?,
+        trace,
+        flows: Flows::of(capture),
+        devices: HashMap::new(),
+        memory: Memory::default(),
+        open_scopes: 0,
+        now: 0,
+    };
+    let run = interpret(capture, |event, objects| exporter.event(event, objects))?;
+    exporter.finish()?;
+    Ok(run)
+}
+
+struct Exporter<W> {
+    trace: Trace<W>,
+    flows: Flows,
+    live_bytes: Track,
+    scopes: Track,
+    devices: HashMap<u64, Track>,
+    memory: Memory,
+    open_scopes: u64,
+    now: u64,
+}
+
+impl<W: Write> Exporter<W> {
+    fn event<'a>(&mut self, event: Event<'_, 'a>, objects: &Objects<'a>) -> io::Result<()> {
+        match event {
+            Event::Step(step) => self.step(step, objects),
+            Event::Submit(submission) if has_own_slice(submission) => {
+                self.submit(submission, objects)
+            }
+            Event::Complete(submission) if has_own_slice(submission) => {
+                let track = self.device(submission.device, objects)?;
+                self.trace.end(track, self.now)
+            }
+            Event::ScopeBegin(name) => {
+                self.open_scopes += 1;
+                let slice = Slice {
+                    name: &String::from_utf8_lossy(name),
+                    category: "scope",
+                    ..Slice::default()
+                };
+                self.trace.begin(self.scopes, self.now, &slice)
+            }
+            Event::ScopeEnd(_) => {
+                self.open_scopes -= 1;
+                self.trace.end(self.scopes, self.now)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn submit(&mut self, submission: &Submission<'_>, objects: &Objects<'_>) -> io::Result<()> {
+        let name = match submission.command_buffer {
+            Some(_) => "command buffer",
+            None => "wait and signal",
+        };
+        let mut slice = Slice {
+            name,
+            category: "submission",
+            ..Slice::default()
+        };
+        slice.arguments.extend([
+            ("record".into(), submission.record.into()),
+            ("command_buffer".into(), submission.command_buffer.into()),
+        ]);
+        self.add_semaphores(&mut slice, submission);
+        let track = self.device(submission.device, objects)?;
+        self.trace.begin(track, self.now, &slice)
+    }
+
+    fn step<'a>(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>) -> io::Result<()> {
+        let category = step.action.kind().name();
+        let mut slice = Slice {
+            name: match &step.action {
+                Action::Dispatch(launch) => &launch.kernel.name,
+                _ => category,
+            },
+            category,
+            ..Slice::default()
+        };
+        if let Value::Object(mut arguments) = serde_json::to_value(StepJson::new(step, objects))? {
+            arguments.retain(|key, _| !matches!(&**key, "kind" | "kernel" | "device" | "scope"));
+            slice.arguments = arguments;
+        }
+        if let Some(submission) = step.submission.filter(|s| !has_own_slice(s)) {
+            self.add_semaphores(&mut slice, submission);
+        }
+        let track = self.device(step.device, objects)?;
+        self.trace.begin(track, self.now, &slice)?;
+
+        let before = self.memory.live();
+        self.memory.apply(step);
+        if self.memory.live() != before {
+            (self.trace).count(self.live_bytes, self.now, self.memory.live())?;
+        }
+        self.now += STEP;
+        self.trace.end(track, self.now)
+    }
+
+    fn add_semaphores(&self, slice: &mut Slice<'_>, submission: &Submission<'_>) {
+        let list = |timepoints: &[Timepoint]| {
+            (timepoints.iter())
+                .map(|at| json!({"semaphore": at.semaphore(), "value": at.value()}))
+                .collect()
+        };
+        slice.arguments.extend([
+            ("waits".into(), list(submission.waits)),
+            ("signals".into(), list(submission.signals)),
+        ]);
+        slice.leaving.extend(self.flows.leaving(submission.record));
+        slice
+            .arriving
+            .extend(self.flows.arriving(submission.record));
+    }
+
+    /// The track of a device. Those that exist so far get theirs first, to keep them in order.
+    fn device(&mut self, id: u64, objects: &Objects<'_>) -> io::Result<Track> {
+        if !self.devices.contains_key(&id) {
+            let unseen = objects.devices().get(self.devices.len()..);
+            for &id in unseen.unwrap_or_default().iter().chain([&id]) {
+                if let Entry::Vacant(entry) = self.devices.entry(id) {
+                    entry.insert(self.trace.track(&format!("device {id}"), Holds::Slices)?);
+                }
+            }
+        }
+        Ok(self.devices[&id])
+    }
+
+    /// Closes what a capture that stops short leaves open.
+    fn finish(mut self) -> io::Result<()> {
+        (0..self.open_scopes).try_for_each(|_| self.trace.end(self.scopes, self.now))?;
+        (self.trace).count(self.live_bytes, self.now, self.memory.live())
+    }
+}
+
+/// Any other queue operation is one step, whose slice stands for both.
+fn has_own_slice(submission: &Submission<'_>) -> bool {
+    submission.command_buffer.is_some() || submission.first_step.is_none()
+}

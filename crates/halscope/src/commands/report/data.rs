@@ -1,0 +1,125 @@
+//! All that the page is told. `page/types.d.ts` has the same types.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use halscope_analysis::overview::Overview;
+use halscope_analysis::{Action, Event, Objects, Selector, Severity, walk};
+use halscope_capture::Capture;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::cells::{Cell, Cells};
+use super::kernels::{self, Kernels};
+use super::measures::Measures;
+use super::scopes::{Bar, Scopes};
+use crate::commands::info::InfoJson;
+use crate::view::FindingJson;
+
+/// The most kernels, buffers, files, executables, devices and names of scopes that are listed.
+pub(super) const MOST_ROWS: usize = 5000;
+
+#[derive(Serialize)]
+pub(super) struct Data<'o> {
+    halscope: &'static str,
+    name: &'o str,
+    info: Value,
+    /// How long each list is in the capture.
+    totals: BTreeMap<String, usize>,
+    errors: u64,
+    warnings: u64,
+    findings: Vec<FindingJson<'o>>,
+    kernels: Vec<kernels::Row<'o>>,
+    buffers: Vec<Buffer>,
+    scopes: Vec<Vec<Bar>>,
+    cells: Vec<Cell<'o>>,
+    #[serde(flatten)]
+    measures: &'o Measures,
+}
+
+#[derive(Serialize)]
+struct Buffer {
+    id: u64,
+    size: u64,
+    allocated: u64,
+    released: Option<u64>,
+}
+
+impl<'o> Data<'o> {
+    /// Follows the capture a second time, now that the overview says how much there is.
+    pub(super) fn new(
+        name: &'o str,
+        capture: &Capture<'_>,
+        overview: &'o Overview<'_>,
+        selector: &'o Selector,
+        measures: &'o Measures,
+    ) -> Result<Self> {
+        let (run, activity, findings) = (&overview.run, &overview.activity, &overview.findings);
+        let landmarks = (findings.kept.iter())
+            .flat_map(|finding| [finding.place.step, finding.other.and_then(|o| o.0.step)])
+            .chain([activity.memory.peak_step(), run.steps.checked_sub(1)])
+            .chain(measures.landmarks());
+        let mut cells = Cells::new(run.steps, selector, landmarks.flatten().collect());
+        let scope_count = activity.scopes.values().map(|total| total.count).sum();
+        let mut scopes = Scopes::new(scope_count, cells.steps_in_a_group());
+        let mut kernels = Kernels::new(overview);
+        let mut steps = 0;
+        walk(capture, |event, objects| match event {
+            Event::Step(step) => {
+                let kernel = match &step.action {
+                    Action::Dispatch(launch) => kernels.add(step.index, launch),
+                    _ => None,
+                };
+                cells.add(step, objects, kernel);
+                steps += 1;
+            }
+            Event::ScopeBegin(name) => scopes.begin(activity.scopes.get_index_of(name), steps),
+            Event::ScopeEnd(_) => scopes.end(steps),
+            _ => {}
+        });
+        scopes.end_all(steps);
+
+        let mut totals = BTreeMap::from([("buffers".to_owned(), run.objects.buffers().len())]);
+        let mut info = serde_json::to_value(InfoJson::new(capture, overview))?;
+        for (key, value) in info.as_object_mut().into_iter().flatten() {
+            if let Value::Array(list) = value {
+                totals.insert(key.clone(), list.len());
+                // The kernel table has rows of its own.
+                list.truncate(if key == "kernels" { 0 } else { MOST_ROWS });
+            }
+        }
+        Ok(Self {
+            halscope: env!("CARGO_PKG_VERSION"),
+            name,
+            info,
+            totals,
+            errors: findings.count(Severity::Error),
+            warnings: findings.count(Severity::Warning),
+            findings: findings.kept.iter().map(FindingJson::from).collect(),
+            kernels: kernels.rows,
+            buffers: largest_buffers(&run.objects),
+            scopes: scopes.levels,
+            cells: cells.finish(measures),
+            measures,
+        })
+    }
+
+    /// How many steps are there in full.
+    pub(super) fn steps_in_full(&self) -> u64 {
+        self.cells.iter().filter(|cell| cell.is_in_full()).count() as u64
+    }
+}
+
+fn largest_buffers(objects: &Objects<'_>) -> Vec<Buffer> {
+    let mut buffers: Vec<_> = objects.buffers().iter().collect();
+    buffers.sort_by_key(|buffer| Reverse(buffer.size));
+    (buffers.into_iter().take(MOST_ROWS))
+        .map(|buffer| Buffer {
+            id: buffer.id,
+            size: buffer.size,
+            allocated: buffer.allocated,
+            released: buffer.released,
+        })
+        .collect()
+}

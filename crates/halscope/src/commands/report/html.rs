@@ -1,0 +1,67 @@
+//! The one file: the page's sources and its data, inlined.
+
+use std::io::{self, Write};
+
+use halscope_hash::fingerprint;
+use serde::Serialize;
+
+macro_rules! page {
+    ($($name:literal),* $(,)?) => { [$(include_str!(concat!("page/", $name))),*] };
+}
+
+const TEMPLATE: &str = include_str!("page/index.html");
+const STYLES: &[&str] = &page!["theme.css", "layout.css", "parts.css"];
+
+/// Each comes after those that it imports.
+const MODULES: &[&str] = &page![
+    "dom.js",
+    "format.js",
+    "data.js",
+    "state.js",
+    "describe.js",
+    "search.js",
+    "palette.js",
+    "plot.js",
+    "lane-steps.js",
+    "lane-memory.js",
+    "lane-values.js",
+    "timeline.js",
+    "heat-map.js",
+    "detail.js",
+    "table.js",
+    "tables.js",
+    "step-list.js",
+    "summary.js",
+    "overview.js",
+    "keys.js",
+    "main.js",
+];
+
+/// Writes the page around `data`, which is the only part that comes from the capture.
+pub(super) fn write(mut out: impl Write, data: &impl Serialize) -> io::Result<()> {
+    // Only `<` can end a script element or change how it is parsed, and JSON has it only in strings.
+    let data = serde_json::to_string(data)?.replace('<', "\\u003c");
+    // The data cannot contain its own fingerprint, so it could not pass the page's policy either.
+    let nonce = format!("{:.32}", fingerprint(data.as_bytes()));
+    let page = TEMPLATE
+        .replace("{nonce}", &nonce)
+        .replace("/* styles */", &STYLES.concat())
+        .replace("/* modules */", &link(MODULES))
+        .replacen("\"data\": null", &format!("\"data\": {data}"), 1);
+    out.write_all(page.as_bytes())
+}
+
+/// Joins modules into one scope by dropping their imports and exports, so their top-level names
+/// must all differ.
+fn link(modules: &[&str]) -> String {
+    let mut script = String::new();
+    let mut in_import = false;
+    for line in modules.iter().flat_map(|module| module.lines()) {
+        if in_import || line.starts_with("import ") {
+            in_import = !line.ends_with(';');
+        } else {
+            script.extend([line.strip_prefix("export ").unwrap_or(line), "\n"]);
+        }
+    }
+    script
+}

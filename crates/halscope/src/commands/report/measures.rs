@@ -1,0 +1,143 @@
+//! What running the capture showed, by step.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use halscope_tensor::Stats;
+use serde::Serialize;
+
+use super::heat::Heat;
+use crate::view::SpanJson;
+
+/// Empty unless `--values` or `--against` is given.
+#[derive(Default, Serialize)]
+pub(super) struct Measures {
+    pub values: Option<Values>,
+    pub against: Option<Against>,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct Values {
+    pub first_nan: Option<u64>,
+    pub first_inf: Option<u64>,
+    /// Why the values are incomplete, if they are.
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub dispatches: BTreeMap<u64, Written>,
+}
+
+/// What one dispatch wrote.
+#[derive(Default)]
+pub(super) struct Written {
+    /// Over all of its writes, even those that are not listed.
+    pub stats: Stats,
+    pub writes: Vec<Write>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Write {
+    #[serde(flatten)]
+    pub span: SpanJson,
+    #[serde(rename = "type")]
+    pub ty: String,
+    #[serde(flatten)]
+    pub range: ValueRange,
+    pub note: Option<&'static str>,
+    pub heat: Option<Heat>,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct Against {
+    pub name: String,
+    pub atol: f64,
+    pub rtol: f64,
+    /// The first step whose results differ beyond the tolerance.
+    pub first: Option<u64>,
+    /// How many dispatches were compared.
+    pub paired: u64,
+    /// Whether anything differs, the outputs included.
+    pub differs: bool,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub dispatches: BTreeMap<u64, Difference>,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub(super) struct Difference {
+    /// The largest absolute difference that is finite.
+    pub largest: f64,
+    /// How many of `count` elements are beyond the tolerance.
+    pub differing: u64,
+    pub count: u64,
+}
+
+impl Difference {
+    pub(super) fn merge(self, other: Self) -> Self {
+        Self {
+            largest: self.largest.max(other.largest),
+            differing: self.differing + other.differing,
+            count: self.count + other.count,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct ValueRange {
+    min: Option<f64>,
+    max: Option<f64>,
+    mean: Option<f64>,
+    count: u64,
+    nan: u64,
+    inf: u64,
+}
+
+impl From<Stats> for ValueRange {
+    fn from(stats: Stats) -> Self {
+        Self {
+            min: stats.min(),
+            max: stats.max(),
+            mean: stats.mean(),
+            count: stats.count,
+            nan: stats.nan,
+            inf: stats.inf,
+        }
+    }
+}
+
+/// What was measured in one cell.
+#[derive(Default, Serialize)]
+pub(super) struct Measured<'m> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    range: Option<ValueRange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    writes: Option<&'m [Write]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Difference>,
+}
+
+impl Measures {
+    /// The steps where something first goes wrong.
+    pub(super) fn landmarks(&self) -> [Option<u64>; 3] {
+        let (values, against) = (self.values.as_ref(), self.against.as_ref());
+        [
+            values.and_then(|values| values.first_nan),
+            values.and_then(|values| values.first_inf),
+            against.and_then(|against| against.first),
+        ]
+    }
+
+    /// Sums up some steps. `in_full` asks for the first one's writes as well.
+    pub(super) fn within(&self, steps: Range<u64>, in_full: bool) -> Measured<'_> {
+        let written = || (self.values.iter()).flat_map(|v| v.dispatches.range(steps.clone()));
+        let errors = (self.against.iter()).flat_map(|a| a.dispatches.range(steps.clone()));
+        Measured {
+            range: (written()
+                .map(|(_, written)| written.stats)
+                .reduce(Stats::merge))
+            .filter(|stats| stats.count > 0)
+            .map(ValueRange::from),
+            writes: (written().next().filter(|_| in_full)).map(|(_, written)| &*written.writes),
+            error: errors.map(|(_, &error)| error).reduce(Difference::merge),
+        }
+    }
+}

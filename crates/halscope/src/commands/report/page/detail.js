@@ -1,0 +1,167 @@
+// The panel about the selected step.
+
+import { cellAt, data, findingsIn, scopesAt } from "./data.js";
+import {
+  cellTitle,
+  differenceText,
+  fileText,
+  findingText,
+  partText,
+  rangeText,
+} from "./describe.js";
+import { button, byId, code, dim, facts, fill, h, swatch } from "./dom.js";
+import { count, real, shellWord, size, sourceText, spanText, words } from "./format.js";
+import { heatMap } from "./heat-map.js";
+import { partFill } from "./palette.js";
+import { bufferLink } from "./search.js";
+import { on, selectNext, state } from "./state.js";
+
+/** The most bindings and constants that are listed. */
+const MOST_ARGUMENTS = 256;
+
+/** @param {Child} title @param {Child[]} children */
+const part = (title, ...children) => h("section", {}, title && h("h3", {}, title), children);
+
+/** @param {string} command @param {string} flags */
+const commandLine = (command, flags) =>
+  h("code", { class: "command" }, `halscope ${command} ${shellWord(data.name)} ${flags}`);
+
+/** @param {Span | null | undefined} span */
+const spanFact = (span) =>
+  span && [bufferLink(span.buffer, spanText(span)), " ", dim(size(span.length))];
+
+/**
+ * @template Item
+ * @param {string} title @param {Item[] | undefined} items
+ * @param {(item: Item, index: number) => Child[]} row
+ */
+function numbered(title, items, row) {
+  if (!items?.length) return null;
+  const rows = items.slice(0, MOST_ARGUMENTS).map((item, index) => {
+    const shown = [dim(String(index)), ...row(item, index)];
+    return h(
+      "tr",
+      {},
+      shown.map((child) => h("td", {}, child)),
+    );
+  });
+  const rest = items.length - rows.length;
+  return part(title, h("table", {}, rows), rest > 0 && dim(`and ${count(rest)} more`));
+}
+
+/** @param {Cell} cell @param {Step} step */
+function stepParts(cell, step) {
+  const { source_line: source, workgroup_size: threads } = step;
+  const record = step.submission === null || step.submission === step.record;
+  const about = facts([
+    ["Source", source && h("code", { title: source.file }, sourceText(source))],
+    ["Workgroups", step.workgroups?.join(" × ")],
+    ["Workgroups in", spanFact(step.workgroups_from)],
+    ["Threads", threads?.some((each) => each > 1) && threads.join(" × ")],
+    ["Buffer", step.buffer !== undefined && [bufferLink(step.buffer), ` ${size(step.size ?? 0)}`]],
+    ["Memory", step.memory_type?.join(", ")],
+    ["File", step.file && code(fileText(step.file))],
+    ["From", spanFact(step.source)],
+    ["To", spanFact(step.target)],
+    ["Pattern", step.pattern && code(step.pattern)],
+    ["Device", String(step.device)],
+    ["Scope", scopesAt(step.step).join(" › ")],
+    ["Record", [String(step.record), !record && dim(`, submitted by ${step.submission}`)]],
+    ["Live memory", size(cell.live)],
+  ]);
+  const name = step.kernel && h("p", {}, swatch(partFill(cell.parts[0])), code(step.kernel));
+  return [
+    part(null, name, about),
+    measuredParts(cell),
+    numbered("Bindings", step.bindings, (span, index) => {
+      const readOnly = cell.read_only?.[index] ?? null;
+      const access = readOnly !== null && dim(readOnly ? "read-only" : "writable");
+      return [bufferLink(span.buffer, spanText(span)), size(span.length), access];
+    }),
+    numbered("Constants", step.constants, (word) => [
+      code(String(word)),
+      code(dim(`0x${word.toString(16).padStart(8, "0")}`)),
+    ]),
+    step.dispatch !== undefined &&
+      data.info.can_replay &&
+      part(
+        "Reproduce it alone",
+        commandLine("isolate", `--dispatch ${step.dispatch} -o one.ireereplay`),
+      ),
+  ];
+}
+
+/** @param {Cell} cell */
+function groupParts(cell) {
+  const steps = `--step ${cell.start}..${cell.end}`;
+  const counted = cell.parts.map((each) => h("p", {}, swatch(partFill(each)), partText(each)));
+  return [
+    part(null, counted, facts([["Live memory", `up to ${size(cell.live)}`]])),
+    measuredParts(cell),
+    part(
+      "See each step",
+      dim("These steps are aggregated to keep the report small."),
+      commandLine("steps", steps),
+      commandLine("report", `${steps} -o part.html`),
+    ),
+  ];
+}
+
+/** @param {Cell} cell */
+function measuredParts({ step, range, writes, error }) {
+  const isDispatch = step?.dispatch !== undefined;
+  const unpaired = isDispatch && dim("This dispatch was not compared.");
+  const compared = error ? h("p", {}, differenceText(error)) : unpaired;
+  return [
+    data.against && compared && part(`Against ${data.against.name}`, compared),
+    writes?.length === 0 && part("Values", dim("It changed no bytes.")),
+    writes?.map(writePart) ?? (range && part("Values", h("p", {}, rangeText(range)))),
+  ];
+}
+
+/** @param {Write} write */
+const writePart = (write) =>
+  part(
+    ["Wrote ", code(write.type), dim("to ", code(spanText(write)))],
+    h("p", {}, rangeText(write), write.mean !== null && dim(`, mean ${real(write.mean)}`)),
+    write.note && dim(write.note),
+    write.heat ? heatMap(write, write.heat) : dim("The report has no room for its heat map."),
+  );
+
+export function startDetail() {
+  const [title, kind, body] = [h("h2", {}), h("p", { class: "dim" }), h("div", {})];
+  const copy = button("Copy link", async () => {
+    const link = new URL(`#step=${state.step}`, location.href).href;
+    try {
+      await navigator.clipboard.writeText(link);
+      copy.textContent = "Copied";
+    } catch {
+      prompt("The link to this step", link);
+    }
+  });
+  const buttons = h(
+    "div",
+    { class: "buttons" },
+    button("←", () => selectNext(-1), { "aria-label": "Previous step" }),
+    button("→", () => selectNext(1), { "aria-label": "Next step" }),
+    copy,
+  );
+  fill(byId("detail"), h("header", {}, h("div", {}, title, kind), buttons), body);
+
+  on(["select", "theme"], () => {
+    const cell = cellAt(state.step);
+    if (!cell) return;
+    const { step } = cell;
+    copy.textContent = "Copy link";
+    fill(title, cellTitle(cell));
+    fill(
+      kind,
+      words(step?.kind ?? "aggregated"),
+      step?.kernel !== undefined && ` #${step.dispatch}`,
+    );
+    const findings = findingsIn(cell).map((finding) =>
+      part(h("span", { class: finding.severity }, finding.code), h("p", {}, findingText(finding))),
+    );
+    fill(body, findings, step ? stepParts(cell, step) : groupParts(cell));
+  });
+}

@@ -1,0 +1,81 @@
+// Puts the page together, and keeps the address and the selected step in agreement.
+
+import { cells, data, hasDispatch, info } from "./data.js";
+import { startDetail } from "./detail.js";
+import { byId, fill, visible } from "./dom.js";
+import { startKeys } from "./keys.js";
+import { overview } from "./overview.js";
+import { startTheme } from "./palette.js";
+import { startSearch } from "./search.js";
+import { centre, on, select, state } from "./state.js";
+import { stepList } from "./step-list.js";
+import { summary } from "./summary.js";
+import { bufferTable, findingTable, kernelTable } from "./tables.js";
+import { startTimeline } from "./timeline.js";
+
+/** A link into a view of more steps than `FAR` zooms to `NEAR` of them. */
+const [FAR, NEAR] = [2000, 100];
+
+/** Selects the step that `#step=12` or `#dispatch=3` names, if the address has either. */
+function followAddress() {
+  const [, kind, digits] = location.hash.match(/^#(step|dispatch)=(\d+)$/) ?? [];
+  const step = kind === "dispatch" ? stepOfDispatch(Number(digits)) : Number(digits);
+  if (!(step < info.steps)) return false;
+  select(step);
+  if (state.view.end - state.view.start > FAR) centre(NEAR);
+  return true;
+}
+
+/** The dispatch's step, or the first of its group. @param {number} dispatch */
+function stepOfDispatch(dispatch) {
+  let seen = 0;
+  const cell = cells.find(({ parts }) => {
+    for (const [, kind, , times] of parts) if (kind === "dispatch") seen += times;
+    return seen > dispatch;
+  });
+  return cell?.start ?? Infinity;
+}
+
+const mostInteresting = () =>
+  data.values?.first_nan ??
+  data.against?.first ??
+  data.findings.find(({ step }) => step !== null)?.step ??
+  cells.find(hasDispatch)?.start ??
+  0;
+
+function startSteps() {
+  startDetail();
+  startTimeline();
+  if (!followAddress()) select(mostInteresting());
+  addEventListener("hashchange", followAddress);
+  // Browsers limit how often the address may change, and a held key would pass that.
+  let pending = 0;
+  on(["select"], () => {
+    clearTimeout(pending);
+    pending = setTimeout(() => history.replaceState(null, "", `#step=${state.step}`), 100);
+  });
+  // In one column the panel may be out of sight of the link that fills it.
+  addEventListener("click", ({ target }) => {
+    if (target instanceof Element && target.closest("#lists a[href^='#step']")) {
+      byId("timeline").scrollIntoView({ block: "center" });
+    }
+  });
+}
+
+document.title = `${visible(data.name)} · halscope`;
+fill(byId("name"), data.name);
+fill(byId("summary"), summary());
+fill(
+  byId("lists"),
+  findingTable(),
+  kernelTable(),
+  info.steps > 0 && stepList(),
+  bufferTable(),
+  overview(),
+);
+fill(byId("footer"), `Made by halscope ${data.halscope}. Press ? for the keys.`);
+startTheme();
+startSearch();
+startKeys();
+if (info.steps > 0) startSteps();
+else document.body.classList.add("stepless");

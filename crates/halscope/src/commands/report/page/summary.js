@@ -1,0 +1,117 @@
+// The top of the page: the main figures, and what the reader should look at first.
+
+import { cellAt, cells, data, info } from "./data.js";
+import { differenceText, findingText, placeLink } from "./describe.js";
+import { code, h, joined, stepLink } from "./dom.js";
+import { count, plural, real, size } from "./format.js";
+
+/** @param {string} label @param {string} value @param {Child} note */
+const figure = (label, value, note, tone = "") =>
+  h(
+    "div",
+    {},
+    h("dt", {}, label),
+    h("dd", {}, h("strong", { class: tone }, value), h("small", {}, note)),
+  );
+
+/** @param {string} tone @param {string} title @param {Child[]} text */
+const notice = (tone, title, ...text) =>
+  h("p", { class: `notice ${tone}` }, h("b", {}, title), " ", h("span", {}, text));
+
+function figures() {
+  const { errors, warnings, totals } = data;
+  const moved = Object.values(info.transfers);
+  const sum = (/** @type {keyof Sum} */ key) => moved.reduce((all, each) => all + each[key], 0);
+  const peak = info.peak_step !== null && ["at most, at ", stepLink(info.peak_step)];
+  const verdict = `${plural(errors, "error")}, ${plural(warnings, "warning")}`;
+  const tone = errors > 0 ? "error" : warnings > 0 ? "warning" : "good";
+  return h(
+    "dl",
+    { class: "card figures" },
+    figure("Steps", count(info.steps), `on ${plural(totals.devices, "device")}`),
+    figure("Dispatches", count(info.dispatches), `of ${plural(totals.kernels, "kernel")}`),
+    figure("Transfers", size(sum("bytes")), `in ${plural(sum("count"), "step")}`),
+    figure("Peak memory", size(info.peak_bytes), peak),
+    figure("Findings", errors + warnings > 0 ? count(errors + warnings) : "None", verdict, tone),
+    figure("Capture", size(info.size), `${plural(info.records, "record")}, format ${info.version}`),
+  );
+}
+
+/** @param {number} at */
+function culprit(at) {
+  const step = cellAt(at)?.step;
+  return [stepLink(at), step && [`, dispatch #${step.dispatch} `, code(step.kernel)]];
+}
+
+/** @param {Values} values */
+function valueNotices({ first_nan: nan, first_inf: inf, notes }) {
+  const infFirst = inf !== null && (nan === null || inf < nan);
+  return [
+    infFirst && notice("warning", "First infinity", "is written by ", culprit(inf)),
+    nan !== null && notice("error", "First NaN", "is written by ", culprit(nan)),
+    notes.map((note) => notice("warning", "Values:", note)),
+    (nan ?? inf) === null &&
+      notes.length === 0 &&
+      notice("good", "No NaN or infinity", "is written by any dispatch."),
+  ];
+}
+
+/** @param {Against} against */
+function againstNotices({ name, first, paired, differs, atol, rtol, notes }) {
+  const error = first !== null && cellAt(first)?.error;
+  const tolerance = `atol ${real(atol)} and rtol ${real(rtol)}`;
+  return [
+    notes.map((note) =>
+      notice(differs && first === null ? "error" : "warning", "Comparison:", note),
+    ),
+    first !== null &&
+      notice(
+        "error",
+        "First difference",
+        `from ${name} is at `,
+        culprit(first),
+        error && [": ", differenceText(error)],
+      ),
+    !differs &&
+      notice(
+        "good",
+        "No difference",
+        `from ${name} beyond ${tolerance}, in ${plural(paired, "paired dispatch")}.`,
+      ),
+  ];
+}
+
+function aggregationNotice() {
+  const inFull = cells.filter(({ step }) => step).length;
+  return (
+    inFull < info.steps &&
+    notice(
+      "dim",
+      "Aggregated.",
+      `To stay small, this report has ${count(inFull)} of the ${count(info.steps)} steps in full, `,
+      `and counts the others in ${plural(cells.length - inFull, "group")}. `,
+      "Totals, the peak and the findings cover every step.",
+    )
+  );
+}
+
+export function summary() {
+  const error = data.findings.find(({ severity }) => severity === "error");
+  const more = data.errors > 1 && `${plural(data.errors - 1, "more error")} below`;
+  return [
+    figures(),
+    error &&
+      notice(
+        "error",
+        error.code,
+        "at ",
+        placeLink(error),
+        ": ",
+        joined([findingText(error), more], "; "),
+      ),
+    data.values && valueNotices(data.values),
+    data.against && againstNotices(data.against),
+    aggregationNotice(),
+    info.steps === 0 && notice("dim", "No steps.", "Nothing in this capture touches memory."),
+  ];
+}
