@@ -3,24 +3,29 @@
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
+use std::hint::black_box;
 
 use super::kernel::{Job, Row, Simd};
 
+/// The byte shuffles that rotate each word right by 16 and by 24 bits.
+static SHUFFLES: [[u64; 4]; 2] = [rotation(16), rotation(24)];
+
+const fn rotation(bits: u32) -> [u64; 4] {
+    let low = 0x0706_0504_0302_0100_u64.rotate_right(bits);
+    let high = low + 0x0808_0808_0808_0808;
+    [low, high, low, high]
+}
+
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Avx2(());
+pub(super) struct Avx2 {
+    /// Hidden from the optimiser, which would trade one known shuffle for three.
+    shuffles: &'static [[u64; 4]; 2],
+}
 
 impl Avx2 {
     pub(super) fn detect() -> Option<Self> {
-        is_x86_feature_detected!("avx2").then_some(Self(()))
-    }
-
-    /// Rotates each word right by whole bytes, in one shuffle.
-    #[inline(always)]
-    fn rotate_bytes(self, words: __m256i, bytes: u32) -> __m256i {
-        let low = 0x0706_0504_0302_0100_i64.rotate_right(8 * bytes);
-        let high = low + 0x0808_0808_0808_0808;
-        // SAFETY: `self` proves AVX2.
-        unsafe { _mm256_shuffle_epi8(words, _mm256_setr_epi64x(low, high, low, high)) }
+        let shuffles = black_box(&SHUFFLES);
+        is_x86_feature_detected!("avx2").then_some(Self { shuffles })
     }
 
     #[inline(always)]
@@ -53,6 +58,12 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn prefetch(self, address: *const u8) {
+        // SAFETY: every x86-64 processor has this hint, which ignores bad addresses.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+    }
+
+    #[inline(always)]
     fn splat(self, word: u64) -> __m256i {
         // SAFETY: `self` proves AVX2.
         unsafe { _mm256_set1_epi64x(word.cast_signed()) }
@@ -73,10 +84,15 @@ impl Simd for Avx2 {
     #[inline(always)]
     fn xor_rotate<const BITS: i32>(self, a: __m256i, b: __m256i) -> __m256i {
         let x = self.xor(a, b);
-        match BITS {
-            // SAFETY: `self` proves AVX2.
-            63 => unsafe { _mm256_or_si256(_mm256_srli_epi64::<63>(x), self.add(x, x)) },
-            _ => self.rotate_bytes(x, BITS as u32 / 8),
+        let [by_16, by_24] = self.shuffles;
+        // SAFETY: `self` proves AVX2, and a shuffle is 32 readable bytes.
+        unsafe {
+            match BITS {
+                16 => _mm256_shuffle_epi8(x, _mm256_loadu_si256(by_16.as_ptr().cast())),
+                24 => _mm256_shuffle_epi8(x, _mm256_loadu_si256(by_24.as_ptr().cast())),
+                32 => _mm256_shuffle_epi32::<0b10_11_00_01>(x),
+                _ => _mm256_or_si256(_mm256_srli_epi64::<63>(x), self.add(x, x)),
+            }
         }
     }
 

@@ -10,6 +10,8 @@ pub(crate) const MAX_LANES: usize = 8;
 pub(crate) const LEAF_LEN: usize = 16384;
 
 pub(super) const BLOCK_LEN: usize = 128;
+/// How far ahead of the block being hashed a record is fetched.
+const PREFETCH_LEN: usize = 2 * BLOCK_LEN;
 
 const IV: [u64; 8] = [
     0x6a09_e667_f3bc_c908,
@@ -53,6 +55,8 @@ pub(super) trait Simd: Copy {
 
     /// Calls [`Job::run`] with this instruction set enabled.
     fn run(self, job: impl Job);
+    /// Hints that a cache line will soon be read. The address need not be valid.
+    fn prefetch(self, _address: *const u8) {}
     fn splat(self, word: u64) -> Self::Words;
     fn add(self, a: Self::Words, b: Self::Words) -> Self::Words;
     fn xor(self, a: Self::Words, b: Self::Words) -> Self::Words;
@@ -149,6 +153,18 @@ impl Job for Records<'_> {
 
             for start in (0..len).step_by(BLOCK_LEN) {
                 let end = len.min(start + BLOCK_LEN);
+                // Each lane is a stream of its own, which the hardware is slow to follow. After a
+                // record's end comes the same lane's record in the next group.
+                let ahead = start + PREFETCH_LEN;
+                let ahead = if ahead < len {
+                    ahead
+                } else {
+                    ahead + (S::LANES - 1) * len
+                };
+                for record in &records[..S::LANES] {
+                    simd.prefetch(record.as_ptr().wrapping_add(ahead));
+                    simd.prefetch(record.as_ptr().wrapping_add(ahead + 64));
+                }
                 let block = if end - start == BLOCK_LEN {
                     load_block(simd, |lane| &records[lane][start..start + BLOCK_LEN])
                 } else {

@@ -51,10 +51,10 @@ pub(crate) struct Args {
 
     /// Write the digests of --each here instead of to standard output
     #[arg(short, long, value_name = "FILE", requires = "each", conflicts_with_all = ["tree", "check"])]
-    output: Option<PathBuf>,
+    out: Option<PathBuf>,
 
     /// Replace the output if it exists
-    #[arg(long, requires = "output")]
+    #[arg(long, requires = "out")]
     force: bool,
 
     /// Where --each or --tree runs; an instruction set forces that path of the CPU [default: cpu]
@@ -108,7 +108,7 @@ impl Args {
         };
         let mut hasher = self.hasher()?;
         match self
-            .output
+            .out
             .as_deref()
             .filter(|&output| output != Path::new("-"))
         {
