@@ -23,8 +23,8 @@ use crate::term::Out;
 
 /// How long a sweep over the default counts may take, the start-up of the devices included.
 const BUDGET: Duration = Duration::from_secs(19);
-/// The CPU's part of it when a GPU is to follow.
-const CPU_BUDGET: Duration = Duration::from_secs(4);
+/// What each back end gets of it at least, and all that the CPU gets when a GPU is to follow.
+const LEAST_SHARE: Duration = Duration::from_secs(4);
 
 /// Measure batch BLAKE2b-256 on the CPU and GPU, and check every digest
 ///
@@ -117,10 +117,11 @@ impl Args {
         let mut results = Vec::new();
         let last = plans.len() - 1;
         for (i, plan) in plans.iter_mut().enumerate() {
+            let least = Instant::now() + LEAST_SHARE;
             let deadline = if i == last {
-                start + BUDGET
+                least.max(start + BUDGET)
             } else {
-                Instant::now() + CPU_BUDGET
+                least
             };
             let measured = sweep::run(plan, self.seed, deadline)?;
             if !self.json {

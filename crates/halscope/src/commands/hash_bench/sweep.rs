@@ -3,11 +3,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use halscope_hash::Error;
+use halscope_hash::{Error, Hasher};
 
 use super::measure::{Measurement, Setting, Workload, fastest, group_by, show_count};
 use super::plan::{Asked, Plan};
 use crate::term::{self, progress};
+
+const OUT_OF_TIME: &str = "to save time; --count measures any count in full";
 
 /// Counts that the user asked for are measured in full. The default ones go on, with ever fewer
 /// settings, for as long as the last count's cost says that they will end by `deadline`.
@@ -19,48 +21,62 @@ pub(super) fn run(plan: &mut Plan, seed: u64, deadline: Instant) -> Result<Vec<M
     );
     let (mut results, mut settings) = (Vec::new(), plan.settings.clone());
 
-    for (level, &count) in plan.counts.iter().enumerate() {
-        let may_stop = level > 0 && !plan.asked.counts;
-        let stop = |why: &str| {
-            let count = show_count(count);
-            bar.suspend(|| {
-                term::note(format_args!(
-                    "{backend} stops short of {count} messages {why}"
-                ))
-            });
-        };
-        if settings.is_empty() {
-            stop("to save time; --count goes further");
-            break;
-        }
-        bar.set_length(bar.position() + ((plan.counts.len() - level) * settings.len()) as u64);
-
-        let start = Instant::now();
-        let measured = Workload::new(&plan.hasher, count, seed).and_then(|mut workload| {
-            let setup = start.elapsed();
-            let measured = bar
-                .wrap_iter(settings.iter())
-                .map(|&setting| workload.measure(&mut plan.hasher, setting));
-            Ok((setup, measured.collect::<Result<Vec<_>, _>>()?))
+    let stop = |count, why: &str| {
+        let count = show_count(count);
+        bar.suspend(|| {
+            term::note(format_args!(
+                "the {backend} sweep is cut short at {count} messages, {why}"
+            ))
         });
-        let (setup, measured) = match measured {
-            Err(Error::OutOfMemory { .. }) if may_stop => {
-                stop("for lack of memory");
+    };
+    // Predictions normally end a sweep sooner. This catches a device too slow for the first count.
+    let in_time = || plan.asked.counts || Instant::now() < deadline;
+
+    for (level, &count) in plan.counts.iter().enumerate() {
+        bar.set_length(bar.position() + ((plan.counts.len() - level) * settings.len()) as u64);
+        let remaining = bar
+            .wrap_iter(settings.iter().copied())
+            .take_while(|_| in_time());
+        let (setup, measured) = match measure_all(&mut plan.hasher, count, seed, remaining) {
+            Err(Error::OutOfMemory { .. }) if level > 0 && !plan.asked.counts => {
+                stop(count, "for lack of memory");
                 break;
             }
             measured => measured
                 .with_context(|| format!("cannot measure {} messages", show_count(count)))?,
         };
+        results.extend_from_slice(&measured);
+        if measured.len() < settings.len() {
+            stop(count, OUT_OF_TIME);
+            break;
+        }
 
         if let (Some(&next), false) = (plan.counts.get(level + 1), plan.asked.counts) {
             let factor = next as f64 / count as f64;
             let left = deadline.saturating_duration_since(Instant::now() + setup.mul_f64(factor));
             let is_last = level + 2 == plan.counts.len();
             settings = affordable(&measured, plan.asked, factor, left, is_last);
+            if settings.is_empty() {
+                stop(next, OUT_OF_TIME);
+                break;
+            }
         }
-        results.extend(measured);
     }
     Ok(results)
+}
+
+/// How long the workload took to set up, and the measurements.
+fn measure_all(
+    hasher: &mut Hasher,
+    count: usize,
+    seed: u64,
+    settings: impl Iterator<Item = Setting>,
+) -> Result<(Duration, Vec<Measurement>), Error> {
+    let start = Instant::now();
+    let mut workload = Workload::new(hasher, count, seed)?;
+    let setup = start.elapsed();
+    let measured = settings.map(|setting| workload.measure(hasher, setting));
+    Ok((setup, measured.collect::<Result<_, _>>()?))
 }
 
 /// The settings to measure with `factor` times the messages, given the time `left`: all of them,
