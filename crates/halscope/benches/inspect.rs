@@ -92,8 +92,8 @@ fn main() {
         ("a match in every word", weights(|| ones << 32 | 17)),
     ] {
         let blob = folder.write("blob", &bytes);
-        // Without its header the file is of no known format, and has no statistics to compute.
-        bytes[..8].fill(0xff);
+        // Without its header and record the file is of no known format, and has no statistics to compute.
+        bytes[..128].fill(0xff);
         let raw = folder.write("raw", &bytes);
         // Otherwise the files would be written back to disk during the turns.
         let [_, file] = [&blob, &raw].map(|path| {

@@ -1,6 +1,5 @@
 //! Bytes to numbers, and a number back to bytes.
 
-use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
 use crate::{DType, minifloat};
@@ -109,7 +108,7 @@ impl DType {
         match self {
             Self::F64 => each(bytes, out, |b| T::from_f64(f64::from_le_bytes(b))),
             Self::F32 => each(bytes, out, |b| f32::from_le_bytes(b).into()),
-            Self::F16 => halves(bytes, out),
+            Self::F16 => each(bytes, out, |b| widen_half(u16::from_le_bytes(b)).into()),
             Self::BF16 => {
                 each(bytes, out, |b| {
                     f32::from_bits(u32::from(u16::from_le_bytes(b)) << 16).into()
@@ -159,18 +158,27 @@ fn each<T, const N: usize>(bytes: &[u8], out: &mut [T], decode: impl Fn([u8; N])
     }
 }
 
-/// Goes through `half`'s slice conversion, which uses the processor's own where there is one.
+/// Widens an `f16` without a call or a branch, so that a loop over it is vectorised.
 #[inline(always)]
-fn halves<T: Real>(bytes: &[u8], out: &mut [T]) {
-    const STEP: usize = 256;
-    let (mut narrow, mut wide) = ([f16::ZERO; STEP], [0.0; STEP]);
-    for (bytes, out) in bytes.chunks(2 * STEP).zip(out.chunks_mut(STEP)) {
-        each(bytes, &mut narrow, f16::from_le_bytes);
-        narrow[..out.len()].convert_to_f32_slice(&mut wide[..out.len()]);
-        out.iter_mut()
-            .zip(&wide)
-            .for_each(|(value, &wide)| *value = wide.into());
-    }
+fn widen_half(code: u16) -> f32 {
+    /// One step of the exponent of an `f32`, and the steps between its bias and that of an `f16`.
+    const STEP: u32 = 1 << 23;
+    const REBIAS: u32 = (127 - 15) * STEP;
+    let shifted = u32::from(code & 0x7fff) << 13;
+    // A subnormal is read as if it had the leading 1 of the least normal, which is then taken off.
+    let subnormal = f32::from_bits(shifted + REBIAS + STEP) - f32::from_bits(REBIAS + STEP);
+    let normal = shifted
+        + if shifted >= 31 * STEP {
+            2 * REBIAS
+        } else {
+            REBIAS
+        };
+    let magnitude = if shifted < STEP {
+        subnormal.to_bits()
+    } else {
+        normal
+    };
+    f32::from_bits(magnitude | u32::from(code & 0x8000) << 16)
 }
 
 /// The code whose value is nearest, the even one in a tie.

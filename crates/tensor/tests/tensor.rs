@@ -58,6 +58,18 @@ fn eight_bit_floats_have_their_published_extremes() {
 }
 
 #[test]
+fn every_f16_decodes_as_the_half_crate_has_it() {
+    for code in 0..=u16::MAX {
+        let ours = DType::F16.get(&code.to_le_bytes(), 0).unwrap();
+        let theirs = half::f16::from_bits(code).to_f64();
+        assert!(
+            ours.to_bits() == theirs.to_bits() || ours.is_nan() && theirs.is_nan(),
+            "{code:#x}"
+        );
+    }
+}
+
+#[test]
 fn packed_values_cross_bytes_lowest_bit_first() {
     let values = |dtype: DType, bytes| dtype.values(bytes).collect::<Vec<_>>();
     assert_eq!(values(DType::I4, &[0x8f, 0x70]), [-1.0, -8.0, 0.0, 7.0]);
