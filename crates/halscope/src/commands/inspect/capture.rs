@@ -1,11 +1,15 @@
 //! A capture, seen as a container of executables.
 
+use std::ops::Range;
+
 use halscope_artifact::iree::{Code, Executable, Executables, Kernel};
 use halscope_artifact::{Artifact, Error, Finding, Reader, Tree};
 use halscope_capture::payload::PrepareExecutable;
 use halscope_capture::{Capture, Payload};
 
-pub(super) fn parse(data: &[u8]) -> Option<Artifact<'_>> {
+use crate::files::Input;
+
+pub(super) fn parse(data: &Input) -> Option<Artifact<'_>> {
     data.starts_with(b"IRRP").then(|| {
         Artifact::read("ireereplay", "IREE capture", |tree| {
             let mut executables = Executables::default();
@@ -23,11 +27,12 @@ pub(super) fn parse(data: &[u8]) -> Option<Artifact<'_>> {
 }
 
 fn collect<'a>(
-    data: &'a [u8],
+    data: &'a Input,
     executables: &mut Executables<'a>,
     tree: &mut Tree,
 ) -> Result<(), halscope_capture::Error> {
-    let capture = Capture::parse(data)?;
+    let release = |passed: Range<usize>| data.release(&data[passed]);
+    let capture = Capture::parse(data)?.on_progress(&release);
     if !capture.version().is_decoded() {
         tree.report(Finding::warning(
             0,
@@ -53,7 +58,7 @@ fn collect<'a>(
 }
 
 /// What the capture itself says of an executable: a Mach-O or Windows library, say.
-fn as_recorded<'a>(prepare: &PrepareExecutable<'a>, bytes: Reader<'a>) -> Executable<'a> {
+fn as_recorded<'a>(prepare: &PrepareExecutable<'_>, bytes: Reader<'a>) -> Executable<'a> {
     let kernels = prepare
         .functions()
         .into_iter()
