@@ -17,7 +17,9 @@ def values(kind, count):
         return rng.normal(size=count).astype(np.float32)
     sign, bits = kind.split("int")
     low = 0 if sign else -(2 ** (int(bits) - 1))
-    return rng.integers(low, low + 2 ** int(bits), count, dtype=f"{sign}int{max(8, int(bits))}")
+    return rng.integers(
+        low, low + 2 ** int(bits), count, dtype=f"{sign}int{max(8, int(bits))}"
+    )
 
 
 folder = Path(sys.argv[1])
@@ -34,5 +36,8 @@ del writer
 reader = _BlobStorageReader(path)
 for index, (kind, offset) in enumerate(blobs):
     array = np.array(getattr(reader, f"read_{kind}_data")(offset))
-    np.save(folder / f"{index:02}-{kind}.npy", array.view(np.float16) if kind == "fp16" else array)
+    np.save(
+        folder / f"{index:02}-{kind}.npy",
+        array.view(np.float16) if kind == "fp16" else array,
+    )
 print(json.dumps([offset for _, offset in blobs]))
