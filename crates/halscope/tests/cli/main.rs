@@ -2,10 +2,15 @@
 
 mod ane;
 mod apple;
+mod check;
 mod conventions;
+mod dump;
 mod hash;
 mod hash_bench;
+mod info;
 mod inspect;
+mod repair;
+mod steps;
 
 use halscope_testkit::Program;
 

@@ -1,0 +1,4 @@
+//! The interpreter and the checks, on captures that are built to show one thing each.
+
+mod check;
+mod steps;
