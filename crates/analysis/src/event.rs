@@ -182,10 +182,7 @@ pub struct Launch<'e, 'a> {
 impl<'a> Launch<'_, 'a> {
     /// The push constants.
     pub fn constants(&self) -> impl Iterator<Item = u32> + use<'a> {
-        self.command
-            .constants
-            .chunks(4)
-            .map(|bytes| (bytes.iter().rev()).fold(0, |word, &byte| word << 8 | u32::from(byte)))
+        words(self.command.constants)
     }
 
     /// The size of a workgroup: the command's, or else the kernel's own, or else zeros.
@@ -195,6 +192,12 @@ impl<'a> Launch<'_, 'a> {
             (size, _) => size,
         }
     }
+}
+
+/// Little-endian words, of which the last may be short.
+pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    (bytes.chunks(4))
+        .map(|bytes| (bytes.iter().rev()).fold(0, |word, &byte| word << 8 | u32::from(byte)))
 }
 
 /// The kinds of [`Action`].

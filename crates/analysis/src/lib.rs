@@ -6,6 +6,7 @@
 
 mod align;
 pub mod check;
+pub mod diff;
 mod event;
 mod executable;
 pub mod external;
@@ -17,6 +18,7 @@ mod name;
 mod objects;
 pub mod overview;
 mod select;
+mod supply;
 
 pub use align::{Alignment, Match, align};
 pub use event::{Action, Event, Launch, Span, Step, StepKind, Submission};
@@ -28,3 +30,4 @@ pub use memory::Memory;
 pub use name::unnumbered;
 pub use objects::{Buffer, CommandBuffer, File, Objects};
 pub use select::{Indices, KernelGlob, Selector};
+pub use supply::{Role, Supply};

@@ -22,6 +22,8 @@ pub struct Buffer {
     pub released: Option<u64>,
     /// Whether it is allocated in queue order, and so can have a recorded release.
     pub queued: bool,
+    /// Whether it is declared not to change once it is filled.
+    pub constant: bool,
     pub(crate) allocation_record: u64,
     pub(crate) release_record: u64,
 }

@@ -14,6 +14,9 @@ use crate::{Action, Buffer, Code, File, Span};
 /// The access bits that let a mapping be read: `READ` and `ANY`.
 const READABLE: u16 = 1 | 1 << 5;
 
+/// The usage bit that the compiler gives to the buffers of a program's constants.
+const IMMUTABLE: u32 = 1 << 19;
+
 /// The only kind of external memory that can be replayed.
 const HOST_ALLOCATION: u32 = 1;
 
@@ -71,6 +74,7 @@ impl<'a> Interpreter<'a> {
             allocated: self.steps,
             released: None,
             queued: self.submission.is_some(),
+            constant: request.usage & IMMUTABLE != 0,
             allocation_record: self.place.record,
             release_record: 0,
         };

@@ -2,8 +2,10 @@
 
 pub(crate) mod ane;
 pub(crate) mod check;
+pub(crate) mod diff;
 pub(crate) mod dump;
 pub(crate) mod export;
+pub(crate) mod extract;
 pub(crate) mod hash;
 pub(crate) mod hash_bench;
 pub(crate) mod info;

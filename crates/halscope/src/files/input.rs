@@ -9,6 +9,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use halscope_hash::{Digest, Fingerprinter};
 use memmap2::{Mmap, UncheckedAdvice};
 
 /// A stream longer than this goes to a temporary file instead of the heap.
@@ -89,6 +90,19 @@ impl Input {
                 map.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, part.len())
             };
         }
+    }
+
+    /// The fingerprint of `part`, which does not pile up in resident memory.
+    pub(crate) fn fingerprint(&self, part: &[u8]) -> Digest {
+        if part.len() <= WINDOW {
+            return halscope_hash::fingerprint(part);
+        }
+        let mut fingerprinter = Fingerprinter::new();
+        for window in part.chunks(WINDOW) {
+            fingerprinter.update(window);
+            self.release(window);
+        }
+        fingerprinter.finish()
     }
 
     /// Wraps `writer` so that a large part of this input streams to it without piling up in

@@ -6,4 +6,7 @@ mod step;
 
 pub(crate) use finding::{FindingJson, finding_text};
 pub(crate) use selector::SelectorFlags;
-pub(crate) use step::{SourceJson, SpanJson, StepJson, action_text, source_line, step_text};
+pub(crate) use step::{
+    FileJson, SourceJson, SpanJson, StepJson, action_text, hex, memory_type_names, source_line,
+    step_text,
+};

@@ -20,7 +20,7 @@ const MEMORY_TYPES: [(u32, &str); 6] = [
     (1 << 3, "host-cached"),
 ];
 
-fn memory_type_names(bits: u32) -> impl Iterator<Item = &'static str> {
+pub(crate) fn memory_type_names(bits: u32) -> impl Iterator<Item = &'static str> {
     let implied = (bits & 1 << 5) >> 1 | (bits & 1 << 6) >> 5;
     (MEMORY_TYPES.into_iter())
         .filter(move |(bit, _)| bits & !implied & bit != 0)
@@ -49,14 +49,7 @@ pub(crate) fn step_text<'a>(step: &Step<'_, 'a>, objects: &Objects<'a>) -> impl 
 
 /// A step's kind and arguments.
 pub(crate) fn action_text<'a>(action: &Action<'_, 'a>, objects: &Objects<'a>) -> impl Display {
-    let file = move |id, offset| {
-        fmt::from_fn(
-            move |f| match objects.file(id).and_then(|file| file.path()) {
-                Some(path) => write!(f, "{} at {offset}", Safe(path)),
-                None => write!(f, "file {id} at {offset}"),
-            },
-        )
-    };
+    let file = move |id, offset| FileJson::new(id, offset, objects);
     fmt::from_fn(move |f| {
         write!(f, "{:<10}  ", action.kind().name())?;
         match *action {
@@ -113,7 +106,7 @@ fn launch_text(f: &mut fmt::Formatter<'_>, launch: &Launch<'_, '_>) -> fmt::Resu
 }
 
 /// A fill pattern as the little-endian number that it is.
-fn hex(pattern: &[u8]) -> impl Display {
+pub(crate) fn hex(pattern: &[u8]) -> impl Display {
     fmt::from_fn(move |f| {
         f.write_str("0x")?;
         pattern
@@ -212,10 +205,27 @@ enum ActionJson<'o> {
 }
 
 #[derive(Serialize)]
-struct FileJson<'o> {
+pub(crate) struct FileJson<'o> {
     id: u64,
     path: Option<Cow<'o, str>>,
     offset: u64,
+}
+
+impl<'a> FileJson<'a> {
+    pub(crate) fn new(id: u64, offset: u64, objects: &Objects<'a>) -> Self {
+        let path = objects.file(id).and_then(|file| file.path());
+        Self { id, path, offset }
+    }
+}
+
+/// `model.irpa at 256`, or `file 6 at 256` if the capture keeps no path.
+impl Display for FileJson<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.path {
+            Some(path) => write!(f, "{} at {}", Safe(path), self.offset),
+            None => write!(f, "file {} at {}", self.id, self.offset),
+        }
+    }
 }
 
 impl<'o> StepJson<'o> {
@@ -223,11 +233,7 @@ impl<'o> StepJson<'o> {
         let transfer = |file: Option<(u64, u64)>, pattern| ActionJson::Transfer {
             source: step.action.source().map(SpanJson::from),
             target: step.action.target().map(SpanJson::from),
-            file: file.map(|(id, offset)| FileJson {
-                id,
-                path: objects.file(id).and_then(|file| file.path()),
-                offset,
-            }),
+            file: file.map(|(id, offset)| FileJson::new(id, offset, objects)),
             pattern,
         };
         let whole = |buffer: Span, memory_type| ActionJson::Buffer {

@@ -1,0 +1,404 @@
+//! One capture, boiled down to what can be compared with another.
+
+use halscope_capture::{Capture, FileValidation, ObjectType};
+use halscope_hash::Digest;
+use indexmap::IndexSet;
+
+use super::kernels::{Dispatched, dispatched};
+use crate::{
+    Action, Event, File, Memory, Objects, Role, Run, Severity, Span, Step, StepKind, Supply,
+    interpret,
+};
+
+/// How many steps and ranges together are kept. Submitting a long command buffer many times lets
+/// a small file execute any number.
+const MOST_ENTRIES: usize = 1 << 26;
+
+/// The memory type bit of a buffer that lives on the host.
+const HOST_LOCAL: u32 = 1 << 6;
+
+/// Stands for a buffer that does not exist.
+pub(super) const NO_BUFFER: u32 = u32::MAX;
+
+/// Reads data for a [`Side`], which leaves files and their memory to its caller.
+pub trait Fingerprints {
+    /// The fingerprint of bytes within the capture.
+    fn embedded(&mut self, bytes: &[u8]) -> Digest;
+
+    /// The fingerprint of a range of an external file, if that can be read.
+    fn external(&mut self, file: &File<'_>, offset: u64, length: u64) -> Option<Digest>;
+}
+
+/// A capture executes more than can be held for comparing.
+#[derive(Debug, thiserror::Error)]
+#[error("it is too long to compare: the limit is {MOST_ENTRIES} steps and ranges together")]
+pub struct TooLong;
+
+/// What a step does, free of ids. A loop repeats a few of these, so each is stored once.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Operation<'a> {
+    pub(super) kind: StepKind,
+    /// The device's place among the devices.
+    pub(super) device: Option<usize>,
+    /// The offset and length of each of [`Action::spans`].
+    pub(super) ranges: Vec<(u64, u64)>,
+    pub(super) detail: Detail<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Detail<'a> {
+    None,
+    MemoryType(u32),
+    Pattern(&'a [u8]),
+    Data {
+        role: Role,
+        fingerprint: Option<Digest>,
+        file: Option<FilePlace>,
+    },
+    Written(FilePlace),
+    Launch(Arguments<'a>),
+}
+
+/// All that is known of a range of a file without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FilePlace {
+    pub(super) offset: u64,
+    pub(super) file_length: u64,
+    pub(super) file_digest: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Arguments<'a> {
+    /// An index into [`Objects::kernels`].
+    pub(super) kernel: usize,
+    /// `None` if the device reads the count from the first range.
+    pub(super) workgroups: Option<[u32; 3]>,
+    pub(super) workgroup_size: [u32; 3],
+    pub(super) local_memory: u32,
+    pub(super) flags: u32,
+    pub(super) constants: &'a [u8],
+}
+
+/// How a step finds its partner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    /// By its place in the sequence.
+    Work,
+    /// It reads a file, which the compiler has done in any order. It goes with its buffer or
+    /// its data.
+    Load,
+    /// It allocates or releases a buffer, and goes with that buffer.
+    Lifetime,
+    /// It needs none: the host reads what it has just read, or reads only in order to copy.
+    Silent,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row {
+    record: u64,
+    pub(super) operation: u32,
+    /// Where its buffers start in [`Side::buffers`].
+    buffers: u32,
+    dispatch: u32,
+    pub(super) part: Part,
+    /// Whether no barrier parts it from the step before, in the same command buffer.
+    pub(super) concurrent: bool,
+}
+
+/// One of the two captures of a [`Diff`](super::Diff).
+#[derive(Debug)]
+pub struct Side<'a> {
+    /// Its objects and totals.
+    pub run: Run<'a>,
+    /// Its memory.
+    pub memory: Memory,
+    /// How many of its records cannot mean what they say, or wait for what has not happened.
+    pub faults: u64,
+    pub(super) kernels: Dispatched,
+    pub(super) operations: IndexSet<Operation<'a>, foldhash::fast::RandomState>,
+    pub(super) rows: Vec<Row>,
+    /// For each range of each step, an index into [`Objects::buffers`].
+    buffers: Vec<u32>,
+}
+
+/// A step of a [`Side`].
+#[derive(Clone, Copy, Debug)]
+pub struct Brief<'s> {
+    /// Its index.
+    pub step: u64,
+    /// The record that describes it.
+    pub record: u64,
+    /// What it does.
+    pub kind: StepKind,
+    /// For a dispatch, its index among the dispatches and its kernel.
+    pub dispatch: Option<(u64, &'s super::KernelUse)>,
+    /// For any other step, the range that it writes, or else the one that it involves.
+    pub span: Option<Span>,
+    /// For a step that brings data in, what that is, and its fingerprint if it could be read.
+    pub data: Option<(Role, Option<Digest>)>,
+}
+
+impl<'a> Side<'a> {
+    /// Follows a capture to its end.
+    pub fn read(capture: &Capture<'a>, data: &mut impl Fingerprints) -> Result<Self, TooLong> {
+        let mut reader = Reader::default();
+        let run = interpret(capture, |event, objects| reader.take(event, objects, data))?;
+        Ok(Self {
+            kernels: dispatched(&run.objects, &reader.dispatches, data),
+            run,
+            memory: reader.memory,
+            faults: reader.faults,
+            operations: reader.operations,
+            rows: reader.rows,
+            buffers: reader.buffers,
+        })
+    }
+
+    /// The formats of the executables that it dispatches, in order of name.
+    pub fn targets(&self) -> &[String] {
+        &self.kernels.targets
+    }
+
+    /// The step with this index.
+    pub fn step(&self, step: usize) -> Brief<'_> {
+        let (row, operation) = (&self.rows[step], self.operation(step));
+        let (dispatch, data) = match operation.detail {
+            Detail::Launch(launch) => {
+                let kernel = self.kernels.get(launch.kernel);
+                (Some((row.dispatch.into(), kernel)), None)
+            }
+            Detail::Data {
+                role, fingerprint, ..
+            } => (None, Some((role, fingerprint))),
+            _ => (None, None),
+        };
+        let last = operation.ranges.len().wrapping_sub(1);
+        Brief {
+            step: step as u64,
+            record: row.record,
+            kind: operation.kind,
+            dispatch,
+            span: self.span(step, last).filter(|_| dispatch.is_none()),
+            data,
+        }
+    }
+
+    /// The kernel of each dispatch, as a place in the list of those that are dispatched.
+    pub(super) fn dispatched(&self) -> impl Iterator<Item = usize> {
+        (0..self.rows.len()).filter_map(|step| match self.operation(step).detail {
+            Detail::Launch(launch) => Some(self.kernels.places[&launch.kernel]),
+            _ => None,
+        })
+    }
+
+    pub(super) fn operation(&self, step: usize) -> &Operation<'a> {
+        &self.operations[self.rows[step].operation as usize]
+    }
+
+    /// The buffer of each of a step's ranges.
+    pub(super) fn buffers(&self, step: usize) -> &[u32] {
+        let next = self.rows.get(step + 1);
+        let end = next.map_or(self.buffers.len(), |next| next.buffers as usize);
+        &self.buffers[self.rows[step].buffers as usize..end]
+    }
+
+    pub(super) fn span(&self, step: usize, index: usize) -> Option<Span> {
+        let &(offset, length) = self.operation(step).ranges.get(index)?;
+        let buffer = (self.run.objects.buffers()).get(self.buffers(step)[index] as usize);
+        Some(Span {
+            buffer: buffer.map_or(0, |buffer| buffer.id),
+            offset,
+            length,
+        })
+    }
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    memory: Memory,
+    faults: u64,
+    /// How often each kernel is dispatched.
+    dispatches: Vec<u64>,
+    operations: IndexSet<Operation<'a>, foldhash::fast::RandomState>,
+    rows: Vec<Row>,
+    buffers: Vec<u32>,
+    concurrent: bool,
+    /// The range of the last step, if that was a host read.
+    just_read: Option<Span>,
+    /// Room for a step's ranges.
+    ranges: Vec<(u64, u64)>,
+    devices: foldhash::HashMap<u64, usize>,
+    /// By file (or 0), offset (or address) and length, as a command may be submitted many times.
+    fingerprints: foldhash::HashMap<[u64; 3], Option<Digest>>,
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    fn take(
+        &mut self,
+        event: Event<'_, 'a>,
+        objects: &Objects<'a>,
+        data: &mut impl Fingerprints,
+    ) -> Result<(), TooLong> {
+        match event {
+            Event::Step(_) if self.rows.len() + self.buffers.len() > MOST_ENTRIES => {
+                return Err(TooLong);
+            }
+            Event::Step(step) => {
+                let action = self.copy_by_host(step).unwrap_or(step.action);
+                self.step(&Step { action, ..*step }, objects, data);
+            }
+            Event::Submit(submission) => {
+                let unmet = submission.waits.iter().filter(|wait| {
+                    (objects.semaphore(wait.semaphore())).is_some_and(|now| now < wait.value())
+                });
+                self.faults += unmet.count() as u64;
+            }
+            Event::Barrier | Event::Complete(_) => self.concurrent = false,
+            Event::Finding(finding) if finding.code.severity() == Severity::Error => {
+                self.faults += 1;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// IREE 3.12 reads a result back by mapping it and a fresh buffer of the host's, where later
+    /// versions have the device copy it. This is that copy, if `step` is the host's write.
+    fn copy_by_host<'e>(&mut self, step: &Step<'e, 'a>) -> Option<Action<'e, 'a>> {
+        let (Action::HostWrite { target, .. }, Some(source), [.., allocation, read]) =
+            (step.action, self.just_read, &mut self.rows[..])
+        else {
+            return None;
+        };
+        let allocation = &self.operations[allocation.operation as usize];
+        let is_staged = matches!(allocation.detail, Detail::MemoryType(t) if t & HOST_LOCAL != 0)
+            && allocation.ranges == [(target.offset, target.length)];
+        (is_staged && source.length == target.length && source.buffer != target.buffer).then(|| {
+            read.part = Part::Silent;
+            Action::Copy { source, target }
+        })
+    }
+
+    fn step(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>, data: &mut impl Fingerprints) {
+        self.memory.apply(step);
+        let first_buffer = self.buffers.len() as u32;
+        let mut ranges = std::mem::take(&mut self.ranges);
+        ranges.clear();
+        step.action.spans().for_each(|span| {
+            let position = objects.position(span.buffer, ObjectType::BUFFER);
+            self.buffers.push(position.map_or(NO_BUFFER, |p| p as u32));
+            ranges.push((span.offset, span.length));
+        });
+        let operation = Operation {
+            kind: step.action.kind(),
+            device: self.device(step.device, objects),
+            ranges,
+            detail: self.detail(step, objects, data),
+        };
+        let index = (self.operations.get_index_of(&operation))
+            .unwrap_or_else(|| self.operations.insert_full(operation.clone()).0);
+        self.ranges = operation.ranges;
+
+        let read_before = self.just_read.take();
+        let (mut part, mut dispatch) = (Part::Work, 0);
+        match step.action {
+            // A second release, or an allocation under an id that is taken, is of no lifetime.
+            Action::Allocate { buffer, .. } | Action::Release { buffer } => {
+                let buffer = objects.buffer(buffer.buffer);
+                if buffer.is_some_and(|b| b.released.unwrap_or(b.allocated) == step.index) {
+                    part = Part::Lifetime;
+                }
+            }
+            Action::FileRead { .. } => part = Part::Load,
+            Action::HostRead { source } => {
+                self.just_read = Some(source);
+                if read_before == self.just_read {
+                    part = Part::Silent;
+                }
+            }
+            Action::Dispatch(launch) => {
+                self.dispatches.resize(objects.kernels().len(), 0);
+                self.dispatches[launch.kernel.index] += 1;
+                dispatch = launch.index as u32;
+            }
+            _ => {}
+        }
+        self.rows.push(Row {
+            record: step.record,
+            operation: index as u32,
+            buffers: first_buffer,
+            dispatch,
+            part,
+            concurrent: self.concurrent,
+        });
+        self.concurrent = step.submission.is_some();
+    }
+
+    fn device(&mut self, id: u64, objects: &Objects<'a>) -> Option<usize> {
+        let new = objects.devices().iter().copied().zip(0..);
+        self.devices.extend(new.skip(self.devices.len()));
+        self.devices.get(&id).copied()
+    }
+
+    fn detail(
+        &mut self,
+        step: &Step<'_, 'a>,
+        objects: &Objects<'a>,
+        data: &mut impl Fingerprints,
+    ) -> Detail<'a> {
+        if let Some(supply) = Supply::of(step, objects) {
+            return Detail::Data {
+                role: supply.role,
+                fingerprint: self.fingerprint(&supply, objects, data),
+                file: (supply.file).map(|(id, offset)| place(objects.file(id), offset)),
+            };
+        }
+        match step.action {
+            Action::Allocate { request, .. } => Detail::MemoryType(request.memory_type),
+            Action::Fill { pattern, .. } => Detail::Pattern(pattern),
+            Action::FileWrite { file, offset, .. } => Detail::Written(FilePlace {
+                file_digest: None,
+                ..place(objects.file(file), offset)
+            }),
+            Action::Dispatch(launch) => Detail::Launch(Arguments {
+                kernel: launch.kernel.index,
+                workgroups: (launch.workgroups_from.is_none())
+                    .then_some(launch.command.workgroup_count),
+                workgroup_size: launch.workgroup_size(),
+                local_memory: launch.command.local_memory,
+                flags: launch.command.flags,
+                constants: launch.command.constants,
+            }),
+            _ => Detail::None,
+        }
+    }
+
+    fn fingerprint(
+        &mut self,
+        supply: &Supply<'a>,
+        objects: &Objects<'a>,
+        data: &mut impl Fingerprints,
+    ) -> Option<Digest> {
+        if let Some(bytes) = supply.bytes {
+            let key = [0, bytes.as_ptr().addr() as u64, bytes.len() as u64];
+            return *(self.fingerprints.entry(key)).or_insert_with(|| Some(data.embedded(bytes)));
+        }
+        let ((id, offset), length) = (supply.file?, supply.target.length);
+        let file = objects.file(id).filter(|file| file.is_external())?;
+        *(self.fingerprints.entry([id, offset, length]))
+            .or_insert_with(|| data.external(file, offset, length))
+    }
+}
+
+fn place(file: Option<&File<'_>>, offset: u64) -> FilePlace {
+    let object = file.map(|file| &file.object);
+    FilePlace {
+        offset,
+        file_length: object.map_or(0, |object| object.length),
+        file_digest: object
+            .filter(|object| object.validation == FileValidation::DIGEST)
+            .and_then(|object| object.digest.first_chunk().copied())
+            .map(u64::from_le_bytes),
+    }
+}

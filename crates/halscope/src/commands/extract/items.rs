@@ -1,0 +1,167 @@
+//! What a capture holds that can be a file of its own.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use halscope_analysis::{
+    Action, Event, Executable, File, Objects, Role, Run, Selector, Span, Supply, walk,
+};
+use halscope_capture::Capture;
+use serde::{Serialize, Serializer};
+
+use crate::view::{FileJson, SpanJson};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Kind {
+    #[value(alias = "executable")]
+    Executables,
+    #[value(alias = "input")]
+    Inputs,
+    Weights,
+}
+
+pub(super) struct Item<'a> {
+    pub(super) kind: Kind,
+    /// The name of its file, without the extension. Nothing in it is text from the capture.
+    pub(super) stem: String,
+    pub(super) extension: &'static str,
+    pub(super) bytes: &'a [u8],
+    pub(super) record: u64,
+    pub(super) origin: Origin<'a>,
+}
+
+/// Where an item comes from, as the manifest has it.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Origin<'a> {
+    Executable {
+        executable: u64,
+        device: u64,
+        format: Cow<'a, str>,
+        kernels: Vec<String>,
+    },
+    Step {
+        step: u64,
+        #[serde(serialize_with = "span")]
+        target: Span,
+        file: Option<FileJson<'a>>,
+    },
+    File {
+        file: FileJson<'a>,
+    },
+}
+
+fn span<S: Serializer>(span: &Span, serializer: S) -> Result<S::Ok, S::Error> {
+    SpanJson::from(*span).serialize(serializer)
+}
+
+/// The items that a selector chooses.
+pub(super) struct Found<'a> {
+    pub(super) items: Vec<Item<'a>>,
+    /// The ids of the files whose chosen reads the capture does not embed.
+    pub(super) external: Vec<u64>,
+    pub(super) run: Run<'a>,
+}
+
+/// A step chooses the data that it brings in, or the executable that it dispatches.
+pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> {
+    let (mut data, mut dispatched) = (Vec::new(), HashSet::new());
+    // A command that is submitted many times brings in the same bytes of the capture each time.
+    let mut seen = HashSet::new();
+    let (mut external, mut read_whole) = (Vec::new(), HashSet::new());
+    let run = walk(capture, |event, objects| match event {
+        Event::Step(step) if selector.matches(step) => {
+            if let Action::Dispatch(launch) = step.action {
+                dispatched.insert(launch.kernel.executable);
+            }
+            let Some(supply) = Supply::of(step, objects) else {
+                return;
+            };
+            let file = supply.file.and_then(|(id, _)| objects.file(id));
+            let Some(bytes) = supply.bytes else {
+                return external.extend(file.map(|file| file.id));
+            };
+            let whole = file.filter(|file| file.object.length == bytes.len() as u64);
+            read_whole.extend(whole.map(|file| file.id));
+            if seen.insert(bytes.as_ptr_range()) {
+                data.push(Item {
+                    kind: match supply.role {
+                        Role::Input => Kind::Inputs,
+                        Role::Weights => Kind::Weights,
+                    },
+                    stem: format!("{}-step{}", supply.role.name(), step.index),
+                    extension: "bin",
+                    bytes,
+                    record: step.record,
+                    origin: Origin::Step {
+                        step: step.index,
+                        target: supply.target,
+                        file: (supply.file).map(|(id, at)| FileJson::new(id, at, objects)),
+                    },
+                });
+            }
+        }
+        _ => {}
+    });
+
+    let objects = &run.objects;
+    let mut items: Vec<_> = (objects.executables().iter())
+        .filter(|executable| selector.is_everything() || dispatched.contains(&executable.id))
+        .map(|executable| executable_item(executable, objects))
+        .collect();
+    items.append(&mut data);
+    let files = (objects.files().iter())
+        .filter(|file| selector.is_everything() && !read_whole.contains(&file.id));
+    items.extend(files.filter_map(|file| file_item(file, objects)));
+    external.sort_unstable();
+    external.dedup();
+    Found {
+        items,
+        external,
+        run,
+    }
+}
+
+fn executable_item<'a>(executable: &Executable<'a>, objects: &Objects<'a>) -> Item<'a> {
+    let kernels = &objects.kernels()[executable.kernels.clone().unwrap_or_default()];
+    let names = kernels.iter().map(|kernel| {
+        let compiled = kernel.compiled(objects).map(|compiled| &compiled.name);
+        (compiled.filter(|name| !name.is_empty()).cloned()).unwrap_or(kernel.name.to_string())
+    });
+    let bytes = executable.prepare.data;
+    Item {
+        kind: Kind::Executables,
+        stem: format!("executable-{}", executable.id),
+        extension: match executable.compiled().map(|compiled| compiled.format) {
+            Some("elf") => "so",
+            Some("vmfb") => "vmfb",
+            _ => "bin",
+        },
+        bytes,
+        record: executable.record,
+        origin: Origin::Executable {
+            executable: executable.id,
+            device: executable.device,
+            format: executable.format(),
+            kernels: names.collect(),
+        },
+    }
+}
+
+/// A file that the capture embeds whole.
+fn file_item<'a>(file: &File<'a>, objects: &Objects<'a>) -> Option<Item<'a>> {
+    let bytes = file.contents()?;
+    Some(Item {
+        kind: Kind::Weights,
+        stem: format!("weights-file{}", file.id),
+        extension: match bytes.starts_with(b"IRPA") {
+            true => "irpa",
+            false => "bin",
+        },
+        bytes,
+        record: file.record,
+        origin: Origin::File {
+            file: FileJson::new(file.id, 0, objects),
+        },
+    })
+}
