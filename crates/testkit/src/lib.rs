@@ -5,11 +5,13 @@ pub mod bench;
 pub mod capture;
 mod damage;
 pub mod hwx;
+mod page;
 mod paths;
 mod program;
 mod race;
 
 pub use damage::damaged;
+pub use page::Page;
 pub use paths::{Folder, corpus, files_in, root, testdata, tool};
 pub use program::{Program, Run};
 pub use race::{Contender, contender, race};

@@ -6,12 +6,14 @@ mod check;
 mod conventions;
 mod diff;
 mod dump;
+mod export;
 mod extract;
 mod hash;
 mod hash_bench;
 mod info;
 mod inspect;
 mod repair;
+mod report;
 mod steps;
 
 use halscope_testkit::Program;

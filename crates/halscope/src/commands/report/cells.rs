@@ -7,6 +7,7 @@ use halscope_analysis::{Action, Memory, Objects, Selector, Step, StepKind};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::html::embed;
 use super::measures::{Measured, Measures};
 use crate::view::StepJson;
 
@@ -161,7 +162,7 @@ impl<'o> Cells<'o> {
             return None;
         };
         let json = serde_json::to_value(StepJson::new(step, objects)).ok()?;
-        *room = room.saturating_sub(json.to_string().len());
+        *room = room.saturating_sub(embed(&json).ok()?.len());
         (*room > 0).then_some(json)
     }
 

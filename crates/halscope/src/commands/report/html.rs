@@ -39,8 +39,7 @@ const MODULES: &[&str] = &page![
 
 /// Writes the page around `data`, which is the only part that comes from the capture.
 pub(super) fn write(mut out: impl Write, data: &impl Serialize) -> io::Result<()> {
-    // Only `<` can end a script element or change how it is parsed, and JSON has it only in strings.
-    let data = serde_json::to_string(data)?.replace('<', "\\u003c");
+    let data = embed(data)?;
     // The data cannot contain its own fingerprint, so it could not pass the page's policy either.
     let nonce = format!("{:.32}", fingerprint(data.as_bytes()));
     let page = TEMPLATE
@@ -49,6 +48,11 @@ pub(super) fn write(mut out: impl Write, data: &impl Serialize) -> io::Result<()
         .replace("/* modules */", &link(MODULES))
         .replacen("\"data\": null", &format!("\"data\": {data}"), 1);
     out.write_all(page.as_bytes())
+}
+
+/// JSON for a script element. Only `<` can end one or change how it is parsed.
+pub(super) fn embed(value: &impl Serialize) -> serde_json::Result<String> {
+    Ok(serde_json::to_string(value)?.replace('<', "\\u003c"))
 }
 
 /// Joins modules into one scope by dropping their imports and exports, so their top-level names

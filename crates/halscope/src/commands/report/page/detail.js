@@ -9,7 +9,7 @@ import {
   partText,
   rangeText,
 } from "./describe.js";
-import { button, byId, code, dim, facts, fill, h, swatch } from "./dom.js";
+import { button, byId, code, dim, facts, fill, h, joined, keyed } from "./dom.js";
 import { count, real, shellWord, size, sourceText, spanText, words } from "./format.js";
 import { heatMap } from "./heat-map.js";
 import { partFill } from "./palette.js";
@@ -22,9 +22,18 @@ const MOST_ARGUMENTS = 256;
 /** @param {Child} title @param {Child[]} children */
 const part = (title, ...children) => h("section", {}, title && h("h3", {}, title), children);
 
-/** @param {string} command @param {string} flags */
-const commandLine = (command, flags) =>
-  h("code", { class: "command" }, `halscope ${command} ${shellWord(data.name)} ${flags}`);
+/** Lines break between flags only. @param {string} command @param {string[]} flags */
+function commandLine(command, ...flags) {
+  const pieces = [`halscope ${command}`, shellWord(data.name), ...flags];
+  return h(
+    "code",
+    { class: "command" },
+    joined(
+      pieces.map((piece) => h("span", {}, piece)),
+      " ",
+    ),
+  );
+}
 
 /** @param {Span | null | undefined} span */
 const spanFact = (span) =>
@@ -69,7 +78,7 @@ function stepParts(cell, step) {
     ["Record", [String(step.record), !record && dim(`, submitted by ${step.submission}`)]],
     ["Live memory", size(cell.live)],
   ]);
-  const name = step.kernel && h("p", {}, swatch(partFill(cell.parts[0])), code(step.kernel));
+  const name = step.kernel && keyed(partFill(cell.parts[0]), code(step.kernel));
   return [
     part(null, name, about),
     measuredParts(cell),
@@ -86,7 +95,7 @@ function stepParts(cell, step) {
       data.info.can_replay &&
       part(
         "Reproduce it alone",
-        commandLine("isolate", `--dispatch ${step.dispatch} -o one.ireereplay`),
+        commandLine("isolate", `--dispatch ${step.dispatch}`, "-o one.ireereplay"),
       ),
   ];
 }
@@ -94,7 +103,7 @@ function stepParts(cell, step) {
 /** @param {Cell} cell */
 function groupParts(cell) {
   const steps = `--step ${cell.start}..${cell.end}`;
-  const counted = cell.parts.map((each) => h("p", {}, swatch(partFill(each)), partText(each)));
+  const counted = cell.parts.map((each) => keyed(partFill(each), partText(each)));
   return [
     part(null, counted, facts([["Live memory", `up to ${size(cell.live)}`]])),
     measuredParts(cell),
@@ -102,7 +111,7 @@ function groupParts(cell) {
       "See each step",
       dim("These steps are aggregated to keep the report small."),
       commandLine("steps", steps),
-      commandLine("report", `${steps} -o part.html`),
+      commandLine("report", steps, "-o part.html"),
     ),
   ];
 }

@@ -51,10 +51,10 @@ export function button(label, action, attributes = {}) {
 /** @param {number} step @param {Child} label */
 export const stepLink = (step, label = `step ${step}`) => h("a", { href: `#step=${step}` }, label);
 
-/** @param {string} colour The name of a colour in the theme. */
-export function swatch(colour) {
-  const element = h("span", { class: "swatch" });
-  element.style.background = `var(--${colour})`;
+/** A label after a swatch. @param {string} colour Its name in the theme. @param {Child} label */
+export function keyed(colour, label) {
+  const element = h("span", { class: "keyed" }, label);
+  element.style.setProperty("--swatch", `var(--${colour})`);
   return element;
 }
 

@@ -1,6 +1,12 @@
 // Numbers and names, written as the command line writes them.
 
 const GROUPED = new Intl.NumberFormat("en-US");
+const TENTHS = new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+  roundingMode: "halfEven",
+  useGrouping: false,
+});
 
 /** `2,002`. @param {number} number */
 export const count = (number) => GROUPED.format(number);
@@ -17,7 +23,7 @@ export function size(bytes) {
   for (const unit of ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]) {
     if (value < 1023.95) break;
     value /= 1024;
-    text = `${value.toFixed(1)} ${unit}`;
+    text = `${TENTHS.format(value)} ${unit}`;
   }
   return text;
 }

@@ -1,6 +1,6 @@
 // A tensor as a picture: blue below zero, orange above, and colours of their own for the rest.
 
-import { fill, h, swatch } from "./dom.js";
+import { fill, h, keyed } from "./dom.js";
 import { real } from "./format.js";
 import { colour } from "./palette.js";
 import { clamp } from "./state.js";
@@ -73,8 +73,8 @@ export function heatMap({ min, max, nan, inf, count: elements }, heat) {
     "div",
     { class: "scale" },
     min !== null && [h("span", {}, real(low, 3)), ramp, h("span", {}, real(high, 3))],
-    nan > 0 && h("span", {}, swatch("heat-nan"), "NaN"),
-    inf > 0 && h("span", {}, swatch("heat-inf"), "inf"),
+    nan > 0 && keyed("heat-nan", "NaN"),
+    inf > 0 && keyed("heat-inf", "inf"),
   );
   return h("figure", { class: "heat" }, canvas, scale, caption);
 }

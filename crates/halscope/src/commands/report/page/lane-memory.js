@@ -4,9 +4,9 @@ import { buffersOf, cellAt, data, info, isLive } from "./data.js";
 import { size } from "./format.js";
 import { state } from "./state.js";
 
-const MEMORY_HEIGHT = 150;
+const MEMORY_HEIGHT = 170;
 const MEMORY_BASE = MEMORY_HEIGHT - 1;
-const PIXELS_A_BYTE = (MEMORY_BASE - 20) / Math.max(info.peak_bytes, 1);
+const PIXELS_A_BYTE = (MEMORY_BASE - 24) / Math.max(info.peak_bytes, 1);
 const BANDS = 4;
 
 /** @param {Lifetime} buffer */
@@ -47,7 +47,7 @@ export const memoryLane = {
   title: "Live memory",
   note: [
     stack.length > 0 && "a band is one buffer's lifetime",
-    stack.length < data.totals.buffers && "grey is buffers too small to draw",
+    stack.length < data.totals.buffers && "small buffers are grey",
     !info.records_releases && "no releases are recorded, so this sums every allocation",
   ]
     .filter(Boolean)
@@ -83,7 +83,8 @@ export const memoryLane = {
       plot.box("dim", x, yOfBytes(fullest.live), width, 1);
       before = fullest.live;
     }
-    if (info.peak_step !== null) plot.flag(info.peak_step, `peak ${size(info.peak_bytes)}`, "text");
+    const { peak_step, peak_bytes } = info;
+    plot.flag(peak_step ?? 0, `peak ${size(peak_bytes)}`, "text", yOfBytes(peak_bytes));
   },
   tip(cell, _, y) {
     let top = 0;

@@ -45,19 +45,35 @@ export const axisLane = {
   },
 };
 
+/** Merges runs of scopes that are too narrow to tell apart.
+ * @param {ScopeBar[]} level @param {number} pixelsAStep */
+function scopesInView(level, pixelsAStep) {
+  /** @type {ScopeBar[]} */
+  const bars = [];
+  let run = null;
+  for (let at = indexAt(level, state.view.start); level[at]?.start < state.view.end; at++) {
+    const bar = { ...level[at] };
+    if (run && (bar.end - run.end) * pixelsAStep < 4) {
+      run.name = run.name === bar.name ? bar.name : null;
+      run.end = bar.end;
+      run.count += bar.count;
+    } else {
+      bars.push(bar);
+      run = (bar.end - bar.start) * pixelsAStep < 4 ? bar : null;
+    }
+  }
+  return bars;
+}
+
 /** @type {Lane} */
 export const scopeLane = {
   height: 20 * data.scopes.length,
   draw(plot) {
     plot.margin("scopes", 9);
     data.scopes.forEach((level, depth) => {
-      let covered = 0;
-      for (let at = indexAt(level, state.view.start); level[at]?.start < state.view.end; at++) {
-        const bar = level[at];
-        const [x, right] = [Math.round(plot.x(bar.start)), Math.round(plot.x(bar.end))];
-        if (right <= covered) continue;
-        const width = right - x;
-        covered = right;
+      for (const bar of scopesInView(level, plot.x(1) - plot.x(0))) {
+        const x = Math.round(plot.x(bar.start));
+        const width = Math.round(plot.x(bar.end)) - x;
         plot.box("release", x, 20 * depth, width > 4 ? width - 1 : Math.max(width, 1), 18);
         const times = bar.count > 1 ? ` × ${count(bar.count)}` : "";
         plot.label(scopeName(bar) + times, x, 20 * depth + 9, width);

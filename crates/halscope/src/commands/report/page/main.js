@@ -1,6 +1,6 @@
 // Puts the page together, and keeps the address and the selected step in agreement.
 
-import { cells, data, hasDispatch, info } from "./data.js";
+import { cells, data, info } from "./data.js";
 import { startDetail } from "./detail.js";
 import { byId, fill, visible } from "./dom.js";
 import { startKeys } from "./keys.js";
@@ -40,7 +40,7 @@ const mostInteresting = () =>
   data.values?.first_nan ??
   data.against?.first ??
   data.findings.find(({ step }) => step !== null)?.step ??
-  cells.find(hasDispatch)?.start ??
+  data.kernels[0]?.first_step ??
   0;
 
 function startSteps() {

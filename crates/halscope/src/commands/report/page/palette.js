@@ -3,7 +3,7 @@
 import { byId, h } from "./dom.js";
 import { announce, on } from "./state.js";
 
-const FILLS = 8;
+const FILLS = 12;
 
 /** @type {Map<string, string>} */
 const resolved = new Map();

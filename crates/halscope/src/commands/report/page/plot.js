@@ -111,13 +111,13 @@ export class Plot {
     this.margin(text, clamp(y, 6, this.height - 6));
   }
 
-  /** Marks a step with a line and a flag. @param {number} step @param {string} text */
-  flag(step, text, fill = "error") {
+  /** Marks a step with a flag on a pole. @param {number} step @param {string} text */
+  flag(step, text, fill = "error", pole = this.height) {
     const x = Math.round(Math.min(this.x(step + 0.5), this.width - 1));
     if (x < GUTTER || step >= state.view.end) return;
     const width = this.pen.measureText(text).width + 12;
     const left = x + width > this.width ? x + 1 - width : x;
-    this.box(fill, x, 0, 1, this.height);
+    this.box(fill, x, 0, 1, pole);
     this.box(fill, left, 0, width, 16);
     this.text(text, left + 6, 8, "card");
   }

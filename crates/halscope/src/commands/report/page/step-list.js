@@ -2,7 +2,7 @@
 
 import { cells, indexAt, info } from "./data.js";
 import { cellText } from "./describe.js";
-import { card, code, fill, h, swatch } from "./dom.js";
+import { card, code, fill, h, keyed } from "./dom.js";
 import { count, words } from "./format.js";
 import { partFill } from "./palette.js";
 import { clamp, on, select, state } from "./state.js";
@@ -23,12 +23,7 @@ function stepLine(cell, position, lines) {
       "aria-setsize": String(lines),
     },
     h("span", { class: "number" }, String(cell.start), !cell.step && ".."),
-    h(
-      "span",
-      { class: "kind" },
-      swatch(partFill(cell.parts[0])),
-      words(cell.step?.kind ?? "group"),
-    ),
+    keyed(partFill(cell.parts[0]), words(cell.step?.kind ?? "group")),
     code(cellText(cell).slice(0, 400)),
   );
   line.addEventListener("click", () => select(cell.start));

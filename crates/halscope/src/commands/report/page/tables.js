@@ -2,7 +2,7 @@
 
 import { cells, data, info, isLive } from "./data.js";
 import { findingText, placeLink } from "./describe.js";
-import { code, dim, h, stepLink, swatch } from "./dom.js";
+import { code, dim, h, keyed, stepLink } from "./dom.js";
 import { count, real, size, sourceText } from "./format.js";
 import { kernelFill } from "./palette.js";
 import { bufferLink, isSought } from "./search.js";
@@ -76,7 +76,7 @@ export function kernelTable() {
       {
         title: "Name",
         key: ({ name }) => name,
-        show: ({ name, fill, first_step }) => [swatch(fill), stepLink(first_step, code(name))],
+        show: ({ name, fill, first_step }) => keyed(fill, stepLink(first_step, code(name))),
         style: "wide",
       },
       numberColumn("Dispatches", (row) => row.dispatches),
