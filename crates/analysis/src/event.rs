@@ -251,6 +251,11 @@ impl Span {
         self.offset.saturating_add(self.length)
     }
 
+    /// Whether all of `other` lies within it.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.buffer == other.buffer && self.offset <= other.offset && other.end() <= self.end()
+    }
+
     /// Whether the two have a byte in common.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.buffer == other.buffer && self.offset.max(other.offset) < self.end().min(other.end())

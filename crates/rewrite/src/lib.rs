@@ -1,10 +1,17 @@
 //! Internal: captures in, captures out. Every pass streams to a [`halscope_capture::Writer`].
 
+mod emit;
+mod isolate;
 mod locate;
+mod order;
 mod repair;
 pub mod reshape;
+mod tap;
 mod upgrade;
 
+pub use isolate::Isolator;
 pub use locate::{Located, Locator, Lost, Remap};
+pub use order::{Order, Unordered};
 pub use repair::{Repair, repair};
+pub use tap::{Moment, Probe, Redirect, Tap};
 pub use upgrade::{Unnamed, upgrade};

@@ -1,0 +1,324 @@
+//! Two captures of one program, dispatch by dispatch.
+
+mod inputs;
+
+use halscope_analysis::{Selector, align, unnumbered};
+use halscope_tensor::{DType, ShapedType};
+
+pub use self::inputs::InputDifference;
+use crate::tensors::ALIGNMENT;
+use crate::{
+    Difference, Dispatch, Error, Failure, Program, Replay, Result, Tolerance, Traced, Tracer,
+    Values, Write,
+};
+
+/// How many unpaired dispatches after a pair are tried in its place.
+const STAND_INS: usize = 4;
+
+/// What two replays have in common, and what not. Arrays of two are A's and then B's.
+#[derive(Debug, Default)]
+pub struct Comparison<'r> {
+    /// How the data that enters them differs.
+    pub inputs: Vec<InputDifference>,
+    /// The dispatches that were compared, in order.
+    pub pairs: Vec<Pair<'r>>,
+    /// The dispatches that have no counterpart, or whose tensors are not laid out like its.
+    pub unpaired: [Vec<&'r Dispatch>; 2],
+    /// The results.
+    pub outputs: Vec<OutputPair>,
+    /// The side whose runner died and ended the comparison, and how.
+    pub failure: Option<(usize, Failure)>,
+}
+
+/// A dispatch of A and its counterpart in B.
+#[derive(Clone, Debug)]
+pub struct Pair<'r> {
+    /// The two.
+    pub dispatches: [&'r Dispatch; 2],
+    /// The tensor that differs most, or `None` if neither changed anything.
+    pub mismatch: Option<Mismatch>,
+}
+
+/// A tensor of B against that of A.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
+    /// The type of A's.
+    pub ty: ShapedType,
+    /// How far they are apart.
+    pub difference: Difference,
+}
+
+/// A result of A and that of B. They are paired from the last.
+#[derive(Clone, Debug)]
+pub struct OutputPair {
+    /// Their places among the results.
+    pub indices: [usize; 2],
+    /// Their lengths.
+    pub lengths: [u64; 2],
+    /// `None` if they have different numbers of elements.
+    pub mismatch: Option<Mismatch>,
+}
+
+impl Pair<'_> {
+    /// Whether all that they wrote is within the tolerance.
+    pub fn agrees(&self) -> bool {
+        (self.mismatch.as_ref()).is_none_or(|mismatch| mismatch.difference.agrees())
+    }
+}
+
+impl OutputPair {
+    /// Whether they are of one size and within the tolerance.
+    pub fn agrees(&self) -> bool {
+        (self.mismatch.as_ref()).is_some_and(|mismatch| mismatch.difference.agrees())
+    }
+}
+
+impl<'r> Comparison<'r> {
+    /// The first pair that differs.
+    pub fn first(&self) -> Option<&Pair<'r>> {
+        self.pairs.iter().find(|pair| !pair.agrees())
+    }
+
+    /// Takes the next item of one side. The death of its runner is noted, and ends the items.
+    fn take<T>(&mut self, side: usize, item: Option<Result<T>>) -> Result<Option<T>> {
+        match item.transpose() {
+            Err(Error::Failed(failure)) => {
+                self.failure.get_or_insert((side, failure));
+                Ok(None)
+            }
+            item => item,
+        }
+    }
+}
+
+/// Runs both replays side by side. `given` overrides the guessed types of what dispatches write.
+pub fn compare<'r>(
+    a: &'r Replay<'r>,
+    b: &'r Replay<'r>,
+    tolerance: Tolerance,
+    given: Option<&ShapedType>,
+) -> Result<Comparison<'r>> {
+    let mut comparison = Comparison {
+        inputs: inputs::compare(a, b)?,
+        ..Default::default()
+    };
+    let programs = [&a.program, &b.program];
+    let aligned = pair_up(programs);
+    let tracers = [a, b].map(|replay| replay.trace(&Selector::default()).typed(given.cloned()));
+    let suspect = compare_dispatches(&mut comparison, programs, &aligned, tracers, tolerance)?;
+    if comparison.failure.is_none() {
+        compare_outputs(&mut comparison, [a, b], tolerance)?;
+    }
+    // Beside a change of fusion, one name can stand for two computations. Equal results say so.
+    let outputs = &comparison.outputs;
+    if !outputs.is_empty() && outputs.iter().all(OutputPair::agrees) {
+        let doubted =
+            |pair: &mut Pair<'_>| suspect.binary_search(&pair.dispatches[0].index).is_ok();
+        for pair in comparison.pairs.extract_if(.., doubted) {
+            for (unpaired, dispatch) in comparison.unpaired.iter_mut().zip(pair.dispatches) {
+                unpaired.push(dispatch);
+            }
+        }
+    }
+    for unpaired in &mut comparison.unpaired {
+        unpaired.sort_by_key(|dispatch| dispatch.index);
+    }
+    Ok(comparison)
+}
+
+/// Pairs dispatches by their kernels' names, or by their shapes where a stretch of one program
+/// has as many as that of the other, as when only the element types differ.
+fn pair_up(programs: [&Program<'_>; 2]) -> Vec<[usize; 2]> {
+    let [names_a, names_b] = programs.map(|program| {
+        let names = program.dispatches.iter().map(|d| program.kernel_name(d));
+        names.map(unnumbered).collect::<Vec<_>>()
+    });
+    let alignment = align(&names_a, &names_b);
+    let shapes = |side: usize, index: usize| {
+        &programs[side]
+            .hint(programs[side].dispatches[index].kernel)
+            .shapes
+    };
+    let alike = (alignment.gaps().filter(|(a, b)| a.len() == b.len()))
+        .flat_map(|(a, b)| a.zip(b))
+        .filter(|&(a, b)| shapes(0, a) == shapes(1, b));
+    let mut pairs: Vec<[usize; 2]> = alignment.pairs().chain(alike).map(Into::into).collect();
+    pairs.sort_unstable();
+    pairs
+}
+
+/// Returns the dispatches of A whose pairs differ next to unpaired ones.
+fn compare_dispatches<'r>(
+    comparison: &mut Comparison<'r>,
+    programs: [&'r Program<'r>; 2],
+    aligned: &[[usize; 2]],
+    mut tracers: [Tracer<'r, 'r>; 2],
+    tolerance: Tolerance,
+) -> Result<Vec<u64>> {
+    let ends = programs.map(|program| program.dispatches.len());
+    let is_restructured = ends.iter().any(|&end| end != aligned.len());
+    let (mut suspect, mut taken) = (Vec::new(), [0; 2]);
+    for (at, indices) in aligned.iter().enumerate() {
+        let next = aligned.get(at + 1).unwrap_or(&ends);
+        let borders_gap = (0..2).any(|s| taken[s] < indices[s] || indices[s] + 1 < next[s]);
+        // For each side: the paired dispatch, and the first few unpaired ones after it.
+        let mut traced = [Vec::new(), Vec::new()];
+        for side in 0..2 {
+            for index in taken[side]..next[side] {
+                let Some(item) = comparison.take(side, tracers[side].next())? else {
+                    return Ok(suspect);
+                };
+                if (indices[side]..=indices[side] + STAND_INS).contains(&index) {
+                    traced[side].push(item);
+                } else {
+                    comparison.unpaired[side].push(item.dispatch);
+                }
+            }
+        }
+        taken = *next;
+
+        let [ours, theirs] = &traced;
+        let direct = pair(&ours[0], &theirs[0], tolerance);
+        // What one compiler fused in, the other may have left to a dispatch that follows.
+        let stand_in = || {
+            let later_b = theirs[1..].iter().map(|theirs| (&ours[0], theirs));
+            let later_a = ours[1..].iter().map(|ours| (ours, &theirs[0]));
+            let mut pairs = later_b
+                .chain(later_a)
+                .filter_map(|(a, b)| pair(a, b, tolerance));
+            pairs.find(|p| p.agrees() && p.mismatch.is_some())
+        };
+        let is_rearranged = |pair: &Pair<'_>| {
+            let mismatch = pair.mismatch.as_ref();
+            is_restructured && mismatch.is_some_and(|m| m.difference.is_rearrangement())
+        };
+        let chosen = match direct {
+            Some(pair) if pair.agrees() => Some(pair),
+            direct => stand_in().or(direct.filter(|pair| !is_rearranged(pair))),
+        };
+        for (side, traced) in traced.iter().enumerate() {
+            let paired = chosen.as_ref().map(|pair| pair.dispatches[side].index);
+            let rest = traced.iter().filter(|t| Some(t.dispatch.index) != paired);
+            comparison.unpaired[side].extend(rest.map(|t| t.dispatch));
+        }
+        if let Some(pair) = chosen {
+            if borders_gap && !pair.agrees() {
+                suspect.push(pair.dispatches[0].index);
+            }
+            comparison.pairs.push(pair);
+        }
+    }
+    for side in 0..2 {
+        comparison.unpaired[side].extend(&programs[side].dispatches[taken[side]..]);
+    }
+    Ok(suspect)
+}
+
+/// Compares what two dispatches wrote, unless the tensors cannot be matched.
+fn pair<'r>(a: &Traced<'r>, b: &Traced<'r>, tolerance: Tolerance) -> Option<Pair<'r>> {
+    let matched = (a.writes.iter().zip(&b.writes)).map(|(a, b)| match_writes(a, b, tolerance));
+    let matched: Option<Vec<Mismatch>> = (a.writes.len() == b.writes.len())
+        .then(|| matched.collect())
+        .flatten();
+    let mismatches = matched.or_else(|| match_in_place(a, b, tolerance))?;
+    let badness = |m: &Mismatch| (m.difference.share(), m.difference.max_error);
+    let worst = (mismatches.into_iter()).reduce(|worst, next| {
+        if badness(&next) > badness(&worst) {
+            next
+        } else {
+            worst
+        }
+    });
+    Some(Pair {
+        dispatches: [a.dispatch, b.dispatch],
+        mismatch: worst,
+    })
+}
+
+fn match_writes(a: &Write, b: &Write, tolerance: Tolerance) -> Option<Mismatch> {
+    let (dtype, other) = (a.ty.dtype(), b.ty.dtype());
+    if a.ty.count() == b.ty.count() {
+        return Some(measure(&a.ty, &a.values, (other, &b.values), tolerance));
+    }
+    // Unless a name gives the extent, values that stayed the same at one end shorten a write.
+    if (a.is_shaped && b.is_shaped) || dtype != other {
+        return None;
+    }
+    let reach = |write: &Write| write.values.len() + write.span.offset as usize % ALIGNMENT;
+    let length = reach(a).max(reach(b));
+    let (ours, theirs) = (a.widened(length)?, b.widened(length)?);
+    let ty = ShapedType::flat(dtype, &ours);
+    Some(measure(&ty, &ours, (dtype, &theirs), tolerance))
+}
+
+/// Where both dispatches were given the same layout, compares what either wrote with the same
+/// place on the other side. That catches a kernel which writes less than it should.
+fn match_in_place(a: &Traced<'_>, b: &Traced<'_>, tolerance: Tolerance) -> Option<Vec<Mismatch>> {
+    let layout = |traced: &Traced<'_>| {
+        let lengths: Vec<u64> = traced.snapshots.iter().map(|s| s.span.length).collect();
+        (lengths, traced.dispatch.constants.clone())
+    };
+    if layout(a) != layout(b) {
+        return None;
+    }
+    let mismatches = [a, b].into_iter().flat_map(|side| {
+        side.writes.iter().filter_map(|write| {
+            let at = (side.snapshots.iter()).position(|s| s.span.contains(&write.span))?;
+            let range = write.start()..write.start() + write.values.len();
+            let [ours, theirs] = [a, b].map(|side| side.snapshots[at].after.slice(range.clone()));
+            Some(measure(
+                &write.ty,
+                &ours,
+                (write.ty.dtype(), &theirs),
+                tolerance,
+            ))
+        })
+    });
+    Some(mismatches.collect())
+}
+
+fn measure(
+    ty: &ShapedType,
+    reference: &Values,
+    (dtype, values): (DType, &Values),
+    tolerance: Tolerance,
+) -> Mismatch {
+    let release = || [reference, values].into_iter().for_each(Values::release);
+    Mismatch {
+        ty: ty.clone(),
+        difference: Difference::of((ty.dtype(), reference), (dtype, values), tolerance, release),
+    }
+}
+
+fn compare_outputs(
+    comparison: &mut Comparison<'_>,
+    replays: [&Replay<'_>; 2],
+    tolerance: Tolerance,
+) -> Result<()> {
+    let counts = replays.map(|replay| replay.program.reads.len());
+    let common = counts[0].min(counts[1]);
+    let [mut ours, mut theirs] = [0, 1].map(|side| {
+        let is_early = move |index| index < counts[side] - common;
+        (replays[side].results())
+            .filter(move |item| !item.as_ref().is_ok_and(|o| is_early(o.index)))
+    });
+    for _ in 0..common {
+        let (Some(a), Some(b)) = (
+            comparison.take(0, ours.next())?,
+            comparison.take(1, theirs.next())?,
+        ) else {
+            break;
+        };
+        let (ty, other) = (replays[0].type_of(&a).0, replays[1].type_of(&b).0);
+        let dtype = match a.values.len() == b.values.len() {
+            true => Some(ty.dtype()),
+            false => (ty.count() == other.count()).then(|| other.dtype()),
+        };
+        comparison.outputs.push(OutputPair {
+            indices: [a.index, b.index],
+            lengths: [a.read.span.length, b.read.span.length],
+            mismatch: dtype.map(|dtype| measure(&ty, &a.values, (dtype, &b.values), tolerance)),
+        });
+    }
+    Ok(())
+}

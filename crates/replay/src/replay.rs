@@ -1,0 +1,160 @@
+//! A capture together with all that running it takes.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use halscope_analysis::Objects;
+use halscope_capture::Capture;
+use halscope_rewrite::{Locator, Order};
+
+use crate::process::ExternalFiles;
+use crate::tensors::UNWRITTEN;
+use crate::values::Streaming;
+use crate::{Error, Program, Result, Runner};
+
+/// The driver for executables that run on the CPU.
+const CPU: &str = "local-task";
+/// Drivers by the start of the name of their executable format.
+const DRIVERS: [(&str, &str); 5] = [
+    ("cuda", "cuda"),
+    ("rocm", "hip"),
+    ("amd", "amdgpu"),
+    ("vulkan", "vulkan"),
+    ("metal", "metal"),
+];
+
+/// How to run captures.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The program that does it.
+    pub runner: Runner,
+    /// A device for each of the capture's, or one for all, or none to go by its executables.
+    pub devices: Vec<String>,
+    /// Further flags for the runner.
+    pub flags: Vec<OsString>,
+    /// Where external files are.
+    pub locator: Locator,
+    /// How long one execution of the runner may take.
+    pub timeout: Option<Duration>,
+    /// A folder for scratch files.
+    pub scratch: PathBuf,
+    /// The most bytes of values that may be in it at once.
+    pub scratch_limit: u64,
+}
+
+/// A way in which a replay departs from the capture.
+#[derive(Clone, Debug)]
+pub enum Caveat {
+    /// This file has the recorded length, but is a copy or has been changed.
+    FileUnverified(PathBuf),
+    /// Writes to this file go to a scratch copy.
+    FileNotWritten(PathBuf),
+}
+
+/// A capture that has passed `check`, and whose files and devices are known.
+pub struct Replay<'a> {
+    /// Its outline.
+    pub program: Program<'a>,
+    /// The devices that it runs on.
+    pub devices: Vec<String>,
+    /// What the user should be told.
+    pub caveats: Vec<Caveat>,
+    /// Hears of each step that a runner is seen to reach. Every window starts again from 0.
+    pub progress: Box<dyn Fn(u64) + 'a>,
+    /// Lets the capture's pages leave resident memory, while much of it is being copied.
+    pub release: Box<dyn Fn() + 'a>,
+    pub(crate) capture: Capture<'a>,
+    pub(crate) options: Options,
+    pub(crate) files: ExternalFiles,
+    /// The ids of the devices that cannot write files.
+    pub(crate) staged: Vec<u64>,
+}
+
+/// Changes to a replay that must not change a correct program's results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Variant {
+    /// The byte that new allocations are filled with.
+    pub(crate) poison: Option<u8>,
+    /// Commands run one at a time, after this many swaps of unordered ones.
+    pub(crate) swaps: Option<u64>,
+}
+
+impl Variant {
+    /// The capture as it is.
+    pub(crate) const RECORDED: Self = Self {
+        poison: None,
+        swaps: None,
+    };
+    /// With memory that nothing has written recognisable as such.
+    pub(crate) const MARKED: Self = Self {
+        poison: Some(UNWRITTEN),
+        swaps: None,
+    };
+}
+
+impl<'a> Replay<'a> {
+    /// Checks the capture, finds its files and chooses its devices. Nothing runs yet.
+    pub fn new(capture: Capture<'a>, options: Options) -> Result<Self> {
+        let program = Program::of(&capture)?;
+        let mut caveats = Vec::new();
+        let files = ExternalFiles::locate(&program, &options.locator, &mut caveats)?;
+        let objects = &program.run.objects;
+        let ids = objects.devices();
+        let devices: Vec<String> = match &options.devices[..] {
+            [] => ids.iter().map(|&id| driver(id, objects).into()).collect(),
+            [one] => vec![one.clone(); ids.len()],
+            each if each.len() == ids.len() => each.to_vec(),
+            each => {
+                let (given, needed) = (each.len(), ids.len());
+                return Err(Error::Devices { given, needed });
+            }
+        };
+        let staged = (ids.iter().zip(&devices))
+            .filter_map(|(&id, device)| device.starts_with("vulkan").then_some(id))
+            .collect();
+        Ok(Self {
+            program,
+            devices,
+            caveats,
+            progress: Box::new(|_| {}),
+            release: Box::new(|| {}),
+            capture,
+            options,
+            files,
+            staged,
+        })
+    }
+
+    /// The capture.
+    pub fn capture(&self) -> &Capture<'a> {
+        &self.capture
+    }
+
+    pub(crate) fn order(&self, variant: Variant) -> Order<'_> {
+        let serial = |swaps| Order::Serial(&self.program.unordered, swaps);
+        variant.swaps.map_or(Order::Recorded, serial)
+    }
+
+    pub(crate) fn arguments(&self) -> Vec<OsString> {
+        let helper = (!self.staged.is_empty()).then_some("local-sync");
+        let devices = self.devices.iter().map(String::as_str).chain(helper);
+        (devices.map(|device| format!("--device={device}").into()))
+            .chain(self.options.flags.iter().cloned())
+            .collect()
+    }
+
+    /// Wraps `out` so that the capture's weights pass through without piling up in memory.
+    pub(crate) fn streaming<W>(&self, out: W) -> Streaming<'_, W> {
+        Streaming::new(out, &*self.release)
+    }
+}
+
+/// The driver for a device's executables, or for any in the capture if it loads none.
+fn driver(device: u64, objects: &Objects<'_>) -> &'static str {
+    let all = objects.executables();
+    let executable = all.iter().find(|e| e.device == device).or(all.first());
+    let format = executable.map(|e| e.format()).unwrap_or_default();
+    let known = DRIVERS.iter().find(|(start, _)| format.starts_with(start));
+    known.map_or(CPU, |(_, driver)| driver)
+}

@@ -1,0 +1,149 @@
+//! The search for the first NaN or infinity.
+
+use halscope_tensor::{DType, Stats};
+
+use crate::tensors::is_integer_nan;
+use crate::values::CHUNK;
+use crate::{Basis, Dispatch, Replay, Result, Write};
+
+/// The elements that are decoded together where statistics say that one is special.
+const BLOCK: usize = 4096;
+
+/// What to search for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Special {
+    /// A NaN.
+    Nan,
+    /// An infinity of either sign.
+    Inf,
+}
+
+/// The special values that a dispatch put in a tensor, and that were not there before.
+#[derive(Clone, Debug)]
+pub struct Hit {
+    /// How many there are.
+    pub count: u64,
+    /// The index of the first, in row-major order.
+    pub first: u64,
+    /// For each dimension, the least and the greatest coordinate among them.
+    pub bounds: Vec<(u64, u64)>,
+}
+
+/// Special values that a binding held before its dispatch ran.
+#[derive(Clone, Debug)]
+pub struct Held {
+    /// The binding's index.
+    pub binding: usize,
+    /// The type that it was read as.
+    pub dtype: DType,
+    /// How many there were.
+    pub count: u64,
+    /// The first one's offset in the buffer.
+    pub offset: u64,
+}
+
+impl Special {
+    /// How many of them the statistics count.
+    pub fn count(self, stats: &Stats) -> u64 {
+        match self {
+            Self::Nan => stats.nan,
+            Self::Inf => stats.inf,
+        }
+    }
+
+    /// Calls `found` with the offset and the bytes of each.
+    fn each(self, dtype: DType, bytes: &[u8], mut found: impl FnMut(usize, &[u8])) {
+        let size = dtype.size();
+        if !dtype.is_float() || self.count(&Stats::of(dtype, bytes)) == 0 {
+            return;
+        }
+        let mut values = [0.0; BLOCK];
+        for (start, block) in (0..).step_by(BLOCK * size).zip(bytes.chunks(BLOCK * size)) {
+            let count = dtype.decode(block, &mut values);
+            for (index, value) in values[..count].iter().enumerate() {
+                if (self == Self::Nan && value.is_nan())
+                    || (self == Self::Inf && value.is_infinite())
+                {
+                    found(start + index * size, &block[index * size..][..size]);
+                }
+            }
+        }
+    }
+}
+
+impl Write {
+    /// The special values that the dispatch wrote here. A tensor of integers has none.
+    pub fn find(&self, special: Special) -> Option<Hit> {
+        let (dtype, before) = (self.ty.dtype(), self.before());
+        let mut hit: Option<Hit> = None;
+        let mut is_real = special == Special::Inf || self.basis == Basis::Given;
+        for (start, piece) in (0..).step_by(CHUNK).zip(self.values.pieces()) {
+            special.each(dtype, piece, |offset, element| {
+                if before[start + offset..].starts_with(element) {
+                    return;
+                }
+                is_real = is_real || !is_integer_nan(dtype, element);
+                let index = ((start + offset) / dtype.size()) as u64;
+                let hit = hit.get_or_insert_with(|| Hit {
+                    count: 0,
+                    first: index,
+                    bounds: vec![(u64::MAX, 0); self.ty.shape().len()],
+                });
+                hit.count += 1;
+                let mut rest = index;
+                for (bound, extent) in hit.bounds.iter_mut().zip(self.ty.shape()).rev() {
+                    *bound = (bound.0.min(rest % extent), bound.1.max(rest % extent));
+                    rest /= extent;
+                }
+            });
+        }
+        hit.filter(|_| is_real)
+    }
+}
+
+impl Replay<'_> {
+    /// Replays up to a dispatch, and says which of its bindings hold special values already.
+    /// `write` is where it goes on to put one, and lends its type where the name gives none.
+    pub fn held_before(
+        &self,
+        dispatch: &Dispatch,
+        write: &Write,
+        special: Special,
+    ) -> Result<Vec<Held>> {
+        let named = &self.program.hint(dispatch.kernel).types;
+        let dtype_of = |binding: usize| match &named[..] {
+            _ if write.basis == Basis::Given => write.ty.dtype(),
+            each if each.len() == dispatch.bindings.len() => each[binding],
+            all => (all.iter().copied().find(|dtype| dtype.is_float())).unwrap_or(write.ty.dtype()),
+        };
+        let mut held: Vec<Held> = Vec::new();
+        self.memory_before(dispatch, |saved, bytes| {
+            for (index, binding) in dispatch.bindings.iter().enumerate() {
+                if !binding.overlaps(&saved) || dispatch.bindings[..index].contains(binding) {
+                    continue;
+                }
+                let (dtype, start) = (dtype_of(index), binding.offset.max(saved.offset));
+                let end = binding.end().min(saved.end());
+                let part = &bytes[(start - saved.offset) as usize..(end - saved.offset) as usize];
+                special.each(dtype, part, |offset, element| {
+                    let offset = start + offset as u64;
+                    if is_integer_nan(dtype, element) {
+                        return;
+                    }
+                    match held.iter_mut().find(|held| held.binding == index) {
+                        Some(held) => held.count += 1,
+                        None => held.push(Held {
+                            binding: index,
+                            dtype,
+                            count: 1,
+                            offset,
+                        }),
+                    }
+                });
+            }
+            Ok(())
+        })?;
+        held.sort_by_key(|held| held.binding);
+        Ok(held)
+    }
+}

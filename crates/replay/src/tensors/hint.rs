@@ -1,0 +1,159 @@
+//! What a kernel's name says of its result.
+//!
+//! IREE names a kernel after its main operation, the extents of that operation's loops, and its
+//! operands' element types with the result's last: `main_dispatch_0_matmul_4x32x16_i8xi8xi32`.
+//! Others carry a tensor type: `main_dispatch_2_softmax_4x8xf32_dispatch_tensor_store`.
+
+use halscope_tensor::{DType, ShapedType};
+
+/// Operations whose loops are the result's dimensions, followed by this many that are reduced.
+const REDUCED_LOOPS: [(&str, usize); 9] = [
+    ("matmul", 1),
+    ("matvec", 1),
+    ("vecmat", 1),
+    ("dot", 1),
+    ("elementwise", 0),
+    ("transpose", 0),
+    ("broadcast", 0),
+    ("softmax", 0),
+    ("scatter", 0),
+];
+
+/// The extents of a shape, with `None` for one that is dynamic.
+type Extents = Vec<Option<u64>>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Hint {
+    /// The element types that are named, the result's last.
+    pub(crate) types: Vec<DType>,
+    /// The shapes that the result may have, the likeliest first.
+    pub(crate) shapes: Vec<Extents>,
+    /// Whether the operation leaves no doubt that it is the first.
+    pub(crate) is_sure: bool,
+    /// Whether the user gave the type.
+    pub(crate) is_given: bool,
+}
+
+impl Hint {
+    pub(crate) fn of(name: &str) -> Self {
+        // What comes before the kernel's number is the user's name for the function.
+        let summary = (name.match_indices("dispatch_").map(|(at, _)| &name[at..]))
+            .filter(|rest| rest.as_bytes().get(9).is_some_and(u8::is_ascii_digit))
+            .last()
+            .map_or(name, |rest| {
+                rest[9..].trim_start_matches(|c: char| c.is_ascii_digit())
+            });
+        let words: Vec<&str> = summary.split('_').collect();
+        let Some(at) = words
+            .iter()
+            .rposition(|word| parse(word).is_some_and(|(_, types)| !types.is_empty()))
+        else {
+            return Self::default();
+        };
+        let (mut extents, types) = parse(words[at]).unwrap_or_default();
+        if extents.is_empty() && at > 0 {
+            extents = parse(words[at - 1]).unwrap_or_default().0;
+        }
+        let known = (REDUCED_LOOPS.iter()).find(|(operation, _)| words.contains(operation));
+        let rank = extents
+            .len()
+            .saturating_sub(known.map_or(0, |known| known.1));
+        Self {
+            types,
+            shapes: (1..=rank).rev().map(|n| extents[..n].to_vec()).collect(),
+            is_sure: known.is_some() && rank > 0,
+            is_given: false,
+        }
+    }
+
+    /// The user's type, in the shapes that `named` offers if it is a scalar.
+    pub(crate) fn given(ty: &ShapedType, named: &Self) -> Self {
+        let mut hint = Self {
+            types: vec![ty.dtype()],
+            is_given: true,
+            ..named.clone()
+        };
+        if !ty.shape().is_empty() {
+            hint.shapes = vec![ty.shape().iter().copied().map(Some).collect()];
+            hint.is_sure = true;
+        }
+        hint
+    }
+
+    /// The result's element type.
+    pub(crate) fn dtype(&self) -> Option<DType> {
+        self.types.last().copied()
+    }
+
+    /// The tensors of `dtype` that the result may be, if it takes about `length` bytes. That
+    /// settles a single dynamic dimension.
+    pub(crate) fn candidates(
+        &self,
+        dtype: DType,
+        length: usize,
+    ) -> impl Iterator<Item = ShapedType> {
+        self.shapes.iter().filter_map(move |extents| {
+            let fixed: Vec<u64> = extents.iter().flatten().copied().collect();
+            let row = ShapedType::new(fixed, dtype).filter(|row| row.count() > 0)?;
+            let rows = (length as u64).div_ceil(row.byte_len());
+            let shape: Vec<u64> = extents.iter().map(|n| n.unwrap_or(rows)).collect();
+            ShapedType::new(shape, dtype).filter(|_| extents.len() <= row.shape().len() + 1)
+        })
+    }
+}
+
+/// Reads `4xDx8`, `i8xi8xi32` or `4x8xf32`.
+fn parse(word: &str) -> Option<(Extents, Vec<DType>)> {
+    let (mut extents, mut types) = (Vec::new(), Vec::new());
+    for part in word.split('x') {
+        match part {
+            "D" if types.is_empty() => extents.push(None),
+            _ if types.is_empty() && part.starts_with(|c: char| c.is_ascii_digit()) => {
+                extents.push(Some(part.parse().ok()?));
+            }
+            _ if part.contains(|c: char| c.is_ascii_digit()) => types.push(part.parse().ok()?),
+            _ => return None,
+        }
+    }
+    Some((extents, types))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn likeliest(name: &str) -> Option<String> {
+        let hint = Hint::of(name);
+        let mut candidates = hint.candidates(hint.dtype()?, 120);
+        candidates.next().map(|ty| ty.to_string())
+    }
+
+    #[test]
+    fn reads_the_names_that_the_compiler_gives() {
+        for (name, expected) in [
+            ("main_dispatch_0_matmul_4x32x16_f32", Some("4x32xf32")),
+            ("f_dispatch_0_matmul_4x4x8_i8xi8xi32", Some("4x4xi32")),
+            (
+                "a$async_dispatch_4_batch_matmul_1x8x3x5_bf16",
+                Some("1x8x3xbf16"),
+            ),
+            (
+                "f_dispatch_2_softmax_4x8xf16_dispatch_tensor_store",
+                Some("4x8xf16"),
+            ),
+            (
+                "f_dispatch_0_elementwise_6_f32xf8E4M3FNUZ",
+                Some("6xf8E4M3FNUZ"),
+            ),
+            ("_encoding_0_encode_2x3xf32_to_2x3xf32", Some("2x3xf32")),
+            ("f_dispatch_0_elementwise_Dx10_f32", Some("3x10xf32")),
+            ("f_dispatch_0_matmul_DxDxD_f32", Some("30xf32")),
+            ("resnet_f16_dispatch_7_slow_memcpy", None),
+            ("f_dispatch_7_f32", None),
+            ("f_dispatch_0_generic_99999999999x99999999999x0_f32", None),
+        ] {
+            let found = likeliest(name).filter(|ty| ty.len() < 15);
+            assert_eq!(found.as_deref(), expected, "{name}");
+        }
+    }
+}

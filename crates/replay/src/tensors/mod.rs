@@ -1,0 +1,124 @@
+//! Reading untyped memory as tensors.
+
+mod changes;
+mod difference;
+mod fit;
+mod guess;
+mod hint;
+
+use std::ops::Range;
+
+use halscope_analysis::Span;
+use halscope_hash::{Digest, Fingerprinter};
+use halscope_tensor::{DType, ShapedType, Stats};
+
+pub(crate) use self::changes::Snapshot;
+pub use self::difference::{Difference, Tolerance, Worst};
+pub(crate) use self::fit::type_of_result;
+pub(crate) use self::guess::is_integer_nan;
+pub(crate) use self::hint::Hint;
+use crate::Values;
+
+/// What IREE's compiler aligns tensors to.
+pub(crate) const ALIGNMENT: usize = 64;
+
+/// The byte that new allocations are filled with, so that even a write of zeros shows. Repeated,
+/// it is a small finite number in every floating-point type.
+pub(crate) const UNWRITTEN: u8 = 0x0d;
+
+/// What an element type rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// The user gave it.
+    Given,
+    /// A kernel's name gives it.
+    Name,
+    /// It was guessed from the values.
+    Values,
+    /// The name gives this floating-point type, but the values look like small integers.
+    Integers(DType),
+}
+
+impl Basis {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Given => "given",
+            Self::Name => "name",
+            Self::Values | Self::Integers(_) => "values",
+        }
+    }
+}
+
+/// A tensor that a dispatch changed.
+#[derive(Clone, Debug)]
+pub struct Write {
+    /// Where it is.
+    pub span: Span,
+    /// Its likely type.
+    pub ty: ShapedType,
+    /// What the element type rests on.
+    pub basis: Basis,
+    /// Whether the shape is the name's or the user's. If not, it is flat and just spans the changes.
+    pub is_shaped: bool,
+    /// Its bytes.
+    pub values: Values,
+    /// The parts of `values` that count. There are several if the write is scattered.
+    parts: Vec<Range<usize>>,
+    snapshot: Snapshot,
+}
+
+impl Write {
+    /// How many separate ranges of the span changed. The statistics and the fingerprint leave out
+    /// what is between them.
+    pub fn ranges(&self) -> usize {
+        self.parts.len()
+    }
+
+    /// The statistics of its elements.
+    pub fn stats(&self) -> Stats {
+        let each = self.parts().map(|part| part.stats(self.ty.dtype()));
+        each.fold(Stats::default(), Stats::merge)
+    }
+
+    /// The fingerprint of its bytes.
+    pub fn fingerprint(&self) -> Digest {
+        let mut fingerprinter = Fingerprinter::new();
+        for part in self.parts() {
+            part.pieces().for_each(|piece| fingerprinter.update(piece));
+        }
+        fingerprinter.finish()
+    }
+
+    /// What was in its place before the dispatch.
+    pub(crate) fn before(&self) -> Values {
+        let start = self.start();
+        self.snapshot.before.slice(start..start + self.values.len())
+    }
+
+    /// `length` bytes from the aligned offset at or before its start, if they were saved.
+    pub(crate) fn widened(&self, length: usize) -> Option<Values> {
+        let start = self
+            .start()
+            .checked_sub(self.span.offset as usize % ALIGNMENT)?;
+        let after = &self.snapshot.after;
+        let fits = self.start() + self.values.len() <= start + length;
+        (fits && start + length <= after.len()).then(|| after.slice(start..start + length))
+    }
+
+    /// Where it starts in its snapshot.
+    pub(crate) fn start(&self) -> usize {
+        (self.span.offset - self.snapshot.span.offset) as usize
+    }
+
+    fn parts(&self) -> impl Iterator<Item = Values> {
+        let mut released = 0;
+        self.parts.iter().map(move |part| {
+            if part.start - released > crate::values::CHUNK {
+                released = part.start;
+                self.values.release();
+            }
+            self.values.slice(part.clone())
+        })
+    }
+}

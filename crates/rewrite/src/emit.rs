@@ -1,0 +1,374 @@
+//! The operations that passes insert into a capture.
+//!
+//! The runner waits for a queue operation's signals before it reads the next record. Every
+//! operation written here has a signal, so they run one after another and need no waits.
+
+use std::collections::HashMap;
+use std::io::{self, Seek, Write};
+
+use halscope_analysis::{Action, Span};
+use halscope_capture::payload::{
+    Allocation, BufferRange, BufferRangeData, BufferRef, CommandBufferObject, CommandCopy,
+    CommandFill, CommandUpdate, Dispatch, ExecutionBarrier, FileObject, MemoryBarrier,
+    QueueExecute, QueueWrite, Scope, SemaphoreObject, Timepoint,
+};
+use halscope_capture::{
+    FileReference, ObjectType, Operation, Payload, RecordHeader, RecordType, Version, Writer,
+};
+
+/// The values of IREE's flags that inserted operations use.
+pub(crate) mod hal {
+    pub(crate) const ANY_QUEUE: u64 = u64::MAX;
+
+    pub(crate) const ACCESS_READ: u16 = 1;
+    pub(crate) const ACCESS_WRITE: u16 = 2;
+    pub(crate) const ACCESS_ALL: u16 = 7;
+
+    pub(crate) const USAGE_TRANSFER: u32 = 0x3;
+    pub(crate) const USAGE_INDIRECT_PARAMETERS: u32 = 0x100;
+    pub(crate) const USAGE_STORAGE: u32 = 0xc00;
+    pub(crate) const USAGE_MAPPING: u32 = 0x0900_0000;
+
+    pub(crate) const DEVICE_LOCAL: u32 = 0x30;
+    /// Host-local and device-visible.
+    pub(crate) const STAGING: u32 = 0x56;
+
+    pub(crate) const MAPPING_SCOPED: u32 = 1;
+    pub(crate) const ONE_SHOT: u32 = 1;
+    pub(crate) const TRANSFER_AND_DISPATCH: u32 = 3;
+    /// Interruptible, and usable by the host.
+    pub(crate) const SEMAPHORE_DEFAULT: u64 = 0xa;
+
+    pub(crate) const STAGES_BEFORE_BARRIER: u64 = 0x1c;
+    pub(crate) const STAGES_AFTER_BARRIER: u64 = 0xd;
+    pub(crate) const SCOPE_WRITES: u32 = 0x28;
+    /// Reads and writes of dispatches and transfers, and reads of workgroup counts.
+    pub(crate) const SCOPE_ACCESSES: u32 = 0x3d;
+}
+
+/// A command whose references are direct, so that it can go in any command buffer.
+#[derive(Clone, Debug)]
+pub(crate) enum Command<'a> {
+    Fill(Span, &'a [u8]),
+    Update(Span, &'a [u8]),
+    Copy(Span, Span),
+    /// The command's own bindings are ignored in favour of the list.
+    Dispatch(Dispatch<'a>, Vec<BufferRef>),
+}
+
+impl<'a> Command<'a> {
+    /// The command that performs `action`, if a command buffer can hold one. `place` says where
+    /// each of its ranges is.
+    pub(crate) fn of(action: &Action<'_, 'a>, place: impl Fn(Span) -> Span) -> Option<Self> {
+        Some(match *action {
+            Action::Fill { target, pattern } => Self::Fill(place(target), pattern),
+            Action::Update { target, data } => Self::Update(place(target), data),
+            Action::Copy { source, target } => Self::Copy(place(source), place(target)),
+            Action::Dispatch(launch) => {
+                let dispatch = Dispatch {
+                    workgroup_count_ref: (launch.workgroups_from)
+                        .map_or_else(BufferRef::default, |span| direct(place(span))),
+                    waits: &[],
+                    signals: &[],
+                    ..*launch.command
+                };
+                let bindings = launch.bindings.iter().map(|&span| direct(place(span)));
+                Self::Dispatch(dispatch, bindings.collect())
+            }
+            _ => return None,
+        })
+    }
+
+    fn record(&self) -> (Operation, Payload<'_>) {
+        match *self {
+            Self::Fill(target, pattern) => (
+                Operation::COMMAND_BUFFER_FILL_BUFFER,
+                Payload::CommandFill(CommandFill {
+                    target: direct(target),
+                    pattern,
+                    ..Default::default()
+                }),
+            ),
+            Self::Update(target, data) => (
+                Operation::COMMAND_BUFFER_UPDATE_BUFFER,
+                Payload::CommandUpdate(CommandUpdate {
+                    target: direct(target),
+                    data,
+                    ..Default::default()
+                }),
+            ),
+            Self::Copy(source, target) => (
+                Operation::COMMAND_BUFFER_COPY_BUFFER,
+                Payload::CommandCopy(CommandCopy {
+                    source: direct(source),
+                    target: direct(target),
+                    ..Default::default()
+                }),
+            ),
+            Self::Dispatch(dispatch, ref bindings) => (
+                Operation::COMMAND_BUFFER_DISPATCH,
+                Payload::Dispatch(Dispatch {
+                    bindings,
+                    ..dispatch
+                }),
+            ),
+        }
+    }
+}
+
+fn direct(span: Span) -> BufferRef {
+    BufferRef::direct(span.buffer, span.offset, span.length)
+}
+
+/// Writes a capture of format 2.0, and gives new objects the ids that are free.
+pub(crate) struct Emitter<W> {
+    pub(crate) writer: Writer<W>,
+    last_id: u64,
+    /// By device: our allocator, and the last timepoint of our semaphore.
+    allocators: HashMap<u64, u64>,
+    timelines: HashMap<u64, Timepoint>,
+}
+
+impl<W: Write> Emitter<W> {
+    /// Starts a capture in which the ids up to `last_id` are taken.
+    pub(crate) fn new(out: W, last_id: u64) -> io::Result<Self> {
+        let mut writer = Writer::new(out, Version::V2)?;
+        let session = RecordHeader {
+            kind: RecordType::SESSION,
+            ..Default::default()
+        };
+        writer.write(&session, &Payload::None)?;
+        Ok(Self {
+            writer,
+            last_id,
+            allocators: HashMap::new(),
+            timelines: HashMap::new(),
+        })
+    }
+
+    pub(crate) fn finish(self) -> io::Result<W>
+    where
+        W: Seek,
+    {
+        self.writer.finish()
+    }
+
+    pub(crate) fn new_id(&mut self) -> u64 {
+        self.last_id = self.last_id.saturating_add(1);
+        self.last_id
+    }
+
+    /// Declares a device, which takes the runner's next `--device`.
+    pub(crate) fn device(&mut self, id: u64) -> io::Result<()> {
+        self.object(0, ObjectType::DEVICE, id)
+    }
+
+    fn object(&mut self, device: u64, object_type: ObjectType, object: u64) -> io::Result<()> {
+        let header = RecordHeader {
+            kind: RecordType::OBJECT,
+            device,
+            object_type,
+            object,
+            ..Default::default()
+        };
+        self.writer.write(&header, &Payload::None)
+    }
+
+    /// Records a call on `object`, which may create `related`.
+    pub(crate) fn call(
+        &mut self,
+        device: u64,
+        (object_type, object): (ObjectType, u64),
+        related: u64,
+        operation: Operation,
+        payload: Payload<'_>,
+    ) -> io::Result<()> {
+        let header = RecordHeader {
+            kind: RecordType::OPERATION,
+            device,
+            object_type,
+            object,
+            related,
+            operation,
+            ..Default::default()
+        };
+        self.writer.write(&header, &payload)
+    }
+
+    /// Records a call on a device that creates an object, and returns its id.
+    pub(crate) fn create(
+        &mut self,
+        device: u64,
+        operation: Operation,
+        payload: Payload<'_>,
+    ) -> io::Result<u64> {
+        let id = self.new_id();
+        self.call(device, (ObjectType::DEVICE, device), id, operation, payload)?;
+        Ok(id)
+    }
+
+    /// Puts what `body` emits in a named scope.
+    pub(crate) fn scope(
+        &mut self,
+        name: &str,
+        body: impl FnOnce(&mut Self) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let name = name.as_bytes();
+        let (nothing, scope) = ((ObjectType::NONE, 0), Payload::Scope(Scope { name }));
+        self.call(0, nothing, 0, Operation::SCOPE_BEGIN, scope)?;
+        body(self)?;
+        self.call(0, nothing, 0, Operation::SCOPE_END, scope)
+    }
+
+    /// A timepoint for the next operation on `device` to signal.
+    pub(crate) fn signal(&mut self, device: u64) -> io::Result<[Timepoint; 1]> {
+        let next = match self.timelines.get(&device) {
+            Some(last) => Timepoint::new(last.semaphore(), last.value() + 1),
+            None => {
+                let semaphore = Payload::SemaphoreObject(SemaphoreObject {
+                    queue_affinity: hal::ANY_QUEUE,
+                    flags: hal::SEMAPHORE_DEFAULT,
+                    ..Default::default()
+                });
+                let id = self.create(device, Operation::DEVICE_CREATE_SEMAPHORE, semaphore)?;
+                Timepoint::new(id, 1)
+            }
+        };
+        self.timelines.insert(device, next);
+        Ok([next])
+    }
+
+    /// Allocates memory that kernels can use.
+    pub(crate) fn storage(&mut self, device: u64, size: u64) -> io::Result<Span> {
+        let usage = hal::USAGE_STORAGE | hal::USAGE_INDIRECT_PARAMETERS;
+        self.allocate(device, size, hal::DEVICE_LOCAL, usage)
+    }
+
+    /// Allocates memory that both the host and the device can reach.
+    pub(crate) fn staging(&mut self, device: u64, size: u64) -> io::Result<Span> {
+        self.allocate(device, size, hal::STAGING, hal::USAGE_MAPPING)
+    }
+
+    fn allocate(&mut self, device: u64, size: u64, memory: u32, usage: u32) -> io::Result<Span> {
+        if !self.allocators.contains_key(&device) {
+            let id = self.new_id();
+            self.object(device, ObjectType::ALLOCATOR, id)?;
+            self.allocators.insert(device, id);
+        }
+        let allocator = (ObjectType::ALLOCATOR, self.allocators[&device]);
+        let request = Payload::Allocation(Allocation {
+            size,
+            queue_affinity: hal::ANY_QUEUE,
+            usage: usage | hal::USAGE_TRANSFER,
+            memory_type: memory,
+            access: hal::ACCESS_ALL,
+            ..Default::default()
+        });
+        let buffer = self.new_id();
+        let operation = Operation::ALLOCATOR_ALLOCATE_BUFFER;
+        self.call(device, allocator, buffer, operation, request)?;
+        Ok(Span {
+            buffer,
+            offset: 0,
+            length: size,
+        })
+    }
+
+    /// Has the host write `data` at the start of a staging buffer.
+    pub(crate) fn host_write(&mut self, device: u64, buffer: u64, data: &[u8]) -> io::Result<()> {
+        let written = Payload::BufferRangeData(BufferRangeData {
+            length: data.len() as u64,
+            mapping_mode: hal::MAPPING_SCOPED,
+            access: hal::ACCESS_WRITE,
+            data,
+            ..Default::default()
+        });
+        let buffer = (ObjectType::BUFFER, buffer);
+        self.call(device, buffer, 0, Operation::BUFFER_UNMAP_RANGE, written)
+    }
+
+    /// Has the host read a range of a staging buffer.
+    pub(crate) fn host_read(&mut self, device: u64, source: Span) -> io::Result<()> {
+        let range = Payload::BufferRange(BufferRange {
+            offset: source.offset,
+            length: source.length,
+            mapping_mode: hal::MAPPING_SCOPED,
+            access: hal::ACCESS_READ,
+            ..Default::default()
+        });
+        let buffer = (ObjectType::BUFFER, source.buffer);
+        self.call(device, buffer, 0, Operation::BUFFER_MAP_RANGE, range)?;
+        self.call(device, buffer, 0, Operation::BUFFER_UNMAP_RANGE, range)
+    }
+
+    /// Runs the commands one after another, with a barrier between each and the next.
+    pub(crate) fn execute(&mut self, device: u64, commands: &[Command<'_>]) -> io::Result<()> {
+        if commands.is_empty() {
+            return Ok(());
+        }
+        let object = Payload::CommandBufferObject(CommandBufferObject {
+            mode: hal::ONE_SHOT,
+            categories: hal::TRANSFER_AND_DISPATCH,
+            queue_affinity: hal::ANY_QUEUE,
+            binding_capacity: 0,
+        });
+        let id = self.create(device, Operation::DEVICE_CREATE_COMMAND_BUFFER, object)?;
+        let barrier = Payload::ExecutionBarrier(ExecutionBarrier {
+            source_stages: hal::STAGES_BEFORE_BARRIER,
+            target_stages: hal::STAGES_AFTER_BARRIER,
+            memory_barriers: &[MemoryBarrier::new(hal::SCOPE_WRITES, hal::SCOPE_ACCESSES)],
+            ..Default::default()
+        });
+        let mut record = |(operation, payload)| {
+            let command_buffer = (ObjectType::COMMAND_BUFFER, id);
+            self.call(device, command_buffer, 0, operation, payload)
+        };
+        record((Operation::COMMAND_BUFFER_BEGIN, Payload::None))?;
+        for command in commands {
+            record(command.record())?;
+            record((Operation::COMMAND_BUFFER_EXECUTION_BARRIER, barrier))?;
+        }
+        record((Operation::COMMAND_BUFFER_END, Payload::None))?;
+
+        let execute = Payload::QueueExecute(QueueExecute {
+            command_buffer: id,
+            queue_affinity: hal::ANY_QUEUE,
+            signals: &self.signal(device)?,
+            ..Default::default()
+        });
+        let queue = (ObjectType::DEVICE, device);
+        self.call(device, queue, 0, Operation::QUEUE_EXECUTE, execute)
+    }
+
+    /// Opens a file, which must have this length already, for [`write_file`](Self::write_file).
+    pub(crate) fn import_file(&mut self, device: u64, path: &[u8], length: u64) -> io::Result<u64> {
+        let file = Payload::FileObject(FileObject {
+            queue_affinity: hal::ANY_QUEUE,
+            length,
+            access: (hal::ACCESS_READ | hal::ACCESS_WRITE).into(),
+            reference_type: FileReference::EXTERNAL_PATH,
+            reference: path,
+            ..Default::default()
+        });
+        self.create(device, Operation::DEVICE_IMPORT_FILE, file)
+    }
+
+    pub(crate) fn write_file(
+        &mut self,
+        device: u64,
+        source: Span,
+        file: u64,
+        file_offset: u64,
+    ) -> io::Result<()> {
+        let write = Payload::QueueWrite(QueueWrite {
+            source: direct(source),
+            file,
+            file_offset,
+            queue_affinity: hal::ANY_QUEUE,
+            signals: &self.signal(device)?,
+            ..Default::default()
+        });
+        let queue = (ObjectType::DEVICE, device);
+        self.call(device, queue, 0, Operation::QUEUE_WRITE, write)
+    }
+}

@@ -1,0 +1,362 @@
+//! Rewriting a capture so that the stock runner saves ranges of buffers, and shows how far it got.
+//!
+//! Everything goes to one file. Its first bytes are marks, one for each [`Probe`]: the runner
+//! sets a mark to 1 once that probe's ranges are in the file.
+
+use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
+use std::io::{self, Seek, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use halscope_analysis::{Action, Event, Interpreter, Span};
+use halscope_capture::payload::{Allocation, FileObject, QueueExecute, Timepoint};
+use halscope_capture::{
+    Capture, FileValidation, ObjectType, Operation, Payload, Record, RecordType, Status, Version,
+};
+
+use crate::emit::{Command, Emitter, hal};
+use crate::{Order, upgrade};
+
+/// The most that passes through a staging buffer at once.
+const STAGING_SIZE: u64 = 16 << 20;
+
+/// A point in the execution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// Just before this step.
+    Before(u64),
+    /// Just after this step.
+    After(u64),
+}
+
+impl Moment {
+    /// The step that it is next to.
+    pub fn step(self) -> u64 {
+        let (Self::Before(step) | Self::After(step)) = self;
+        step
+    }
+}
+
+/// What to save at one moment.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    /// When.
+    pub moment: Moment,
+    /// The ranges, each with its offset in the file, counted from [`Tap::values_start`].
+    pub saves: Vec<(Span, u64)>,
+}
+
+/// Where the runner is to find an external file.
+#[derive(Clone, Debug)]
+pub struct Redirect {
+    /// The path, which the runner is told not to validate.
+    pub path: PathBuf,
+    /// Whether it may be opened for writing.
+    pub writable: bool,
+}
+
+/// One rewriting of a capture that passes `check`.
+#[derive(Clone, Copy, Debug)]
+pub struct Tap<'t> {
+    /// The capture's devices.
+    pub devices: &'t [u64],
+    /// Those that cannot write files. If there are any, the runner needs one more `--device`,
+    /// which is on the CPU and writes for them.
+    pub staged: &'t [u64],
+    /// The greatest id in the capture.
+    pub last_id: u64,
+    /// How many records to keep.
+    pub records: u64,
+    /// The external files, by id.
+    pub files: &'t HashMap<u64, Redirect>,
+    /// The probes, in execution order.
+    pub probes: &'t [Probe],
+    /// Whether to drop what follows the last probe.
+    pub stop_early: bool,
+    /// The order of commands. Those around a probe run one at a time in any case.
+    pub order: Order<'t>,
+    /// A byte, and the buffers that are filled with it when they are allocated.
+    pub poison: Option<(u8, &'t HashSet<u64>)>,
+    /// The file for marks and values.
+    pub file: &'t Path,
+    /// Where in it the values start.
+    pub values_start: u64,
+    /// Its length.
+    pub file_length: u64,
+}
+
+impl Tap<'_> {
+    /// Writes the rewritten capture.
+    pub fn write(&self, capture: &Capture<'_>, out: impl Write + Seek) -> io::Result<()> {
+        let mut emitter = Emitter::new(out, self.last_id)?;
+        for &device in self.devices {
+            emitter.device(device)?;
+        }
+        let helper = emitter.new_id();
+        if !self.staged.is_empty() {
+            emitter.device(helper)?;
+        }
+        let mut pass = Pass {
+            tap: self,
+            emitter,
+            helper,
+            version: capture.version(),
+            next_probe: 0,
+            outlets: HashMap::new(),
+        };
+        let mut interpreter = Interpreter::new(capture.version());
+        let mut steps = Vec::new();
+        let records = capture.records().map_while(Result::ok);
+        for record in records.take_while(|record| record.index() < self.records) {
+            steps.clear();
+            let Ok(()) = interpreter.feed::<Infallible>(&record, &mut |event, _| {
+                if let Event::Step(step) = event {
+                    steps.push(Planned {
+                        index: step.index,
+                        device: step.device,
+                        command: Command::of(&step.action, |span| span),
+                        allocates: match step.action {
+                            Action::Allocate { buffer, .. } => Some(buffer),
+                            _ => None,
+                        },
+                    });
+                }
+                Ok(())
+            });
+            pass.record(&record, &steps)?;
+            if self.stop_early && pass.next_probe == self.probes.len() {
+                break;
+            }
+        }
+        pass.emitter.finish().map(drop)
+    }
+}
+
+/// What the pass needs to know of a step.
+struct Planned<'a> {
+    index: u64,
+    device: u64,
+    command: Option<Command<'a>>,
+    allocates: Option<Span>,
+}
+
+/// The way from one device to the file.
+#[derive(Clone, Copy)]
+struct Outlet {
+    /// The device that writes the file, and its id there.
+    writer: u64,
+    file: u64,
+    /// A byte that holds 1.
+    mark: Span,
+    staging: Option<Span>,
+}
+
+struct Pass<'t, W> {
+    tap: &'t Tap<'t>,
+    emitter: Emitter<W>,
+    helper: u64,
+    version: Version,
+    next_probe: usize,
+    outlets: HashMap<u64, Outlet>,
+}
+
+impl<W: Write> Pass<'_, W> {
+    fn record(&mut self, record: &Record<'_>, steps: &[Planned<'_>]) -> io::Result<()> {
+        let (Some(first), Some(last)) = (steps.first(), steps.last()) else {
+            return self.keep(record, record.payload());
+        };
+        let leader = self.tap.order.step_in_place_of(first.index);
+        self.probe(Moment::Before(leader), first.device)?;
+        if let Payload::QueueExecute(execute) = record.payload() {
+            let serial = matches!(self.tap.order, Order::Serial(..));
+            let inside = |at: Moment| at.step() <= last.index && at != Moment::After(last.index);
+            if serial || self.next_moment().is_some_and(inside) {
+                self.split(steps)?;
+                let rest = QueueExecute {
+                    command_buffer: 0,
+                    bindings: &[],
+                    ..execute
+                };
+                return self.keep(record, Payload::QueueExecute(rest));
+            }
+        }
+        self.keep(record, record.payload())?;
+        // An import is an allocation and a write in one.
+        if let ([step], Some((byte, buffers))) = (steps, self.tap.poison)
+            && let Some(buffer) = step.allocates.filter(|span| span.length > 0)
+            && buffers.contains(&buffer.buffer)
+        {
+            (self.emitter).execute(step.device, &[Command::Fill(buffer, &[byte])])?;
+        }
+        while let Some(moment) = self.next_moment().filter(|at| at.step() <= last.index) {
+            self.probe(moment, last.device)?;
+        }
+        Ok(())
+    }
+
+    /// Runs a submission's commands in command buffers of our own, cut at each probe.
+    fn split(&mut self, steps: &[Planned<'_>]) -> io::Result<()> {
+        let (first, device) = (steps[0].index, steps[0].device);
+        let mut commands = Vec::new();
+        for place in steps {
+            let index = self.tap.order.step_in_place_of(place.index);
+            for moment in [Moment::Before(index), Moment::After(index)] {
+                if moment == Moment::After(index) {
+                    commands.extend(steps[(index - first) as usize].command.clone());
+                }
+                if self.next_moment() == Some(moment) {
+                    self.emitter.execute(device, &commands)?;
+                    commands.clear();
+                    self.probe(moment, device)?;
+                    if self.tap.stop_early && self.next_moment().is_none() {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        self.emitter.execute(device, &commands)
+    }
+
+    /// Writes one of the capture's own records, changed as little as tapping needs.
+    fn keep(&mut self, record: &Record<'_>, payload: Payload<'_>) -> io::Result<()> {
+        let header = record.header();
+        // The runner passes over all else, and some of it is a second copy of the weights.
+        let needed = match header.kind {
+            RecordType::OPERATION => header.status == Status::OK,
+            RecordType::OBJECT => header.object_type == ObjectType::ALLOCATOR,
+            _ => false,
+        };
+        if !needed {
+            return Ok(());
+        }
+        let (mut names, signal);
+        let mut payload = payload;
+        match &mut payload {
+            Payload::PrepareExecutable(_) if self.version.major == 1 => {
+                names = Vec::new();
+                payload = upgrade(record, &mut names).map_err(io::Error::other)?;
+            }
+            Payload::Allocation(allocation) => allow_transfers(allocation),
+            Payload::QueueAlloca(alloca) => allow_transfers(&mut alloca.allocation),
+            Payload::ImportBuffer(import) => allow_transfers(&mut import.allocation),
+            Payload::FileObject(file) => {
+                if let Some(redirect) = self.tap.files.get(&header.related) {
+                    *file = redirect.apply(file);
+                }
+            }
+            _ => {}
+        }
+        // The runner does not wait for an operation that signals nothing.
+        if header.operation != Operation::COMMAND_BUFFER_DISPATCH
+            && let Some(signals) = signals_of(&mut payload).filter(|signals| signals.is_empty())
+        {
+            signal = self.emitter.signal(header.object)?;
+            *signals = &signal;
+        }
+        self.emitter.writer.write(&header, &payload)
+    }
+
+    fn next_moment(&self) -> Option<Moment> {
+        Some(self.tap.probes.get(self.next_probe)?.moment)
+    }
+
+    /// Emits the next probe, if this is its moment.
+    fn probe(&mut self, moment: Moment, device: u64) -> io::Result<()> {
+        if self.next_moment() != Some(moment) {
+            return Ok(());
+        }
+        let Outlet {
+            writer,
+            file,
+            mark,
+            staging,
+        } = self.outlet(device)?;
+        for &(span, at) in &self.tap.probes[self.next_probe].saves {
+            let at = self.tap.values_start + at;
+            let Some(staging) = staging else {
+                self.emitter.write_file(writer, span, file, at)?;
+                continue;
+            };
+            for done in (0..span.length).step_by(staging.length as usize) {
+                let length = staging.length.min(span.length - done);
+                let source = Span {
+                    offset: span.offset + done,
+                    length,
+                    ..span
+                };
+                let copy = Span { length, ..staging };
+                (self.emitter).execute(device, &[Command::Copy(source, copy)])?;
+                self.emitter.write_file(writer, copy, file, at + done)?;
+            }
+        }
+        (self.emitter).write_file(writer, mark, file, self.next_probe as u64)?;
+        self.next_probe += 1;
+        Ok(())
+    }
+
+    fn outlet(&mut self, device: u64) -> io::Result<Outlet> {
+        if let Some(&outlet) = self.outlets.get(&device) {
+            return Ok(outlet);
+        }
+        let Self { tap, emitter, .. } = self;
+        let (writer, staging) = if tap.staged.contains(&device) {
+            let size = STAGING_SIZE.min(tap.file_length);
+            (self.helper, Some(emitter.staging(device, size)?))
+        } else {
+            (device, None)
+        };
+        let path = tap.file.as_os_str().as_bytes();
+        let file = emitter.import_file(writer, path, tap.file_length)?;
+        let mark = emitter.staging(writer, 1)?;
+        emitter.host_write(writer, mark.buffer, &[1])?;
+        let outlet = Outlet {
+            writer,
+            file,
+            mark,
+            staging,
+        };
+        self.outlets.insert(device, outlet);
+        Ok(outlet)
+    }
+}
+
+impl Redirect {
+    fn apply<'a>(&'a self, file: &FileObject<'a>) -> FileObject<'a> {
+        FileObject {
+            reference: self.path.as_os_str().as_bytes(),
+            validation: FileValidation::NONE,
+            access: match self.writable {
+                true => file.access,
+                false => hal::ACCESS_READ.into(),
+            },
+            ..*file
+        }
+    }
+}
+
+fn allow_transfers(allocation: &mut Allocation) {
+    // Zero stands for the defaults, which allow them.
+    if allocation.usage != 0 {
+        allocation.usage |= hal::USAGE_TRANSFER;
+    }
+    if allocation.access != 0 {
+        allocation.access |= hal::ACCESS_READ | hal::ACCESS_WRITE;
+    }
+}
+
+/// The signals of a queue operation.
+fn signals_of<'p, 'a>(payload: &'p mut Payload<'a>) -> Option<&'p mut &'a [Timepoint]> {
+    Some(match payload {
+        Payload::QueueExecute(operation) => &mut operation.signals,
+        Payload::QueueAlloca(operation) => &mut operation.signals,
+        Payload::QueueDealloca(operation) => &mut operation.signals,
+        Payload::QueueFill(operation) => &mut operation.signals,
+        Payload::QueueUpdate(operation) => &mut operation.signals,
+        Payload::QueueCopy(operation) => &mut operation.signals,
+        Payload::QueueRead(operation) => &mut operation.signals,
+        Payload::QueueWrite(operation) => &mut operation.signals,
+        Payload::Dispatch(operation) => &mut operation.signals,
+        _ => return None,
+    })
+}
