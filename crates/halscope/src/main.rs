@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod files;
 mod interrupt;
+mod replaying;
 mod term;
 mod view;
 

@@ -1,7 +1,7 @@
 //! A capture together with all that running it takes.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use halscope_analysis::Objects;
@@ -129,6 +129,11 @@ impl<'a> Replay<'a> {
     /// The capture.
     pub fn capture(&self) -> &Capture<'a> {
         &self.capture
+    }
+
+    /// The external files that it reads.
+    pub fn external_files(&self) -> impl Iterator<Item = &Path> {
+        self.files.read_only.values().map(PathBuf::as_path)
     }
 
     pub(crate) fn order(&self, variant: Variant) -> Order<'_> {

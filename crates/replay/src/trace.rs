@@ -88,6 +88,11 @@ impl<'r> Tracer<'r, '_> {
         self.left
     }
 
+    /// Stops the runner, and yields no more.
+    pub fn stop(&mut self) {
+        (self.left, self.running) = (0, None);
+    }
+
     fn advance(&mut self) -> Result<Option<Traced<'r>>> {
         if self.pending.is_empty() {
             self.running = None;
@@ -174,12 +179,9 @@ impl<'r> Iterator for Tracer<'r, '_> {
             return None;
         }
         let item = self.advance().transpose();
-        self.left = match item {
-            Some(Ok(_)) => self.left - 1,
-            _ => 0,
-        };
-        if self.left == 0 {
-            self.running = None;
+        self.left -= 1;
+        if self.left == 0 || !matches!(item, Some(Ok(_))) {
+            self.stop();
         }
         item
     }

@@ -11,7 +11,7 @@ use std::io::Write;
 
 pub(crate) use out::Out;
 pub(crate) use table::{Cell, Section};
-pub(crate) use text::{Count, Safe, Size, parse_size, plural};
+pub(crate) use text::{Count, Float, Safe, Size, parse_size, plural};
 
 /// Tells the user something that is no fault.
 pub(crate) fn note(message: impl Display) {

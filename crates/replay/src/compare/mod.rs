@@ -92,9 +92,9 @@ impl<'r> Comparison<'r> {
 }
 
 /// Runs both replays side by side. `given` overrides the guessed types of what dispatches write.
-pub fn compare<'r>(
-    a: &'r Replay<'r>,
-    b: &'r Replay<'r>,
+pub fn compare<'r, 'a>(
+    a: &'r Replay<'a>,
+    b: &'r Replay<'a>,
     tolerance: Tolerance,
     given: Option<&ShapedType>,
 ) -> Result<Comparison<'r>> {
@@ -150,9 +150,9 @@ fn pair_up(programs: [&Program<'_>; 2]) -> Vec<[usize; 2]> {
 /// Returns the dispatches of A whose pairs differ next to unpaired ones.
 fn compare_dispatches<'r>(
     comparison: &mut Comparison<'r>,
-    programs: [&'r Program<'r>; 2],
+    programs: [&'r Program<'_>; 2],
     aligned: &[[usize; 2]],
-    mut tracers: [Tracer<'r, 'r>; 2],
+    mut tracers: [Tracer<'r, '_>; 2],
     tolerance: Tolerance,
 ) -> Result<Vec<u64>> {
     let ends = programs.map(|program| program.dispatches.len());

@@ -62,7 +62,7 @@ pub struct Difference {
 
 impl Difference {
     /// Compares as many elements as both have. `release` is called every few megabytes.
-    pub fn of(
+    pub(crate) fn of(
         (reference_type, reference): (DType, &[u8]),
         (dtype, values): (DType, &[u8]),
         tolerance: Tolerance,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use halscope_artifact::{Block, Cell, Finding, Severity, Summary};
 
 use crate::term::style::{DIM, ERROR, HEADING, NAME, WARNING, paint};
-use crate::term::{Count, Safe, Size};
+use crate::term::{Count, Float, Safe, Size};
 
 /// A longer cell overflows its column, so that one long name does not widen every row.
 const WIDEST_COLUMN: usize = 100;
@@ -123,18 +123,8 @@ fn show(cell: &Cell) -> String {
         Cell::Empty => "-".into(),
         Cell::Text(ref text) => Safe(text).to_string(),
         Cell::Number(number) => Count(number).to_string(),
-        Cell::Float(value) => float(value),
+        Cell::Float(value) => Float(value).to_string(),
         Cell::Size(size) => Size(size).to_string(),
         Cell::Hex(number) => format!("{number:#x}"),
-    }
-}
-
-/// Whole numbers in full, and the others to five significant digits.
-fn float(value: f64) -> String {
-    let rounded = format!("{value:.4e}").parse().unwrap_or(value);
-    match value.abs() {
-        size if size < 1e15 && value.fract() == 0.0 => value.to_string(),
-        1e-4..1e6 => rounded.to_string(),
-        _ => format!("{rounded:e}"),
     }
 }

@@ -1,0 +1,90 @@
+//! `halscope isolate`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use crate::Outcome;
+use crate::files::{CaptureFile, OutputFile, ReadOptions};
+use crate::replaying::{RunnerFlags, after_help};
+use crate::term::{self, Out, Safe, Size, plural};
+
+/// Write a small capture of one dispatch, with its real input data
+///
+/// The new capture needs no other file. iree-run-replay and iree-benchmark-replay take it, and the
+/// dispatch is alone in a scope named `execute`. Its results are what the dispatch wrote in the
+/// full run. A dispatch that crashes can be isolated too.
+#[derive(clap::Args)]
+#[command(after_help = after_help(
+    "isolate testdata/captures/nan.ireereplay --dispatch 2 -o reproducer.ireereplay"
+))]
+pub(crate) struct Args {
+    /// The capture, or - for standard input
+    file: PathBuf,
+    /// The dispatch, by its index among the dispatches, from 0
+    #[arg(long, value_name = "N", required_unless_present = "step")]
+    dispatch: Option<usize>,
+    /// The dispatch, by its index among the steps
+    #[arg(long, value_name = "N", conflicts_with = "dispatch")]
+    step: Option<u64>,
+    /// Where to write the new capture; a name that ends in .zst is compressed
+    #[arg(short, long, value_name = "OUT")]
+    out: PathBuf,
+    /// Replace OUT if it exists
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    read: ReadOptions,
+    #[command(flatten)]
+    runner: RunnerFlags,
+}
+
+impl Args {
+    pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
+        let file = CaptureFile::open(&self.file, self.read)?;
+        let replay = self.runner.prepare(&file)?;
+        let program = &replay.program;
+        let by_index = self
+            .dispatch
+            .and_then(|index| program.dispatches.get(index));
+        let Some(dispatch) = by_index.or_else(|| program.dispatch_at(self.step?)) else {
+            bail!(
+                "{}: there is no such dispatch; it has {}, counted from 0, and `halscope steps` \
+                 lists them",
+                file.name(),
+                plural(program.dispatches.len(), "dispatch")
+            );
+        };
+        let mut output = OutputFile::create(&self.out, self.force, &replay.inputs())?;
+        let isolated = replay.isolate(dispatch, &mut output);
+        let (results, failure) = isolated.map_err(|error| replay.explain(error))?;
+        replay.clear();
+        output.compress_if_named()?;
+        let length = output.commit()?;
+
+        if self.out != Path::new("-") {
+            let bytes = results.iter().map(|span| span.length).sum();
+            writeln!(
+                out,
+                "Wrote {} ({}): {}, with {} of {}",
+                Safe(self.out.display()),
+                Size(length),
+                Safe(replay.step_text(dispatch.step)),
+                plural(results.len(), "result"),
+                Size(bytes),
+            )?;
+        }
+        out.flush()?;
+        if let Some(failure) = failure {
+            term::note(format_args!(
+                "the runner {} in this dispatch, so expect the same of the new capture",
+                failure.ending
+            ));
+        }
+        if self.runner.substitutes() {
+            term::note("the new capture holds the recorded executable; the same flag replaces it");
+        }
+        replay.finish(out, None)
+    }
+}

@@ -1,0 +1,169 @@
+//! Tensors, their statistics and their differences.
+
+use std::fmt::{self, Display};
+
+use halscope_replay::Difference;
+use halscope_tensor::{DType, ShapedType, Stats};
+use serde::{Serialize, Serializer};
+
+use crate::term::style::{ERROR, WARNING, paint};
+use crate::term::{Count, Float};
+
+/// `min -1.5  max 2  mean 0.25  NaN 0  inf 0  zero 3`. Integers have no NaN or infinity to count.
+pub(crate) fn stats_text(stats: Stats, dtype: DType) -> impl Display {
+    fmt::from_fn(move |f| {
+        if let (Some(min), Some(max), Some(mean)) = (stats.min(), stats.max(), stats.mean()) {
+            let [min, max, mean] = [min, max, mean].map(Float);
+            write!(f, "min {min}  max {max}  mean {mean}  ")?;
+        }
+        for (name, count, style) in [("NaN", stats.nan, ERROR), ("inf", stats.inf, WARNING)] {
+            match count {
+                _ if !dtype.is_float() => {}
+                0 => write!(f, "{name} 0  ")?,
+                _ => write!(f, "{}  ", paint(style, format!("{name} {}", Count(count))))?,
+            }
+        }
+        write!(f, "zero {}", Count(stats.zero))
+    })
+}
+
+/// `3 of 64 elements differ (4.7%); the worst, at [5, 0], is 2 against 1`.
+pub(crate) fn difference_text(difference: &Difference, ty: &ShapedType) -> String {
+    let (beyond, count) = (Count(difference.beyond), Count(difference.count));
+    match difference.worst {
+        None => format!("all {count} elements are equal"),
+        Some(_) if difference.agrees() => format!(
+            "all {count} elements agree; the greatest error is {}",
+            Float(difference.max_error)
+        ),
+        Some(worst) => {
+            // Five digits may not tell the two apart.
+            let [value, reference] = [worst.value, worst.reference].map(|value| match ty.dtype() {
+                DType::F64 => format!("{value:?}"),
+                dtype if dtype.is_float() => format!("{:?}", value as f32),
+                _ => value.to_string(),
+            });
+            format!(
+                "{beyond} of {count} elements differ ({}); the worst, at {:?}, is {value} against \
+                 {reference}",
+                percent(difference.share()),
+                ty.coordinates(worst.index),
+            )
+        }
+    }
+}
+
+/// A share from 0 to 1, which rounds to neither end unless it is there.
+pub(crate) fn percent(share: f64) -> String {
+    match share {
+        0.0 | 1.0 => format!("{}%", share * 100.0),
+        ..0.001 => "<0.1%".to_owned(),
+        _ => format!("{:.1}%", (share * 100.0).min(99.9)),
+    }
+}
+
+/// A number, or a string if it is not finite.
+#[derive(Clone, Copy)]
+struct FloatJson(f64);
+
+impl Serialize for FloatJson {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.is_finite() {
+            true => serializer.serialize_f64(self.0),
+            false => serializer.collect_str(&self.0),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct TensorJson {
+    dtype: &'static str,
+    shape: Vec<u64>,
+    count: u64,
+    min: Option<FloatJson>,
+    max: Option<FloatJson>,
+    mean: Option<FloatJson>,
+    nan: u64,
+    inf: u64,
+    zero: u64,
+}
+
+impl TensorJson {
+    pub(crate) fn new(ty: &ShapedType, stats: Stats) -> Self {
+        Self {
+            dtype: ty.dtype().name(),
+            shape: ty.shape().to_vec(),
+            count: stats.count,
+            min: stats.min().map(FloatJson),
+            max: stats.max().map(FloatJson),
+            mean: stats.mean().map(FloatJson),
+            nan: stats.nan,
+            inf: stats.inf,
+            zero: stats.zero,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct DifferenceJson {
+    dtype: &'static str,
+    shape: Vec<u64>,
+    count: u64,
+    differing: u64,
+    share: f64,
+    max_error: FloatJson,
+    relative_error: FloatJson,
+    worst: Option<WorstJson>,
+}
+
+#[derive(Serialize)]
+struct WorstJson {
+    index: Vec<u64>,
+    reference: FloatJson,
+    value: FloatJson,
+}
+
+impl DifferenceJson {
+    pub(crate) fn new(difference: &Difference, ty: &ShapedType) -> Self {
+        Self {
+            dtype: ty.dtype().name(),
+            shape: ty.shape().to_vec(),
+            count: difference.count,
+            differing: difference.beyond,
+            share: difference.share(),
+            max_error: FloatJson(difference.max_error),
+            relative_error: FloatJson(difference.relative_error()),
+            worst: difference.worst.map(|worst| WorstJson {
+                index: ty.coordinates(worst.index),
+                reference: FloatJson(worst.reference),
+                value: FloatJson(worst.value),
+            }),
+        }
+    }
+}
+
+/// How far values may be apart.
+#[derive(clap::Args, Clone, Copy)]
+#[command(about = None, long_about = None)]
+pub(crate) struct ToleranceFlags {
+    /// The absolute tolerance [default: 1e-4; 1e-2 for floats of 16 bits or fewer; 0 for integers]
+    #[arg(long, value_name = "X", value_parser = parse_tolerance)]
+    atol: Option<f64>,
+    /// The tolerance relative to the reference's value, which adds to that [default: the same]
+    #[arg(long, value_name = "X", value_parser = parse_tolerance)]
+    rtol: Option<f64>,
+}
+
+fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|x: &f64| x.is_finite() && *x >= 0.0);
+    number.ok_or("expected a number that is not negative, such as 1e-5")
+}
+
+impl From<ToleranceFlags> for halscope_replay::Tolerance {
+    fn from(ToleranceFlags { atol, rtol }: ToleranceFlags) -> Self {
+        Self { atol, rtol }
+    }
+}
