@@ -2,24 +2,7 @@
 
 use std::fmt;
 
-/// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    /// The capture may be right, or right on another machine.
-    Warning,
-    /// The program or the file is wrong.
-    Error,
-}
-
-impl Severity {
-    /// Its name in text and JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
-}
+pub use halscope_artifact::Severity;
 
 macro_rules! codes {
     ($(#[doc = $doc:literal] $variant:ident = $name:literal $severity:ident,)*) => {

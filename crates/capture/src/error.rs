@@ -34,6 +34,11 @@ impl Error {
     pub fn record(&self) -> Option<u64> {
         self.0.record
     }
+
+    /// What is wrong, without the place.
+    pub fn reason(&self) -> impl fmt::Display {
+        &self.0.fault
+    }
 }
 
 impl fmt::Display for Error {

@@ -1,7 +1,7 @@
 //! Reading a capture's records from a slice.
 
 use std::fmt;
-use std::iter::FusedIterator;
+use std::iter::{self, FusedIterator};
 use std::mem::offset_of;
 use std::ops::Range;
 
@@ -101,6 +101,31 @@ impl<'a> Capture<'a> {
         }
     }
 
+    /// The records in a range of the file that [`records`](Self::records) has been through.
+    pub(crate) fn checked_records(&self, range: &Range<usize>) -> impl Iterator<Item = Record<'a>> {
+        let (mut rest, end, version) = (&self.bytes[range.clone()], range.end, self.version());
+        iter::from_fn(move || {
+            let (raw, _) = RawRecordHeader::ref_from_prefix(rest).ok()?;
+            Some(Record {
+                raw,
+                offset: end - rest.len(),
+                bytes: rest.split_off(..raw.record_length.get() as usize)?,
+                version,
+            })
+        })
+    }
+
+    /// Reports that a pass has reached `offset`, if that is far enough past `reported`.
+    #[inline(always)]
+    pub(crate) fn report_progress(&self, reported: &mut usize, offset: usize) {
+        if offset - *reported >= PROGRESS_STEP {
+            if let Some(passed) = self.progress {
+                passed(*reported..offset);
+            }
+            *reported = offset;
+        }
+    }
+
     /// Where the first record starts.
     pub(crate) fn start(&self) -> usize {
         self.header.header_length.get() as usize
@@ -193,9 +218,8 @@ impl<'a> Iterator for Records<'a> {
         if self.rest.is_empty() {
             return self.finish();
         }
-        if self.offset - self.reported >= PROGRESS_STEP {
-            self.report();
-        }
+        self.capture
+            .report_progress(&mut self.reported, self.offset);
         Some(self.read().map_err(|fault| self.fail(fault)))
     }
 }
@@ -203,11 +227,6 @@ impl<'a> Iterator for Records<'a> {
 impl FusedIterator for Records<'_> {}
 
 impl<'a> Records<'a> {
-    /// Where the next record starts.
-    pub(crate) fn offset(&self) -> usize {
-        self.offset
-    }
-
     #[inline(always)]
     fn read(&mut self) -> Result<Record<'a>, Fault> {
         let (raw, bytes) = frame(self.rest, self.index)?;
@@ -227,14 +246,6 @@ impl<'a> Records<'a> {
         self.offset += bytes.len();
         self.index += 1;
         Ok(record)
-    }
-
-    #[cold]
-    fn report(&mut self) {
-        if let Some(passed) = self.capture.progress {
-            passed(self.reported..self.offset);
-        }
-        self.reported = self.offset;
     }
 
     #[cold]

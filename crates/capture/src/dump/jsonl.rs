@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use zerocopy::{Immutable, IntoBytes};
 
-use super::line::{Items, Line, Lines, Place, Show, digest, file_length};
+use super::printer::{Items, Place, Printer, Show, digest, file_length};
 use super::summary::Summary;
 use crate::payload::{Allocation, BufferRef, Timepoint};
 use crate::{Capture, Payload, PayloadType, Record};
@@ -23,63 +23,59 @@ macro_rules! fields {
 /// Makes an object of the fields that `$fill` appends.
 macro_rules! object {
     ($line:ident, $fill:expr) => {{
-        let first_comma = $line.at;
+        let first_comma = $line.mark();
         $fill;
-        $line.bytes[first_comma] = b'{';
+        $line.replace(first_comma, b'{');
         $line.text("}");
     }};
 }
 
 pub(super) fn preamble(
-    out: &mut impl Write,
+    out: &mut dyn Write,
     capture: &Capture<'_>,
     summary: Option<&Summary>,
 ) -> io::Result<()> {
-    let mut lines = Lines::default();
-    lines.push(capture, 0, |line| {
-        object!(line, {
-            fields! { line,
-                kind: "file", version_major: capture.version().major,
-                version_minor: capture.version().minor, header_length: capture.start(),
-                flags: capture.header.flags.get(), file_length: file_length(capture),
-            }
-        });
-        line.text("\n");
+    let line = &mut Printer::new(capture);
+    object!(line, {
+        fields! { line,
+            kind: "file", version_major: capture.version().major,
+            version_minor: capture.version().minor, header_length: capture.start(),
+            flags: capture.header.flags.get(), file_length: file_length(capture),
+        }
     });
-    if let Some(s) = summary {
-        lines.push(capture, 0, |line| {
-            object!(line, {
-                fields! { line,
-                    kind: "summary", hermetic: s.hermetic(),
-                    environment_referenced: s.environment_referenced(),
-                    strict_replay_supported: s.strict_replay_supported(), record_count: s.records,
-                    object_count: s.objects, operation_count: s.operations,
-                    unsupported_count: s.unsupported, scope_begin_count: s.scope_begins,
-                    scope_end_count: s.scope_ends, file_object_count: s.files,
-                    external_file_count: s.external_files, inline_file_count: s.inline_files,
-                    range_file_count: s.range_files, unknown_file_reference_count: s.unknown_files,
-                    external_file_total_length: s.external_bytes.0,
-                    inline_file_total_length: s.inline_bytes.0,
-                    range_file_total_length: s.range_bytes.0,
-                    captured_read_total_length: s.captured_read_bytes.0,
-                }
-                line.text(",\"file_validation\":");
-                object!(line, {
-                    fields! { line,
-                        identity: s.by_identity, digest: s.by_digest, none: s.not_validated,
-                        unknown: s.unknown_validation,
-                    }
-                });
-            });
-            line.text("\n");
-        });
+    line.text("\n");
+    if let Some(summary) = summary {
+        object!(line, counts_of(line, summary));
+        line.text("\n");
     }
-    out.write_all(lines.as_bytes())
+    line.drain(out)
 }
 
-pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
+fn counts_of(line: &mut Printer<'_>, s: &Summary) {
+    fields! { line,
+        kind: "summary", hermetic: s.hermetic(), environment_referenced: s.environment_referenced(),
+        strict_replay_supported: s.strict_replay_supported(), record_count: s.records,
+        object_count: s.objects, operation_count: s.operations, unsupported_count: s.unsupported,
+        scope_begin_count: s.scope_begins, scope_end_count: s.scope_ends,
+        file_object_count: s.files, external_file_count: s.external_files,
+        inline_file_count: s.inline_files, range_file_count: s.range_files,
+        unknown_file_reference_count: s.unknown_files,
+        external_file_total_length: s.external_bytes.0, inline_file_total_length: s.inline_bytes.0,
+        range_file_total_length: s.range_bytes.0,
+        captured_read_total_length: s.captured_read_bytes.0,
+    }
+    line.text(",\"file_validation\":");
+    object!(line, {
+        fields! { line,
+            identity: s.by_identity, digest: s.by_digest, none: s.not_validated,
+            unknown: s.unknown_validation,
+        }
+    });
+}
+
+pub(super) fn record(line: &mut Printer<'_>, record: &Record<'_>) {
     let header = record.header();
-    let (code, bytes) = (record.payload_type(), record.payload_bytes());
+    let bytes = record.payload_bytes();
     object!(line, {
         fields! { line,
             kind: header.kind.name().unwrap_or("unknown"), file_offset: record.offset(),
@@ -87,12 +83,9 @@ pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
             sequence_ordinal: record.index(), thread_id: header.thread, device_id: header.device,
             object_id: header.object, related_object_id: header.related,
             record_type_code: header.kind.0, record_flags: record.raw.flags.get(),
-            object_type: line.name(header.object_type.name()),
-            object_type_code: header.object_type.0, operation: line.operation(header.operation),
-            operation_code: header.operation.0, status_code: header.status.0,
-            status: header.status.name().unwrap_or(""), payload_type: line.name(code.name()),
-            payload_type_code: code.0, payload_range: Place(bytes),
         }
+        line.codes(record, codes);
+        fields! { line, payload_range: Place(bytes) }
         match &record.payload() {
             Payload::None | Payload::Other(PayloadType::NONE, _) => {}
             Payload::Other(..) => line.text(",\"payload\":null"),
@@ -105,8 +98,18 @@ pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
     line.text("\n");
 }
 
+fn codes(line: &mut Printer<'_>, record: &Record<'_>) {
+    let (header, code) = (record.header(), record.payload_type());
+    fields! { line,
+        object_type: line.name(header.object_type.name()), object_type_code: header.object_type.0,
+        operation: line.operation(header.operation), operation_code: header.operation.0,
+        status_code: header.status.0, status: header.status.name().unwrap_or(""),
+        payload_type: line.name(code.name()), payload_type_code: code.0,
+    }
+}
+
 #[inline(always)]
-fn payload(line: &mut Line<'_>, payload: &Payload<'_>) {
+fn payload(line: &mut Printer<'_>, payload: &Payload<'_>) {
     match payload {
         Payload::None | Payload::Other(..) => {}
         Payload::Scope(p) => fields! { line, name: Escaped(p.name) },
@@ -296,23 +299,23 @@ fn payload(line: &mut Line<'_>, payload: &Payload<'_>) {
     }
 }
 
-fn allocation(line: &mut Line<'_>, p: &Allocation) {
+fn allocation(line: &mut Printer<'_>, p: &Allocation) {
     fields! { line,
         allocation_size: p.size, queue_affinity: p.queue_affinity, min_alignment: p.min_alignment,
         usage: p.usage, type: p.memory_type, access: p.access,
     }
 }
 
-fn counts(line: &mut Line<'_>, waits: &[Timepoint], signals: &[Timepoint]) {
+fn counts(line: &mut Printer<'_>, waits: &[Timepoint], signals: &[Timepoint]) {
     fields! { line, wait_semaphore_count: waits.len(), signal_semaphore_count: signals.len() }
 }
 
-fn places(line: &mut Line<'_>, waits: &[Timepoint], signals: &[Timepoint]) {
+fn places(line: &mut Printer<'_>, waits: &[Timepoint], signals: &[Timepoint]) {
     fields! { line, wait_semaphores_range: Place(waits), signal_semaphores_range: Place(signals) }
 }
 
 impl Show<Json> for bool {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         line.text(if self { "true" } else { "false" });
     }
 }
@@ -320,7 +323,7 @@ impl Show<Json> for bool {
 /// One of our own names, which needs no escaping.
 impl Show<Json> for &'static str {
     #[inline(always)]
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         line.text("\"");
         line.text(self);
         line.text("\"");
@@ -330,7 +333,7 @@ impl Show<Json> for &'static str {
 struct Digest([u8; 8]);
 
 impl Show<Json> for Digest {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         line.text("\"");
         line.hex(self.0);
         line.text("\"");
@@ -341,8 +344,8 @@ impl Show<Json> for Digest {
 struct Escaped<'a>(&'a [u8]);
 
 impl Show<Json> for Escaped<'_> {
-    fn show(self, line: &mut Line<'_>) {
-        line.text(&escape(self.0));
+    fn show(self, line: &mut Printer<'_>) {
+        line.long_text(&escape(self.0));
     }
 }
 
@@ -367,7 +370,7 @@ fn escape(name: &[u8]) -> String {
 }
 
 impl<T: IntoBytes + Immutable> Show<Json> for Place<'_, T> {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         let (offset, length) = line.locate(self.0);
         line.text("{\"offset\":");
         line.decimal(offset);
@@ -377,7 +380,7 @@ impl<T: IntoBytes + Immutable> Show<Json> for Place<'_, T> {
 }
 
 impl Show<Json> for BufferRef {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         object!(line, {
             fields! { line,
                 buffer_id: self.buffer(), offset: self.offset(), length: self.length(),
@@ -388,7 +391,7 @@ impl Show<Json> for BufferRef {
 }
 
 impl Show<Json> for Timepoint {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         object!(line, {
             fields! { line, semaphore_id: self.semaphore(), value: self.value() }
         });

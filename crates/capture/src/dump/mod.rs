@@ -4,21 +4,26 @@
 //! the records into batches. The second prints batches on several threads and writes them in order.
 
 mod jsonl;
-mod line;
+mod output;
+mod printer;
 mod summary;
 mod text;
 
 use std::io::{self, Write};
 use std::num::NonZero;
+use std::ops::Range;
 use std::sync::mpsc;
 use std::thread;
 
-use self::line::{Line, Lines};
+use self::printer::Printer;
 use self::summary::Summary;
-use crate::{Capture, Error, PayloadType, Record, Records};
+use crate::{Capture, Error};
 
 /// A batch ends after this much of the file, so that its output stays within a core's cache.
 const BATCH_BYTES: usize = 128 << 10;
+
+/// How many batches a thread may print before the first of them is written.
+const BATCHES_AHEAD: usize = 4;
 
 /// One writer cannot keep up with more printers than this.
 const MOST_THREADS: usize = 4;
@@ -58,75 +63,57 @@ pub fn dump(
 fn dump_to(
     capture: &Capture<'_>,
     format: DumpFormat,
-    mut out: &mut dyn Write,
+    out: &mut dyn Write,
 ) -> io::Result<Option<Error>> {
     let (summary, batches, damage) = survey(capture);
     let summary = capture.version().is_decoded().then_some(&summary);
     match format {
-        DumpFormat::Text => text::preamble(&mut out, capture, summary)?,
-        DumpFormat::Jsonl => jsonl::preamble(&mut out, capture, summary)?,
+        DumpFormat::Text => text::preamble(out, capture, summary)?,
+        DumpFormat::Jsonl => jsonl::preamble(out, capture, summary)?,
     }
     let record = match format {
         DumpFormat::Text => text::record,
         DumpFormat::Jsonl => jsonl::record,
     };
-    let print = |batch: &Batch<'_>, lines: &mut Lines| batch.print(capture, record, lines);
-    write_in_order(&batches, print, &mut out)?;
+    let print = |batch: &Batch, printer: &mut Printer<'_>| {
+        for each in capture.checked_records(batch) {
+            printer.make_room();
+            record(printer, &each);
+        }
+    };
+    write_in_order(capture, &batches, &print, out)?;
     Ok(damage)
 }
 
-/// A run of intact records.
-struct Batch<'a> {
-    records: Records<'a>,
-    count: usize,
-}
+/// Where a run of intact records is in the file.
+type Batch = Range<usize>;
 
-impl Batch<'_> {
-    fn print(
-        &self,
-        capture: &Capture<'_>,
-        print: fn(&mut Line<'_>, &Record<'_>),
-        lines: &mut Lines,
-    ) {
-        lines.clear();
-        for record in self.records.clone().take(self.count).map_while(Result::ok) {
-            let spelt_out = match record.payload_type() {
-                PayloadType::SCOPE | PayloadType::QUEUE_EXECUTE => record.bytes().len(),
-                _ => 0,
-            };
-            lines.push(capture, spelt_out, |line| print(line, &record));
-        }
-    }
-}
-
-fn survey<'a>(capture: &Capture<'a>) -> (Summary, Vec<Batch<'a>>, Option<Error>) {
-    let (mut summary, mut batches) = (Summary::default(), Vec::new());
-    let mut records = capture.records();
-    loop {
-        let mut batch = Batch {
-            records: records.clone(),
-            count: 0,
-        };
-        let end = records.offset() + BATCH_BYTES;
-        while records.offset() < end {
-            match &records.next() {
-                Some(Ok(record)) => summary.add(record),
-                last => {
-                    batches.push(batch);
-                    return (summary, batches, last.clone().and_then(Result::err));
+fn survey(capture: &Capture<'_>) -> (Summary, Vec<Batch>, Option<Error>) {
+    let (mut summary, mut batches, mut damage) = (Summary::default(), Vec::new(), None);
+    let mut batch = capture.start()..capture.start();
+    for record in capture.records() {
+        match record {
+            Ok(record) => {
+                summary.add(&record);
+                batch.end += record.bytes().len();
+                if batch.len() >= BATCH_BYTES {
+                    batches.push(batch.clone());
+                    batch.start = batch.end;
                 }
             }
-            batch.count += 1;
+            Err(error) => damage = Some(error),
         }
-        batches.push(batch);
     }
+    batches.push(batch);
+    (summary, batches, damage)
 }
 
 /// Deals the batches round to threads, and writes what each prints in turn.
-fn write_in_order<T: Sync>(
-    batches: &[T],
-    print: impl Fn(&T, &mut Lines) + Sync,
-    out: &mut impl Write,
+fn write_in_order(
+    capture: &Capture<'_>,
+    batches: &[Batch],
+    print: &(impl Fn(&Batch, &mut Printer<'_>) + Sync),
+    out: &mut dyn Write,
 ) -> io::Result<()> {
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     let threads = cores.min(MOST_THREADS).min(batches.len());
@@ -136,12 +123,13 @@ fn write_in_order<T: Sync>(
         helpers.extend((1..threads).map(|first| {
             let (send_full, full) = mpsc::channel();
             let (send_empty, empty) = mpsc::channel();
-            let print = &print;
             let work = move || {
-                let buffers = <[Lines; 3]>::default().into_iter().chain(empty);
-                for (batch, mut buffer) in batches[first..].iter().step_by(threads).zip(buffers) {
-                    print(batch, &mut buffer);
-                    if send_full.send(buffer).is_err() {
+                let printers = (0..BATCHES_AHEAD)
+                    .map(|_| Printer::new(capture))
+                    .chain(empty);
+                for (batch, mut printer) in batches[first..].iter().step_by(threads).zip(printers) {
+                    print(batch, &mut printer);
+                    if send_full.send(printer).is_err() {
                         break;
                     }
                 }
@@ -149,17 +137,19 @@ fn write_in_order<T: Sync>(
             let started = thread::Builder::new().spawn_scoped(scope, work);
             started.ok().map(|_| (full, send_empty))
         }));
-        let mut own = Lines::default();
+        let mut own = Printer::new(capture);
+        let mut reported = 0;
         for (batch, helper) in batches.iter().zip(helpers.iter().cycle()) {
             if let Some((full, send_empty)) = helper {
-                let buffer = full.recv().map_err(io::Error::other)?;
-                out.write_all(buffer.as_bytes())?;
-                // A helper that has printed its last batch takes no more buffers.
-                let _ = send_empty.send(buffer);
+                let mut printer = full.recv().map_err(io::Error::other)?;
+                printer.drain(out)?;
+                // A helper that has printed its last batch takes no more printers.
+                let _ = send_empty.send(printer);
             } else {
                 print(batch, &mut own);
-                out.write_all(own.as_bytes())?;
+                own.drain(out)?;
             }
+            capture.report_progress(&mut reported, batch.end);
         }
         Ok(())
     })

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use zerocopy::{Immutable, IntoBytes};
 
-use super::line::{Items, Line, Place, Show, digest, file_length};
+use super::printer::{Items, Place, Printer, Show, digest, file_length};
 use super::summary::Summary;
 use crate::payload::{Allocation, BufferRef, Timepoint};
-use crate::{Capture, ObjectType, Operation, Payload, PayloadType, Record};
+use crate::{Capture, ObjectType, Operation, Payload, PayloadType, Record, RecordType};
 
 struct Text;
 
@@ -21,7 +21,7 @@ macro_rules! fields {
 }
 
 pub(super) fn preamble(
-    out: &mut impl Write,
+    out: &mut dyn Write,
     capture: &Capture<'_>,
     summary: Option<&Summary>,
 ) -> io::Result<()> {
@@ -53,37 +53,49 @@ pub(super) fn preamble(
     writeln!(out, "{text}records:")
 }
 
-pub(super) fn record(line: &mut Line<'_>, record: &Record<'_>) {
+pub(super) fn record(line: &mut Printer<'_>, record: &Record<'_>) {
     let header = record.header();
     line.text("  @");
     line.decimal(record.offset());
     line.text(" #");
     line.decimal(record.index());
     line.text(" ");
-    let column_end = line.at + 11;
-    line.text(header.kind.name().unwrap_or("unknown"));
-    line.text("           ");
-    line.at = column_end;
+    match header.kind {
+        RecordType::OBJECT => line.text("object     "),
+        RecordType::OPERATION => line.text("operation  "),
+        _ => line.text(&format!("{:11}", header.kind.name().unwrap_or("unknown"))),
+    }
     fields! { line,
         dev: header.device, obj: header.object, rel: header.related, thread: header.thread,
-        status: header.status.name().unwrap_or(""),
     }
+    line.codes(record, codes);
+    let bytes = record.payload_bytes();
+    if record.payload_type() != PayloadType::NONE || !bytes.is_empty() {
+        if record.payload_type() == PayloadType::NONE {
+            fields! { line, payload: Code(line.name(PayloadType::NONE.name()), 0) }
+        }
+        fields! { line, range: Place(bytes) }
+        payload(line, &record.payload());
+    }
+    line.text("\n");
+}
+
+fn codes(line: &mut Printer<'_>, record: &Record<'_>) {
+    let (header, code) = (record.header(), record.payload_type());
+    fields! { line, status: header.status.name().unwrap_or("") }
     if header.object_type != ObjectType::NONE {
         fields! { line, object: Code(line.name(header.object_type.name()), header.object_type.0) }
     }
     if header.operation != Operation::NONE {
         fields! { line, op: Code(line.operation(header.operation), header.operation.0) }
     }
-    let (code, bytes) = (record.payload_type(), record.payload_bytes());
-    if code != PayloadType::NONE || !bytes.is_empty() {
-        fields! { line, payload: Code(line.name(code.name()), code.0), range: Place(bytes) }
-        payload(line, &record.payload());
+    if code != PayloadType::NONE {
+        fields! { line, payload: Code(line.name(code.name()), code.0) }
     }
-    line.text("\n");
 }
 
 #[inline(always)]
-fn payload(line: &mut Line<'_>, payload: &Payload<'_>) {
+fn payload(line: &mut Printer<'_>, payload: &Payload<'_>) {
     match payload {
         Payload::None | Payload::Other(..) => {}
         Payload::Scope(p) => fields! { line, name: Quoted(p.name) },
@@ -249,14 +261,14 @@ fn payload(line: &mut Line<'_>, payload: &Payload<'_>) {
     }
 }
 
-fn allocation(line: &mut Line<'_>, p: &Allocation) {
+fn allocation(line: &mut Printer<'_>, p: &Allocation) {
     fields! { line,
         allocation_size: p.size, queue_affinity: p.queue_affinity, min_alignment: p.min_alignment,
         usage: Hex(p.usage), type: Hex(p.memory_type), access: Hex(p.access),
     }
 }
 
-fn semaphores(line: &mut Line<'_>, waits: &[Timepoint], signals: &[Timepoint]) {
+fn semaphores(line: &mut Printer<'_>, waits: &[Timepoint], signals: &[Timepoint]) {
     fields! { line,
         wait_count: waits.len(), signal_count: signals.len(),
         wait_range: Place(waits), signal_range: Place(signals),
@@ -265,7 +277,7 @@ fn semaphores(line: &mut Line<'_>, waits: &[Timepoint], signals: &[Timepoint]) {
 
 impl Show<Text> for &str {
     #[inline(always)]
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         line.text(self);
     }
 }
@@ -277,7 +289,7 @@ macro_rules! hex {
     ($($int:ty),*) => {$(
         impl Show<Text> for Hex<$int> {
             #[inline(always)]
-            fn show(self, line: &mut Line<'_>) {
+            fn show(self, line: &mut Printer<'_>) {
                 line.hex(self.0.to_be_bytes());
             }
         }
@@ -290,7 +302,7 @@ hex!(u16, u32, u64);
 struct Code(&'static str, u32);
 
 impl Show<Text> for Code {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         line.text(self.0);
         line.text("(");
         line.decimal(self.1.into());
@@ -302,8 +314,8 @@ impl Show<Text> for Code {
 struct Quoted<'a>(&'a [u8]);
 
 impl Show<Text> for Quoted<'_> {
-    fn show(self, line: &mut Line<'_>) {
-        line.text(&quote(self.0));
+    fn show(self, line: &mut Printer<'_>) {
+        line.long_text(&quote(self.0));
     }
 }
 
@@ -325,7 +337,7 @@ fn quote(name: &[u8]) -> String {
 }
 
 impl<T: IntoBytes + Immutable> Show<Text> for Place<'_, T> {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         let (offset, length) = line.locate(self.0);
         line.text("[");
         line.decimal(offset);
@@ -336,7 +348,7 @@ impl<T: IntoBytes + Immutable> Show<Text> for Place<'_, T> {
 }
 
 impl Show<Text> for BufferRef {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         line.text("{buffer_id=");
         line.decimal(self.buffer());
         fields! { line, offset: self.offset(), length: self.length(), slot: self.slot() }
@@ -345,7 +357,7 @@ impl Show<Text> for BufferRef {
 }
 
 impl Show<Text> for Timepoint {
-    fn show(self, line: &mut Line<'_>) {
+    fn show(self, line: &mut Printer<'_>) {
         line.text("{semaphore_id=");
         line.decimal(self.semaphore());
         fields! { line, value: self.value() }

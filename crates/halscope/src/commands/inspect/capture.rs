@@ -14,12 +14,9 @@ pub(super) fn parse(data: &Input) -> Option<Artifact<'_>> {
         Artifact::read("ireereplay", "IREE capture", |tree| {
             let mut executables = Executables::default();
             if let Err(damage) = collect(data, &mut executables, tree) {
-                let (offset, message) = (damage.offset() as usize, damage.to_string());
-                let message = message.trim_start_matches(&format!("at byte {offset}"));
-                tree.report(Error::at(
-                    offset,
-                    message.trim_start_matches([',', ':', ' ']),
-                ));
+                let record = damage.record().map(|record| format!("record {record}: "));
+                let message = format!("{}{}", record.unwrap_or_default(), damage.reason());
+                tree.report(Error::at(damage.offset() as usize, message));
             }
             Ok(Box::new(executables))
         })
