@@ -12,6 +12,7 @@ mod hash;
 mod hash_bench;
 mod info;
 mod inspect;
+mod manual;
 mod repair;
 mod report;
 mod steps;

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Checks the format, the lints and the types of all code: Rust, Python, shell and the report's page.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scripts/setup.sh
+PATH=$PWD/.tools/venv/bin:$PATH
+
+cargo fmt --all --check
+cargo clippy --workspace --all-targets --locked -- -D warnings
+RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --locked -p halscope-capture -p halscope-hash
+
+ruff check --no-cache .
+ruff format --no-cache --check .
+mypy --cache-dir target/mypy --strict --ignore-missing-imports scripts
+shellcheck .ci/run scripts/*.sh
+scripts/lint-page.sh
