@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{io, mem, thread};
+use std::{fs, io, mem, thread};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
@@ -64,7 +64,10 @@ fn registry() -> MutexGuard<'static, Registry> {
 }
 
 fn watch_signals() -> io::Result<()> {
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    if !ignores_hangup() {
+        signals.add_signal(SIGHUP)?;
+    }
     thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().next() {
             // The lock is held to the end, so that nothing new is made meanwhile.
@@ -76,4 +79,12 @@ fn watch_signals() -> io::Result<()> {
         }
     })?;
     Ok(())
+}
+
+/// Whether the program was started under `nohup`, as far as the system says.
+fn ignores_hangup() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (SIGHUP - 1) & 1 == 1)
 }

@@ -2,8 +2,8 @@
 
 pub(crate) mod ane;
 pub(crate) mod check;
-pub(crate) mod diff;
 pub(crate) mod compare;
+pub(crate) mod diff;
 pub(crate) mod dump;
 pub(crate) mod export;
 pub(crate) mod extract;

@@ -23,6 +23,8 @@ enum Target {
     /// The bytes are in a hidden sibling, which is renamed.
     Rename {
         temporary: TempPath,
+        /// The path, or the file that it is a link to.
+        destination: PathBuf,
         force: bool,
         _guard: Guard,
     },
@@ -35,7 +37,7 @@ impl OutputFile {
     /// only with `force`, and never if it is one of `inputs`.
     pub(crate) fn create(path: &Path, force: bool, inputs: &[&Path]) -> Result<Self> {
         let stream = match fs::metadata(path) {
-            _ if path == Path::new("-") => {
+            _ if matches!(path.to_str(), Some("-" | "/dev/stdout")) => {
                 Some(io::stdout().as_fd().try_clone_to_owned().map(File::from))
             }
             Ok(existing) if existing.is_dir() => bail!("{} is a directory", path.display()),
@@ -84,11 +86,14 @@ impl OutputFile {
         let file = self.writer.get_mut();
         match self.target {
             Target::Rename {
-                temporary, force, ..
+                temporary,
+                destination,
+                force,
+                ..
             } => if force {
-                temporary.persist(&self.path)
+                temporary.persist(destination)
             } else {
-                temporary.persist_noclobber(&self.path)
+                temporary.persist_noclobber(destination)
             }
             .map_err(|error| error.error),
             Target::Stream(mut stream) => file
@@ -117,17 +122,19 @@ impl Seek for OutputFile {
 }
 
 fn hidden_sibling(path: &Path, force: bool) -> io::Result<(File, Target)> {
+    let destination = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let ((file, temporary), guard) = interrupt::guarded(|| {
         let file = tempfile::Builder::new()
             .prefix(".halscope-")
             .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(parent(path))
+            .tempfile_in(parent(&destination))
             .map_err(|error| io::Error::from(error.kind()))?;
         let name = file.path().to_owned();
         Ok((file.into_parts(), move || drop(fs::remove_file(name))))
     })?;
     let target = Target::Rename {
         temporary,
+        destination,
         force,
         _guard: guard,
     };
