@@ -4,7 +4,9 @@ use std::io::{self, Seek, Write};
 
 use halscope_analysis::check::{Damage, FileCheck, check};
 use halscope_analysis::{Code, Finding, Run};
-use halscope_capture::{Capture, ObjectType, Payload, Record, RecordHeader, RecordType, Writer};
+use halscope_capture::{
+    Capture, Error, ObjectType, Payload, Record, RecordHeader, RecordType, Writer,
+};
 
 /// What [`repair`] found and did.
 #[derive(Debug)]
@@ -33,11 +35,24 @@ impl Repair {
             .map_or(run.records, |wait| wait.place.record);
         let remaining = (findings.errors())
             .find(|finding| finding.code != Code::Damaged && finding.place.record < kept);
+        let size = capture.bytes().len() as u64;
+        let end = if kept < run.records {
+            capture
+                .records()
+                .flatten()
+                .nth(kept as usize)
+                .map(|wait| wait.offset())
+        } else {
+            run.damage
+                .as_ref()
+                .map(Error::offset)
+                .or(capture.declared_length())
+        };
         let repair = Self {
             damage: Damage::of(capture, run.damage.as_ref()),
             kept,
             stranded: run.records - kept,
-            dropped_bytes: 0,
+            dropped_bytes: size - end.unwrap_or(size),
             added_device: stops_short && run.objects.devices().is_empty(),
             remaining: remaining.cloned(),
         };
@@ -75,15 +90,12 @@ impl Repair {
 
 /// Writes the records before the damage as a closed capture.
 pub fn repair(capture: &Capture<'_>, out: impl Write + Seek) -> io::Result<Repair> {
-    let (mut repair, _) = Repair::assess(capture);
+    let (repair, _) = Repair::assess(capture);
     let mut writer = Writer::like(out, capture)?;
-    let mut end = (capture.records().next().and_then(Result::ok)).map_or(0, |first| first.offset());
     for record in repair.records(capture) {
         writer.copy(&record)?;
-        end = record.offset() + record.bytes().len() as u64;
     }
     repair.add_device(capture, &mut writer)?;
     writer.finish()?;
-    repair.dropped_bytes = capture.bytes().len() as u64 - end;
     Ok(repair)
 }

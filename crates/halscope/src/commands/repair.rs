@@ -39,6 +39,7 @@ impl Args {
         output.compress_if_named()?;
         let length = output.commit()?;
 
+        file.warn_of_broken_stream();
         for damage in &repair.damage {
             term::note(format_args!("{}: {damage}", file.name()));
         }

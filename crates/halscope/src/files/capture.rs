@@ -123,18 +123,23 @@ impl CaptureFile {
         bar
     }
 
+    /// Says so if decompression stopped early.
+    pub(crate) fn warn_of_broken_stream(&self) {
+        if let Some(error) = &self.broken_stream {
+            let (name, length) = (self.name(), self.input.len());
+            term::warn(format_args!(
+                "{name}: decompression fails after {length} bytes: {error}"
+            ));
+        }
+    }
+
     /// Tells the user all that is wrong with the file, after the results so far. `error` is what
     /// ended its records. Every command that reads a capture ends with this.
     pub(crate) fn report_damage(&self, out: &mut Out, error: Option<&Error>) -> Result<Outcome> {
         out.flush()?;
         let name = self.name();
         let damage = Damage::of(&self.capture_of_any_version()?, error);
-        if let Some(error) = &self.broken_stream {
-            let length = self.input.len();
-            term::warn(format_args!(
-                "{name}: decompression fails after {length} bytes: {error}"
-            ));
-        }
+        self.warn_of_broken_stream();
         for damage in &damage {
             term::warn(format_args!("{name}: {damage}"));
         }

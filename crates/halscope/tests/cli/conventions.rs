@@ -274,7 +274,9 @@ fn an_output_replaces_only_by_force_and_never_an_input() {
             .stderr
             .contains("is an input")
     );
-    repair(&out).arg("--force").exits(0);
+    let link = folder.join("link");
+    std::os::unix::fs::symlink(&out, &link).unwrap();
+    repair(&link).arg("--force").exits(0);
     assert_eq!(fs::read(&out).unwrap().len(), mlp().len());
     assert_eq!(fs::read(&input).unwrap(), mlp());
 }
