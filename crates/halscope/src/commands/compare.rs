@@ -66,11 +66,7 @@ impl Args {
                 section(&found, sides).print(out)?;
             }
         }
-        let differs = !found.inputs.is_empty()
-            || found.first().is_some()
-            || !found.outputs.iter().all(OutputPair::agrees)
-            || a.program.reads.len() != b.program.reads.len();
-        let mut outcome = Outcome::found_if(differs);
+        let mut outcome = Outcome::found_if(differs(&found, sides));
         for (side, replay) in sides.into_iter().enumerate() {
             let failure = found.failure.clone().filter(|(failed, _)| *failed == side);
             outcome = outcome.max(replay.finish(out, failure.map(|(_, how)| how.into()))?);
@@ -79,7 +75,24 @@ impl Args {
     }
 }
 
-fn input_text(difference: &InputDifference) -> String {
+/// Whether the inputs, any pair of dispatches or the results differ.
+pub(super) fn differs(found: &Comparison<'_>, [a, b]: Sides<'_, '_>) -> bool {
+    !found.inputs.is_empty()
+        || found.first().is_some()
+        || !found.outputs.iter().all(OutputPair::agrees)
+        || a.program.reads.len() != b.program.reads.len()
+}
+
+pub(super) fn output_text(output: &OutputPair) -> String {
+    match (&output.mismatch, output.lengths) {
+        (Some(Mismatch { ty, difference }), _) => {
+            format!("{ty}: {}", difference_text(difference, ty))
+        }
+        (None, [a, b]) => format!("{} against {}", plural(b, "byte"), Count(a)),
+    }
+}
+
+pub(super) fn input_text(difference: &InputDifference) -> String {
     match *difference {
         InputDifference::Host {
             index,
@@ -230,15 +243,9 @@ fn outputs(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
         shown.sort_by_key(|output| output.agrees());
     }
     let row = |output: &OutputPair| {
-        let text = match (&output.mismatch, output.lengths) {
-            (Some(Mismatch { ty, difference }), _) => {
-                format!("{ty}: {}", difference_text(difference, ty))
-            }
-            (None, [a, b]) => format!("{} against {}", plural(b, "byte"), Count(a)),
-        };
         let style = if output.agrees() { GOOD } else { ERROR };
         let title = Cell::new(format_args!("result {}", output.indices[0]));
-        [title, Cell::new(text).style(style)]
+        [title, Cell::new(output_text(output)).style(style)]
     };
     section.rows(ROWS, shown.into_iter().map(row));
     section

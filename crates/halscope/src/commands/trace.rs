@@ -164,7 +164,7 @@ fn save(folder: &mut OutputFolder, traced: &Traced<'_>, dispatches: usize) -> Re
 }
 
 /// What the reader should know before trusting a write's numbers.
-fn note(write: &Write) -> Option<String> {
+pub(super) fn note(write: &Write) -> Option<String> {
     Some(match write.basis {
         Basis::Integers(named) => format!(
             "the name gives {named}, but these are more likely small integers, of which the \

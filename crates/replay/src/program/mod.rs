@@ -147,7 +147,7 @@ impl<'a> Program<'a> {
     }
 
     /// For each dispatch, whether `selector` chooses it.
-    pub(crate) fn select(&self, capture: &Capture<'a>, selector: &Selector) -> Vec<bool> {
+    pub fn select(&self, capture: &Capture<'a>, selector: &Selector) -> Vec<bool> {
         let mut chosen = vec![true; self.dispatches.len()];
         if !selector.is_everything() {
             walk(capture, |event, _| {

@@ -27,11 +27,11 @@ pub(super) struct Values {
 }
 
 /// What one dispatch wrote.
-#[derive(Default)]
 pub(super) struct Written {
     /// Over all of its writes, even those that are not listed.
     pub stats: Stats,
-    pub writes: Vec<Write>,
+    /// Absent where the page has no room for them.
+    pub writes: Option<Vec<Write>>,
 }
 
 #[derive(Serialize)]
@@ -42,39 +42,37 @@ pub(super) struct Write {
     pub ty: String,
     #[serde(flatten)]
     pub range: ValueRange,
-    pub note: Option<&'static str>,
+    pub note: Option<String>,
     pub heat: Option<Heat>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub(super) struct Against {
     pub name: String,
-    pub atol: f64,
-    pub rtol: f64,
     /// The first step whose results differ beyond the tolerance.
     pub first: Option<u64>,
     /// How many dispatches were compared.
     pub paired: u64,
-    /// Whether anything differs, the outputs included.
-    pub differs: bool,
+    /// Whether both ran to the end, and inputs, dispatches and results all agree.
+    pub agrees: bool,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub dispatches: BTreeMap<u64, Difference>,
 }
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(super) struct Difference {
-    /// The largest absolute difference that is finite.
-    pub largest: f64,
+    /// The largest absolute difference. Absent if an element is finite on one side only.
+    pub largest: Option<f64>,
     /// How many of `count` elements are beyond the tolerance.
     pub differing: u64,
     pub count: u64,
 }
 
 impl Difference {
-    pub(super) fn merge(self, other: Self) -> Self {
+    fn merge(self, other: Self) -> Self {
         Self {
-            largest: self.largest.max(other.largest),
+            largest: self.largest.zip(other.largest).map(|(a, b)| a.max(b)),
             differing: self.differing + other.differing,
             count: self.count + other.count,
         }
@@ -136,7 +134,8 @@ impl Measures {
                 .reduce(Stats::merge))
             .filter(|stats| stats.count > 0)
             .map(ValueRange::from),
-            writes: (written().next().filter(|_| in_full)).map(|(_, written)| &*written.writes),
+            writes: (written().next().filter(|_| in_full))
+                .and_then(|(_, written)| written.writes.as_deref()),
             error: errors.map(|(_, &error)| error).reduce(Difference::merge),
         }
     }

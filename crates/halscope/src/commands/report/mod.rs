@@ -9,6 +9,7 @@ mod heat;
 mod html;
 mod kernels;
 mod measures;
+mod running;
 mod scopes;
 
 use std::path::{Path, PathBuf};
@@ -16,24 +17,28 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use halscope_analysis::overview::Overview;
 use halscope_analysis::{Selector, Severity};
+use halscope_replay::compare;
 
 use self::data::Data;
 use self::measures::Measures;
 use crate::Outcome;
 use crate::files::{CaptureFile, OutputFile, ReadOptions};
+use crate::replaying::{OtherFlags, Replaying, RunnerFlags};
 use crate::term::{self, Count, Out, Size, plural};
-use crate::view::SelectorFlags;
+use crate::view::{SelectorFlags, ToleranceFlags};
 
 /// Write a capture's timeline, memory, kernels and findings as one HTML file
 ///
 /// The file opens offline and can be attached to a bug. A capture of more than 20,000 steps is
 /// aggregated: its first and last steps stay in full, or those that the selector chooses.
-///
 /// Exits 1 if the report shows an error, a NaN or a difference.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  halscope report testdata/captures/mlp-task.ireereplay -o report.html"
-)]
+#[command(after_help = "\
+A capture is a program: --values and --against run its machine code with your rights. Use them \
+only on captures that you trust. Without them nothing is run.
+
+Example:
+  halscope report testdata/captures/mlp-task.ireereplay -o report.html")]
 pub(crate) struct Args {
     /// The capture, or - for standard input
     file: PathBuf,
@@ -43,25 +48,62 @@ pub(crate) struct Args {
     /// Replace OUT if it exists
     #[arg(long)]
     force: bool,
+    /// Run the capture, and add each dispatch's range of values, the first NaN and heat maps
+    #[arg(long)]
+    values: bool,
+    /// Run the capture and this one, as `compare` does, and plot each dispatch's error
+    #[arg(long, value_name = "B")]
+    against: Option<PathBuf>,
+    #[command(flatten)]
+    tolerance: ToleranceFlags,
     #[command(flatten)]
     read: ReadOptions,
     #[command(flatten)]
     selector: SelectorFlags,
+    #[command(flatten)]
+    runner: RunnerFlags,
+    #[command(flatten)]
+    other: OtherFlags,
 }
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let open = |path: &Path| CaptureFile::open(path, self.read);
+        let (file, file_b) = (
+            open(&self.file)?,
+            self.against.as_deref().map(open).transpose()?,
+        );
         let capture = file.capture()?;
-        let mut output = OutputFile::create(&self.out, self.force, &[&self.file])?;
+        let replays: Vec<Replaying<'_>> = match &file_b {
+            Some(file_b) => {
+                let (a, b) = self.runner.prepare_pair(&file, file_b, &self.other)?;
+                vec![a, b]
+            }
+            None if self.values => vec![self.runner.prepare(&file)?],
+            None => Vec::new(),
+        };
+        let inputs = replays
+            .iter()
+            .flat_map(Replaying::inputs)
+            .chain([&*self.file]);
+        let mut output = OutputFile::create(&self.out, self.force, &inputs.collect::<Vec<_>>())?;
+
+        // A runner that dies still leaves a report of what came before.
+        let selector = Selector::from(self.selector);
+        let (mut measures, mut stopped) = (Measures::default(), None);
+        if let ([a, ..], true) = (&replays[..], self.values) {
+            let (values, error) = running::values(a, &selector);
+            (measures.values, stopped) = (Some(values), error.map(|error| (a, error)));
+        }
+        if let ([a, b], Some(file_b)) = (&replays[..], &file_b) {
+            let found = compare(a, b, self.tolerance.into(), None).map_err(|e| a.explain(e))?;
+            measures.against = Some(running::against(base_name(file_b), &found, [a, b]));
+            stopped = stopped.or(found.failure.map(|(side, how)| ([a, b][side], how.into())));
+        }
+        replays.iter().for_each(Replaying::clear);
+
         let progress = file.progress("reading");
-        let overview = Overview::of(&capture);
-        drop(progress);
-
-        let measures = Measures::default();
-
-        let (name, selector) = (base_name(&file), Selector::from(self.selector));
-        let progress = file.progress("drawing");
+        let (name, overview) = (base_name(&file), Overview::of(&capture));
         let data = Data::new(&name, &capture, &overview, &selector, &measures)?;
         drop(progress);
         html::write(&mut output, &data)?;
@@ -76,13 +118,32 @@ impl Args {
                 plural(steps, "step"),
             ));
         }
-        let errors = overview.findings.count(Severity::Error);
-        if errors > 0 {
-            term::note(format_args!("it shows {}", plural(errors, "error")));
+        let mut outcome = tell_faults(&overview, &measures);
+        outcome = outcome.max(file.report_damage(out, overview.run.damage.as_ref())?);
+        if let [_, b] = &replays[..] {
+            outcome = outcome.max(b.finish(out, None)?);
         }
-        let damage = file.report_damage(out, overview.run.damage.as_ref())?;
-        Ok(damage.max(Outcome::found_if(errors > 0)))
+        stopped.map_or(Ok(outcome), |(replay, error)| Err(replay.explain(error)))
     }
+}
+
+/// Says why the exit status is 1, if it is.
+fn tell_faults(overview: &Overview<'_>, measures: &Measures) -> Outcome {
+    let errors = overview.findings.count(Severity::Error);
+    let nan = measures.values.as_ref().and_then(|values| values.first_nan);
+    let against = measures.against.as_ref().filter(|against| !against.agrees);
+    let faults = [
+        (errors > 0).then(|| plural(errors, "error")),
+        nan.map(|step| format!("a NaN, first in step {step}")),
+        against.map(|against| match against.first {
+            Some(step) => format!("a difference, first in step {step}"),
+            None => "that the captures do not agree".to_owned(),
+        }),
+    ];
+    for fault in faults.iter().flatten() {
+        term::note(format_args!("it shows {fault}"));
+    }
+    Outcome::found_if(faults.iter().any(Option::is_some))
 }
 
 /// A report is passed around, so it does not tell where the capture was kept.

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use halscope_testkit::capture::{Builder, UNORDERED, mutate, range};
-use halscope_testkit::{Folder, files_in, testdata};
+use halscope_testkit::{Folder, files_in, testdata, tool};
 use serde_json::{Value, json};
 
 use crate::halscope;
@@ -25,6 +25,11 @@ fn report(folder: &Folder, capture: &Path, flags: &[&str], code: i32) -> PathBuf
 
 fn sample(name: &str) -> PathBuf {
     testdata(format!("{name}.ireereplay"))
+}
+
+/// The flag that names the pinned runner.
+fn runner() -> String {
+    format!("--runner={}", tool("iree-run-replay").display())
 }
 
 fn data(report: &Path) -> Value {
@@ -201,4 +206,59 @@ fn the_output_is_reproducible_and_replaces_nothing_unasked() {
     let wrong = halscope().args(["report", "Cargo.toml", "-o"]);
     wrong.arg(folder.join("other.html")).exits(2);
     assert_eq!(folder.names(), ["report.html"]);
+}
+
+#[test]
+fn only_values_and_against_need_a_runner_and_the_help_says_what_they_do() {
+    let (folder, capture) = (Folder::default(), sample("captures/mlp"));
+    report(&folder, &capture, &["--runner=/no/such/runner"], 0);
+    let nothing = Folder::default();
+    report(
+        &nothing,
+        &capture,
+        &["--runner=/no/such/runner", "--values"],
+        2,
+    );
+    assert!(nothing.names().is_empty());
+    let help = halscope().args(["report", "-h"]).exits(0).stdout;
+    assert!(help.contains("A capture is a program"));
+}
+
+#[test]
+#[ignore = "needs IREE"]
+fn values_find_a_nan_that_the_output_hides() {
+    let (folder, flags) = (Folder::default(), ["--values", &runner()]);
+    let hidden = data(&report(&folder, &sample("captures/nan_hidden"), &flags, 1));
+    let first = &hidden["cells"][hidden["values"]["first_nan"].as_u64().unwrap() as usize];
+    assert_eq!(
+        json!([first["step"]["dispatch"], first["range"]["nan"]]),
+        json!([2, 8])
+    );
+
+    let clean = data(&report(&folder, &sample("captures/mlp"), &flags, 0));
+    assert_eq!(
+        clean["values"],
+        json!({"first_nan": null, "first_inf": null, "notes": []})
+    );
+    // The last dispatch is a softmax over rows of eight.
+    let softmax = list(&clean["cells"])
+        .iter()
+        .rfind(|cell| cell["range"].is_object());
+    assert!((softmax.unwrap()["range"]["mean"].as_f64().unwrap() - 0.125).abs() < 1e-6);
+}
+
+#[test]
+#[ignore = "needs IREE"]
+fn a_runner_that_fails_still_leaves_a_report() {
+    let (folder, flags) = (
+        Folder::default(),
+        ["--values", "--device=no-such", &runner()],
+    );
+    let data = data(&report(&folder, &sample("captures/mlp"), &flags, 2));
+    assert!(
+        data["values"]["notes"][0]
+            .as_str()
+            .unwrap()
+            .contains("the runner failed")
+    );
 }

@@ -7,7 +7,7 @@ use halscope_testkit::capture::Builder;
 use halscope_testkit::{Folder, Page, files_in, testdata};
 use serde_json::json;
 
-use super::{hostile, long, report, sample};
+use super::{hostile, long, report, runner, sample};
 use crate::halscope;
 
 const TITLE: &str = "#detail h2";
@@ -322,4 +322,50 @@ fn a_million_records_are_aggregated_and_say_so() {
         page.texts("#steps [aria-selected=true] .number"),
         ["340001"]
     );
+}
+
+#[test]
+#[ignore = "needs Chromium and IREE"]
+fn values_open_on_the_first_nan_and_its_heat_map() {
+    let (mut page, _folder) = open(&sample("captures/nan"), &["--values", &runner()], 1);
+    shows(
+        &mut page,
+        ".notice",
+        &["First NaN is written by step 8, dispatch #2"],
+    );
+    shows(&mut page, "#detail", &["Step 8", "8x8xf32", "8 NaN"]);
+    assert_eq!(pixels(&mut page, ".heat canvas", "heat-nan"), 8);
+    assert!(pixels(&mut page, "#lanes canvas:nth-of-type(4)", "error") > 0);
+    page.press("[");
+    assert_eq!(pixels(&mut page, ".heat canvas", "heat-nan"), 0);
+    page.hover(".heat canvas", 0.01);
+    shows(&mut page, ".heat figcaption", &["column 0: "]);
+}
+
+#[test]
+#[ignore = "needs Chromium and IREE"]
+fn against_shows_agreement_and_the_first_difference() {
+    let (capture, runner) = (sample("captures/mlp"), runner());
+    let mut flags = vec![
+        "--against",
+        "testdata/captures/mlp-vmvx.ireereplay",
+        &runner,
+    ];
+    let (mut page, folder) = open(&capture, &flags, 0);
+    shows(
+        &mut page,
+        ".notice",
+        &["No difference from mlp-vmvx.ireereplay"],
+    );
+    shows(&mut page, "#lanes h3", &["Error"]);
+
+    flags.extend(["--atol=0", "--rtol=0"]);
+    page.open(&report(&folder, &capture, &flags, 1), "");
+    shows(&mut page, ".notice", &["First difference"]);
+    shows(
+        &mut page,
+        "#detail",
+        &["off by up to", "beyond the tolerance"],
+    );
+    assert!(pixels(&mut page, "#lanes canvas:nth-of-type(4)", "error") > 0);
 }

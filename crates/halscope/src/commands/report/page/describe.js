@@ -39,7 +39,9 @@ export const rangeText = ({ min, max, nan, inf }) =>
 export const differenceText = ({ largest, differing, count: all }) =>
   joined([
     largest === 0 && differing === 0 && "equal",
-    largest > 0 && `differs by up to ${real(largest, 3)}`,
+    largest === null
+      ? "finite on one side only"
+      : largest > 0 && `off by up to ${real(largest, 3)}`,
     differing > 0 &&
       h("span", { class: "error" }, `${percent(differing, all)} of elements beyond the tolerance`),
   ]);

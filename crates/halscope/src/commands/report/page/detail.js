@@ -124,7 +124,13 @@ function measuredParts({ step, range, writes, error }) {
   return [
     data.against && compared && part(`Against ${data.against.name}`, compared),
     writes?.length === 0 && part("Values", dim("It changed no bytes.")),
-    writes?.map(writePart) ?? (range && part("Values", h("p", {}, rangeText(range)))),
+    writes?.map(writePart) ??
+      (range &&
+        part(
+          "Values",
+          h("p", {}, rangeText(range)),
+          step && dim(`For a heat map, make the report with --step ${step.step}.`),
+        )),
   ];
 }
 
@@ -134,7 +140,7 @@ const writePart = (write) =>
     ["Wrote ", code(write.type), dim("to ", code(spanText(write)))],
     h("p", {}, rangeText(write), write.mean !== null && dim(`, mean ${real(write.mean)}`)),
     write.note && dim(write.note),
-    write.heat ? heatMap(write, write.heat) : dim("The report has no room for its heat map."),
+    write.heat && heatMap(write, write.heat),
   );
 
 export function startDetail() {

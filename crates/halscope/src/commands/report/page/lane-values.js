@@ -72,7 +72,7 @@ export function errorLane({ name, first }) {
     error === 0 ? zero : top + ((high - Math.log10(error)) / (high - low)) * (lowest - top);
   return {
     title: "Error",
-    note: `the largest absolute difference from ${name}; red is beyond the tolerance`,
+    note: `the largest absolute difference between this capture (A) and ${name} (B); red is beyond the tolerance`,
     height: zero + 6,
     draw(plot) {
       plot.rule("equal", zero);
@@ -84,8 +84,7 @@ export function errorLane({ name, first }) {
         for (const { error } of column.cells) {
           if (!error) continue;
           const fill = error.differing > 0 ? "error" : "accent";
-          // Elements that differ by no finite amount are NaN or infinite on one side.
-          const y = error.largest === 0 && error.differing > 0 ? top : yOf(error.largest);
+          const y = error.largest === null ? top : yOf(error.largest);
           plot.box(fill, x, y, width, zero - y, 0.25);
           plot.box(fill, x, y - 1, width, 3);
         }

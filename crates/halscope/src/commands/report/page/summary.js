@@ -3,7 +3,7 @@
 import { cellAt, cells, data, info } from "./data.js";
 import { differenceText, findingText, placeLink } from "./describe.js";
 import { code, h, joined, stepLink } from "./dom.js";
-import { count, plural, real, size } from "./format.js";
+import { count, plural, size } from "./format.js";
 
 /** @param {string} label @param {string} value @param {Child} note */
 const figure = (label, value, note, tone = "") =>
@@ -45,7 +45,7 @@ function culprit(at) {
 
 /** @param {Values} values */
 function valueNotices({ first_nan: nan, first_inf: inf, notes }) {
-  const infFirst = inf !== null && (nan === null || inf < nan);
+  const infFirst = inf !== null && inf < (nan ?? Infinity);
   return [
     infFirst && notice("warning", "First infinity", "is written by ", culprit(inf)),
     nan !== null && notice("error", "First NaN", "is written by ", culprit(nan)),
@@ -57,13 +57,11 @@ function valueNotices({ first_nan: nan, first_inf: inf, notes }) {
 }
 
 /** @param {Against} against */
-function againstNotices({ name, first, paired, differs, atol, rtol, notes }) {
+function againstNotices({ name, first, paired, agrees, notes }) {
   const error = first !== null && cellAt(first)?.error;
-  const tolerance = `atol ${real(atol)} and rtol ${real(rtol)}`;
+  const pairs = plural(paired, "paired dispatch");
+  const tone = agrees ? "dim" : first === null ? "error" : "warning";
   return [
-    notes.map((note) =>
-      notice(differs && first === null ? "error" : "warning", "Comparison:", note),
-    ),
     first !== null &&
       notice(
         "error",
@@ -72,12 +70,8 @@ function againstNotices({ name, first, paired, differs, atol, rtol, notes }) {
         culprit(first),
         error && [": ", differenceText(error)],
       ),
-    !differs &&
-      notice(
-        "good",
-        "No difference",
-        `from ${name} beyond ${tolerance}, in ${plural(paired, "paired dispatch")}.`,
-      ),
+    agrees && notice("good", "No difference", `from ${name} beyond the tolerance, in ${pairs}.`),
+    notes.map((note) => notice(tone, "Comparison:", note)),
   ];
 }
 

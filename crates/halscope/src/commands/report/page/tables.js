@@ -60,7 +60,7 @@ export function kernelTable() {
     if (range && range.min !== null && range.max !== null) {
       row.magnitude = Math.max(row.magnitude ?? 0, -range.min, range.max);
     }
-    if (error) row.error = Math.max(row.error ?? 0, error.largest);
+    if (error) row.error = Math.max(row.error ?? 0, error.largest ?? Infinity);
   }
   // Of aggregated steps it is not known which kernel wrote what.
   const complete = cells.every(({ step }) => step);

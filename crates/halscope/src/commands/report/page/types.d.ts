@@ -119,8 +119,8 @@ interface Heat {
   cells: string;
 }
 
-/** `largest` is the largest finite absolute difference. */
-type Difference = { largest: number; differing: number; count: number };
+/** `largest` is null if an element is finite on one side only. */
+type Difference = { largest: number | null; differing: number; count: number };
 
 interface Values {
   first_nan: number | null;
@@ -130,11 +130,9 @@ interface Values {
 
 interface Against {
   name: string;
-  atol: number;
-  rtol: number;
   first: number | null;
   paired: number;
-  differs: boolean;
+  agrees: boolean;
   notes: string[];
 }
 
