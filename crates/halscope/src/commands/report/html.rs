@@ -21,6 +21,7 @@ const MODULES: &[&str] = &page![
     "describe.js",
     "search.js",
     "palette.js",
+    "scale.js",
     "plot.js",
     "lane-steps.js",
     "lane-memory.js",

@@ -1,8 +1,9 @@
-// A tensor as a picture: blue below zero, orange above, and colours of their own for the rest.
+// A tensor as a picture: orange below zero, blue above, and colours of their own for the rest.
 
 import { fill, h, keyed } from "./dom.js";
-import { real } from "./format.js";
+import { plural, real } from "./format.js";
 import { colour } from "./palette.js";
+import { magnitudesOf, reachOf } from "./scale.js";
 import { clamp } from "./state.js";
 
 /** @param {Heat} heat */
@@ -16,16 +17,22 @@ function decode({ cells, width }) {
 }
 
 /**
- * Colour goes by the square root of the magnitude, or one outlier would wash out the rest.
- * @param {number} value @param {number} largest
+ * The colour of each value. It goes by the square root of the distance from zero, or from the
+ * nearer end if all have one sign, so that one large value does not wash out the rest.
+ * @param {number} low @param {number} high
+ * @returns {(value: number) => number[]}
  */
-function shade(value, largest) {
-  const channels = (/** @type {string} */ name) =>
-    (colour(`heat-${name}`).match(/\d+/g) ?? []).map(Number);
-  if (!Number.isFinite(value)) return channels(Number.isNaN(value) ? "nan" : "inf");
-  const share = Math.sqrt(Math.min(Math.abs(value) / (largest || 1), 1));
-  const far = channels(value < 0 ? "low" : "high");
-  return channels("zero").map((near, at) => Math.round(near + share * (far[at] - near)));
+function shading(low, high) {
+  const [zero, below, above, nan, inf] = ["zero", "low", "high", "nan", "inf"].map((name) =>
+    (colour(`heat-${name}`).match(/\d+/g) ?? []).map(Number),
+  );
+  const [nearest, furthest] = [low === high ? 0 : Math.max(low, -high, 0), Math.max(-low, high)];
+  return (value) => {
+    if (!Number.isFinite(value)) return Number.isNaN(value) ? nan : inf;
+    const share = Math.sqrt(clamp((Math.abs(value) - nearest) / (furthest - nearest || 1), 0, 1));
+    const far = value < 0 ? below : above;
+    return zero.map((near, at) => Math.round(near + share * (far[at] - near)));
+  };
 }
 
 /** `3`, or `8..12` for a block. @param {number} at @param {number} block @param {number} all */
@@ -37,24 +44,27 @@ export function heatMap({ min, max, nan, inf, count: elements }, heat) {
   const { rows, columns, block } = heat;
   const [height, width] = [Math.ceil(rows / block[0]), Math.ceil(columns / block[1])];
   const values = decode(heat);
-  const [low, high] = [min ?? 0, max ?? 0];
-  const largest = Math.max(-low, high);
+  const magnitudes = magnitudesOf(values);
+  const reach = reachOf(magnitudes, 0);
+  const limit = reach < (magnitudes.at(-1) ?? 0) ? reach : Infinity;
+  const [low, high] = [min, max].map((end) => clamp(end ?? 0, -limit, limit));
+  const shade = shading(low, high);
   /** @param {number} x @param {number} y The last row may be short. */
   const exists = (x, y) => y * block[0] * columns + x * block[1] < elements;
 
   const image = new ImageData(width, height);
   values.forEach((value, at) => {
     if (exists(at % width, Math.floor(at / width))) {
-      image.data.set([...shade(value, largest), 255], 4 * at);
+      image.data.set([...shade(value), 255], 4 * at);
     }
   });
   const canvas = h("canvas", { role: "img", "aria-label": "Heat map of the tensor" });
   Object.assign(canvas, { width, height });
-  canvas.style.aspectRatio = String(clamp(columns / rows, 1, 12));
+  canvas.style.aspectRatio = String(clamp(width / height, 1, 12));
   canvas.getContext("2d")?.putImageData(image, 0, 0);
 
-  const blocks = `; a cell is the largest in magnitude of ${block[0]} × ${block[1]}`;
-  const about = `Shown as ${rows} × ${columns}${block[0] * block[1] > 1 ? blocks : ""}.`;
+  const blocks = ` A cell is the largest in magnitude of ${block[0]} × ${block[1]} elements.`;
+  const about = `${plural(rows, "row")} of ${columns}.${block[0] * block[1] > 1 ? blocks : ""}`;
   const caption = h("figcaption", { class: "dim" }, about);
   canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
     const x = clamp(Math.floor((offsetX / canvas.clientWidth) * width), 0, width - 1);
@@ -68,11 +78,15 @@ export function heatMap({ min, max, nan, inf, count: elements }, heat) {
 
   const ramp = h("span", { class: "ramp" });
   const stops = Array.from({ length: 33 }, (_, at) => low + (high / 32 - low / 32) * at);
-  ramp.style.background = `linear-gradient(to right, ${stops.map((v) => `rgb(${shade(v, largest)})`)})`;
+  ramp.style.background = `linear-gradient(to right, ${stops.map((v) => `rgb(${shade(v)})`)})`;
   const scale = h(
     "div",
     { class: "scale" },
-    min !== null && [h("span", {}, real(low, 3)), ramp, h("span", {}, real(high, 3))],
+    min !== null && [
+      h("span", {}, [low > min && "≤ ", real(low, 3)]),
+      ramp,
+      h("span", {}, [high < (max ?? 0) && "≥ ", real(high, 3)]),
+    ],
     nan > 0 && keyed("heat-nan", "NaN"),
     inf > 0 && keyed("heat-inf", "inf"),
   );

@@ -83,6 +83,8 @@ export const memoryLane = {
       plot.box("dim", x, yOfBytes(fullest.live), width, 1);
       before = fullest.live;
     }
+  },
+  drawFlag(plot) {
     const { peak_step, peak_bytes } = info;
     plot.flag(peak_step ?? 0, `peak ${size(peak_bytes)}`, "text", yOfBytes(peak_bytes));
   },

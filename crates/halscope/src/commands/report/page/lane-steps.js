@@ -147,7 +147,7 @@ function drawParts(plot, { x, width, cells: [{ step }] }, row, parts, lit) {
 
 /** @param {Step} step @param {number} width */
 function stepLabel({ kind, kernel, buffer }, width) {
-  if (kernel !== undefined) return shortName(kernel);
-  if (buffer === undefined) return words(kind);
+  if (kernel !== undefined) return width > 70 ? shortName(kernel) : shortName(kernel).split("_")[0];
+  if (buffer === undefined) return width > 70 ? words(kind) : kind.replace(/^.*_/, "");
   return width > 90 ? `${kind} b${buffer}` : `${kind === "allocate" ? "+" : "−"}b${buffer}`;
 }

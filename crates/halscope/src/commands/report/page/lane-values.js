@@ -3,15 +3,8 @@
 import { cells } from "./data.js";
 import { differenceText, rangeText } from "./describe.js";
 import { real } from "./format.js";
+import { magnitudesOf, reachOf } from "./scale.js";
 import { clamp } from "./state.js";
-
-/** The powers of ten that lie around the magnitudes that are not zero. @param {number[]} values */
-function decadesOf(values) {
-  const logs = values.filter(Boolean).map((value) => Math.log10(Math.abs(value)));
-  logs.sort((a, b) => a - b);
-  const high = Math.min(Math.floor(logs.at(-1) ?? 0) + 1, 308);
-  return { low: Math.min(Math.floor(logs[0] ?? 0), high - 1), high };
-}
 
 /** A mark in the middle of a column. @param {Column} column @param {number} widest */
 function markIn({ x, width }, widest) {
@@ -22,19 +15,21 @@ function markIn({ x, width }, widest) {
 /** Ranges on an axis that is logarithmic on either side of zero. @param {Values} values @returns {Lane} */
 export function valueLane({ first_nan, first_inf }) {
   const ends = cells.flatMap(({ range }) => [range?.min ?? 0, range?.max ?? 0]);
-  const { low, high } = decadesOf(ends);
-  const unit = Math.max(low, Math.min(high - 4, 0));
+  const reach = reachOf(magnitudesOf(ends), 0.5);
+  const high = Math.floor(Math.log10(reach));
+  const unit = Math.max(Math.min(high - 2, 0), -300);
   const stretch = (/** @type {number} */ value) =>
-    Math.sign(value) * (Math.log10(Math.abs(value) + 10 ** unit) - unit);
-  const most = stretch(10 ** high);
+    Math.sign(value) * (Math.log10(Math.min(Math.abs(value), reach) + 10 ** unit) - unit);
+  const most = stretch(reach);
   const least = stretch(ends.reduce((a, b) => Math.min(a, b), 0));
-  const [top, bottom] = [30, 134];
+  const [top, bottom] = [(first_nan ?? first_inf) === null ? 10 : 36, 136];
   const yOf = (/** @type {number} */ value) =>
     top + ((most - stretch(value)) / (most - least)) * (bottom - top);
+  const overflows = ends.some((end) => Math.abs(end) > reach);
   return {
     title: "Values",
-    note: "what each dispatch wrote, from least to greatest, with a tick at the mean",
-    height: bottom + 4,
+    note: `each dispatch's least, mean and greatest${overflows ? "; capped bars go off the scale" : ""}`,
+    height: bottom + 8,
     draw(plot) {
       plot.rule("0", yOf(0));
       let last = -Infinity;
@@ -54,11 +49,17 @@ export function valueLane({ first_nan, first_inf }) {
           if (range.min === null || range.max === null) continue;
           const height = Math.max(yOf(range.min) - yOf(range.max), 1);
           plot.box(fault ?? "fill-0", x, yOf(range.max), width, height, fault ? 0.45 : 1);
-          if (range.mean !== null) plot.box("text", x, yOf(range.mean) - 0.75, width, 1.5);
+          if (range.max > reach) plot.box("warning", x, top - 5, width, 5);
+          if (range.min < -reach) plot.box("warning", x, bottom, width, 5);
+          if (range.mean !== null && Math.abs(range.mean) <= reach) {
+            plot.box("text", x, yOf(range.mean) - 0.75, width, 1.5);
+          }
         }
       }
-      if (first_nan !== null) plot.flag(first_nan, "first NaN");
-      else if (first_inf !== null) plot.flag(first_inf, "first infinity", "warning");
+    },
+    drawFlag(plot) {
+      if (first_nan !== null) plot.flag(first_nan, "first NaN", "error", 24);
+      else if (first_inf !== null) plot.flag(first_inf, "first infinity", "warning", 24);
     },
     tip: ({ range }) => range && rangeText(range),
   };
@@ -66,7 +67,9 @@ export function valueLane({ first_nan, first_inf }) {
 
 /** The largest difference of each dispatch, on a logarithmic axis. @param {Against} against @returns {Lane} */
 export function errorLane({ name, first }) {
-  const { low, high } = decadesOf(cells.map(({ error }) => error?.largest ?? 0));
+  const errors = magnitudesOf(cells.map(({ error }) => error?.largest ?? 0));
+  const high = Math.min(Math.floor(Math.log10(errors.at(-1) ?? 1e-7)) + 1, 308);
+  const low = Math.min(Math.floor(Math.log10(errors[0] ?? 1)), high - 1);
   const [top, lowest, zero] = [22, 96, 112];
   const yOf = (/** @type {number} */ error) =>
     error === 0 ? zero : top + ((high - Math.log10(error)) / (high - low)) * (lowest - top);
@@ -89,6 +92,8 @@ export function errorLane({ name, first }) {
           plot.box(fill, x, y - 1, width, 3);
         }
       }
+    },
+    drawFlag(plot) {
       if (first !== null) plot.flag(first, "first difference");
     },
     tip: ({ error }) => error && differenceText(error),

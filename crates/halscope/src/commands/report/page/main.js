@@ -65,14 +65,9 @@ function startSteps() {
 document.title = `${visible(data.name)} · halscope`;
 fill(byId("name"), data.name);
 fill(byId("summary"), summary());
-fill(
-  byId("lists"),
-  findingTable(),
-  kernelTable(),
-  info.steps > 0 && stepList(),
-  bufferTable(),
-  overview(),
-);
+const lists = [kernelTable(), info.steps > 0 && stepList(), bufferTable(), overview()];
+lists.splice(data.findings.length > 0 ? 0 : -1, 0, findingTable());
+fill(byId("lists"), lists);
 fill(byId("footer"), `Made by halscope ${data.halscope}. Press ? for the keys.`);
 startTheme();
 startSearch();

@@ -39,6 +39,7 @@ function draw() {
     for (const x of [left, Math.max(left, right - 1)]) {
       plot.box("accent", x === width ? x - 1 : x, 0, 1, lane.height, 0.7);
     }
+    lane.drawFlag?.(plot);
     if (drag?.moved && drag.to !== null) {
       const [from, to] = [plot.x(drag.from), plot.x(drag.to)];
       plot.box("accent", Math.min(from, to), 0, Math.abs(to - from), lane.height, 0.2);

@@ -149,6 +149,8 @@ interface Lane {
   note?: string;
   height: number;
   draw(plot: import("./plot.js").Plot): void;
+  /** Draws what must not be covered by the selection. */
+  drawFlag?(plot: import("./plot.js").Plot): void;
   /** What to add to the tooltip at a point of the lane. */
   tip?(cell: Cell, step: number, y: number): Child;
 }
