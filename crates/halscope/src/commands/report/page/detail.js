@@ -22,6 +22,9 @@ const MOST_ARGUMENTS = 256;
 /** @param {Child} title @param {Child[]} children */
 const part = (title, ...children) => h("section", {}, title && h("h3", {}, title), children);
 
+/** Lets a long name wrap after its underscores. @param {string} name */
+const breakable = (name) => name.split(/(?<=_)/).map((word) => [word, h("wbr", {})]);
+
 /** Lines break between flags only. @param {string} command @param {string[]} flags */
 function commandLine(command, ...flags) {
   const pieces = [`halscope ${command}`, shellWord(data.name), ...flags];
@@ -78,7 +81,7 @@ function stepParts(cell, step) {
     ["Record", [String(step.record), !record && dim(`, submitted by ${step.submission}`)]],
     ["Live memory", size(cell.live)],
   ]);
-  const name = step.kernel && keyed(partFill(cell.parts[0]), code(step.kernel));
+  const name = step.kernel && keyed(partFill(cell.parts[0]), code(breakable(step.kernel)));
   return [
     part(null, name, about),
     measuredParts(cell),
