@@ -17,7 +17,7 @@ use crate::term::{self, Out, Size, plural};
 /// The flags combine, and every step that is kept keeps its number.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  \
-    halscope rewrite testdata/captures/params-digest.ireereplay --embed-files --compact -o small.ireereplay")]
+    halscope rewrite testdata/captures/params-all.ireereplay --compact -o small.ireereplay")]
 pub(crate) struct Args {
     /// The capture, or - for standard input
     file: PathBuf,

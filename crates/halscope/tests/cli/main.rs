@@ -15,6 +15,7 @@ mod inspect;
 mod manual;
 mod repair;
 mod report;
+mod rewrite;
 mod steps;
 
 use halscope_testkit::Program;
