@@ -7,6 +7,7 @@ PATH=$PWD/.tools/venv/bin:$PATH
 
 cargo fmt --all --check
 cargo clippy --workspace --all-targets --locked -- -D warnings
+scripts/fuzz.sh check
 RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --locked -p halscope-capture -p halscope-hash
 
 ruff check --no-cache .
