@@ -6,14 +6,17 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::term::Out;
-use crate::{Outcome, commands};
+use crate::{Outcome, commands, help};
 
 /// Shows what an accelerator was asked to do and checks what it did.
 #[derive(Parser)]
 #[command(name = "halscope", version, max_term_width = 100)]
+#[command(
+    after_help = "Example:\n  halscope info testdata/captures/mlp.ireereplay\n  halscope help diff"
+)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -40,6 +43,13 @@ enum Command {
     Ane(commands::ane::Args),
     Hash(commands::hash::Args),
     HashBench(commands::hash_bench::Args),
+    Completions(commands::completions::Args),
+    Man(commands::man::Args),
+}
+
+/// The one definition from which parsing, help, completions and man pages come.
+pub(crate) fn definition() -> clap::Command {
+    help::lay_out(Cli::command())
 }
 
 /// Runs the command that the process's arguments name.
@@ -52,7 +62,8 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
     if args.get(1).is_some_and(|command| command == "dump") {
         args = commands::dump::expand_flagfiles(args)?;
     }
-    let cli = match Cli::try_parse_from(args) {
+    let matches = definition().try_get_matches_from(args);
+    let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() => usage.exit(),
         Err(help) => {
@@ -80,5 +91,7 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
         Command::Ane(args) => args.run(out),
         Command::Hash(args) => args.run(out),
         Command::HashBench(args) => args.run(out),
+        Command::Completions(args) => args.run(out),
+        Command::Man(args) => args.run(out),
     }
 }

@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod files;
+mod help;
 mod interrupt;
 mod replaying;
 mod term;

@@ -2,6 +2,8 @@
 
 pub(crate) mod ane;
 pub(crate) mod check;
+pub(crate) mod completions;
+pub(crate) mod diff;
 pub(crate) mod compare;
 pub(crate) mod diff;
 pub(crate) mod dump;
@@ -12,6 +14,7 @@ pub(crate) mod hash_bench;
 pub(crate) mod info;
 pub(crate) mod inspect;
 pub(crate) mod isolate;
+pub(crate) mod man;
 pub(crate) mod repair;
 pub(crate) mod report;
 pub(crate) mod rewrite;

@@ -10,6 +10,7 @@ mod export;
 mod extract;
 mod hash;
 mod hash_bench;
+mod help;
 mod info;
 mod inspect;
 mod manual;

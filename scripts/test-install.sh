@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Installs halscope as users do, from a wheel and with `cargo install`, and runs each from outside
+# the checkout. The argument is the Cargo profile: `dev` by default, which shares its dependencies
+# with the tests' build, or `release`. The wheel is left in target/wheels/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scripts/setup.sh
+
+profile=${1:-dev}
+root=$PWD
+target=${CARGO_TARGET_DIR:-$root/target}
+away=$(mktemp -d)
+trap 'rm -rf "$away"' EXIT
+
+# expect TEXT COMMAND...: the command succeeds and prints the text, with no tool of ours on PATH.
+expect() {
+  local text=$1 output
+  shift
+  echo "+ $*"
+  output=$(cd "$away" && env -i PATH=/usr/bin:/bin HOME="$away" "$@")
+  if [[ $output != *"$text"* ]]; then
+    printf '%s\ntest-install.sh: expected "%s" in the above\n' "$output" "$text" >&2
+    exit 1
+  fi
+}
+
+# Its kernels are bytecode, so it runs on any processor.
+cp testdata/captures/mlp-vmvx.ireereplay "$away/mlp.ireereplay"
+kernel=main_dispatch_2_softmax
+
+rm -rf "$target/wheels"
+.tools/venv/bin/maturin build --profile "$profile" --out "$target/wheels"
+wheels=("$target"/wheels/halscope-*.whl)
+python3 -m venv "$away/venv"
+"$away/venv/bin/pip" install --quiet "${wheels[0]}[run]"
+expect $kernel venv/bin/halscope info mlp.ireereplay
+expect $kernel venv/bin/halscope trace mlp.ireereplay
+
+# A repository of the working tree, so that uncommitted changes count and a shallow clone will do.
+# Cargo caches each URL, so this one stays the same.
+snapshot=$target/install.git
+git init --quiet --bare "$snapshot"
+in_snapshot() { git --git-dir="$snapshot" --work-tree="$root" "$@"; }
+in_snapshot add --all
+in_snapshot diff --cached --quiet ||
+  in_snapshot -c user.name=halscope -c user.email= -c commit.gpgsign=false \
+    commit --quiet --no-verify --message Snapshot
+(cd "$away" && cargo install --locked --git "file://$snapshot" halscope \
+  --profile "$profile" --target-dir "$target" --root cargo)
+expect $kernel cargo/bin/halscope info mlp.ireereplay
+echo "Both installations work."
