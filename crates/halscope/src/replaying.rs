@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use halscope_analysis::{Action, Event, interpret};
 use halscope_replay::{Caveat, Dispatch, Ending, Error, Failure, Kill, Options, Replay, Runner};
-use halscope_rewrite::{Locator, Remap};
+use halscope_rewrite::Remap;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
@@ -139,10 +139,7 @@ impl RunnerFlags {
             runner,
             devices: self.device.clone(),
             flags: Vec::new(),
-            locator: Locator {
-                remaps: self.file_remap.clone(),
-                beside: file.path().parent().map(Path::to_owned),
-            },
+            locator: file.locator(&self.file_remap),
             timeout: self.timeout,
             scratch: scratch.to_owned(),
             scratch_limit: self.scratch_limit,

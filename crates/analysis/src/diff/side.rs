@@ -336,8 +336,8 @@ impl<'a> Reader<'a> {
     }
 
     fn device(&mut self, id: u64, objects: &Objects<'a>) -> Option<usize> {
-        let new = objects.devices().iter().copied().zip(0..);
-        self.devices.extend(new.skip(self.devices.len()));
+        let known = self.devices.len();
+        (self.devices).extend(objects.devices()[known..].iter().copied().zip(known..));
         self.devices.get(&id).copied()
     }
 

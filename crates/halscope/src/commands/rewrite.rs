@@ -1,12 +1,12 @@
 //! `halscope rewrite`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use halscope_analysis::check::Damage;
+use halscope_rewrite::Remap;
 use halscope_rewrite::reshape::{Error, Fate, FileOutcome, Options, Plan, Written};
-use halscope_rewrite::{Locator, Remap};
 
 use crate::Outcome;
 use crate::files::{CaptureFile, OutputFile, ReadOptions};
@@ -60,10 +60,7 @@ impl Args {
             strip_data: self.strip_data,
             upgrade: self.upgrade,
             until: self.until,
-            locator: Locator {
-                remaps: self.remap,
-                beside: self.file.parent().map(Path::to_owned),
-            },
+            locator: file.locator(&self.remap),
         };
         let progress = file.progress("planning");
         let plan = Plan::new(&capture, &options).map_err(|error| explain(&file, error))?;

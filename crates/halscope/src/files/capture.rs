@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use halscope_analysis::check::Damage;
 use halscope_artifact::Format;
 use halscope_capture::{Capture, Error};
+use halscope_rewrite::{Locator, Remap};
 use indicatif::{ProgressBar, WeakProgressBar};
 
 use super::Input;
@@ -82,6 +83,14 @@ impl CaptureFile {
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Finds its external files, some of which may have moved.
+    pub(crate) fn locator(&self, remaps: &[Remap]) -> Locator {
+        Locator {
+            remaps: remaps.to_vec(),
+            beside: self.path.parent().map(Path::to_owned),
+        }
     }
 
     /// What to call it in a message.

@@ -1,7 +1,6 @@
 //! Fingerprints of a capture's data, whether it is embedded or in an external file.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use halscope_analysis::File;
 use halscope_analysis::diff::Fingerprints;
@@ -24,10 +23,7 @@ impl<'f> Data<'f> {
     pub(super) fn new(capture: &'f CaptureFile, remaps: &[Remap]) -> Self {
         Self {
             capture: capture.input(),
-            locator: Locator {
-                remaps: remaps.to_vec(),
-                beside: capture.path().parent().map(Path::to_owned),
-            },
+            locator: capture.locator(remaps),
             files: HashMap::new(),
             notes: IndexSet::new(),
         }
