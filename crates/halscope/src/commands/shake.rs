@@ -13,7 +13,7 @@ use crate::replaying::{DispatchJson, FailureJson, Replaying, RunnerFlags, after_
 use crate::term::style::{ERROR, GOOD, paint};
 use crate::term::{self, Out, Safe, plural};
 
-/// Prove bugs that a lucky run hides: nondeterminism, uninitialised memory, a missing barrier
+/// Prove what a lucky run hides: nondeterminism, uninitialised memory, missing barriers
 ///
 /// Replays under changes that must not matter: again as it is, with new allocations filled with
 /// different patterns, and with the commands that no barrier orders in reverse. Exits 1 if the
