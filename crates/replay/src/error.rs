@@ -30,14 +30,16 @@ pub enum Error {
     },
     /// What one step saves is over the budget by itself.
     #[error(
-        "step {step} alone needs {} MiB of scratch space; --scratch-limit raises the limit",
-        needed.div_ceil(1 << 20)
+        "step {step} alone needs {needed} bytes of scratch space, and has {limit}; \
+         --scratch-limit gives more"
     )]
     Scratch {
         /// The step.
         step: u64,
-        /// The limit that would do.
+        /// The bytes that it saves.
         needed: u64,
+        /// The budget.
+        limit: u64,
     },
     /// The runner cannot be started.
     #[error("cannot start the runner {}: {error}", path.display())]

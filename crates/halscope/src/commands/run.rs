@@ -96,7 +96,7 @@ impl Args {
 
         if !self.json && count > MOST_SHOWN {
             let earlier = plural(count - MOST_SHOWN, "earlier result");
-            writeln!(out, "{earlier} are left out; --json lists them")?;
+            writeln!(out, "({earlier} left out; --json lists all)")?;
         }
         let (mut results, mut differs, mut error) = (Vec::new(), false, None);
         for output in replay.results() {
@@ -194,6 +194,12 @@ impl Args {
                 [given.dtype().count_in(length as usize) as u64],
                 given.dtype(),
             ),
+            // NumPy computes a reference in 64 bits unless it is told otherwise.
+            (None, Some(array)) if array.ty.byte_len() == 2 * length => match array.ty.dtype() {
+                DType::F64 => ShapedType::new(array.ty.shape(), DType::F32),
+                DType::I64 => ShapedType::new(array.ty.shape(), DType::I32),
+                _ => Some(array.ty.clone()),
+            },
             (None, Some(array)) => Some(array.ty.clone()),
             (None, None) => None,
         };

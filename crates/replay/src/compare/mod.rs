@@ -2,6 +2,8 @@
 
 mod inputs;
 
+use std::ops::Range;
+
 use halscope_analysis::{Selector, align, unnumbered};
 use halscope_tensor::{DType, ShapedType};
 
@@ -126,23 +128,28 @@ pub fn compare<'r, 'a>(
     Ok(comparison)
 }
 
-/// Pairs dispatches by their kernels' names, or by their shapes where a stretch of one program
-/// has as many as that of the other, as when only the element types differ.
+/// Pairs dispatches by their kernels' names, and those that are left by their operations and
+/// shapes, as when only the element types or the tiling differ.
 fn pair_up(programs: [&Program<'_>; 2]) -> Vec<[usize; 2]> {
     let [names_a, names_b] = programs.map(|program| {
         let names = program.dispatches.iter().map(|d| program.kernel_name(d));
         names.map(unnumbered).collect::<Vec<_>>()
     });
-    let alignment = align(&names_a, &names_b);
-    let shapes = |side: usize, index: usize| {
-        &programs[side]
-            .hint(programs[side].dispatches[index].kernel)
-            .shapes
+    let outlines = |side: usize, range: Range<usize>| -> Vec<_> {
+        let dispatches = programs[side].dispatches[range].iter();
+        let hints = dispatches.map(|dispatch| programs[side].hint(dispatch.kernel));
+        hints.map(|hint| (hint.operation, &hint.shapes)).collect()
     };
-    let alike = (alignment.gaps().filter(|(a, b)| a.len() == b.len()))
-        .flat_map(|(a, b)| a.zip(b))
-        .filter(|&(a, b)| shapes(0, a) == shapes(1, b));
-    let mut pairs: Vec<[usize; 2]> = alignment.pairs().chain(alike).map(Into::into).collect();
+    let by_name = align(&names_a, &names_b);
+    let mut pairs: Vec<[usize; 2]> = by_name.pairs().map(Into::into).collect();
+    for (gap_a, gap_b) in by_name.gaps() {
+        let (ours, theirs) = (outlines(0, gap_a.clone()), outlines(1, gap_b.clone()));
+        // A name that gives no shape says too little, unless the two run in step.
+        let in_step = ours.len() == theirs.len();
+        let by_outline = align(&ours, &theirs);
+        let alike = (by_outline.pairs()).filter(|&(a, _)| in_step || !ours[a].1.is_empty());
+        pairs.extend(alike.map(|(a, b)| [gap_a.start + a, gap_b.start + b]));
+    }
     pairs.sort_unstable();
     pairs
 }

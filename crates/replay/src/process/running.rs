@@ -67,7 +67,11 @@ impl<'r, 'a> Plan<'r, 'a> {
         let limit = self.replay.options.scratch_limit;
         if bytes > limit {
             let needed = bytes;
-            return Err(Error::Scratch { step, needed });
+            return Err(Error::Scratch {
+                step,
+                needed,
+                limit,
+            });
         }
         let capture = self.replay.capture.bytes().len() as u64;
         let overhead = capture.min(limit / 2) + PROBE_COST * self.probes.len() as u64 + PAGE;

@@ -16,10 +16,9 @@ use self::spans::SpanSet;
 use crate::tensors::{ALIGNMENT, Hint};
 use crate::{Error, Result};
 
-/// The usage bit of a buffer whose contents are constant once they are there.
-const IMMUTABLE: u32 = 1 << 19;
-/// The memory type bit that lets the device fill a buffer.
+/// The memory type bits that say whether the device can fill a buffer.
 const DEVICE_VISIBLE: u32 = 1 << 4;
+const HOST_LOCAL: u32 = 1 << 6;
 /// The least number of steps between two checkpoints.
 const CHECKPOINT_SPACING: u64 = 256;
 
@@ -173,9 +172,8 @@ struct Outline<'a> {
     inputs: Vec<Input<'a>>,
     unordered: Unordered,
     group_start: u64,
-    immutable: HashSet<u64>,
     host_only: HashSet<u64>,
-    /// Weights: what transfers have put in immutable buffers.
+    /// Weights: what transfers have put in constant buffers.
     constant: SpanSet,
     /// What transfers have written.
     initialised: SpanSet,
@@ -194,13 +192,10 @@ impl<'a> Outline<'a> {
     fn step(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>) {
         let mut writes = Box::default();
         match step.action {
-            Action::Allocate { buffer, request } => {
-                if request.usage & IMMUTABLE != 0 {
-                    self.immutable.insert(buffer.buffer);
-                }
-                if request.memory_type & DEVICE_VISIBLE == 0 {
-                    self.host_only.insert(buffer.buffer);
-                }
+            Action::Allocate { buffer, request }
+                if request.memory_type & (HOST_LOCAL | DEVICE_VISIBLE) == HOST_LOCAL =>
+            {
+                self.host_only.insert(buffer.buffer);
             }
             Action::Dispatch(launch) => writes = self.dispatch(step.index, &launch, objects),
             Action::Copy { source, .. } => self.consume(source),
@@ -208,7 +203,7 @@ impl<'a> Outline<'a> {
             _ => {}
         }
         if let Some(target) = step.action.target() {
-            self.transfer(step, target);
+            self.transfer(step, target, objects);
             writes = Box::new([target]);
         }
         self.reads.step(step, &writes);
@@ -223,9 +218,9 @@ impl<'a> Outline<'a> {
         }
     }
 
-    fn transfer(&mut self, step: &Step<'_, 'a>, target: Span) {
+    fn transfer(&mut self, step: &Step<'_, 'a>, target: Span, objects: &Objects<'a>) {
         self.initialised.insert(target);
-        let is_constant = self.immutable.contains(&target.buffer);
+        let is_constant = objects.buffer(target.buffer).is_some_and(|b| b.constant);
         // A fill may be what an initialiser's kernel starts from, and so may a copy.
         let (file, data) = match step.action {
             Action::HostWrite { data, .. } => (None, Some(data)),

@@ -80,7 +80,8 @@ impl Fitter<'_> {
                 let ty = self.hint.candidates(dtype, changed.len()).next()?;
                 let is_most = 2 * changed.len() as u64 > ty.byte_len();
                 let start = self.place(changed, &ty, is_most)?;
-                (self.hint.is_sure || is_most).then(|| self.write(start, ty, self.basis()))
+                (self.hint.operation.is_some() || self.hint.is_given || is_most)
+                    .then(|| self.write(start, ty, self.basis()))
             })
     }
 

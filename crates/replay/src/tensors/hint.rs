@@ -28,8 +28,8 @@ pub(crate) struct Hint {
     pub(crate) types: Vec<DType>,
     /// The shapes that the result may have, the likeliest first.
     pub(crate) shapes: Vec<Extents>,
-    /// Whether the operation leaves no doubt that it is the first.
-    pub(crate) is_sure: bool,
+    /// The operation, if it is one that leaves no doubt that the shape is the first.
+    pub(crate) operation: Option<&'static str>,
     /// Whether the user gave the type.
     pub(crate) is_given: bool,
 }
@@ -61,7 +61,7 @@ impl Hint {
         Self {
             types,
             shapes: (1..=rank).rev().map(|n| extents[..n].to_vec()).collect(),
-            is_sure: known.is_some() && rank > 0,
+            operation: known.map(|known| known.0).filter(|_| rank > 0),
             is_given: false,
         }
     }
@@ -75,7 +75,6 @@ impl Hint {
         };
         if !ty.shape().is_empty() {
             hint.shapes = vec![ty.shape().iter().copied().map(Some).collect()];
-            hint.is_sure = true;
         }
         hint
     }
