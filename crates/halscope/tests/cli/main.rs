@@ -15,6 +15,7 @@ mod info;
 mod inspect;
 mod manual;
 mod repair;
+mod replay;
 mod report;
 mod rewrite;
 mod steps;

@@ -105,7 +105,7 @@ impl Fitter<'_> {
         };
         (one.or_else(|| self.cast(changed)).map(|write| vec![write]))
             .or_else(several)
-            .unwrap_or_else(|| vec![self.flat(changed)])
+            .unwrap_or_else(|| vec![self.flat(changed, changed)])
     }
 
     /// A tensor in one of the name's shapes, nearly all of which changed.
@@ -139,10 +139,10 @@ impl Fitter<'_> {
         Some(self.write(start, ty, Basis::Values))
     }
 
-    /// The changes as they are, widened to whole elements.
-    fn flat(&self, changed: &Range<usize>) -> Write {
+    /// The changes as they are, widened to whole elements. All of `solid` was written.
+    fn flat(&self, changed: &Range<usize>, solid: &Range<usize>) -> Write {
         let after = &self.snapshot.after;
-        let sample = &after[self.align_down(changed.start, 8)..changed.end];
+        let sample = &after[self.align_down(solid.start, 8)..solid.end];
         let whole = |dtype: &DType| {
             self.widen(changed, *dtype)
                 .len()
@@ -164,7 +164,7 @@ impl Fitter<'_> {
     }
 
     fn scattered(&self, hull: &Range<usize>, groups: &[Range<usize>]) -> Write {
-        let mut write = self.flat(hull);
+        let mut write = self.flat(hull, &groups[0]);
         let start = (write.span.offset - self.snapshot.span.offset) as usize;
         let widened = groups
             .iter()

@@ -1,0 +1,42 @@
+//! Replaying for values, beside a plain replay: `cargo bench -p halscope --bench replay`.
+
+use std::path::Path;
+
+use halscope_testkit::bench::{commands, loop_capture, minilm};
+use halscope_testkit::{Program, tool};
+
+fn main() {
+    let model = minilm("minilm.ireereplay");
+    let ours = [
+        "run",
+        "trace",
+        "trace --stop-at nan",
+        "trace --scratch-limit 64MiB",
+        "isolate --dispatch 101 -o -",
+        "shake",
+    ];
+    let mut rows = beside_the_runner(&model, &ours);
+    rows.push(("compare", halscope("compare", &model).arg(&model)));
+    commands("all-MiniLM-L6-v2, 102 dispatches", 9, rows);
+
+    let inline = minilm("minilm-inline.ireereplay");
+    let rows = beside_the_runner(&inline, &["run", "trace"]);
+    commands("The same with inline weights, 269 MB", 9, rows);
+
+    let rows = beside_the_runner(&loop_capture(500), &["run", "trace"]);
+    commands("A loop of 3,500 tiny dispatches", 3, rows);
+}
+
+fn beside_the_runner<'a>(capture: &Path, ours: &[&'a str]) -> Vec<(&'a str, Program)> {
+    let runner = Program::new(tool("iree-run-replay")).arg("--device=local-task");
+    let ours = ours.iter().map(|&line| (line, halscope(line, capture)));
+    let plain = ("iree-run-replay", runner.arg(capture));
+    [plain].into_iter().chain(ours).collect()
+}
+
+fn halscope(arguments: &str, capture: &Path) -> Program {
+    Program::new(env!("CARGO_BIN_EXE_halscope"))
+        .env("HALSCOPE_RUNNER", tool("iree-run-replay"))
+        .args(arguments.split(' '))
+        .arg(capture)
+}

@@ -1,0 +1,103 @@
+//! `halscope compare`.
+
+use std::fs;
+use std::path::Path;
+
+use halscope_testkit::{Folder, files_in, testdata};
+use serde_json::{Value, json};
+
+use super::programs::{LAYER_INPUTS, TASK, layers};
+use super::{npy_data, patched, replay, sample};
+
+pub(super) fn compare(a: &Path, b: &Path, flags: &[&str], code: i32) -> Value {
+    replay("compare", a)
+        .arg(b)
+        .arg("--json")
+        .args(flags)
+        .exits(code)
+        .json()
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn one_program_agrees_with_itself_however_it_was_compiled() {
+    for name in ["mlp-vmvx", "mlp-direct", "mlp-v1", "mlp-v3.12.0", "mlp-dt"] {
+        let found = compare(&sample("mlp"), &sample(name), &[], 0);
+        assert_eq!(found["first"], Value::Null, "{name}");
+        // Data tiling lays the first product out differently.
+        let pairs = if name == "mlp-dt" { 2 } else { 3 };
+        assert_eq!(found["pairs"].as_array().unwrap().len(), pairs, "{name}");
+        assert_eq!(found["outputs"][0]["agrees"], true, "{name}");
+    }
+    compare(&sample("params-all"), &sample("params-digest"), &[], 0);
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn the_tolerance_decides() {
+    let exact = ["--atol", "0", "--rtol", "0"];
+    let found = compare(&sample("mlp"), &sample("mlp-vmvx"), &exact, 1);
+    assert_eq!(found["first"]["dispatch"], 2);
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn different_inputs_are_reported_first() {
+    let folder = Folder::default();
+    let weights = npy_data(testdata("captures/mlp.in2.npy"));
+    let other = patched(&folder, &sample("mlp"), &weights, &9_f32.to_le_bytes());
+    let found = compare(&sample("mlp"), &other, &[], 1);
+    assert_eq!(
+        found["inputs"],
+        json!(["input 2 has other values (step 5 of A, 5 of B)"])
+    );
+    assert_eq!(found["first"]["dispatch"], 1);
+    let text = replay("compare", sample("mlp")).arg(other).exits(1).stdout;
+    assert!(text.starts_with("Inputs     the inputs differ"), "{text}");
+
+    let mut parameters = fs::read(testdata("captures/params.irpa")).unwrap();
+    parameters[259] ^= 0x80;
+    folder.write("params.irpa", parameters);
+    let beside = folder.write("c.ireereplay", fs::read(sample("params-ref")).unwrap());
+    assert_eq!(
+        compare(&sample("params-ref"), &beside, &[], 1)["inputs_differ"],
+        true
+    );
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_substituted_kernel_is_named_and_its_error_followed() {
+    let [good, bad] =
+        ["arith.addf", "arith.mulf"].map(|op| TASK.record(&layers(op, true), &LAYER_INPUTS));
+    let parts = Folder::default();
+    let extract = crate::halscope().arg("extract").arg(&bad.capture);
+    extract.arg("-o").arg(parts.path()).exits(0);
+    let executable = files_in(parts.path(), ".so").remove(0);
+    let flag = format!(
+        "--replay_executable_substitution=all={}",
+        executable.display()
+    );
+
+    for (other, flags) in [(&good.capture, &[&*flag][..]), (&bad.capture, &[])] {
+        let found = compare(&good.capture, other, flags, 1);
+        assert_eq!(found["inputs_differ"], false);
+        assert_eq!(found["first"]["dispatch"], 1);
+        // The product is 3 everywhere: 3 + 3 against 3 * 3, and then twice that.
+        let errors = [0, 1, 2].map(|n| &found["pairs"][n]["difference"]["max_error"]);
+        assert_eq!(errors, [0.0, 3.0, 6.0]);
+        assert_eq!(found["outputs"][0]["difference"]["share"], 1.0);
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn other_fusion_is_no_difference() {
+    let [fused, apart] =
+        [false, true].map(|apart| TASK.record(&layers("arith.addf", apart), &LAYER_INPUTS));
+    let found = compare(&fused.capture, &apart.capture, &[], 0);
+    assert_eq!(found["first"], Value::Null);
+    assert_eq!(found["unpaired"]["a"], json!([]));
+    assert_eq!(found["unpaired"]["b"].as_array().unwrap().len(), 1);
+    assert_eq!(found["outputs"][0]["agrees"], true);
+}
