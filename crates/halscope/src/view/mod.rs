@@ -8,8 +8,7 @@ mod values;
 pub(crate) use finding::{FindingJson, finding_text};
 pub(crate) use selector::SelectorFlags;
 pub(crate) use step::{
-    FileJson, SourceJson, SpanJson, StepJson, action_text, hex, memory_type_names, source_line,
-    step_text,
+    FileJson, SourceJson, SpanJson, StepJson, hex, memory_type_names, source_line, step_text,
 };
 pub(crate) use values::{
     DifferenceJson, TensorJson, ToleranceFlags, difference_text, percent, stats_text,

@@ -48,7 +48,7 @@ pub(crate) fn step_text<'a>(step: &Step<'_, 'a>, objects: &Objects<'a>) -> impl 
 }
 
 /// A step's kind and arguments.
-pub(crate) fn action_text<'a>(action: &Action<'_, 'a>, objects: &Objects<'a>) -> impl Display {
+fn action_text<'a>(action: &Action<'_, 'a>, objects: &Objects<'a>) -> impl Display {
     let file = move |id, offset| FileJson::new(id, offset, objects);
     fmt::from_fn(move |f| {
         write!(f, "{:<10}  ", action.kind().name())?;
