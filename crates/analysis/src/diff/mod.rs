@@ -8,6 +8,7 @@ mod fields;
 mod kernels;
 mod matcher;
 mod pairing;
+mod preloaded;
 mod side;
 
 use foldhash::HashSet;

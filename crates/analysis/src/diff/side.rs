@@ -84,7 +84,7 @@ pub(super) struct Arguments<'a> {
 pub(super) enum Part {
     /// By its place in the sequence.
     Work,
-    /// It reads a file, which the compiler has done in any order. It goes with its buffer or
+    /// It brings weights in, which the compiler has done in any order. It goes with its buffer or
     /// its data.
     Load,
     /// It allocates or releases a buffer, and goes with that buffer.
@@ -143,7 +143,7 @@ impl<'a> Side<'a> {
     pub fn read(capture: &Capture<'a>, data: &mut impl Fingerprints) -> Result<Self, TooLong> {
         let mut reader = Reader::default();
         let run = interpret(capture, |event, objects| reader.take(event, objects, data))?;
-        Ok(Self {
+        let mut side = Self {
             kernels: dispatched(&run.objects, &reader.dispatches, data),
             run,
             memory: reader.memory,
@@ -151,7 +151,9 @@ impl<'a> Side<'a> {
             operations: reader.operations,
             rows: reader.rows,
             buffers: reader.buffers,
-        })
+        };
+        side.trim_preloaded(reader.imports, data);
+        Ok(side)
     }
 
     /// The formats of the executables that it dispatches, in order of name.
@@ -223,6 +225,8 @@ struct Reader<'a> {
     rows: Vec<Row>,
     buffers: Vec<u32>,
     concurrent: bool,
+    /// The steps that fill an imported buffer, with its bytes.
+    imports: Vec<(usize, &'a [u8])>,
     /// The range of the last step, if that was a host read.
     just_read: Option<Span>,
     /// Room for a step's ranges.
@@ -311,6 +315,21 @@ impl<'a> Reader<'a> {
                 }
             }
             Action::FileRead { .. } => part = Part::Load,
+            Action::HostWrite { target, data } => {
+                // IREE imports a module's constants if they happen to be aligned in memory, and
+                // otherwise reads them as a file.
+                if objects.buffer(target.buffer).is_some_and(|b| b.constant) {
+                    part = Part::Load;
+                }
+                // Only an import allocates and writes in one record.
+                if self
+                    .rows
+                    .last()
+                    .is_some_and(|row| row.record == step.record)
+                {
+                    self.imports.push((self.rows.len(), data));
+                }
+            }
             Action::HostRead { source } => {
                 self.just_read = Some(source);
                 if read_before == self.just_read {

@@ -179,6 +179,44 @@ fn external_weights_are_compared_by_content_in_any_order() {
         .exits(1);
 }
 
+/// One dispatch over the first four bytes of the buffer that `load` makes.
+fn with_weights(load: impl FnOnce(&mut Builder) -> u64) -> Vec<u8> {
+    let mut builder = Builder::default();
+    let executable = builder.executable(&[("apply", 0, 1)]);
+    let weights = range(load(&mut builder), 0, 4);
+    let commands = builder.begin(true, 0);
+    builder.dispatch(commands, (executable, 0), &[], &[weights]);
+    builder.end(commands);
+    builder.execute(commands, &[], UNORDERED);
+    builder.finish()
+}
+
+#[test]
+fn constants_are_the_same_whether_imported_or_read() {
+    let imported = |data: &[u8]| with_weights(|builder| builder.import_constant(data));
+    let read = with_weights(|builder| {
+        let buffer = builder.allocate_constant(8);
+        let file = builder.embedded_file(b"aaaabbbb");
+        builder.file_read(file, 0, range(buffer, 0, 8), UNORDERED);
+        buffer
+    });
+    compare(&imported(b"aaaabbbb"), &read, 0);
+    let (_, json) = compare(&imported(b"aaaaBBBB"), &read, 1);
+    assert!(matches!(&json["data"].as_array().unwrap()[..], [d] if d["kind"] == "weights"));
+}
+
+#[test]
+fn what_follows_a_preloaded_parameter_in_memory_does_not_count() {
+    let preloaded = |memory: &[u8]| {
+        with_weights(|builder| {
+            builder.embedded_file(b"IRPAaaaa");
+            builder.import_constant(memory)
+        })
+    };
+    compare(&preloaded(b"aaaa1234"), &preloaded(b"aaaa5678"), 0);
+    compare(&preloaded(b"aaaa1234"), &preloaded(b"aaab1234"), 1);
+}
+
 #[test]
 fn changed_code_is_laid_to_its_kernel() {
     let json = diff(capture("mlp"), capture("mlp-dt"))

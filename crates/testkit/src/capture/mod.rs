@@ -189,6 +189,37 @@ impl Builder {
         self.create(102, ALLOCATOR, 2, Self::allocation(size))
     }
 
+    fn constant_allocation(size: u64) -> Fields {
+        let usage = 0x0008_0c03;
+        fields().u64([size, ANY_QUEUE, 0]).u32([usage, 0x30, 1, 0])
+    }
+
+    /// Allocates a buffer that is declared constant.
+    pub fn allocate_constant(&mut self, size: u64) -> u64 {
+        self.create(102, ALLOCATOR, 2, Self::constant_allocation(size))
+    }
+
+    /// Imports the host's memory as a buffer that is declared constant.
+    pub fn import_constant(&mut self, data: &[u8]) -> u64 {
+        let length = data.len() as u64;
+        let payload = Self::constant_allocation(length).u32([1, 0]).u64([length]);
+        self.create(103, ALLOCATOR, 26, payload.bytes(data.to_vec()))
+    }
+
+    /// Gives the last record a status other than success.
+    pub fn fail_last(&mut self, status: u32) {
+        let last = *boundaries(&self.bytes).iter().nth_back(1).unwrap();
+        self.bytes[last + 76..last + 80].copy_from_slice(&status.to_le_bytes());
+    }
+
+    /// Imports a file that the capture embeds.
+    pub fn embedded_file(&mut self, contents: &[u8]) -> u64 {
+        let length = contents.len() as u64;
+        let payload = fields().u64([ANY_QUEUE, length, 0, 0, 0, length]);
+        let payload = payload.u32([1, 0, 0, 2, 0, 0, 0]).bytes([0; 36]);
+        self.create(10, DEVICE, 23, payload.bytes(contents.to_vec()))
+    }
+
     /// Writes to a buffer through a mapping.
     pub fn host_write(&mut self, buffer: u64, offset: u64, data: &[u8]) {
         let length = data.len() as u64;
