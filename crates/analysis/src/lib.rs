@@ -25,7 +25,7 @@ pub use event::{Action, Event, Launch, Span, Step, StepKind, Submission};
 pub use executable::{Executable, Kernel};
 pub use file_bytes::FileBytes;
 pub use finding::{Code, Finding, Place, Severity};
-pub use interpret::{Interpreter, Run, interpret, is_inert, walk};
+pub use interpret::{FailedCalls, Interpreter, Run, interpret, is_inert, walk};
 pub use memory::Memory;
 pub use name::unnumbered;
 pub use objects::{Buffer, CommandBuffer, File, Objects};

@@ -7,7 +7,9 @@ use halscope_capture::{Capture, Error, Version};
 use indexmap::IndexMap;
 
 use crate::check::{Checker, FileCheck, Findings};
-use crate::{Action, Code, Event, Finding, Kernel, Memory, Run, Span, Step, StepKind, walk};
+use crate::{
+    Action, Code, Event, Finding, Kernel, Memory, Objects, Run, Span, Step, StepKind, walk,
+};
 
 /// How many distinct host writes and host reads are listed.
 const MOST_LISTED: usize = 64;
@@ -31,7 +33,7 @@ impl<'a> Overview<'a> {
     pub fn of(capture: &Capture<'a>) -> Self {
         let (mut activity, mut checker) = (Activity::default(), Checker::default());
         let run = walk(capture, |event, objects| {
-            activity.event(event);
+            activity.event(event, objects);
             checker.event(event, objects);
         });
         let size = capture.bytes().len() as u64;
@@ -78,10 +80,20 @@ impl<'a> Overview<'a> {
                 .then_some(Obstacle::NoDevice),
             error.map(Obstacle::Error),
             file.map(Obstacle::File),
+            self.has_files_on_vulkan().then_some(Obstacle::FileOnVulkan),
         ]
         .into_iter()
         .flatten()
         .collect()
+    }
+
+    fn has_files_on_vulkan(&self) -> bool {
+        let objects = &self.run.objects;
+        let mut formats = objects.executables().iter().map(|e| e.prepare.format);
+        formats.len() > 0
+            && formats.all(|format| format.starts_with(b"vulkan-"))
+            && objects.files().iter().any(|file| file.is_external())
+            && self.activity.total(StepKind::FileRead).count > 0
     }
 }
 
@@ -99,6 +111,11 @@ pub enum Obstacle<'f> {
     Error(&'f Finding),
     #[error("{}", .0.message)]
     File(&'f Finding),
+    #[error(
+        "on Vulkan, IREE's runner reads no external file; `halscope rewrite --embed-files` takes \
+         the weights in"
+    )]
+    FileOnVulkan,
 }
 
 /// What a capture's steps add up to.
@@ -110,10 +127,12 @@ pub struct Activity<'a> {
     kinds: BTreeMap<StepKind, Total>,
     /// The scopes by name, in order of appearance.
     pub scopes: IndexMap<&'a [u8], ScopeTotal>,
-    /// The first ranges that the host writes, each with its first step.
-    pub inputs: IndexMap<Span, u64>,
-    /// The first ranges that the host reads, likewise.
-    pub host_reads: IndexMap<Span, u64>,
+    /// What the host writes, apart from constants.
+    pub inputs: HostAccess,
+    /// What the host puts in buffers that are declared constant.
+    pub constants: Total,
+    /// What the host reads.
+    pub host_reads: HostAccess,
     /// Dispatches by kernel index.
     dispatches: Vec<u64>,
     /// Where in `scopes` the open ones are.
@@ -127,6 +146,31 @@ pub struct Total {
     pub count: u64,
     /// The bytes.
     pub bytes: u64,
+}
+
+impl Total {
+    fn add(&mut self, bytes: u64) {
+        self.count += 1;
+        self.bytes = self.bytes.saturating_add(bytes);
+    }
+}
+
+/// The host's writes, or its reads.
+#[derive(Debug, Default)]
+pub struct HostAccess {
+    /// All of them.
+    pub total: Total,
+    /// The first distinct ranges, each with its first step.
+    pub ranges: IndexMap<Span, u64>,
+}
+
+impl HostAccess {
+    fn add(&mut self, span: Span, step: u64) {
+        self.total.add(span.length);
+        if self.ranges.len() < MOST_LISTED {
+            self.ranges.entry(span).or_insert(step);
+        }
+    }
 }
 
 /// What happens in the scopes of one name, apart from scopes within them.
@@ -155,9 +199,9 @@ impl<'a> Activity<'a> {
     }
 
     #[inline]
-    fn event(&mut self, event: Event<'_, 'a>) {
+    fn event(&mut self, event: Event<'_, 'a>, objects: &Objects<'a>) {
         match event {
-            Event::Step(step) => self.step(step),
+            Event::Step(step) => self.step(step, objects),
             Event::ScopeBegin(name) => {
                 let scope = self.scopes.entry(name);
                 self.open.push(scope.index());
@@ -168,32 +212,23 @@ impl<'a> Activity<'a> {
         }
     }
 
-    fn step(&mut self, step: &Step<'_, 'a>) {
+    fn step(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>) {
         self.memory.apply(step);
         let kind = step.action.kind();
+        let moved = (step.action.spans().next()).filter(|_| kind != StepKind::Dispatch);
         let total = self.kinds.entry(kind).or_default();
-        total.count += 1;
-        if let Some(span) = step
-            .action
-            .spans()
-            .next()
-            .filter(|_| kind != StepKind::Dispatch)
-        {
-            total.bytes = total.bytes.saturating_add(span.length);
-        }
+        total.add(moved.map_or(0, |span| span.length));
         if let Some(&innermost) = self.open.last() {
             let scope = &mut self.scopes[innermost];
             scope.steps += 1;
             scope.dispatches += u64::from(kind == StepKind::Dispatch);
         }
-        let list = |listed: &mut IndexMap<Span, u64>, span| {
-            if listed.len() < MOST_LISTED {
-                listed.entry(span).or_insert(step.index);
-            }
-        };
         match step.action {
-            Action::HostWrite { target, .. } => list(&mut self.inputs, target),
-            Action::HostRead { source } => list(&mut self.host_reads, source),
+            Action::HostWrite { target, .. } => match objects.buffer(target.buffer) {
+                Some(buffer) if buffer.constant => self.constants.add(target.length),
+                _ => self.inputs.add(target, step.index),
+            },
+            Action::HostRead { source } => self.host_reads.add(source, step.index),
             Action::Dispatch(launch) => {
                 let kernel = launch.kernel.index;
                 if kernel >= self.dispatches.len() {

@@ -3,6 +3,7 @@
 //! Whatever it cannot make sense of becomes a finding, and it goes on.
 
 mod commands;
+mod failed;
 mod host;
 mod queue;
 mod resolve;
@@ -14,6 +15,7 @@ use halscope_capture::{
     Version,
 };
 
+pub use self::failed::FailedCalls;
 use crate::objects::New;
 use crate::{Action, Code, Event, FileBytes, Finding, Objects, Place, Span, Step, Submission};
 
@@ -30,6 +32,8 @@ pub struct Run<'a> {
     pub dispatches: u64,
     /// Where the bytes of those records go.
     pub bytes: FileBytes,
+    /// The calls that failed, if any did.
+    pub failed: Option<FailedCalls>,
     /// The damage that ended the records early.
     pub damage: Option<Error>,
 }
@@ -116,6 +120,7 @@ pub struct Interpreter<'a> {
     steps: u64,
     dispatches: u64,
     bytes: FileBytes,
+    failed: Option<FailedCalls>,
     /// The open scopes, and the records that opened them.
     scopes: Vec<&'a [u8]>,
     scope_records: Vec<u64>,
@@ -144,6 +149,7 @@ impl<'a> Interpreter<'a> {
             steps: 0,
             dispatches: 0,
             bytes: FileBytes::default(),
+            failed: None,
             scopes: Vec::new(),
             scope_records: Vec::new(),
             place: Place::default(),
@@ -193,6 +199,7 @@ impl<'a> Interpreter<'a> {
             steps: self.steps,
             dispatches: self.dispatches,
             bytes: self.bytes,
+            failed: self.failed,
             damage,
         })
     }
@@ -223,7 +230,9 @@ impl<'a> Interpreter<'a> {
                 }
                 _ => {}
             },
-            RecordType::OPERATION | RecordType::UNSUPPORTED if header.status != Status::OK => {}
+            RecordType::OPERATION | RecordType::UNSUPPORTED if header.status != Status::OK => {
+                self.failed_call(&header, payload);
+            }
             RecordType::OPERATION => self.operation(&header, payload, sink)?,
             RecordType::UNSUPPORTED => self.report(
                 Code::Unsupported,

@@ -91,6 +91,16 @@ fn sizes_that_wrapped_are_told_from_large_ones() {
 }
 
 #[test]
+fn a_wrapped_size_is_found_in_the_call_that_it_made_fail() {
+    for (size, expected) in [(u64::MAX - 383, &[Code::WrappedSize][..]), (1 << 40, &[])] {
+        let mut b = Builder::default();
+        b.alloca(size, UNORDERED);
+        b.fail_last(8);
+        assert_eq!(codes(&b), expected);
+    }
+}
+
+#[test]
 fn a_released_buffer_is_gone() {
     let mut b = Builder::default();
     let buffer = b.alloca(16, UNORDERED);

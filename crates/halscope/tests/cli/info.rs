@@ -1,6 +1,7 @@
 //! `info`.
 
-use halscope_testkit::testdata;
+use halscope_testkit::capture::{Builder, UNORDERED, range};
+use halscope_testkit::{Folder, testdata};
 use serde_json::{Value, json};
 
 use crate::halscope;
@@ -12,6 +13,12 @@ fn info(name: &str) -> Value {
         .cwd(testdata("captures"))
         .exits(0)
         .json()
+}
+
+/// The text and the JSON for a capture.
+fn describe(capture: Vec<u8>) -> (String, Value) {
+    let info = || halscope().args(["info", "-"]).stdin(capture.clone());
+    (info().exits(0).stdout, info().arg("--json").exits(0).json())
 }
 
 #[test]
@@ -82,6 +89,56 @@ fn it_says_whether_the_capture_can_replay_here() {
             "{info}"
         );
     }
+}
+
+#[test]
+fn imported_constants_are_not_inputs() {
+    let mut builder = Builder::default();
+    builder.import_constant(&[1; 64]);
+    let input = builder.allocate(4);
+    builder.host_write(input, 0, b"data");
+    let (text, json) = describe(builder.finish());
+    assert!(text.contains("Inputs     1 host write (4 B)"), "{text}");
+    assert!(text.contains("Constants  1 host write (64 B)"), "{text}");
+    assert_eq!(json["inputs"]["ranges"].as_array().unwrap().len(), 1);
+    assert_eq!(json["constants"], json!({"count": 1, "bytes": 64}));
+}
+
+#[test]
+fn the_call_that_stopped_the_program_is_named() {
+    let mut builder = Builder::default();
+    builder.import_constant(&[1; 64]);
+    builder.fail_last(11);
+    assert_eq!(describe(builder.finish()).1["failed_calls"], json!(null));
+
+    let record = builder.next_record();
+    builder.alloca(u64::MAX - 383, UNORDERED);
+    builder.fail_last(8);
+    let (text, json) = describe(builder.finish());
+    assert!(text.contains("returned RESOURCE_EXHAUSTED"), "{text}");
+    assert_eq!(
+        json["failed_calls"],
+        json!({"count": 1, "record": record, "operation": "device.queue_alloca", "status": "RESOURCE_EXHAUSTED"})
+    );
+}
+
+#[test]
+fn external_weights_on_vulkan_need_embedding() {
+    let folder = Folder::default();
+    let mut builder = Builder::default();
+    builder.executable(&[("apply", 0, 1)]);
+    let file = builder.external_file(folder.write("weights", "aaaa").to_str().unwrap(), 4);
+    let weights = builder.allocate(4);
+    builder.file_read(file, 0, range(weights, 0, 4), UNORDERED);
+    let mut capture = builder.finish();
+    assert_eq!(describe(capture.clone()).1["can_replay"], true);
+
+    let (cpu, vulkan) = (b"embedded-elf-x86_64", b"vulkan-spirv-fb-ptr");
+    let at = capture.windows(cpu.len()).position(|w| w == cpu).unwrap();
+    capture[at..at + cpu.len()].copy_from_slice(vulkan);
+    let (text, json) = describe(capture);
+    assert!(text.contains("--embed-files"), "{text}");
+    assert_eq!(json["can_replay"], false);
 }
 
 mod with_corpus {

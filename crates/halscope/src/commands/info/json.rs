@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use halscope_analysis::overview::{Overview, Total};
-use halscope_analysis::{Code, Span, StepKind};
+use halscope_analysis::Code;
+use halscope_analysis::overview::{HostAccess, Overview, Total};
 use halscope_capture::Capture;
-use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::LARGEST_BUFFERS;
@@ -25,6 +24,7 @@ pub(crate) struct InfoJson<'o> {
     kernels: Vec<Kernel<'o>>,
     transfers: BTreeMap<&'static str, Sum>,
     inputs: Host,
+    constants: Sum,
     host_reads: Host,
     files: Vec<File<'o>>,
     peak_bytes: u64,
@@ -33,6 +33,7 @@ pub(crate) struct InfoJson<'o> {
     peak_buffers: Vec<Buffer>,
     records_releases: bool,
     bytes: Bytes,
+    failed_calls: Option<FailedCalls>,
     damaged: bool,
     can_replay: bool,
     obstacles: Vec<String>,
@@ -113,13 +114,21 @@ struct Bytes {
     unreadable: u64,
 }
 
+#[derive(Serialize)]
+struct FailedCalls {
+    count: u64,
+    record: u64,
+    operation: String,
+    status: String,
+}
+
 impl<'o> InfoJson<'o> {
     pub(crate) fn new(capture: &Capture<'_>, overview: &'o Overview<'_>) -> Self {
         let (run, activity, bytes) = (&overview.run, &overview.activity, overview.run.bytes);
         let (objects, memory) = (&run.objects, &activity.memory);
-        let host = |kind, spans: &IndexMap<Span, u64>| Host {
-            sum: activity.total(kind).into(),
-            ranges: (spans.iter())
+        let host = |access: &HostAccess| Host {
+            sum: access.total.into(),
+            ranges: (access.ranges.iter())
                 .map(|(&span, &step)| HostRange {
                     step,
                     span: span.into(),
@@ -165,8 +174,9 @@ impl<'o> InfoJson<'o> {
             transfers: (activity.transfers())
                 .map(|(kind, total)| (kind.name(), total.into()))
                 .collect(),
-            inputs: host(StepKind::HostWrite, &activity.inputs),
-            host_reads: host(StepKind::HostRead, &activity.host_reads),
+            inputs: host(&activity.inputs),
+            constants: activity.constants.into(),
+            host_reads: host(&activity.host_reads),
             files: (objects.files().iter())
                 .map(|file| File {
                     id: file.id,
@@ -195,6 +205,12 @@ impl<'o> InfoJson<'o> {
                 records: bytes.records,
                 unreadable: overview.unreadable,
             },
+            failed_calls: run.failed.map(|failed| FailedCalls {
+                count: failed.count,
+                record: failed.record,
+                operation: failed.operation.to_string(),
+                status: failed.status.to_string(),
+            }),
             damaged: overview
                 .findings
                 .errors()

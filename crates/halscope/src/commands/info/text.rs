@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use halscope_analysis::overview::{Obstacle, Overview, Total};
-use halscope_analysis::{Span, StepKind};
+use halscope_analysis::Span;
+use halscope_analysis::overview::{HostAccess, Obstacle, Overview, Total};
 use halscope_capture::{Capture, FileReference, FileValidation};
-use indexmap::IndexMap;
 
 use super::LARGEST_BUFFERS;
 use crate::term::style::{DIM, ERROR, GOOD, HEADING, NAME, paint};
@@ -39,20 +38,18 @@ pub(super) fn print(
         plural(run.dispatches, "dispatch"),
         plural(overview.kernels().len(), "kernel"),
     )?;
-    let (writes, reads) = (
-        activity.total(StepKind::HostWrite),
-        activity.total(StepKind::HostRead),
-    );
     [
         devices(overview),
         scopes(overview),
         kernels(overview),
         transfers(overview),
-        host("Inputs", "host write", writes, &activity.inputs),
-        host("Host reads", "read", reads, &activity.host_reads),
+        host("Inputs", "host write", &activity.inputs),
+        constants(activity.constants),
+        host("Host reads", "read", &activity.host_reads),
         files(overview),
         memory(overview),
         bytes(overview, size),
+        failed(overview),
         replay(overview),
     ]
     .iter()
@@ -128,7 +125,8 @@ fn transfers(overview: &Overview<'_>) -> Section {
     section
 }
 
-fn host(label: &'static str, noun: &str, total: Total, spans: &IndexMap<Span, u64>) -> Section {
+fn host(label: &'static str, noun: &str, access: &HostAccess) -> Section {
+    let (total, spans) = (access.total, &access.ranges);
     let mut section = Section::new(label);
     if total.count == 0 {
         section.line("none");
@@ -141,6 +139,15 @@ fn host(label: &'static str, noun: &str, total: Total, spans: &IndexMap<Span, u6
         "{count} ({size}): {}",
         list(first.chain(more), "")
     ));
+    section
+}
+
+fn constants(total: Total) -> Section {
+    let mut section = Section::new("Constants");
+    if total.count > 0 {
+        let (count, size) = (plural(total.count, "host write"), Size(total.bytes));
+        section.line(format_args!("{count} ({size})"));
+    }
     section
 }
 
@@ -220,6 +227,21 @@ fn bytes(overview: &Overview<'_>, size: u64) -> Section {
             Cell::new(format_args!("{:.0}%", 100.0 * share as f64 / size as f64)).right(),
             Cell::new(what),
         ]);
+    }
+    section
+}
+
+fn failed(overview: &Overview<'_>) -> Section {
+    let mut section = Section::new("Failed");
+    if let Some(failed) = overview.run.failed {
+        section.line(format_args!(
+            "{}, which replay skips: {}{} returned {} at record {}",
+            plural(failed.count, "call"),
+            if failed.count > 1 { "last, " } else { "" },
+            failed.operation,
+            failed.status,
+            failed.record,
+        ));
     }
     section
 }
