@@ -104,7 +104,7 @@ impl<T: Into<Cell>> From<Option<T>> for Cell {
 
 impl Summary {
     /// Adds a labelled value, unless it is [`Cell::Empty`].
-    pub fn fact(&mut self, label: impl Into<String>, value: impl Into<Cell>) {
+    pub(crate) fn fact(&mut self, label: impl Into<String>, value: impl Into<Cell>) {
         match value.into() {
             Cell::Empty => {}
             value => self.blocks.push(Block::Fact(label.into(), value)),
@@ -134,7 +134,7 @@ impl Summary {
     }
 
     /// Adds an indented summary under a title.
-    pub fn section(&mut self, title: impl Into<String>, fill: impl FnOnce(&mut Summary)) {
+    pub(crate) fn section(&mut self, title: impl Into<String>, fill: impl FnOnce(&mut Summary)) {
         let mut inner = Summary::default();
         fill(&mut inner);
         self.blocks.push(Block::Section(title.into(), inner));
@@ -155,7 +155,7 @@ pub struct Part<'a> {
 
 impl<'a> Part<'a> {
     /// A part that `write` produces on demand.
-    pub fn new(
+    pub(crate) fn new(
         name: impl Into<String>,
         extension: &'static str,
         write: impl Fn(&mut dyn Write) -> io::Result<()> + 'a,
@@ -168,7 +168,7 @@ impl<'a> Part<'a> {
     }
 
     /// A part that is these bytes.
-    pub fn bytes(name: impl Into<String>, extension: &'static str, bytes: &'a [u8]) -> Self {
+    pub(crate) fn bytes(name: impl Into<String>, extension: &'static str, bytes: &'a [u8]) -> Self {
         Self::new(name, extension, |out| out.write_all(bytes))
     }
 

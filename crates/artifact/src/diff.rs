@@ -111,7 +111,7 @@ fn sides(File { data, map }: File<'_>) -> Vec<(Subject<'_>, Side<'_>)> {
 
 impl<'a> Subject<'a> {
     /// The path of the field, or of the field before the gap.
-    pub fn path(self) -> Option<&'a str> {
+    pub(crate) fn path(self) -> Option<&'a str> {
         match self {
             Self::Field(path) => Some(path),
             Self::Gap { after } => after,

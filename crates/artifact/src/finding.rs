@@ -31,9 +31,9 @@ impl From<usize> for Location {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Error {
     /// Where the bad value is.
-    pub location: Location,
+    pub(crate) location: Location,
     /// What is wrong. May quote the file, so printers escape it.
-    pub message: String,
+    pub(crate) message: String,
 }
 
 impl Error {
@@ -99,7 +99,7 @@ impl Finding {
     }
 
     /// The same finding, placed in a member of a bundle.
-    pub fn in_file(self, file: impl Into<String>) -> Self {
+    pub(crate) fn in_file(self, file: impl Into<String>) -> Self {
         Self {
             file: Some(file.into()),
             ..self

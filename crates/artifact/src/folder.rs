@@ -44,12 +44,12 @@ impl<'a> Folder<'a> {
     }
 
     /// Whether the folder's own name ends in `.extension`.
-    pub fn has_extension(&self, extension: &str) -> bool {
+    pub(crate) fn has_extension(&self, extension: &str) -> bool {
         self.root.extension().is_some_and(|own| own == extension)
     }
 
     /// Whether `member` is a regular file.
-    pub fn has(&self, member: &str) -> bool {
+    pub(crate) fn has(&self, member: &str) -> bool {
         self.resolve(member).is_ok_and(|path| path.is_file())
     }
 
@@ -63,7 +63,7 @@ impl<'a> Folder<'a> {
     }
 
     /// The names in the subfolder `member` (`""` for the folder itself), sorted.
-    pub fn list(&self, member: &str) -> io::Result<Vec<String>> {
+    pub(crate) fn list(&self, member: &str) -> io::Result<Vec<String>> {
         let mut names = (self.resolve(member)?.read_dir()?)
             .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
             .collect::<io::Result<Vec<_>>>()?;

@@ -5,7 +5,7 @@ use crate::{
 };
 
 /// What a parser returns. An error ends the reading, but keeps the fields recorded until then; a
-/// parser that can go on uses [`Tree::recover`] instead.
+/// parser that can go on uses `Tree::recover` instead.
 pub type Parsed<'a> = Result<Box<dyn Contents + 'a>>;
 
 /// A kind of file.
@@ -16,9 +16,9 @@ pub struct Format {
     pub title: &'static str,
     /// Whether these bytes, a whole file, are of this kind. Quick even on a huge file, and true
     /// for a damaged one where possible, so that the damage gets reported.
-    pub detect: fn(&[u8]) -> bool,
+    pub(crate) detect: fn(&[u8]) -> bool,
     /// Reads a file that `detect` accepted.
-    pub parse: for<'a> fn(Reader<'a>, &mut Tree) -> Parsed<'a>,
+    pub(crate) parse: for<'a> fn(Reader<'a>, &mut Tree) -> Parsed<'a>,
 }
 
 impl Format {
@@ -35,15 +35,15 @@ impl Format {
 ///
 /// Its members are also read one by one, so a bundle reports only what takes several of them to
 /// see. If it has [`Part`]s, they are extracted in place of its members' own.
-pub struct Bundle {
+pub(crate) struct Bundle {
     /// Its name in JSON, which never changes.
-    pub id: &'static str,
+    pub(crate) id: &'static str,
     /// Its name for people.
-    pub title: &'static str,
+    pub(crate) title: &'static str,
     /// Whether the folder is of this kind.
-    pub detect: fn(&Folder<'_>) -> bool,
+    pub(crate) detect: fn(&Folder<'_>) -> bool,
     /// Reads a folder that `detect` accepted. Only the tree's findings are used.
-    pub parse: fn(&Folder<'_>, &mut Tree) -> Parsed<'static>,
+    pub(crate) parse: fn(&Folder<'_>, &mut Tree) -> Parsed<'static>,
 }
 
 /// All that could be read from a file or bundle of a known format.

@@ -46,7 +46,7 @@ pub struct Reader<'a> {
 macro_rules! scalar_reads {
     ($($ty:ident)*) => {$(
         #[doc = concat!("The little-endian `", stringify!($ty), "` at `at`.")]
-        pub fn $ty(&self, at: u64) -> Result<Spanned<$ty>> {
+        pub(crate) fn $ty(&self, at: u64) -> Result<Spanned<$ty>> {
             Ok(self.array(at)?.map($ty::from_le_bytes))
         }
     )*};
@@ -68,12 +68,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The size of the window.
-    pub fn len(&self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         self.data.len() as u64
     }
 
     /// Whether the window has no bytes.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.data.is_empty()
     }
 
@@ -83,17 +83,17 @@ impl<'a> Reader<'a> {
     }
 
     /// The file offset of `at`, or of the window's end if that comes first.
-    pub fn offset(&self, at: u64) -> usize {
+    pub(crate) fn offset(&self, at: u64) -> usize {
         self.start + at.min(self.len()) as usize
     }
 
     /// An error located at `at`.
-    pub fn error(&self, at: u64, message: impl Into<String>) -> Error {
+    pub(crate) fn error(&self, at: u64, message: impl Into<String>) -> Error {
         Error::at(self.offset(at), message)
     }
 
     /// A window of `len` bytes at `at`. `what` names it in errors: "load command", say.
-    pub fn window(&self, what: &'static str, at: u64, len: u64) -> Result<Self> {
+    pub(crate) fn window(&self, what: &'static str, at: u64, len: u64) -> Result<Self> {
         match at.checked_add(len) {
             Some(end) if end <= self.len() => Ok(self.clamped(what, at, len)),
             _ => Err(self.overrun(what, at, len)),
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A window from `at` to the end of this one.
-    pub fn rest(&self, what: &'static str, at: u64) -> Result<Self> {
+    pub(crate) fn rest(&self, what: &'static str, at: u64) -> Result<Self> {
         self.window(what, at, self.len().saturating_sub(at))
     }
 
@@ -117,13 +117,13 @@ impl<'a> Reader<'a> {
     }
 
     /// As [`clamped`](Self::clamped), and reports to `tree` if the window is cut short.
-    pub fn salvage(&self, what: &'static str, at: u64, len: u64, tree: &mut Tree) -> Self {
+    pub(crate) fn salvage(&self, what: &'static str, at: u64, len: u64, tree: &mut Tree) -> Self {
         tree.recover(self.window(what, at, len))
             .unwrap_or_else(|| self.clamped(what, at, len))
     }
 
     /// Windows on `count` records of `size` bytes at `at`, which must all be there.
-    pub fn records(
+    pub(crate) fn records(
         &self,
         what: &'static str,
         at: u64,
@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The `len` bytes at `at`.
-    pub fn bytes(&self, at: u64, len: u64) -> Result<Spanned<&'a [u8]>> {
+    pub(crate) fn bytes(&self, at: u64, len: u64) -> Result<Spanned<&'a [u8]>> {
         let Self { data, start, .. } = self.window("field", at, len)?;
         Ok(Spanned {
             value: data,
@@ -146,7 +146,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The `N` bytes at `at`.
-    pub fn array<const N: usize>(&self, at: u64) -> Result<Spanned<[u8; N]>> {
+    pub(crate) fn array<const N: usize>(&self, at: u64) -> Result<Spanned<[u8; N]>> {
         Ok(self
             .bytes(at, N as u64)?
             .map(|bytes| std::array::from_fn(|index| bytes[index])))
@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
     ///
     /// Any number of records can point at one string, so a string is held to [`Self::MAX_NAME`]
     /// bytes to keep time and memory in proportion to the file.
-    pub fn c_string(&self, at: u64) -> Result<Spanned<String>> {
+    pub(crate) fn c_string(&self, at: u64) -> Result<Spanned<String>> {
         self.window("string", at, 1)?;
         let room = self.clamped("string", at, Self::MAX_NAME + 1);
         match memchr::memchr(0, room.data) {
@@ -171,10 +171,10 @@ impl<'a> Reader<'a> {
     }
 
     /// The most bytes that [`c_string`](Self::c_string) reads.
-    pub const MAX_NAME: u64 = 4096;
+    pub(crate) const MAX_NAME: u64 = 4096;
 
     /// The text in a field of `len` bytes at `at`, up to its first NUL.
-    pub fn text(&self, at: u64, len: u64) -> Result<Spanned<String>> {
+    pub(crate) fn text(&self, at: u64, len: u64) -> Result<Spanned<String>> {
         Ok(self.bytes(at, len)?.map(|bytes| {
             let end = memchr::memchr(0, bytes).unwrap_or(bytes.len());
             String::from_utf8_lossy(&bytes[..end]).into_owned()

@@ -8,7 +8,7 @@ use crate::Reader;
 use crate::search::{Matches, Passed, Pattern, Tally, sweep};
 
 /// How many places are kept for the things that are too common to list.
-pub const FIRST: usize = 5;
+pub(crate) const FIRST: usize = 5;
 
 /// A number by which one of Apple's formats names an element type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -36,12 +36,12 @@ pub struct Tree {
 
 impl Tree {
     /// The most fields that are kept for one file. Later ones show as unclaimed bytes.
-    pub const MAX_FIELDS: usize = 1 << 20;
+    pub(crate) const MAX_FIELDS: usize = 1 << 20;
     /// The most findings that are kept for one file.
-    pub const MAX_FINDINGS: usize = 100;
+    pub(crate) const MAX_FINDINGS: usize = 100;
 
     /// Runs `read` on a file of `len` bytes, with a limit on what it may [`charge`](Self::charge).
-    pub fn limited<T>(&mut self, len: usize, read: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn limited<T>(&mut self, len: usize, read: impl FnOnce(&mut Self) -> T) -> T {
         if self.allowance.is_some() {
             return read(self);
         }
@@ -56,7 +56,7 @@ impl Tree {
     /// Many entries can point at the same bytes, which would make the work grow as the square of
     /// the file's size. This fails once a [`limited`](Self::limited) file has been read many
     /// times over.
-    pub fn charge(&mut self, range: Range<usize>) -> Result<()> {
+    pub(crate) fn charge(&mut self, range: Range<usize>) -> Result<()> {
         let Some(allowance) = &mut self.allowance else {
             return Ok(());
         };
@@ -71,29 +71,29 @@ impl Tree {
     }
 
     /// Records a field with any value.
-    pub fn add(&mut self, name: impl Into<Name>, range: Range<usize>, value: Value) {
+    pub(crate) fn add(&mut self, name: impl Into<Name>, range: Range<usize>, value: Value) {
         self.push(name.into(), range, value, Vec::new());
     }
 
     /// Records bytes that are not decoded further.
-    pub fn bytes(&mut self, name: impl Into<Name>, range: Range<usize>) {
+    pub(crate) fn bytes(&mut self, name: impl Into<Name>, range: Range<usize>) {
         self.add(name, range, Value::Bytes);
     }
 
     /// Records a count or size.
-    pub fn number<T: Copy + Into<u64>>(&mut self, name: impl Into<Name>, read: Spanned<T>) -> T {
+    pub(crate) fn number<T: Copy + Into<u64>>(&mut self, name: impl Into<Name>, read: Spanned<T>) -> T {
         self.add(name, read.range(), Value::Number(read.value.into()));
         read.value
     }
 
     /// Records an address, offset or set of bits.
-    pub fn hex<T: Copy + Into<u64>>(&mut self, name: impl Into<Name>, read: Spanned<T>) -> T {
+    pub(crate) fn hex<T: Copy + Into<u64>>(&mut self, name: impl Into<Name>, read: Spanned<T>) -> T {
         self.add(name, read.range(), Value::Hex(read.value.into()));
         read.value
     }
 
     /// Records a code with its meaning.
-    pub fn named<T: Copy + Into<u64>>(
+    pub(crate) fn named<T: Copy + Into<u64>>(
         &mut self,
         name: impl Into<Name>,
         read: Spanned<T>,
@@ -108,7 +108,7 @@ impl Tree {
     }
 
     /// Records text.
-    pub fn text(&mut self, name: impl Into<Name>, read: Spanned<String>) -> String {
+    pub(crate) fn text(&mut self, name: impl Into<Name>, read: Spanned<String>) -> String {
         self.add(name, read.range(), Value::Text(read.value.clone()));
         read.value
     }
@@ -127,7 +127,7 @@ impl Tree {
     }
 
     /// Gives what `read` records this evidence. Fields are otherwise confirmed.
-    pub fn with_evidence<T>(&mut self, evidence: Evidence, read: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn with_evidence<T>(&mut self, evidence: Evidence, read: impl FnOnce(&mut Self) -> T) -> T {
         let outer = mem::replace(&mut self.evidence, evidence);
         let result = read(self);
         self.evidence = outer;
@@ -151,7 +151,7 @@ impl Tree {
     }
 
     /// Turns an error into a finding, so that reading can go on with the next part.
-    pub fn recover<T>(&mut self, result: Result<T>) -> Option<T> {
+    pub(crate) fn recover<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.report(error)).ok()
     }
 

@@ -117,7 +117,7 @@ impl DType {
     }
 
     /// Whether this is a two's complement integer type.
-    pub const fn is_signed_integer(self) -> bool {
+    pub(crate) const fn is_signed_integer(self) -> bool {
         matches!(
             self,
             Self::I64 | Self::I32 | Self::I16 | Self::I8 | Self::I4
@@ -140,7 +140,7 @@ impl DType {
     }
 
     /// The bytes that `count` elements take, unless that overflows.
-    pub fn byte_len(self, count: u64) -> Option<u64> {
+    pub(crate) fn byte_len(self, count: u64) -> Option<u64> {
         Some(count.checked_mul(self.bits().into())?.div_ceil(8))
     }
 }

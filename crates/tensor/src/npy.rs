@@ -60,7 +60,7 @@ pub struct Array<'a> {
 
 /// The type in which [`write`] stores elements of `dtype`. For a type that NumPy lacks, this is
 /// the narrowest that it has which holds every value.
-pub fn stored_as(dtype: DType) -> DType {
+pub(crate) fn stored_as(dtype: DType) -> DType {
     match dtype {
         _ if CODES.iter().any(|&(_, known)| known == dtype) => dtype,
         _ if dtype.is_float() => DType::F32,
@@ -69,7 +69,7 @@ pub fn stored_as(dtype: DType) -> DType {
     }
 }
 
-/// Writes the tensor at the start of `bytes`, as `numpy.save` would. See [`stored_as`].
+/// Writes the tensor at the start of `bytes`, as `numpy.save` would. See `stored_as`.
 pub fn write(out: &mut (impl Write + ?Sized), ty: &ShapedType, bytes: &[u8]) -> io::Result<()> {
     let Some(bytes) = usize::try_from(ty.byte_len())
         .ok()

@@ -15,8 +15,10 @@ use objc2::runtime::{AnyClass, AnyObject, NSObject, NSObjectProtocol, Sel};
 use objc2::{msg_send, sel};
 use objc2_foundation::{NSArray, NSData, NSDictionary, NSError, NSNumber, NSString};
 
-use super::{Error, HWX_FILE, MIL_FILE, Source};
+use super::{Error, MIL_FILE, Source};
 
+/// The name of the compiled program.
+const HWX_FILE: &str = "model.hwx";
 /// `QOS_CLASS_DEFAULT`.
 const QUALITY_OF_SERVICE: u32 = 21;
 const IN_MEMORY_MODEL: &str = "_ANEInMemoryModel";

@@ -23,8 +23,6 @@ pub use unavailable::Compiler;
 
 /// The name under which the compiler expects a program.
 pub const MIL_FILE: &str = "model.mil";
-/// The name of the compiled program.
-pub const HWX_FILE: &str = "model.hwx";
 
 /// Why a program was not compiled.
 #[derive(Debug, thiserror::Error)]

@@ -11,7 +11,7 @@ use super::weights::{stats_cells, stats_json};
 use crate::{Cell, Contents, Error, Finding, Format, Parsed, Part, Reader, Result, Summary, Tree};
 
 /// What opens every record.
-pub const MARKER: u32 = 0xDEAD_BEEF;
+pub(crate) const MARKER: u32 = 0xDEAD_BEEF;
 /// The size of the header and of a record, and the alignment of both records and data.
 const UNIT: u64 = 64;
 const VERSION: u32 = 2;
@@ -35,7 +35,7 @@ pub(super) const FORMAT: Format = Format {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Record {
     /// Where the record is. MIL names a blob by this.
-    pub offset: u64,
+    pub(crate) offset: u64,
     /// The element type.
     pub dtype: DType,
     /// The size of the data in bytes.
@@ -43,7 +43,7 @@ pub struct Record {
     /// Where the data is.
     pub data_offset: u64,
     /// The bits that a packed type leaves unused at the end.
-    pub padding_bits: u64,
+    pub(crate) padding_bits: u64,
 }
 
 /// The record at `offset`, if a real one is there: a marker, a known type, and data that lies

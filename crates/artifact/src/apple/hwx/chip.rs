@@ -19,7 +19,7 @@ const GENERATIONS: [(u32, &str, &str); 9] = [
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Chip {
     /// The CPU subtype in the file's header.
-    pub subtype: u32,
+    pub(crate) subtype: u32,
 }
 
 impl Chip {
@@ -29,12 +29,12 @@ impl Chip {
     }
 
     /// The products that have it, such as `A14, M1`.
-    pub fn products(self) -> Option<&'static str> {
+    pub(crate) fn products(self) -> Option<&'static str> {
         self.generation().map(|(.., products)| products)
     }
 
     /// Only files for H13 were at hand to check the layouts against.
-    pub fn evidence(self) -> Evidence {
+    pub(crate) fn evidence(self) -> Evidence {
         if self.target() == Some("h13") {
             Evidence::Confirmed
         } else {

@@ -5,11 +5,11 @@ use crate::{Finding, Reader, Result, Spanned, Tree};
 
 /// One load command.
 #[derive(Debug, Clone, Copy)]
-pub struct Command<'a> {
+pub(crate) struct Command<'a> {
     /// Its Mach-O number.
-    pub kind: u32,
+    pub(crate) kind: u32,
     /// Its bytes, from the number on.
-    pub bytes: Reader<'a>,
+    pub(crate) bytes: Reader<'a>,
     pub(super) role: Role,
 }
 

@@ -20,13 +20,16 @@ mod tasks;
 use std::collections::{HashMap, VecDeque};
 
 pub use chip::Chip;
-pub use commands::{Binding, Command};
+pub use commands::Binding;
+use commands::Command;
 pub use port::{Direction, Port, Transfer};
 pub use procedure::Procedure;
-pub use registers::{Bits, Channel, RegisterMap};
+use registers::RegisterMap;
+pub use registers::{Bits, Channel};
 pub use segment::{Section, Segment};
 pub use symbols::{Axis, Layout, Symbol, SymbolTable};
-pub use tasks::{Register, Task};
+use tasks::Register;
+pub use tasks::Task;
 
 use crate::{Evidence, Finding, Format, Reader, Result, Tree};
 
@@ -56,9 +59,9 @@ pub struct Hwx<'a> {
     /// The chip that it was compiled for.
     pub chip: Chip,
     /// The compiler's account of itself and of its flags.
-    pub banner: Option<String>,
+    pub(crate) banner: Option<String>,
     /// Every load command, in file order.
-    pub commands: Vec<Command<'a>>,
+    pub(crate) commands: Vec<Command<'a>>,
     /// The segments, with their sections.
     pub segments: Vec<Segment>,
     /// The address of each port.

@@ -23,7 +23,7 @@ pub enum Direction {
 
 impl Direction {
     /// `input`, `output` or `unknown`.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Input => "input",
             Self::Output => "output",
@@ -40,7 +40,7 @@ pub struct Port {
     /// The tensor's label; an output's ends in `@output`.
     pub label: String,
     /// The name of its procedure.
-    pub procedure: String,
+    pub(crate) procedure: String,
     /// Which way data goes.
     pub direction: Direction,
     /// Its element type, as a number in the file's catalogue.

@@ -31,7 +31,7 @@ const STREAM: Flavor = Flavor {
 #[derive(Debug, Clone)]
 pub struct Procedure {
     /// Its name.
-    pub name: String,
+    pub(crate) name: String,
     /// The table through which its tasks reach buffers. Unused slots hold 0.
     pub slots: Vec<Spanned<u64>>,
     /// The address of its first task.

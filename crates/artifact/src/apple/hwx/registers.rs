@@ -16,7 +16,7 @@ pub struct Bits {
     /// The register's byte address.
     pub address: u32,
     /// The bits, which are adjacent.
-    pub mask: u32,
+    pub(crate) mask: u32,
 }
 
 const fn bits(address: u32, low: u32, high: u32) -> Bits {
@@ -122,11 +122,11 @@ impl Channel {
 
 /// The registers of one generation.
 #[derive(Debug)]
-pub struct RegisterMap {
+pub(crate) struct RegisterMap {
     /// The blocks by rising address.
     blocks: &'static [(u32, &'static str)],
     /// The source, the second source and the destination.
-    pub channels: [Channel; 3],
+    pub(crate) channels: [Channel; 3],
 }
 
 impl RegisterMap {

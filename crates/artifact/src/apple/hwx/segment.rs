@@ -31,7 +31,7 @@ pub struct Section {
     /// Its size in memory.
     pub size: Spanned<u64>,
     /// Its Mach-O flags, whose low byte is its type.
-    pub flags: u32,
+    pub(crate) flags: u32,
     /// Its bytes, as far as the file has them. Ports and scratch have none.
     pub data: Option<Range<usize>>,
     /// Where the file says that its relocations are.

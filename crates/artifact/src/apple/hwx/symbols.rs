@@ -40,9 +40,9 @@ pub struct Symbol {
     /// Where the name is among the strings.
     pub name_offset: Spanned<u32>,
     /// The Mach-O symbol type.
-    pub kind: u8,
+    pub(crate) kind: u8,
     /// Its section, counted from 1, or 0 for none.
-    pub section: u8,
+    pub(crate) section: u8,
     /// Its address, if it has a section.
     pub value: Spanned<u64>,
 }
@@ -94,9 +94,9 @@ impl Symbol {
 #[derive(Debug, Clone)]
 pub struct Layout {
     /// The port's name.
-    pub port: String,
+    pub(crate) port: String,
     /// The axes, outermost first.
-    pub axes: Vec<Axis>,
+    pub(crate) axes: Vec<Axis>,
     /// The element type; its span is the digits that end the string.
     pub type_number: Spanned<u32>,
 }
@@ -105,9 +105,9 @@ pub struct Layout {
 #[derive(Debug, Clone, Copy)]
 pub struct Axis {
     /// `n`, `c`, `h` or `w`.
-    pub letter: char,
+    pub(crate) letter: char,
     /// The number of elements.
-    pub extent: Spanned<u64>,
+    pub(crate) extent: Spanned<u64>,
     /// The stride in bytes.
     pub stride: Spanned<u64>,
 }

@@ -11,30 +11,30 @@ use crate::{Error, Evidence, Finding, Reader, Result, Spanned, Tree};
 #[derive(Debug, Clone)]
 pub struct Task {
     /// The id in its header.
-    pub id: u16,
+    pub(crate) id: u16,
     /// Its bytes in the file.
-    pub range: Range<usize>,
+    pub(crate) range: Range<usize>,
     /// The index of its procedure.
-    pub procedure: usize,
+    pub(crate) procedure: usize,
     /// What its registers mean.
-    pub map: &'static RegisterMap,
+    pub(crate) map: &'static RegisterMap,
     /// How well that is known.
-    pub evidence: Evidence,
+    pub(crate) evidence: Evidence,
     /// The registers that it writes, in order.
-    pub registers: Vec<Register>,
+    pub(crate) registers: Vec<Register>,
     /// The index of the port that each channel of `map` reaches.
-    pub ports: [Option<usize>; 3],
+    pub(crate) ports: [Option<usize>; 3],
     /// The address that each channel of `map` reaches.
     pub(super) buffers: [Option<u64>; 3],
 }
 
 /// A write to a register.
 #[derive(Debug, Clone, Copy)]
-pub struct Register {
+pub(crate) struct Register {
     /// The register's byte address.
-    pub address: u32,
+    pub(crate) address: u32,
     /// What is written.
-    pub word: Spanned<u32>,
+    pub(crate) word: Spanned<u32>,
 }
 
 impl Task {
@@ -47,7 +47,7 @@ impl Task {
     }
 
     /// The number in some bits of a register, with the span of the whole register.
-    pub fn bits(&self, bits: Bits) -> Option<Spanned<u32>> {
+    pub(crate) fn bits(&self, bits: Bits) -> Option<Spanned<u32>> {
         Some(self.register(bits.address)?.map(|word| bits.get(word)))
     }
 

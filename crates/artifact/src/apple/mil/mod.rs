@@ -7,7 +7,8 @@ mod program;
 use serde_json::{Value, json};
 
 pub use parser::parse;
-pub use program::{BlobReference, Function, Operation, Program, Type, Variable};
+pub use program::{BlobReference, Program};
+pub(crate) use program::{Function, Operation, Type, Variable};
 
 use self::lexer::Kind;
 use super::Histogram;
@@ -22,7 +23,7 @@ pub(super) const FORMAT: Format = Format {
 };
 
 /// Whether `data` opens with `program(`.
-pub fn is_mil(data: &[u8]) -> bool {
+pub(crate) fn is_mil(data: &[u8]) -> bool {
     let source = Source::new(text::head(data));
     let first = lexer::token_at(source.units(), 0);
     source.units()[first.range()] == *b"program"

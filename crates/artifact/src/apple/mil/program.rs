@@ -13,30 +13,30 @@ use crate::apple::join;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Program {
     /// The version of the syntax, such as `1.3`.
-    pub version: String,
+    pub(crate) version: String,
     /// The tools that made it, from the `buildInfo` attribute.
-    pub build_info: Vec<(String, String)>,
+    pub(crate) build_info: Vec<(String, String)>,
     /// Its functions, in file order.
-    pub functions: Vec<Function>,
+    pub(crate) functions: Vec<Function>,
     /// Its references to weight blobs, in file order.
     pub references: Vec<BlobReference>,
 }
 
 /// A function of a program.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Function {
+pub(crate) struct Function {
     /// Its name.
-    pub name: String,
+    pub(crate) name: String,
     /// The operation set that it needs, such as `ios18`.
-    pub opset: String,
+    pub(crate) opset: String,
     /// Its parameters.
-    pub inputs: Vec<Variable>,
+    pub(crate) inputs: Vec<Variable>,
     /// The variables that it returns.
-    pub outputs: Vec<Variable>,
+    pub(crate) outputs: Vec<Variable>,
     /// Its operations, those of nested blocks included.
-    pub operations: Vec<Operation>,
+    pub(crate) operations: Vec<Operation>,
     /// Where it starts.
-    pub location: Location,
+    pub(crate) location: Location,
 }
 
 impl Function {
@@ -74,13 +74,13 @@ impl Function {
 
 /// One statement.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Operation {
+pub(crate) struct Operation {
     /// What it does, such as `matmul`.
-    pub kind: String,
+    pub(crate) kind: String,
     /// The variables that it defines.
-    pub results: Vec<Variable>,
+    pub(crate) results: Vec<Variable>,
     /// Its bytes in the file.
-    pub range: Range<usize>,
+    pub(crate) range: Range<usize>,
 }
 
 impl Operation {
@@ -101,16 +101,16 @@ impl Operation {
 
 /// A named value.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Variable {
+pub(crate) struct Variable {
     /// Its name.
-    pub name: String,
+    pub(crate) name: String,
     /// Its type; `None` for an output that nothing defines.
-    pub ty: Option<Type>,
+    pub(crate) ty: Option<Type>,
 }
 
 /// A type.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Type {
+pub(crate) enum Type {
     /// A tensor. A scalar is one of rank 0, however it was written.
     Tensor {
         /// The element type in MIL's spelling, such as `fp16`.
@@ -136,7 +136,7 @@ impl Type {
     }
 
     /// The element type as MLIR spells it and the shape, if this is a tensor or the state of one.
-    pub fn tensor(&self) -> Option<(&str, &[Option<u64>])> {
+    pub(crate) fn tensor(&self) -> Option<(&str, &[Option<u64>])> {
         match self {
             Self::Tensor { element, shape } => Some((
                 element
@@ -186,15 +186,15 @@ pub(super) fn extent_text(extent: Option<u64>) -> String {
 #[derive(Debug, Clone, PartialEq)]
 pub struct BlobReference {
     /// The constant that it defines, or `result.parameter` for a parameter of another operation.
-    pub name: String,
+    pub(crate) name: String,
     /// The type that the program gives it.
-    pub ty: Type,
+    pub(crate) ty: Type,
     /// The weight file as written, such as `@model_path/weights/weight.bin`.
     pub path: String,
     /// The offset of the blob's record in that file.
-    pub offset: u64,
+    pub(crate) offset: u64,
     /// Where it stands in the program's file.
-    pub location: Location,
+    pub(crate) location: Location,
 }
 
 impl BlobReference {
