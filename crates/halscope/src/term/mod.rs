@@ -10,7 +10,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 pub(crate) use out::Out;
-pub(crate) use table::{Cell, Section};
+pub(crate) use table::{Cell, Section, columns};
 pub(crate) use text::{Count, Float, Safe, Size, parse_size, plural};
 
 /// Tells the user something that is no fault.

@@ -1,6 +1,6 @@
 //! Text in columns.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::Style;
@@ -14,14 +14,12 @@ use super::style::{HEADING, paint};
 /// Kernels    12  softmax  model.mlir:3
 ///             1  add      model.mlir:9
 /// ```
-///
-/// Every cell is escaped. A row's last cell is not padded and widens no column, so a row of one
-/// cell can be a sentence.
 pub(crate) struct Section {
     label: &'static str,
     rows: Vec<Vec<Cell>>,
 }
 
+/// Escaped text, with how to show it.
 pub(crate) struct Cell {
     text: String,
     style: Style,
@@ -48,14 +46,28 @@ impl Cell {
             ..self
         }
     }
+
+    fn width(&self) -> usize {
+        self.text.chars().count()
+    }
+
+    /// The cell in a column of `width`, and the gutter. Only the text is painted, so that spaces
+    /// at the end of a line can be trimmed.
+    fn padded(&self, width: usize) -> String {
+        let gap = width.saturating_sub(self.width());
+        let (before, after) = if self.right { (gap, 0) } else { (0, gap) };
+        let style = if self.text.is_empty() {
+            Style::new()
+        } else {
+            self.style
+        };
+        format!("{:before$}{}{:after$}  ", "", paint(style, &self.text), "")
+    }
 }
 
 impl Section {
     /// The width of the margin.
     const MARGIN: usize = 11;
-
-    /// A cell longer than this overflows its column instead of widening it.
-    const WIDEST: usize = 100;
 
     pub(crate) fn new(label: &'static str) -> Self {
         Self {
@@ -90,37 +102,60 @@ impl Section {
 
     /// Prints the section, which is nothing if it has no rows.
     pub(crate) fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut widths = Vec::new();
-        for row in &self.rows {
-            widths.resize(widths.len().max(row.len()), 0);
-            for (width, cell) in widths.iter_mut().zip(&row[..row.len().saturating_sub(1)]) {
-                *width = cell.text.chars().count().min(Self::WIDEST).max(*width);
-            }
-        }
-        for (index, row) in self.rows.iter().enumerate() {
-            let cells = fmt::from_fn(|f| {
-                row.iter().zip(&widths).try_for_each(|(cell, &width)| {
-                    let text = paint(cell.style, &cell.text);
-                    match cell.right {
-                        true => write!(f, "{text:>width$}  "),
-                        false if cell.text.is_empty() => write!(f, "{:width$}  ", ""),
-                        false => write!(
-                            f,
-                            "{text}{:1$}  ",
-                            "",
-                            width.saturating_sub(cell.text.chars().count())
-                        ),
-                    }
-                })
-            });
+        for (index, line) in columns(&self.rows).enumerate() {
             let label = paint(HEADING, if index == 0 { self.label } else { "" });
-            writeln!(
-                out,
-                "{label:0$} {1}",
-                Self::MARGIN - 1,
-                cells.to_string().trim_end()
-            )?;
+            writeln!(out, "{label:0$} {line}", Self::MARGIN - 1)?;
         }
         Ok(())
+    }
+}
+
+/// A line for each row, with the cells in columns. Text that ends a row widens no column, so a row
+/// of one cell can be a sentence.
+pub(crate) fn columns(rows: &[Vec<Cell>]) -> impl Iterator<Item = String> {
+    /// A longer cell overflows its column, so that one long name does not widen every row.
+    const WIDEST: usize = 100;
+
+    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+    for row in rows {
+        for (index, cell) in row.iter().enumerate() {
+            if (cell.right || index + 1 < row.len()) && cell.width() <= WIDEST {
+                widths[index] = cell.width().max(widths[index]);
+            }
+        }
+    }
+    rows.iter().map(move |row| {
+        let mut line: String = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| cell.padded(width))
+            .collect();
+        line.truncate(line.trim_end().len());
+        line
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sentences_and_overlong_cells_widen_no_column() {
+        let long = "n".repeat(101);
+        let rows = [
+            vec![Cell::new("é"), Cell::new(1).right()],
+            vec![Cell::new("abc"), Cell::new(100).right()],
+            vec![Cell::new("a whole sentence")],
+            vec![Cell::new(&long), Cell::new(2).right()],
+        ];
+        assert_eq!(
+            Vec::from_iter(columns(&rows)),
+            [
+                "é      1",
+                "abc  100",
+                "a whole sentence",
+                &format!("{long}    2")
+            ]
+        );
     }
 }
