@@ -152,7 +152,7 @@ impl<'a> Reader<'a> {
             .map(|bytes| std::array::from_fn(|index| bytes[index])))
     }
 
-    scalar_reads!(u8 u16 u32 u64 i32 i64 f32);
+    scalar_reads!(u8 u16 u32 u64 i32);
 
     /// The NUL-terminated string at `at`. The span includes the NUL; broken UTF-8 is replaced.
     ///

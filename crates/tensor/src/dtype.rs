@@ -138,11 +138,6 @@ impl DType {
     pub const fn count_in(self, len: usize) -> usize {
         (len as u128 * 8 / self.bits() as u128) as usize
     }
-
-    /// The bytes that `count` elements take, unless that overflows.
-    pub(crate) fn byte_len(self, count: u64) -> Option<u64> {
-        Some(count.checked_mul(self.bits().into())?.div_ceil(8))
-    }
 }
 
 impl fmt::Display for DType {

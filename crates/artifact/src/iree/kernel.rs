@@ -42,11 +42,11 @@ pub struct Kernel<'a> {
     /// Registers for each thread; the vector registers on AMD GPUs.
     pub registers: Option<u32>,
     /// The scalar registers on AMD GPUs.
-    pub(crate) scalar_registers: Option<u32>,
+    pub scalar_registers: Option<u32>,
     /// Bytes of memory that a workgroup shares.
     pub shared_memory: Option<u64>,
     /// Bytes of memory for each thread's stack and spilled registers.
-    pub(crate) private_memory: Option<u64>,
+    pub private_memory: Option<u64>,
     /// Its own code, for telling whether it changed. Where the reader can, it takes out what
     /// depends on the kernel's neighbours, such as addresses, so this is not fit to run.
     pub code: Option<Cow<'a, [u8]>>,

@@ -75,7 +75,6 @@ impl Command<'_> {
     ) -> Option<T> {
         let role = self.role.name();
         let name = match (self.role, self.subject()) {
-            (Role::Segment, Some(subject)) => format!("{role} {index} {subject}"),
             (Role::Unknown, _) => format!("command {index}"),
             (_, Some(subject)) => format!("{role} {subject}"),
             (_, None) => role.to_owned(),

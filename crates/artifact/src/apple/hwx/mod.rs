@@ -28,7 +28,6 @@ use registers::RegisterMap;
 pub use registers::{Bits, Channel};
 pub use segment::{Section, Segment};
 pub use symbols::{Axis, Layout, Symbol, SymbolTable};
-use tasks::Register;
 pub use tasks::Task;
 
 use crate::{Evidence, Finding, Format, Reader, Result, Tree};

@@ -239,11 +239,7 @@ impl Hwx<'_> {
                 section.name.as_str().into(),
                 Cell::Hex(section.address.value),
                 Cell::Size(section.size.value),
-                section
-                    .data
-                    .as_ref()
-                    .map(|data| Cell::Hex(data.start as u64))
-                    .into(),
+                section.offset.map(Cell::Hex).into(),
                 Some(section.relocation_count())
                     .filter(|&count| count > 0)
                     .into(),
@@ -371,7 +367,7 @@ impl Contents for Hwx<'_> {
                 "name": section.name,
                 "address": section.address.value,
                 "size": section.size.value,
-                "offset": section.data.as_ref().map(|data| data.start),
+                "offset": section.offset,
                 "relocations": section.relocation_count(),
             })
         });

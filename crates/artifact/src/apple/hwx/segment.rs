@@ -32,6 +32,8 @@ pub struct Section {
     pub size: Spanned<u64>,
     /// Its Mach-O flags, whose low byte is its type.
     pub(crate) flags: u32,
+    /// Where the file says that its bytes are.
+    pub(super) offset: Option<u64>,
     /// Its bytes, as far as the file has them. Ports and scratch have none.
     pub data: Option<Range<usize>>,
     /// Where the file says that its relocations are.
@@ -106,6 +108,7 @@ impl Section {
             address,
             size,
             flags,
+            offset: (offset != 0).then_some(offset.into()),
             data,
             relocations_offset,
             relocations,

@@ -210,6 +210,36 @@ fn a_truncated_file_keeps_its_ports() {
 }
 
 #[test]
+fn a_section_that_is_cut_off_keeps_its_offset() {
+    let built = Hwx::sum(9, SHAPE).build();
+    let offsets = |bytes: &[u8], code| column(&inspect_bytes(bytes, code)["sections"], "offset");
+    assert_eq!(
+        offsets(&built.bytes[..built.at("y dtype")], 1),
+        offsets(&built.bytes, 0)
+    );
+}
+
+#[test]
+fn segments_are_paired_in_whatever_order_the_compilers_put_them() {
+    let folder = Folder::default();
+    let files = [7, 9].map(|compiler| {
+        folder.write(
+            format!("{compiler}.hwx"),
+            Hwx::sum(compiler, SHAPE).build().bytes,
+        )
+    });
+    let text = halscope()
+        .args(["inspect", "--diff"])
+        .args(files)
+        .exits(1)
+        .stdout;
+    assert!(
+        text.contains("segment __TEXT / address: 0x") && !text.contains("removed: segment"),
+        "{text}"
+    );
+}
+
+#[test]
 fn the_difference_of_two_compilations_is_named() {
     let folder = Folder::default();
     let mut hwx = Hwx::sum(9, [1, 8, 1, 8]);
