@@ -26,10 +26,12 @@ impl std::ops::Deref for FileData {
 /// A folder that may be a bundle.
 ///
 /// Members are named by paths that often come from the bundle's own files, so a name that leads
-/// out of the folder is refused, as is anything but a regular file.
+/// out of the bundle is refused, as is anything but a regular file.
 pub struct Folder<'a> {
     root: &'a Path,
     load: fn(&Path) -> io::Result<FileData>,
+    /// How many of the folders above it belong to the same bundle.
+    depth: usize,
 }
 
 impl<'a> Folder<'a> {
@@ -40,7 +42,25 @@ impl<'a> Folder<'a> {
 
     /// A folder whose members are loaded by `load`, which may map them.
     pub fn with_loader(root: &'a Path, load: fn(&Path) -> io::Result<FileData>) -> Self {
-        Self { root, load }
+        Self {
+            root,
+            load,
+            depth: 0,
+        }
+    }
+
+    /// The same folder, with `..` allowed for as long as `is_part` says that each folder on the
+    /// way up is a part of its parent.
+    pub(crate) fn nested(&self, is_part: impl Fn(&str, &Folder<'_>) -> bool) -> Self {
+        let root = self.root.canonicalize().unwrap_or_default();
+        let parts = root.ancestors().map_while(|folder| {
+            let (name, parent) = (folder.file_name()?.to_str()?, folder.parent()?);
+            is_part(name, &Folder::with_loader(parent, self.load)).then_some(())
+        });
+        Self {
+            depth: parts.count(),
+            ..*self
+        }
     }
 
     /// Whether the folder's own name ends in `.extension`.
@@ -73,7 +93,11 @@ impl<'a> Folder<'a> {
 
     fn resolve(&self, member: &str) -> io::Result<PathBuf> {
         let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        if Path::new(member).components().all(stays_inside) {
+        let mut parts = Path::new(member).components().peekable();
+        for _ in 0..self.depth {
+            parts.next_if_eq(&Component::ParentDir);
+        }
+        if parts.all(stays_inside) {
             Ok(self.root.join(member))
         } else {
             Err(io::Error::other("the path leads out of the bundle"))

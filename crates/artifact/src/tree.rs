@@ -81,13 +81,21 @@ impl Tree {
     }
 
     /// Records a count or size.
-    pub(crate) fn number<T: Copy + Into<u64>>(&mut self, name: impl Into<Name>, read: Spanned<T>) -> T {
+    pub(crate) fn number<T: Copy + Into<u64>>(
+        &mut self,
+        name: impl Into<Name>,
+        read: Spanned<T>,
+    ) -> T {
         self.add(name, read.range(), Value::Number(read.value.into()));
         read.value
     }
 
     /// Records an address, offset or set of bits.
-    pub(crate) fn hex<T: Copy + Into<u64>>(&mut self, name: impl Into<Name>, read: Spanned<T>) -> T {
+    pub(crate) fn hex<T: Copy + Into<u64>>(
+        &mut self,
+        name: impl Into<Name>,
+        read: Spanned<T>,
+    ) -> T {
         self.add(name, read.range(), Value::Hex(read.value.into()));
         read.value
     }
@@ -127,7 +135,11 @@ impl Tree {
     }
 
     /// Gives what `read` records this evidence. Fields are otherwise confirmed.
-    pub(crate) fn with_evidence<T>(&mut self, evidence: Evidence, read: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn with_evidence<T>(
+        &mut self,
+        evidence: Evidence,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = mem::replace(&mut self.evidence, evidence);
         let result = read(self);
         self.evidence = outer;

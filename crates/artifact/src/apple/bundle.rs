@@ -37,12 +37,19 @@ struct Whole {
     weights: Weights,
 }
 
-/// The Neural Engine compiler's working folder counts too: it has a program and weights.
+/// A compiler's working folder counts too: it has a program and weights.
 fn is_compiled(folder: &Folder<'_>) -> bool {
-    let is_named_so = folder.has_extension("mlmodelc");
-    let is_marked = is_named_so || folder.has("coremldata.bin");
-    (folder.has(MIL) && (is_marked || folder.list("weights").is_ok()))
-        || (is_marked && (folder.has(espresso::NET_FILE) || !stages(folder).is_empty()))
+    folder.has(espresso::NET_FILE)
+        || (folder.has(MIL) && (is_marked(folder) || folder.list("weights").is_ok()))
+        || (is_marked(folder) && !stages(folder).is_empty())
+}
+
+fn is_marked(folder: &Folder<'_>) -> bool {
+    folder.has_extension("mlmodelc") || folder.has("coremldata.bin")
+}
+
+fn is_stage(name: &str, parent: &Folder<'_>) -> bool {
+    is_marked(parent) && stages(parent).iter().any(|stage| stage == name)
 }
 
 fn stages(folder: &Folder<'_>) -> Vec<String> {
@@ -53,6 +60,8 @@ fn stages(folder: &Folder<'_>) -> Vec<String> {
 }
 
 fn read_compiled(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
+    // The stages of a pipeline may share weights, as `@model_path/../weights/weights.bin`.
+    let folder = &folder.nested(is_stage);
     let mut whole = Whole {
         stages: stages(folder),
         ..Whole::default()

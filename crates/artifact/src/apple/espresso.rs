@@ -1,6 +1,6 @@
 //! Espresso, the engine under older Core ML models: its weights, and the JSON net that names them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use halscope_tensor::{DType, ShapedType};
 use serde_json::{Value, json};
@@ -25,9 +25,16 @@ pub(super) const WEIGHTS: Format = Format {
 pub(super) const NET: Format = Format {
     id: "espresso-net",
     title: "Espresso network",
-    detect: |data| sidecar::has_keys(data, '{', &["format_version", "layers", "top"]),
+    detect: is_net,
     parse: |file, _| Ok(Box::new(Net(sidecar::parse(file.data())?))),
 };
+
+/// The version may come after all the layers, far beyond the start of a large file.
+fn is_net(data: &[u8]) -> bool {
+    ["format_version", "debug_info"]
+        .into_iter()
+        .any(|key| sidecar::has_keys(data, '{', &["layers", "top", key]))
+}
 
 /// A count, that many pairs of key and size, and then the data in order.
 fn index(file: Reader<'_>) -> Result<impl ExactSizeIterator<Item = Reader<'_>>> {
@@ -118,6 +125,10 @@ impl Contents for Storage<'_> {
 struct Net(Value);
 
 impl Net {
+    fn version(&self) -> Option<String> {
+        self.0.get("format_version").map(Value::to_string)
+    }
+
     fn layers(&self) -> impl Iterator<Item = &Value> {
         sidecar::elements(&self.0["layers"])
     }
@@ -132,17 +143,16 @@ impl Net {
 
 impl Contents for Net {
     fn summarize(&self, summary: &mut Summary) {
-        summary.fact("version", self.0["format_version"].to_string());
+        summary.fact("version", self.version());
         summary.fact("layers", self.histogram().to_string());
     }
 
     fn json(&self) -> Value {
-        json!({ "version": self.0["format_version"].to_string(), "operations": self.histogram().json() })
+        json!({ "version": self.version(), "operations": self.histogram().json() })
     }
 }
 
-/// The blobs of an older compiled model, named after the layers that use them. A layer gives a
-/// blob's key in a `blob_…` field or under `weights`.
+/// The blobs of an older compiled model, named after the layers that use them.
 pub(super) fn named_weights(folder: &Folder<'_>, tree: &mut Tree) -> Weights {
     // Each file's own damage is reported with the file.
     let net = read_member(folder, NET_FILE, tree).and_then(|net| sidecar::parse(&net).ok());
@@ -151,43 +161,87 @@ pub(super) fn named_weights(folder: &Folder<'_>, tree: &mut Tree) -> Weights {
     };
     let blobs = blobs(Reader::new(&file), &mut Tree::default()).unwrap_or_default();
     let by_key: HashMap<_, _> = blobs.iter().map(|blob| (blob.key, blob.data)).collect();
-    let mut weights = Vec::new();
+    let weight = |name, ty, data: Reader<'_>| Weight {
+        name,
+        ty,
+        member: WEIGHTS_FILE.into(),
+        file: file.clone(),
+        offset: data.offset(0) as u64,
+        data: data.range(),
+    };
+    let (mut weights, mut named) = (Vec::new(), HashSet::new());
     for layer in net.layers() {
-        let own = layer
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(field, _)| field.starts_with("blob_"));
-        for (field, key) in own.chain(layer["weights"].as_object().into_iter().flatten()) {
-            let Some(key) = key.as_u64() else { continue };
+        for (field, key) in blob_keys(layer) {
             let name = format!("{}.{field}", layer["name"].as_str().unwrap_or("layer"));
-            let Some(data) = by_key.get(&key) else {
+            let Some(&data) = by_key.get(&key) else {
                 let message =
                     format!("`{name}` is the blob with key {key}, which `{WEIGHTS_FILE}` lacks");
                 tree.report(Finding::error(Location::Whole, message).in_file(NET_FILE));
                 continue;
             };
-            weights.push(Weight {
-                name: Some(name),
-                ty: ShapedType::flat(dtype_of(field), data.data()),
-                member: WEIGHTS_FILE.into(),
-                file: file.clone(),
-                offset: data.offset(0) as u64,
-                data: data.range(),
-            });
+            named.insert(key);
+            weights.push(weight(Some(name), type_of(layer, field, data), data));
         }
     }
+    // Blobs of zeros stand between the others to align them.
+    let is_padding = |data: Reader<'_>| data.data().iter().all(|&byte| byte == 0);
+    let others = blobs
+        .iter()
+        .filter(|blob| !named.contains(&blob.key) && !is_padding(blob.data));
+    weights
+        .extend(others.map(|&Blob { data, .. }| {
+            weight(None, ShapedType::flat(DType::U8, data.data()), data)
+        }));
     Weights(weights)
 }
 
-/// The element type that a field's name implies; plain bytes if it implies none.
-fn dtype_of(field: &str) -> DType {
+/// A layer gives a blob's key in a field named `blob_…` or `…_blob`, or under `weights`.
+fn blob_keys(layer: &Value) -> impl Iterator<Item = (&str, u64)> {
+    let [own, weights] =
+        [layer, &layer["weights"]].map(|object| object.as_object().into_iter().flatten());
+    own.filter(|(field, _)| field.starts_with("blob_") || field.ends_with("_blob"))
+        .chain(weights)
+        .filter_map(|(field, key)| Some((field.as_str(), key.as_u64()?)))
+}
+
+/// A kernel has its layer's shape, if that fits the blob. Everything else is a vector.
+fn type_of(layer: &Value, field: &str, data: Reader<'_>) -> ShapedType {
+    let dtype = dtype_of(field)
+        .filter(|dtype| data.len().is_multiple_of(dtype.size() as u64))
+        .unwrap_or(DType::U8);
+    kernel_shape(layer)
+        .filter(|_| field.contains("weights") || field.starts_with("W_"))
+        .and_then(|shape| ShapedType::new(shape, dtype))
+        .filter(|ty| ty.byte_len() == data.len())
+        .unwrap_or_else(|| ShapedType::flat(dtype, data.data()))
+}
+
+fn kernel_shape(layer: &Value) -> Option<Vec<u64>> {
+    let number = |field: &str| layer[field].as_u64();
+    match layer["type"].as_str()? {
+        "inner_product" => Some(vec![number("nC")?, number("nB")?]),
+        "convolution" => {
+            let inputs = number("K")?.checked_div(number("n_groups").unwrap_or(1))?;
+            Some(vec![number("C")?, inputs, number("Ny")?, number("Nx")?])
+        }
+        _ => None,
+    }
+}
+
+/// The element type that a field's name implies.
+fn dtype_of(field: &str) -> Option<DType> {
     match field {
-        "blob_weights" | "blob_biases" => DType::F32,
+        "blob_weights"
+        | "blob_biases"
+        | "quantization_ranges_blob"
+        | "per_ch_qscale"
+        | "per_ch_qbias" => Some(DType::F32),
+        "W_S8" => Some(DType::I8),
         _ => field
-            .rsplit('_')
-            .next()
-            .and_then(|suffix| suffix.parse().ok())
-            .unwrap_or(DType::U8),
+            .rsplit_once('_')?
+            .1
+            .parse()
+            .ok()
+            .filter(|dtype: &DType| !dtype.is_packed()),
     }
 }

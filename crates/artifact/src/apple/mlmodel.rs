@@ -323,7 +323,17 @@ fn read_array_type(array: Reader<'_>) -> Result<Type> {
         2 => format!("int{}", code & 0xFFFF),
         _ => "unknown".into(),
     };
-    Ok(Type::Tensor { element, shape })
+    // A model may leave the shape to run time, which does not make the array a scalar.
+    let has_shape = !shape.is_empty();
+    let tensor = Type::Tensor { element, shape };
+    Ok(if has_shape {
+        tensor
+    } else {
+        Type::Compound {
+            name: "array".into(),
+            arguments: vec![tensor],
+        }
+    })
 }
 
 fn element_name(code: u64) -> &'static str {

@@ -102,6 +102,8 @@ impl Weights {
             .collect();
         for (member, file) in files
             .iter()
+            // The other blobs of a shared file are the other stages'.
+            .filter(|(member, _)| !member.starts_with("../"))
             .filter_map(|(member, file)| Some((member, file.as_ref()?)))
         {
             let reader = Reader::new(file);

@@ -4,7 +4,7 @@ use halscope_testkit::{Folder, testdata};
 use serde_json::json;
 
 use super::weights::{extract, storage};
-use super::{column, finding, inspect};
+use super::{column, finding, inspect, inspect_bytes};
 use crate::halscope;
 
 const MODEL: &str = "Data/com.apple.CoreML/model.mlmodel";
@@ -121,6 +121,36 @@ fn the_stages_of_a_pipeline_are_bundles_too() {
 }
 
 #[test]
+fn the_stages_of_a_pipeline_may_share_its_weights() {
+    let folder = Folder::default();
+    let make = |path| compiled(&folder, "tensor<int8, [6]>", path, 64);
+    let pipeline = folder
+        .write("p.mlmodelc/coremldata.bin", "")
+        .with_file_name("");
+    let [first, second] = ["model0", "model1"].map(|stage| pipeline.join(stage));
+    std::fs::rename(make("@model_path/../weights/w.bin"), &first).unwrap();
+    std::fs::rename(first.join("weights"), pipeline.join("weights")).unwrap();
+    folder.write("p.mlmodelc/model0/coremldata.bin", "");
+    assert_eq!(column(&inspect(&first, 0)["weights"], "name"), json!(["w"]));
+    inspect(&pipeline, 0);
+
+    std::fs::rename(make("@model_path/../../p.mlmodelc/weights/w.bin"), &second).unwrap();
+    finding(&inspect(&second, 1), "leads out of the bundle");
+}
+
+#[test]
+fn an_array_without_a_shape_is_no_scalar() {
+    let message = |number: u8, body: &[u8]| [&[number << 3 | 2, body.len() as u8], body].concat();
+    let float32 = [0x10, 0xA0, 0x80, 0x04];
+    let feature = [message(1, b"y"), message(3, &message(5, &float32))].concat();
+    let model = [vec![0x08, 4], message(2, &message(10, &feature))].concat();
+    assert_eq!(
+        inspect_bytes(model, 0)["outputs"],
+        json!([{ "name": "y", "type": "array<f32>", "dtype": null, "shape": null }])
+    );
+}
+
+#[test]
 fn a_package_takes_names_and_shapes_from_its_protobuf() {
     let original = testdata("coreml/matmul.mlpackage");
     let bundle = inspect(&original, 0);
@@ -183,6 +213,51 @@ fn an_espresso_model_names_its_weights_after_its_layers() {
         extract(&path, 1),
         [("m.fc.blob_weights.npy".into(), vec![1], vec![1.5])]
     );
+}
+
+#[test]
+fn a_quantized_espresso_model_loses_no_blob() {
+    let folder = Folder::default();
+    let layers = json!([
+        {
+            "name": "c", "type": "convolution", "top": "t", "C": 2, "K": 2, "n_groups": 2, "Ny": 1, "Nx": 2,
+            "quantization_lut_weights_blob": 1, "quantization_ranges_blob": 2,
+        },
+        { "name": "fc", "type": "inner_product", "top": "y", "nC": 1, "nB": 4, "weights": { "W_S8": 3 } },
+    ]);
+    folder.write(
+        "model.espresso.net",
+        json!({ "format_version": 200, "layers": layers }).to_string(),
+    );
+    let index = [5_u64, 0, 4, 1, 4, 2, 4, 3, 4, 4, 4]
+        .map(u64::to_le_bytes)
+        .concat();
+    let data = [[0; 4], [1; 4], 1.5_f32.to_le_bytes(), [255; 4], [9; 4]].concat();
+    folder.write("model.espresso.weights", [index, data].concat());
+    let weights = &inspect(folder.path(), 0)["weights"];
+    assert_eq!(
+        ["name", "dtype", "shape"].map(|key| column(weights, key)),
+        [
+            json!([
+                "c.quantization_lut_weights_blob",
+                "c.quantization_ranges_blob",
+                "fc.W_S8",
+                null
+            ]),
+            json!(["ui8", "f32", "i8", "ui8"]),
+            json!([[2, 1, 1, 2], [1], [1, 4], [4]]),
+        ]
+    );
+}
+
+#[test]
+fn a_large_espresso_net_may_give_its_version_last() {
+    let layers = vec![r#"{"type":"pool","top":"y","debug_info":"y"}"#; 2000].join(",");
+    let net = inspect_bytes(
+        format!(r#"{{"layers":[{layers}],"format_version":200}}"#),
+        0,
+    );
+    assert_eq!([&net["format"], &net["version"]], ["espresso-net", "200"]);
 }
 
 mod with_corpus {
