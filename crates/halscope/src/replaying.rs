@@ -2,10 +2,11 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
 use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -140,6 +141,7 @@ impl RunnerFlags {
             devices: self.device.clone(),
             flags: Vec::new(),
             locator: file.locator(&self.file_remap),
+            original: plain_file(file),
             timeout: self.timeout,
             scratch: scratch.to_owned(),
             scratch_limit: self.scratch_limit,
@@ -161,6 +163,16 @@ impl RunnerFlags {
         }
         Ok(options)
     }
+}
+
+/// The capture's own path, unless it came from a pipe or was compressed.
+fn plain_file(capture: &CaptureFile) -> Option<PathBuf> {
+    let path = Some(capture.path()).filter(|&path| path != "-")?;
+    let path = path.canonicalize().ok().filter(|path| path.is_file())?;
+    let (mut file, mut magic) = (File::open(&path).ok()?, [0; 4]);
+    file.read_exact(&mut magic).ok()?;
+    let is_whole = file.metadata().ok()?.len() == capture.input().len() as u64;
+    (is_whole && capture.input().starts_with(&magic)).then_some(path)
 }
 
 fn value_of<'f>(flag: &'f OsStr, start: &str) -> Option<&'f OsStr> {

@@ -35,6 +35,8 @@ pub struct Options {
     pub flags: Vec<OsString>,
     /// Where external files are.
     pub locator: Locator,
+    /// A file that has exactly the capture's bytes, if there is one.
+    pub original: Option<PathBuf>,
     /// How long one execution of the runner may take.
     pub timeout: Option<Duration>,
     /// A folder for scratch files.

@@ -6,13 +6,15 @@
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::io::{self, Seek, Write};
+use std::mem;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use halscope_analysis::{Action, Event, Interpreter, Span};
 use halscope_capture::payload::{Allocation, FileObject, QueueExecute, Timepoint};
 use halscope_capture::{
-    Capture, FileValidation, ObjectType, Operation, Payload, Record, RecordType, Status, Version,
+    Capture, FileReference, FileValidation, ObjectType, Operation, Payload, Record, RecordType,
+    Status,
 };
 
 use crate::emit::{Command, Emitter, hal};
@@ -20,6 +22,9 @@ use crate::{Order, upgrade};
 
 /// The most that passes through a staging buffer at once.
 const STAGING_SIZE: u64 = 16 << 20;
+
+/// An embedded file of this size or more is read from the original capture.
+const LARGE_FILE: u64 = 1 << 20;
 
 /// A point in the execution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +75,9 @@ pub struct Tap<'t> {
     pub records: u64,
     /// The external files, by id.
     pub files: &'t HashMap<u64, Redirect>,
+    /// A file that has the capture's bytes. With one, embedded weights are read from there, and
+    /// need not be copied.
+    pub original: Option<&'t Path>,
     /// The probes, in execution order.
     pub probes: &'t [Probe],
     /// Whether to drop what follows the last probe.
@@ -101,7 +109,8 @@ impl Tap<'_> {
             tap: self,
             emitter,
             helper,
-            version: capture.version(),
+            capture,
+            embedded: HashMap::new(),
             next_probe: 0,
             outlets: HashMap::new(),
         };
@@ -156,7 +165,9 @@ struct Pass<'t, W> {
     tap: &'t Tap<'t>,
     emitter: Emitter<W>,
     helper: u64,
-    version: Version,
+    capture: &'t Capture<'t>,
+    /// The files that are read from the original capture, and where each starts in it.
+    embedded: HashMap<u64, u64>,
     next_probe: usize,
     outlets: HashMap<u64, Outlet>,
 }
@@ -233,7 +244,7 @@ impl<W: Write> Pass<'_, W> {
         let (mut names, signal);
         let mut payload = payload;
         match &mut payload {
-            Payload::PrepareExecutable(_) if self.version.major == 1 => {
+            Payload::PrepareExecutable(_) if self.capture.version().major == 1 => {
                 names = Vec::new();
                 payload = upgrade(record, &mut names).map_err(io::Error::other)?;
             }
@@ -243,6 +254,28 @@ impl<W: Write> Pass<'_, W> {
             Payload::FileObject(file) => {
                 if let Some(redirect) = self.tap.files.get(&header.related) {
                     *file = redirect.apply(file);
+                } else if let Some(original) = self.tap.original
+                    && is_large_and_embedded(file)
+                    && !self.tap.staged.contains(&header.object)
+                {
+                    let start = self.offset_of(file.reference);
+                    self.embedded.insert(header.related, start);
+                    *file = FileObject {
+                        queue_affinity: file.queue_affinity,
+                        length: self.capture.bytes().len() as u64,
+                        access: hal::ACCESS_READ.into(),
+                        reference_type: FileReference::EXTERNAL_PATH,
+                        reference: original.as_os_str().as_bytes(),
+                        ..Default::default()
+                    };
+                }
+            }
+            Payload::QueueRead(read) => {
+                if let Some(start) = self.embedded.get(&read.file) {
+                    read.file_offset = match mem::take(&mut read.data) {
+                        [] => start + read.file_offset,
+                        data => self.offset_of(data),
+                    };
                 }
             }
             _ => {}
@@ -255,6 +288,11 @@ impl<W: Write> Pass<'_, W> {
             *signals = &signal;
         }
         self.emitter.writer.write(&header, &payload)
+    }
+
+    /// Where a part of a payload is in the capture.
+    fn offset_of(&self, part: &[u8]) -> u64 {
+        (part.as_ptr().addr() - self.capture.bytes().as_ptr().addr()) as u64
     }
 
     fn next_moment(&self) -> Option<Moment> {
@@ -333,6 +371,14 @@ impl Redirect {
             ..*file
         }
     }
+}
+
+fn is_large_and_embedded(file: &FileObject<'_>) -> bool {
+    let is_embedded = match file.reference_type {
+        FileReference::INLINE_BYTES => file.access & u32::from(hal::ACCESS_WRITE) == 0,
+        other => other == FileReference::CAPTURED_RANGES,
+    };
+    is_embedded && file.length >= LARGE_FILE
 }
 
 fn allow_transfers(allocation: &mut Allocation) {

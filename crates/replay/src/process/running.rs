@@ -120,6 +120,7 @@ impl<'r, 'a> Plan<'r, 'a> {
                 last_id: program.last_id,
                 records: program.records,
                 files: &replay.files.prepare(folder.path())?,
+                original: replay.options.original.as_deref(),
                 probes: &self.probes,
                 stop_early,
                 order: replay.order(variant),

@@ -190,3 +190,25 @@ fn writes_to_external_files_go_to_a_copy() {
     assert_eq!(fs::read(precious).unwrap(), b"abcdefgh");
     assert!(!absent.exists());
 }
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn large_embedded_weights_give_the_same_from_a_file_and_from_a_pipe() {
+    let weights: String = (0..1 << 19_u32)
+        .map(|n: u32| format!("{:08x}", n.swap_bytes()))
+        .collect();
+    let source = format!(
+        "func.func @main(%x: tensor<524288xi32>) -> tensor<524288xi32> {{
+          %w = arith.constant dense<\"0x{weights}\"> : tensor<524288xi32>
+          %r = arith.addi %x, %w : tensor<524288xi32>
+          return %r : tensor<524288xi32>
+        }}"
+    );
+    let recorded = TASK.record(&source, &["524288xi32=1"]);
+    assert!(results(&recorded.capture, &[]) == [recorded.output]);
+    let piped = replay("run", "-").stdin(fs::read(&recorded.capture).unwrap());
+    assert_eq!(
+        piped.exits(0).stdout,
+        replay("run", &recorded.capture).exits(0).stdout
+    );
+}
