@@ -149,13 +149,15 @@ impl Tree {
     /// Records a finding, or an [`Error`] as one.
     pub fn report(&mut self, finding: impl Into<Finding>) {
         let finding = finding.into();
+        if let Some(overflow) = self.findings.get_mut(Self::MAX_FINDINGS) {
+            overflow.severity = overflow.severity.max(finding.severity);
+            return;
+        }
         if self.findings.contains(&finding) {
             return;
         }
         if self.findings.len() < Self::MAX_FINDINGS {
             self.findings.push(finding);
-        } else if let Some(overflow) = self.findings.get_mut(Self::MAX_FINDINGS) {
-            overflow.severity = overflow.severity.max(finding.severity);
         } else {
             let message = "further findings are not listed".into();
             self.findings.push(Finding { message, ..finding });

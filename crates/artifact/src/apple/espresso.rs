@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::bundle::read_member;
 use super::weights::{Weight, Weights};
-use super::{Histogram, sidecar};
+use super::{Histogram, clipped, sidecar};
 use crate::{
     Cell, Contents, Finding, Folder, Format, Location, Parsed, Part, Reader, Result, Summary, Tree,
 };
@@ -171,8 +171,9 @@ pub(super) fn named_weights(folder: &Folder<'_>, tree: &mut Tree) -> Weights {
     };
     let (mut weights, mut named) = (Vec::new(), HashSet::new());
     for layer in net.layers() {
+        let owner = clipped(layer["name"].as_str().unwrap_or("layer"));
         for (field, key) in blob_keys(layer) {
-            let name = format!("{}.{field}", layer["name"].as_str().unwrap_or("layer"));
+            let name = format!("{owner}.{field}");
             let Some(&data) = by_key.get(&key) else {
                 let message =
                     format!("`{name}` is the blob with key {key}, which `{WEIGHTS_FILE}` lacks");

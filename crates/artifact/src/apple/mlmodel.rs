@@ -1,6 +1,8 @@
 //! `.mlmodel`: a Core ML model as a protobuf. The field numbers are those of `Model.proto` and
 //! `MIL.proto` in coremltools.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 
 use super::MAX_DEPTH;
@@ -134,8 +136,7 @@ impl FunctionReader<'_> {
             }
             Ok(())
         })?;
-        self.function.set_outputs(outputs);
-        Ok(())
+        self.function.set_outputs(outputs)
     }
 
     /// Returns the names of the block's outputs.
@@ -164,6 +165,7 @@ impl FunctionReader<'_> {
                 (1, Bytes(kind)) => operation.kind = string(kind),
                 (2, Bytes(entry)) => {
                     let (parameter, argument) = map_entry(entry);
+                    let parameter = Rc::<str>::from(parameter);
                     fields(argument, |number, wire| {
                         if let (1, Bytes(binding)) = (number, wire) {
                             values
@@ -174,7 +176,10 @@ impl FunctionReader<'_> {
                 }
                 (3, Bytes(result)) => operation.results.push(read_variable(result, depth)?),
                 (4, Bytes(block)) => _ = self.read_block(block, depth)?,
-                (5, Bytes(entry)) => values.push(map_entry(entry)),
+                (5, Bytes(entry)) => {
+                    let (attribute, value) = map_entry(entry);
+                    values.push((attribute.into(), value));
+                }
                 _ => {}
             }
             Ok(())

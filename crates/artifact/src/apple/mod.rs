@@ -15,7 +15,7 @@ mod weights;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use crate::{Bundle, Cell, Format, Summary};
+use crate::{Bundle, Cell, Format, Reader, Summary};
 
 /// The file formats of this family, in the order in which they are tried.
 pub(crate) static FORMATS: &[Format] = &[
@@ -35,6 +35,12 @@ pub(crate) static BUNDLES: &[Bundle] = &[bundle::MLPACKAGE, bundle::MLMODELC];
 
 /// How deep MIL text, a Core ML protobuf or a property list may nest.
 const MAX_DEPTH: usize = 64;
+
+/// The most of a name that is kept. A name is copied wherever it is mentioned, so a long one that
+/// is mentioned often would otherwise take memory by the square of the file's size.
+fn clipped(name: &str) -> &str {
+    &name[..name.floor_char_boundary(Reader::MAX_NAME as usize)]
+}
 
 fn join(items: impl IntoIterator<Item: Display>, separator: &str) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)

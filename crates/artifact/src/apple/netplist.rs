@@ -8,7 +8,7 @@ use plist::{Dictionary, Value as Plist};
 use serde_json::{Value, json};
 
 use super::text::{self, Locator};
-use super::{Histogram, MAX_DEPTH, abridged_table, join};
+use super::{Histogram, MAX_DEPTH, abridged_table, clipped, join};
 use crate::{Cell, Contents, Error, Finding, Format, Location, Parsed, Reader, Summary, Tree};
 
 const BINARY_MAGIC: &[u8] = b"bplist00";
@@ -160,7 +160,7 @@ fn strings<'a>(parent: &'a Dictionary, key: &str) -> Vec<&'a str> {
 }
 
 fn string(parent: &Dictionary, key: &str) -> Option<String> {
-    parent.get(key)?.as_string().map(str::to_owned)
+    Some(clipped(parent.get(key)?.as_string()?).to_owned())
 }
 
 fn number(parent: &Dictionary, key: &str) -> Option<u64> {

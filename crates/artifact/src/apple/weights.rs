@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
+use std::path::{Component, Path, PathBuf};
 
 use halscope_tensor::{DType, ShapedType, Stats, npy};
 use serde_json::{Value, json};
@@ -52,7 +53,7 @@ impl Weights {
             } = reference;
             let Some(member) = reference
                 .relative_path()
-                .map(|relative| format!("{base}{relative}"))
+                .map(|relative| plainly_spelt(&format!("{base}{relative}")))
             else {
                 report(
                     *location,
@@ -222,6 +223,13 @@ impl Weight {
             npy::write(out, &self.ty, self.bytes())
         })
     }
+}
+
+/// A path without `.` parts and doubled slashes, so that one file is opened and listed once.
+fn plainly_spelt(path: &str) -> String {
+    let parts = Path::new(path).components();
+    let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
+    path.to_string_lossy().into_owned()
 }
 
 fn open(folder: &Folder<'_>, member: &str) -> Result<FileData, String> {

@@ -151,6 +151,7 @@ pub(super) fn read_vmvx<'a>(
             kernel.registers = Some(tree.number("registers", descriptor.u16(16)?).into());
             let (at, len) = (descriptor.u32(0)?.value, descriptor.u32(4)?.value);
             let code = bytecode.bytes(at.into(), len.into())?;
+            tree.charge(code.range())?;
             tree.bytes("code", code.range());
             kernel.code = Some(code.value.into());
             Ok(())

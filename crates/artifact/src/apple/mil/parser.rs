@@ -19,8 +19,8 @@ use std::borrow::Cow;
 use super::lexer::{self, Kind, Token};
 use super::program::{extent_text, shape_text};
 use super::{BlobReference, Function, Operation, Program, Type, Variable};
-use crate::apple::MAX_DEPTH;
 use crate::apple::text::{Locator, Source};
+use crate::apple::{MAX_DEPTH, clipped};
 use crate::{Error, Result};
 
 /// Parses MIL text. After an error, the program holds what came before it.
@@ -92,7 +92,7 @@ impl Parser<'_> {
         })?;
         self.attributes(None)?;
         let outputs = self.body(&mut function.operations)?;
-        function.set_outputs(outputs);
+        function.set_outputs(outputs)?;
         self.expect(b';')
     }
 
@@ -167,7 +167,8 @@ impl Parser<'_> {
         let known = self.program.references.len();
         let value = self.value();
         for reference in &mut self.program.references[known..] {
-            reference.name = owner.map_or_else(|| key.clone(), |owner| owner.weight_name(&key));
+            reference.name =
+                owner.map_or_else(|| clipped(&key).to_owned(), |owner| owner.weight_name(&key));
         }
         Ok((key, value?))
     }

@@ -6,8 +6,11 @@ use std::ops::Range;
 
 use halscope_tensor::DType;
 
-use crate::Location;
-use crate::apple::join;
+use crate::apple::{clipped, join};
+use crate::{Error, Location, Result};
+
+/// How often a function may return one variable. Each time takes a copy of its type.
+const MAX_RETURNS: usize = 16;
 
 /// A MIL program.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -43,7 +46,7 @@ impl Function {
     pub(crate) fn new(name: String, location: Location) -> Self {
         let (inputs, outputs, operations) = Default::default();
         Self {
-            name,
+            name: clipped(&name).to_owned(),
             opset: String::new(),
             inputs,
             outputs,
@@ -53,7 +56,19 @@ impl Function {
     }
 
     /// Makes `names` the outputs, each with the type of its definition.
-    pub(crate) fn set_outputs(&mut self, names: Vec<String>) {
+    pub(crate) fn set_outputs(&mut self, names: Vec<String>) -> Result<()> {
+        let mut returns = HashMap::new();
+        for name in &names {
+            let count = returns.entry(name).or_insert(0);
+            *count += 1;
+            if *count > MAX_RETURNS {
+                let message = format!(
+                    "`{}` is returned more than {MAX_RETURNS} times",
+                    clipped(name)
+                );
+                return Err(Error::at(self.location, message));
+            }
+        }
         let results = self
             .operations
             .iter()
@@ -69,6 +84,7 @@ impl Function {
             name,
         };
         self.outputs = names.into_iter().map(typed).collect();
+        Ok(())
     }
 }
 
@@ -91,8 +107,9 @@ impl Operation {
             .results
             .first()
             .map_or(&self.kind, |result| &result.name);
+        let (owner, parameter) = (clipped(owner), clipped(parameter));
         if self.kind == "const" {
-            owner.clone()
+            owner.to_owned()
         } else {
             format!("{owner}.{parameter}")
         }

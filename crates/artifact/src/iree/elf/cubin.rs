@@ -36,7 +36,10 @@ pub(super) fn read<'a>(elf: &Elf<'a>, into: &mut Executable<'a>, tree: &mut Tree
             kernel.registers = record("registers", REGISTER_COUNT);
             kernel.private_memory = record("frame size", FRAME_SIZE).map(u64::from);
             kernel.shared_memory = Some(section(".nv.shared").map_or(0, |shared| shared.size));
-            kernel.code = section(".text").map(|text| text.bytes.data().into());
+            if let Some(code) = section(".text").map(|text| text.bytes) {
+                tree.charge(code.range())?;
+                kernel.code = Some(code.data().into());
+            }
             kernel.name = symbol.name;
             Ok(())
         });
