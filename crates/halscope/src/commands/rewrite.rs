@@ -1,5 +1,6 @@
 //! `halscope rewrite`.
 
+use std::io::BufWriter;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
@@ -7,6 +8,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use halscope_analysis::check::Damage;
 use halscope_rewrite::Remap;
 use halscope_rewrite::reshape::{Error, Fate, FileOutcome, Options, Plan, Written};
+use indicatif::ProgressBar;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, OutputFile, ReadOptions};
@@ -69,9 +71,21 @@ impl Args {
         inputs.extend(plan.files().iter().map(|external| external.path.as_path()));
         let mut output = OutputFile::create(&self.out, self.force, &inputs)?;
         progress.set_message("writing");
-        let written = (plan.write(file.input().streaming(&mut output)))
-            .map_err(|error| explain(&file, error))?;
-        drop(progress);
+        // A capture can be tiny beside its weights, and then its records say nothing of progress.
+        let (embedding, records) = match plan.embedded_bytes() {
+            0 => (ProgressBar::hidden(), Some(progress)),
+            bytes => {
+                drop(progress);
+                let total = bytes + capture.bytes().len() as u64;
+                (term::progress::bytes("embedding", total), None)
+            }
+        };
+        let stream = BufWriter::with_capacity(
+            256 << 10,
+            embedding.wrap_write(file.input().streaming(&mut output)),
+        );
+        let written = plan.write(stream).map_err(|error| explain(&file, error))?;
+        drop((embedding, records));
         output.compress_if_named()?;
         let length = output.commit()?;
 

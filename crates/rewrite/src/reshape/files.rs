@@ -158,7 +158,7 @@ impl Files {
 
     fn embed(&mut self, usage: &Usage<'_, '_>, locator: &Locator) -> Planned {
         // What the capture has itself written need not be on disk, nor need the file at all.
-        let (mut needed, mut written) = (RangeSet::new(), RangeSet::new());
+        let (mut needed, mut known) = (RangeSet::new(), RangeSet::new());
         let (mut source, mut overwritten) = (None, false);
         for transfer in usage
             .transfers
@@ -167,10 +167,10 @@ impl Files {
         {
             if transfer.writes {
                 overwritten |= needed.overlaps(&transfer.range);
-                written.insert(transfer.range.clone());
+                known.insert(transfer.range.clone());
                 continue;
             }
-            for gap in written.gaps(&transfer.range) {
+            for gap in known.gaps(&transfer.range) {
                 let file = &source.get_or_insert(usage.imports[&transfer.file]).object;
                 if gap.end > file.length {
                     let (record, path) = (transfer.record, external::path(file).to_owned());
@@ -178,6 +178,7 @@ impl Files {
                 }
                 needed.insert(gap);
             }
+            known.insert(transfer.range.clone());
         }
         let found = source
             .map(|file| locator.locate(&file.object))

@@ -161,6 +161,15 @@ impl<'a> Plan<'a> {
         &self.files.outcomes
     }
 
+    /// How many bytes are taken from external files.
+    pub fn embedded_bytes(&self) -> u64 {
+        let embedded = |file: &FileOutcome| match file.fate {
+            Fate::Embedded { bytes, .. } => bytes,
+            _ => 0,
+        };
+        self.files().iter().map(embedded).sum()
+    }
+
     /// The source files that the executables name.
     pub fn source_paths(&self) -> BTreeSet<&str> {
         (self.objects().executables().iter())
