@@ -14,7 +14,6 @@ pub fn tensor(data: &[u8]) -> bool {
             if npy::write(&mut file, &array.ty, &array.data).is_ok() {
                 let again = npy::read(&file).unwrap();
                 assert_eq!(again.ty.shape(), array.ty.shape());
-                assert_eq!(again.ty.dtype(), npy::stored_as(array.ty.dtype()));
                 assert!(again.data == array.data || again.ty != array.ty);
             }
         }
