@@ -37,7 +37,8 @@ expect $kernel venv/bin/halscope info mlp.ireereplay
 expect $kernel venv/bin/halscope trace mlp.ireereplay
 
 # A repository of the working tree, so that uncommitted changes count and a shallow clone will do.
-# Cargo caches each URL, so this one stays the same.
+# Cargo caches each URL, so this one stays the same. It resolves and installs from there, but takes
+# the compiled crates from the wheel's build of the same sources.
 snapshot=$target/install.git
 git init --quiet --bare "$snapshot"
 in_snapshot() { git --git-dir="$snapshot" --work-tree="$root" "$@"; }

@@ -1,7 +1,7 @@
 //! Comparing and extracting, beside IREE's dumper: `cargo bench -p halscope --bench diff`.
 
-use std::fs;
 use std::path::Path;
+use std::{env, fs};
 
 use halscope_capture::{Capture, Payload};
 use halscope_testkit::bench::{MILLION, commands, loop_capture, minilm};
@@ -10,10 +10,18 @@ use halscope_testkit::{Folder, Program, tool};
 const RECORD_HEADER: usize = 96;
 
 fn main() {
+    // A command's peak memory starts at that of its parent, so a child of ours makes the copies.
+    if let [_, task, from, to] = &env::args_os().collect::<Vec<_>>()[..]
+        && task == "--change"
+    {
+        return fs::write(to, with_one_change(Path::new(from))).unwrap();
+    }
     let folder = Folder::default();
     for (size, iterations, turns) in [("1.14", MILLION, 9), ("11.4", 10 * MILLION, 3)] {
         let capture = loop_capture(iterations);
-        let copy = folder.write("copy.ireereplay", with_one_change(&capture));
+        let copy = folder.join("copy.ireereplay");
+        let change = Program::new(env::current_exe().unwrap()).arg("--change");
+        change.arg(&capture).arg(&copy).exits(0);
         let diff = || halscope("diff").arg(&capture).arg(&copy);
         let found = diff().arg("--json").exits(1).json();
         assert_eq!(found["steps"].as_array().map(Vec::len), Some(1));
