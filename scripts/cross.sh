@@ -77,7 +77,7 @@ case ${1:-} in
     check_macos
     check_arm
     ;;
-macos | arm) "check_$1" "${@:2}" ;;
--*) check_macos "$@" ;;
+macos) check_macos "${@:2}" ;;
+arm) check_arm "${@:2}" ;;
 *) fail "expected 'macos' or 'arm', not '$1'" ;;
 esac

@@ -18,13 +18,14 @@ group() {
 }
 has() { for program; do command -v "$program" || return; done; }
 has_any() { for program; do command -v "$program" && return; done; }
+has_gpu() { nvidia-smi || [ "$(uname)" = Darwin ]; }
+has_vulkan() { .tools/iree/iree-run-module --list_devices=vulkan | grep vulkan://; }
 
 left_out=
 group with_corpus "HALSCOPE_CORPUS, a folder of third-party samples" test -n "${HALSCOPE_CORPUS:-}"
-group with_gpu "an NVIDIA GPU or a Mac" eval 'nvidia-smi || [ "$(uname)" = Darwin ]'
+group with_gpu "an NVIDIA GPU or a Mac" has_gpu
 group with_ane "a Mac with a Neural Engine" test "$(uname -sm)" = "Darwin arm64"
-group with_vulkan "a Vulkan device, such as Mesa's lavapipe" \
-  eval '.tools/iree/iree-run-module --list_devices=vulkan | grep vulkan://'
+group with_vulkan "a Vulkan device, such as Mesa's lavapipe" has_vulkan
 group with_browser "Chromium on PATH" has_any chromium chromium-browser google-chrome
 group with_binutils "objdump and spirv-dis on PATH" has objdump spirv-dis
 

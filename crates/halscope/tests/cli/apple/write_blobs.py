@@ -17,9 +17,7 @@ def values(kind, count):
         return rng.normal(size=count).astype(np.float32)
     sign, bits = kind.split("int")
     low = 0 if sign else -(2 ** (int(bits) - 1))
-    return rng.integers(
-        low, low + 2 ** int(bits), count, dtype=f"{sign}int{max(8, int(bits))}"
-    )
+    return rng.integers(low, low + 2 ** int(bits), count, dtype=f"{sign}int{max(8, int(bits))}")
 
 
 folder = Path(sys.argv[1])
