@@ -1,6 +1,6 @@
 //! What holds for every command that reads a capture or writes a file.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{Read, Write};
 use std::process::Stdio;
 
@@ -226,7 +226,7 @@ fn a_full_disk_under_stdout_is_exit_2() {
         .into_iter()
         .chain([["info", "--help"]])
     {
-        let full = File::options().write(true).open("/dev/full").unwrap();
+        let full = fs::File::options().write(true).open("/dev/full").unwrap();
         let output = halscope()
             .args(arguments)
             .into_command()
