@@ -11,19 +11,7 @@ type Name = Cow<'static, str>;
 /// The fields and findings of a file that is being read.
 ///
 /// Recording a value returns it, so a parser reads as a description of the layout, and whatever
-/// was recorded before an error is kept:
-///
-/// ```
-/// # use halscope_artifact::{Reader, Tree};
-/// let (file, mut tree) = (Reader::new(&[7, 0, 0, 0, 1]), Tree::default());
-/// let size = tree.group("header", |tree| {
-///     let count = tree.number("count", file.u32(0)?);
-///     Ok(count * tree.number("stride", file.u32(4)?))
-/// });
-/// assert_eq!(tree.recover(size), None);
-/// let (fields, findings) = tree.finish();
-/// assert_eq!((fields[0].children.len(), findings.len()), (1, 1));
-/// ```
+/// was recorded before an error is kept.
 #[derive(Debug, Default)]
 pub struct Tree {
     fields: Vec<Field>,
@@ -185,5 +173,23 @@ impl Tree {
                 children,
             });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Reader;
+
+    #[test]
+    fn keeps_what_was_recorded_before_an_error() {
+        let (file, mut tree) = (Reader::new(&[7, 0, 0, 0, 1]), Tree::default());
+        let size = tree.group("header", |tree| {
+            let count = tree.number("count", file.u32(0)?);
+            Ok(count * tree.number("stride", file.u32(4)?))
+        });
+        assert_eq!(tree.recover(size), None);
+        let (fields, findings) = tree.finish();
+        assert_eq!((fields[0].children.len(), findings.len()), (1, 1));
     }
 }

@@ -29,6 +29,13 @@ impl<const SHA3: bool> Neon<SHA3> {
     }
 }
 
+/// The intrinsic is inlined only into a function that itself enables SHA-3.
+#[inline]
+#[target_feature(enable = "neon,sha3")]
+fn xar<const BITS: i32>(a: uint64x2_t, b: uint64x2_t) -> uint64x2_t {
+    vxarq_u64::<BITS>(a, b)
+}
+
 impl<const SHA3: bool> Simd for Neon<SHA3> {
     type Words = uint64x2_t;
     const LANES: usize = 2;
@@ -68,7 +75,7 @@ impl<const SHA3: bool> Simd for Neon<SHA3> {
     fn xor_rotate<const BITS: i32>(self, a: uint64x2_t, b: uint64x2_t) -> uint64x2_t {
         if SHA3 {
             // SAFETY: `self` proves NEON and, here, SHA-3.
-            return unsafe { vxarq_u64::<BITS>(a, b) };
+            return unsafe { xar::<BITS>(a, b) };
         }
         let x = self.xor(a, b);
         match BITS {
