@@ -216,38 +216,31 @@ impl<'a> Iterator for Records<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         if self.rest.is_empty() {
-            return self.finish();
+            return self.finish().map(Err);
         }
         self.capture
             .report_progress(&mut self.reported, self.offset);
-        Some(self.read().map_err(|fault| self.fail(fault)))
+        let version = self.capture.version();
+        let (raw, bytes) = match check(self.rest, self.index, version) {
+            Ok(framed) => framed,
+            Err(fault) => return Some(Err(self.fail(fault))),
+        };
+        let offset = self.offset;
+        self.rest = &self.rest[bytes.len()..];
+        self.offset += bytes.len();
+        self.index += 1;
+        Some(Ok(Record {
+            raw,
+            bytes,
+            offset,
+            version,
+        }))
     }
 }
 
 impl FusedIterator for Records<'_> {}
 
-impl<'a> Records<'a> {
-    #[inline(always)]
-    fn read(&mut self) -> Result<Record<'a>, Fault> {
-        let (raw, bytes) = frame(self.rest, self.index)?;
-        let record = Record {
-            raw,
-            bytes,
-            offset: self.offset,
-            version: self.capture.version(),
-        };
-        if record.version.is_decoded() {
-            check_header(raw)?;
-            let code = record.payload_type();
-            Payload::check(code, record.payload_bytes(), record.version)
-                .map_err(|fault| Fault::Payload(code, fault))?;
-        }
-        self.rest = &self.rest[bytes.len()..];
-        self.offset += bytes.len();
-        self.index += 1;
-        Ok(record)
-    }
-
+impl Records<'_> {
     #[cold]
     fn fail(&mut self, fault: Fault) -> Error {
         self.rest = &[];
@@ -256,14 +249,26 @@ impl<'a> Records<'a> {
     }
 
     #[cold]
-    fn finish(&mut self) -> Option<Result<Record<'a>, Error>> {
+    fn finish(&mut self) -> Option<Error> {
         let declared = self.capture.declared_length()?;
-        (!self.done && declared > self.offset as u64)
-            .then(|| Err(self.fail(Fault::EndsEarly(declared))))
+        (!self.done && declared > self.offset as u64).then(|| self.fail(Fault::EndsEarly(declared)))
     }
 }
 
-/// Splits off the record at the front of `rest`. This much is the same in every version.
+/// Splits off the record at the front of `rest`, and checks as much of it as its version allows.
+#[inline(always)]
+fn check(rest: &[u8], index: u64, version: Version) -> Result<(&RawRecordHeader, &[u8]), Fault> {
+    let (raw, bytes) = frame(rest, index)?;
+    if version.is_decoded() {
+        check_header(raw)?;
+        let code = PayloadType(raw.payload_type.get());
+        Payload::check(code, &bytes[raw.header_length.get() as usize..], version)
+            .map_err(|fault| Fault::Payload(code, fault))?;
+    }
+    Ok((raw, bytes))
+}
+
+/// Finds where the record at the front of `rest` ends. This much is the same in every version.
 #[inline(always)]
 fn frame(rest: &[u8], index: u64) -> Result<(&RawRecordHeader, &[u8]), Fault> {
     let Ok((raw, _)) = RawRecordHeader::ref_from_prefix(rest) else {

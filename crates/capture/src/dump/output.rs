@@ -7,7 +7,7 @@ use std::mem;
 const LONGEST_PUT: usize = 512;
 
 /// What may be printed between two calls of [`Output::make_room`].
-const ROOM: u16 = 4096;
+const ROOM: usize = 4096;
 
 /// Any 16-bit position and any one put fit in a page, so a put needs no bounds check.
 type Page = Box<[u8; (1 << 16) + LONGEST_PUT]>;
@@ -20,8 +20,9 @@ fn blank_page() -> Page {
 /// Printed text, in pages that are used again once they are written.
 pub(super) struct Output {
     page: Page,
-    at: u16,
-    full: Vec<(Page, u16)>,
+    /// Below 2^16. A whole word is quicker to store and load again.
+    at: usize,
+    full: Vec<(Page, usize)>,
     spare: Vec<Page>,
 }
 
@@ -29,7 +30,7 @@ pub(super) struct Output {
 #[derive(Clone, Copy)]
 pub(super) struct Mark {
     page: usize,
-    at: u16,
+    at: usize,
 }
 
 impl Default for Output {
@@ -48,7 +49,7 @@ impl Output {
     pub(super) fn drain(&mut self, out: &mut dyn Write) -> io::Result<()> {
         self.turn_page();
         for (page, length) in self.full.drain(..) {
-            out.write_all(&page[..length.into()])?;
+            out.write_all(&page[..length])?;
             self.spare.push(page);
         }
         Ok(())
@@ -57,7 +58,7 @@ impl Output {
     /// Makes room for the fixed fields of a line, or for one item of a list.
     #[inline(always)]
     pub(super) fn make_room(&mut self) {
-        if self.at > u16::MAX - ROOM {
+        if self.at > usize::from(u16::MAX) - ROOM {
             self.turn_page();
         }
     }
@@ -72,8 +73,8 @@ impl Output {
     /// Stores all of `bytes`, and keeps the first `length`: a copy of a fixed size is cheapest.
     #[inline(always)]
     pub(super) fn put(&mut self, bytes: &[u8], length: usize) {
-        self.page[self.at.into()..][..bytes.len()].copy_from_slice(bytes);
-        self.at += length as u16;
+        self.page[usize::from(self.at as u16)..][..bytes.len()].copy_from_slice(bytes);
+        self.at += length;
     }
 
     /// Prints one of our own, short texts.
@@ -92,32 +93,30 @@ impl Output {
 
     #[inline(always)]
     pub(super) fn decimal(&mut self, value: u64) {
-        if value < 1000 {
-            self.leading_digits(value);
+        if value < 10 {
+            self.put(&[digit(value as usize)], 1);
+        } else if value < EIGHT_DIGITS {
+            self.trimmed_digits(value);
+        } else if value == u64::MAX {
+            // The usual queue affinity.
+            self.text("18446744073709551615");
         } else {
-            self.large_decimal(value);
+            self.long_decimal(value);
         }
     }
 
     #[inline(never)]
-    fn large_decimal(&mut self, value: u64) {
-        let (thousands, millions) = (value / 1000, value / 1_000_000);
-        if millions == 0 {
-            self.leading_digits(thousands);
-        } else if value == u64::MAX {
-            // The usual queue affinity.
-            return self.text("18446744073709551615");
-        } else {
-            self.decimal(millions);
-            self.put(&DIGITS[(thousands % 1000) as usize].padded, 3);
-        }
-        self.put(&DIGITS[(value % 1000) as usize].padded, 3);
+    fn long_decimal(&mut self, value: u64) {
+        self.decimal(value / EIGHT_DIGITS);
+        self.put(&eight_digits(value % EIGHT_DIGITS).to_le_bytes(), 8);
     }
 
+    /// Prints a value of one to eight digits that is not 0.
     #[inline(always)]
-    fn leading_digits(&mut self, value: u64) {
-        let trimmed = &DIGITS[value as usize].trimmed;
-        self.put(trimmed, trimmed[3].into());
+    fn trimmed_digits(&mut self, value: u64) {
+        let digits = eight_digits(value);
+        let zeros = (digits ^ u64::from_le_bytes([b'0'; 8])).trailing_zeros() / 8;
+        self.put(&(digits >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize);
     }
 
     /// Prints `0x` and every digit of a value that is given big-endian.
@@ -144,7 +143,7 @@ impl Output {
 
     /// What has been printed since `mark`, with no call of [`make_room`](Self::make_room) between.
     pub(super) fn since(&self, mark: Mark) -> &[u8] {
-        &self.page[mark.at.into()..self.at.into()]
+        &self.page[mark.at..self.at]
     }
 
     /// Changes a byte that has been printed.
@@ -154,36 +153,29 @@ impl Output {
             .full
             .get_mut(mark.page)
             .map_or(&mut self.page, |(page, _)| page);
-        page[usize::from(mark.at)] = byte;
+        page[mark.at] = byte;
     }
 }
 
-#[derive(Clone, Copy)]
-struct Digits {
-    /// Three digits.
-    padded: [u8; 4],
-    /// The digits without leading zeros, and in the last byte how many there are.
-    trimmed: [u8; 4],
+const EIGHT_DIGITS: u64 = 100_000_000;
+
+/// A value below [`EIGHT_DIGITS`] with its leading zeros, the first digit in the lowest byte.
+#[inline(always)]
+fn eight_digits(value: u64) -> u64 {
+    let four = |value: u32| u64::from(u32::from_le_bytes(FOUR_DIGITS[value as usize]));
+    four(value as u32 / 10_000) | four(value as u32 % 10_000) << 32
 }
 
-static DIGITS: [Digits; 1000] = {
-    let mut table = [Digits {
-        padded: [0; 4],
-        trimmed: [0; 4],
-    }; 1000];
+static FOUR_DIGITS: [[u8; 4]; 10_000] = {
+    let mut table = [[0; 4]; 10_000];
     let mut value = 0;
-    while value < 1000 {
-        let (a, b, c) = (
-            digit(value / 100),
+    while value < table.len() {
+        table[value] = [
+            digit(value / 1000),
+            digit(value / 100 % 10),
             digit(value / 10 % 10),
             digit(value % 10),
-        );
-        table[value].padded = [a, b, c, 0];
-        table[value].trimmed = match value {
-            0..10 => [c, 0, 0, 1],
-            10..100 => [b, c, 0, 2],
-            _ => [a, b, c, 3],
-        };
+        ];
         value += 1;
     }
     table
