@@ -55,11 +55,11 @@ fn on_cpu() -> Result<(), Error> {
     let best = Hasher::new(Backend::Cpu)?;
     let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
     println!("{}, {cores} cores", best.device().name);
-    let mut data = vec![0; 64 << 20];
+    let mut data = vec![0; 128 << 20];
     fill(1, &mut data);
     let data = &data[..];
 
-    let messages = &data[..32 << 20];
+    let messages = data;
     let verifier = Verifier::new(messages)?;
     let batch = |name: String, mut hash: Batch| {
         let mut digests = vec![0; messages.len()];
@@ -80,7 +80,7 @@ fn on_cpu() -> Result<(), Error> {
             .into_iter()
             .map(|v| ours(format!("halscope {v}"), cpu(v, 1))),
     );
-    race("2^20 messages, one core", "MH/s", millions, field);
+    race("2^22 messages, one core", "MH/s", millions, field);
 
     let mut counts = vec![1, 2, cores.max(2)];
     counts.dedup();
@@ -88,7 +88,7 @@ fn on_cpu() -> Result<(), Error> {
         .iter()
         .map(|&n| ours(format!("halscope, --threads {n}"), cpu(best.variant(), n)));
     race(
-        "2^20 messages, more cores",
+        "2^22 messages, more cores",
         "MH/s",
         millions,
         field.collect(),
@@ -114,7 +114,7 @@ fn on_cpu() -> Result<(), Error> {
         _ = black_box(fingerprint(data))
     }));
     race(
-        "A tree over 64 MiB, one core",
+        "A tree over 128 MiB, one core",
         "GB/s",
         data.len() as f64 / 1e9,
         field,

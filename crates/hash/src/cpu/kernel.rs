@@ -4,8 +4,8 @@
 //! Everything here is `#[inline(always)]` so that it is compiled inside
 //! [`Simd::run`], with that function's target features.
 
-/// The lanes of the widest vector.
-pub(crate) const MAX_LANES: usize = 8;
+/// The most messages that any instruction set hashes at once.
+pub(crate) const MAX_LANES: usize = 16;
 /// The bytes in a whole leaf of the fingerprint's tree.
 pub(crate) const LEAF_LEN: usize = 16384;
 
@@ -52,6 +52,8 @@ pub(super) trait Simd: Copy {
     /// A 64-bit word of each lane.
     type Words: Copy;
     const LANES: usize;
+    /// Whether the twelve rounds are written out, or looped over.
+    const UNROLLED: bool = true;
 
     /// Calls [`Job::run`] with this instruction set enabled.
     fn run(self, job: impl Job);
@@ -242,7 +244,14 @@ fn compress<S: Simd>(
     macro_rules! rounds {
         ($($r:literal)*) => { $(round(simd, &mut v, block, &SIGMA[$r % 10]);)* };
     }
-    rounds!(0 1 2 3 4 5 6 7 8 9 10 11);
+    if S::UNROLLED {
+        rounds!(0 1 2 3 4 5 6 7 8 9 10 11);
+    } else {
+        for r in 0..12 {
+            // The remainder changes no index, and spares each its bounds check.
+            round(simd, &mut v, block, &SIGMA[r % 10].map(|i| i % 16));
+        }
+    }
 
     for i in 0..8 {
         state[i] = simd.xor(state[i], simd.xor(v[i], v[i + 8]));

@@ -7,6 +7,8 @@ mod avx512;
 mod kernel;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(target_arch = "x86_64")]
+mod pair;
 mod portable;
 
 use std::num::NonZeroUsize;
@@ -138,7 +140,11 @@ impl Isa {
         match self {
             Self::Portable => portable::Portable.run(job),
             #[cfg(target_arch = "x86_64")]
+            Self::Avx2(simd) if pair::pays() => pair::Pair(simd).run(job),
+            #[cfg(target_arch = "x86_64")]
             Self::Avx2(simd) => simd.run(job),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(simd) if pair::pays() => pair::Pair(simd).run(job),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(simd) => simd.run(job),
             #[cfg(target_arch = "aarch64")]
