@@ -14,6 +14,9 @@ use crate::{Error, Payload, PayloadType, RecordHeader, Version};
 /// How many bytes are passed between two calls of the [`Capture::on_progress`] callback.
 const PROGRESS_STEP: usize = 4 << 20;
 
+/// How many bytes [`Capture::guess_record`] tries.
+const GUESS_WITHIN: usize = 16 << 10;
+
 /// A capture whose file header has been checked.
 #[derive(Clone, Copy)]
 pub struct Capture<'a> {
@@ -63,6 +66,7 @@ impl<'a> Capture<'a> {
 
     /// Has every pass over the records call `passed` with each few megabytes of the file that it
     /// leaves behind. That is the moment to move a progress bar, or to give back mapped pages.
+    /// [`dump`](crate::dump()) reads several parts of a file at once, on a thread each.
     #[must_use]
     pub fn on_progress(mut self, passed: &'a (dyn Fn(Range<usize>) + Sync)) -> Self {
         self.progress = Some(passed);
@@ -91,14 +95,34 @@ impl<'a> Capture<'a> {
 
     /// The records in order, up to and including the first error.
     pub fn records(&self) -> Records<'a> {
+        let (offset, index) = (self.start(), 0);
+        Records {
+            reported: 0,
+            ..self.records_from(Position { offset, index })
+        }
+    }
+
+    /// The records from one on.
+    pub(crate) fn records_from(&self, Position { offset, index }: Position) -> Records<'a> {
         Records {
             capture: *self,
-            rest: &self.bytes[self.start()..self.end()],
-            offset: self.start(),
-            index: 0,
-            reported: 0,
+            rest: &self.bytes[offset..self.end()],
+            offset,
+            index,
+            reported: offset,
             done: false,
         }
+    }
+
+    /// What looks like a record, at `offset` or soon after. It may be only the data of another.
+    pub(crate) fn guess_record(&self, offset: usize) -> Option<Position> {
+        (offset..self.end()).take(GUESS_WITHIN).find_map(|offset| {
+            let rest = &self.bytes[offset..self.end()];
+            let index = RawRecordHeader::ref_from_prefix(rest).ok()?.0.index.get();
+            // No file has more records than bytes, and the index must have room to grow.
+            (index < offset as u64 && frame(rest, index).is_ok())
+                .then_some(Position { offset, index })
+        })
     }
 
     /// The records in a range of the file that [`records`](Self::records) has been through.
@@ -240,7 +264,19 @@ impl<'a> Iterator for Records<'a> {
 
 impl FusedIterator for Records<'_> {}
 
+/// Where a record starts, and its number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Position {
+    pub(crate) offset: usize,
+    index: u64,
+}
+
 impl Records<'_> {
+    pub(crate) fn next_position(&self) -> Position {
+        let Self { offset, index, .. } = *self;
+        Position { offset, index }
+    }
+
     #[cold]
     fn fail(&mut self, fault: Fault) -> Error {
         self.rest = &[];

@@ -4,28 +4,29 @@ use std::num::Wrapping;
 
 use crate::{FileReference, FileValidation, Operation, Payload, PayloadType, Record, RecordType};
 
-/// Byte totals wrap, as they do in IREE.
-#[derive(Default)]
-pub(super) struct Summary {
-    pub(super) records: u64,
-    pub(super) objects: u64,
-    pub(super) operations: u64,
-    pub(super) unsupported: u64,
-    pub(super) scope_begins: u64,
-    pub(super) scope_ends: u64,
-    pub(super) files: u64,
-    pub(super) external_files: u64,
-    pub(super) inline_files: u64,
-    pub(super) range_files: u64,
-    pub(super) unknown_files: u64,
-    pub(super) external_bytes: Wrapping<u64>,
-    pub(super) inline_bytes: Wrapping<u64>,
-    pub(super) range_bytes: Wrapping<u64>,
-    pub(super) captured_read_bytes: Wrapping<u64>,
-    pub(super) by_identity: u64,
-    pub(super) by_digest: u64,
-    pub(super) not_validated: u64,
-    pub(super) unknown_validation: u64,
+macro_rules! summary {
+    (counts: $($count:ident),*; bytes: $($bytes:ident),*;) => {
+        /// Byte totals wrap, as they do in IREE.
+        #[derive(Debug, Default, PartialEq)]
+        pub(super) struct Summary {
+            $(pub(super) $count: u64,)*
+            $(pub(super) $bytes: Wrapping<u64>,)*
+        }
+
+        impl Summary {
+            pub(super) fn merge(&mut self, other: &Self) {
+                $(self.$count += other.$count;)*
+                $(self.$bytes += other.$bytes;)*
+            }
+        }
+    };
+}
+
+summary! {
+    counts: records, objects, operations, unsupported, scope_begins, scope_ends,
+        files, external_files, inline_files, range_files, unknown_files,
+        by_identity, by_digest, not_validated, unknown_validation;
+    bytes: external_bytes, inline_bytes, range_bytes, captured_read_bytes;
 }
 
 impl Summary {
