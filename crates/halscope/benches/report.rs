@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use halscope_testkit::bench::{MILLION, commands, loop_capture, minilm};
-use halscope_testkit::{Folder, Page, Program};
+use halscope_testkit::{Folder, Page, Program, tool};
 
 const OPENINGS: usize = 5;
 
@@ -25,7 +25,8 @@ fn main() {
         let folder = Folder::default();
         let out = folder.join("out.html");
         let halscope = |arguments: &str| {
-            let program = Program::new(env!("CARGO_BIN_EXE_halscope"));
+            let program = Program::new(env!("CARGO_BIN_EXE_halscope"))
+                .env("HALSCOPE_RUNNER", tool("iree-run-replay"));
             program.args(arguments.split(' ')).arg(capture)
         };
         let writer = halscope(arguments).args(["--force", "-o"]).arg(&out);
