@@ -74,6 +74,7 @@ fn counts_of(line: &mut Printer<'_>, s: &Summary) {
 }
 
 pub(super) fn record(line: &mut Printer<'_>, record: &Record<'_>) {
+    line.make_room();
     let header = record.header();
     let bytes = record.payload_bytes();
     object!(line, {

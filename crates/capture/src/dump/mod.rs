@@ -68,15 +68,12 @@ fn dump_to(
         DumpFormat::Text => text::preamble(out, capture, summary)?,
         DumpFormat::Jsonl => jsonl::preamble(out, capture, summary)?,
     }
-    let record = match format {
-        DumpFormat::Text => text::record,
-        DumpFormat::Jsonl => jsonl::record,
-    };
     let (batches, mut reported) = (&survey.batches, 0);
     let print = |batch: usize, printer: &mut Printer<'_>| {
-        for each in capture.checked_records(&batches[batch]) {
-            printer.make_room();
-            record(printer, &each);
+        let records = capture.checked_records(&batches[batch]);
+        match format {
+            DumpFormat::Text => records.for_each(|record| text::record(printer, &record)),
+            DumpFormat::Jsonl => records.for_each(|record| jsonl::record(printer, &record)),
         }
     };
     let write = |batch: usize, printer: &mut Printer<'_>| {

@@ -54,6 +54,7 @@ pub(super) fn preamble(
 }
 
 pub(super) fn record(line: &mut Printer<'_>, record: &Record<'_>) {
+    line.make_room();
     let header = record.header();
     line.text("  @");
     line.decimal(record.offset());
