@@ -106,7 +106,7 @@ pub struct Device {
     pub name: String,
     /// How many messages move in step: a warp, a SIMD group, or the CPU's widest vector.
     pub execution_width: u32,
-    /// The most threads in a group. The CPU has no groups.
+    /// The most threads in a group that every variant can run with. The CPU has no groups.
     pub max_width: Option<u32>,
     /// The CPU's hardware threads or a CUDA device's multiprocessors. Metal does not say.
     pub cores: Option<u32>,

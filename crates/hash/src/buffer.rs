@@ -5,7 +5,6 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
-use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, slice};
 
@@ -20,8 +19,10 @@ pub(crate) const GRANULE: usize = 64 << 10;
 /// On Linux it is a memfd, pinned and mapped if it is for CUDA. On macOS it is an IOSurface,
 /// wrapped as a no-copy `MTLBuffer` if it is for Metal. Split it with
 /// [`split_at_mut`](slice::split_at_mut) to use its parts separately.
+///
+/// The IOSurface is global: any process on the Mac that finds its id can read and write it.
 pub struct SharedBuffer {
-    pages: os::Pages,
+    pages: Arc<os::Pages>,
     len: usize,
 }
 
@@ -56,18 +57,17 @@ impl SharedBuffer {
     /// Zeroed pages that only the CPU sees.
     pub(crate) fn new(len: usize) -> Result<Self, Error> {
         check_spare_memory(len)?;
-        let pages = os::Pages::new(len.max(1).next_multiple_of(GRANULE))?;
+        let pages = Arc::new(os::Pages::new(len.max(1).next_multiple_of(GRANULE))?);
         Ok(Self { pages, len })
     }
 
-    /// Zeroed pages, and the device's view that `map` makes of them. The view is dropped before
-    /// the pages are.
+    /// Zeroed pages, and the device's view that `map` makes of them.
     pub(crate) fn with_view<M: Any + Send + Sync>(
         len: usize,
-        map: impl FnOnce(NonNull<[u8]>) -> Result<M, Error>,
+        map: impl FnOnce(Arc<os::Pages>) -> Result<M, Error>,
     ) -> Result<Self, Error> {
         let buffer = Self::new(len)?;
-        let memory = Arc::new(map(buffer.pages.bytes())?);
+        let memory = Arc::new(map(Arc::clone(&buffer.pages))?);
         views().insert(buffer.address(), View { len, memory });
         Ok(buffer)
     }
@@ -107,7 +107,7 @@ pub(crate) fn check_spare_memory(bytes: usize) -> Result<(), Error> {
 
 impl Drop for SharedBuffer {
     fn drop(&mut self) {
-        // The view goes here, outside the lock; the pages go after this returns.
+        // The view goes here, outside the lock.
         let view = views().remove(&self.address());
         drop(view);
     }

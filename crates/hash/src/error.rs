@@ -8,6 +8,7 @@ use crate::{Backend, Variant};
 pub enum Error {
     /// The machine has no device, or no driver, for a back end.
     #[error("{backend} is not available: {reason}")]
+    #[non_exhaustive]
     Unavailable {
         /// The back end asked for.
         backend: Backend,
@@ -16,6 +17,7 @@ pub enum Error {
     },
     /// The device has no such kernel.
     #[error("the {backend} back end has no variant {variant} on this machine")]
+    #[non_exhaustive]
     MissingVariant {
         /// The back end in use.
         backend: Backend,
@@ -24,6 +26,7 @@ pub enum Error {
     },
     /// The request means nothing on this back end, such as a group width on the CPU.
     #[error("the {backend} back end has no {feature}")]
+    #[non_exhaustive]
     Unsupported {
         /// The back end in use.
         backend: Backend,
@@ -32,6 +35,7 @@ pub enum Error {
     },
     /// The device cannot run groups of this many threads.
     #[error("width {width} is impossible: this device takes multiples of {step} up to {max}")]
+    #[non_exhaustive]
     BadWidth {
         /// The width asked for.
         width: u32,
@@ -42,6 +46,7 @@ pub enum Error {
     },
     /// The input is no whole number of records, or the records are empty.
     #[error("{len} bytes are not a whole number of {record_len}-byte records")]
+    #[non_exhaustive]
     PartialRecord {
         /// The bytes of input.
         len: usize,
@@ -50,6 +55,7 @@ pub enum Error {
     },
     /// The digests do not fit.
     #[error("the digests take {needed} bytes, but their buffer has {len}")]
+    #[non_exhaustive]
     ShortBuffer {
         /// The bytes in the buffer.
         len: usize,
@@ -58,15 +64,18 @@ pub enum Error {
     },
     /// A GPU was asked to work in place on memory that it cannot see.
     #[error("a GPU hashes in place only within its own shared buffers, at multiples of 32 bytes")]
-    NotShared,
+    #[non_exhaustive]
+    NotShared {},
     /// The host or the device has too little memory left.
     #[error("out of memory: cannot allocate {bytes} bytes")]
+    #[non_exhaustive]
     OutOfMemory {
         /// The size of the allocation that failed.
         bytes: usize,
     },
     /// The operating system or the driver refused something.
     #[error("cannot {action}: {reason}")]
+    #[non_exhaustive]
     System {
         /// What was tried.
         action: &'static str,

@@ -180,6 +180,15 @@ impl Hasher {
         digests: &mut [u8],
         meanwhile: impl FnOnce() -> T,
     ) -> Result<T, Error> {
+        if self.backend == Backend::Cpu && matches!(self.settings.threads, Threads::Ambient) {
+            // The caller may be one of the pool's threads, which must work while it waits.
+            let mut hashed = Ok(());
+            let value = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| hashed = self.hash(messages, digests));
+                meanwhile()
+            });
+            return hashed.map(|()| value);
+        }
         thread::scope(|scope| {
             let hashing = thread::Builder::new()
                 .spawn_scoped(scope, || self.hash(messages, digests))

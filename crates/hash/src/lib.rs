@@ -19,6 +19,9 @@
 //! # Ok::<(), halscope_hash::Error>(())
 //! ```
 //!
+//! Work on the CPU runs in the rayon pool that the caller is in, or else in the global one. As rayon
+//! panics if that cannot start, a program that must survive this calls its `build_global` first.
+//!
 //! The crate builds on Linux and macOS. CUDA needs NVIDIA's driver when it is used, and nothing
 //! before. The Metal back end and the macOS buffer are type-checked but have not yet run on a Mac.
 

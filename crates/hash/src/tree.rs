@@ -74,6 +74,7 @@ impl Fingerprinter {
     }
 
     /// The fingerprint of everything appended.
+    #[must_use]
     pub fn finish(self) -> Digest {
         self.tree.finish(&self.pending)
     }

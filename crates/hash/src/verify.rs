@@ -43,6 +43,7 @@ pub struct Verifier {
 
 /// What [`Verifier::check`] found.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use = "the digests are right only if `count` is 0"]
 #[non_exhaustive]
 pub struct Mismatches {
     /// How many digests are wrong.

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::ffi::{CString, c_void};
-use std::ptr::NonNull;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUdeviceptr, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::driver::{Driver, Kernel, Launch, Place, Queue};
+use crate::os::Pages;
 use crate::{Backend, Device, Error, Variant};
 
 const PTX: &str = concat!(include_str!("../../kernels/blake2b.ptx"), "\0");
@@ -69,10 +69,15 @@ impl Cuda {
     }
 
     fn bind(&self) -> Result<(), Error> {
-        self.context
-            .bind_to_thread()
-            .map_err(failed("use the CUDA device"))
+        bind(&self.context).map_err(failed("use the CUDA device"))
     }
+}
+
+/// Makes the context this thread's. cudarc's own calls first return any error left from an earlier
+/// one, which would skip a wait or an unpinning.
+fn bind(context: &CudaContext) -> Result<(), DriverError> {
+    // SAFETY: the borrow keeps the context alive.
+    unsafe { result::ctx::set_current(context.cu_ctx()) }
 }
 
 fn query(context: &CudaContext) -> Result<(Device, (i32, i32)), DriverError> {
@@ -141,17 +146,17 @@ impl Driver for Cuda {
         })
     }
 
-    unsafe fn map(&self, pages: NonNull<[u8]>) -> Result<Memory, Error> {
+    fn map(&self, pages: Arc<Pages>) -> Result<Memory, Error> {
         self.bind()?;
-        let host = pages.cast::<c_void>();
+        let (host, len) = (pages.bytes().cast::<c_void>(), pages.bytes().len());
         let flags = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
-        // SAFETY: the caller promises that the pages outlive the `Memory`, which unpins them.
-        unsafe { sys::cuMemHostRegister_v2(host.as_ptr(), pages.len(), flags) }
+        // SAFETY: these are whole pages, which `Memory` keeps until it has unpinned them.
+        unsafe { sys::cuMemHostRegister_v2(host.as_ptr(), len, flags) }
             .result()
-            .map_err(exhausted("pin memory for CUDA", pages.len()))?;
+            .map_err(exhausted("pin memory for CUDA", len))?;
         let mut memory = Memory {
             address: 0,
-            pinned: Some(host),
+            pinned: Some(pages),
             context: Arc::clone(&self.context),
         };
         // SAFETY: the pages were just registered as mapped.
@@ -165,22 +170,17 @@ impl Driver for Cuda {
 /// An allocation on the device, or pinned pages of the host.
 pub(super) struct Memory {
     address: CUdeviceptr,
-    pinned: Option<NonNull<c_void>>,
+    pinned: Option<Arc<Pages>>,
     context: Arc<CudaContext>,
 }
-
-// SAFETY: the pointer is only ever handed to the driver, which takes it from any thread.
-unsafe impl Send for Memory {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Memory {}
 
 impl Drop for Memory {
     fn drop(&mut self) {
         // A failure here means that the context is lost, and its memory with it.
         // SAFETY: this value owns the allocation or the pinning, and no queued work outlives it.
-        let _ = self.context.bind_to_thread().and_then(|()| unsafe {
-            match self.pinned {
-                Some(host) => sys::cuMemHostUnregister(host.as_ptr()).result(),
+        let _ = bind(&self.context).and_then(|()| unsafe {
+            match &self.pinned {
+                Some(pages) => sys::cuMemHostUnregister(pages.bytes().cast().as_ptr()).result(),
                 None => result::free_sync(self.address),
             }
         });
@@ -243,8 +243,8 @@ impl Queue for Stream {
     }
 
     fn wait(&mut self) -> Result<(), Error> {
-        self.stream
-            .synchronize()
+        // SAFETY: `self` owns the stream.
+        unsafe { result::stream::synchronize(self.raw()?) }
             .map_err(failed("finish the work on the CUDA device"))
     }
 }

@@ -1,8 +1,8 @@
 //! The little that a GPU's own API must provide.
 
-use std::ptr::NonNull;
 use std::sync::Arc;
 
+use crate::os::Pages;
 use crate::{DIGEST_LEN, Device, Error, Variant};
 
 /// An open device with its kernels loaded.
@@ -20,13 +20,8 @@ pub(super) trait Driver: Send + Sync + 'static {
     fn queue(this: &Arc<Self>) -> Result<Self::Queue, Error>;
     /// `len` bytes of the device's own, which is not zero.
     fn allocate(&self, len: usize) -> Result<Self::Memory, Error>;
-
-    /// A view of the host's pages.
-    ///
-    /// # Safety
-    ///
-    /// They must be whole pages, and outlive the view.
-    unsafe fn map(&self, pages: NonNull<[u8]>) -> Result<Self::Memory, Error>;
+    /// A view of the host's pages, which keeps them for as long as the device knows of them.
+    fn map(&self, pages: Arc<Pages>) -> Result<Self::Memory, Error>;
 }
 
 /// Work that a device does in order, and possibly after the call that queued it has returned.

@@ -3,9 +3,11 @@
 //! Every buffer is in shared storage: with unified memory, that is the device's own.
 
 use std::collections::HashMap;
+use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
+use block2::RcBlock;
 use objc2::rc::{Retained, autoreleasepool};
 use objc2::runtime::ProtocolObject;
 use objc2_foundation::NSString;
@@ -17,6 +19,7 @@ use objc2_metal::{
 
 use super::driver::{Driver, Kernel, Launch, Queue};
 use crate::buffer::check_spare_memory;
+use crate::os::Pages;
 use crate::{Backend, Device, Error, Variant};
 
 // Without it, a command-line program has no default device.
@@ -122,12 +125,19 @@ impl Driver for Metal {
         self.buffer(len, || self.gpu.newBufferWithLength_options(len, STORAGE))
     }
 
-    unsafe fn map(&self, pages: NonNull<[u8]>) -> Result<Memory, Error> {
-        let (start, len) = (pages.cast(), pages.len());
-        // SAFETY: the caller promises whole pages that outlive the buffer, and keeps owning them.
+    fn map(&self, pages: Arc<Pages>) -> Result<Memory, Error> {
+        let (start, len) = (pages.bytes().cast(), pages.bytes().len());
+        // Metal may hold a buffer a little longer than we do, and this block for as long.
+        let keeper = RcBlock::new(move |_: NonNull<c_void>, _: usize| _ = &pages);
+        // SAFETY: these are whole pages, which the block keeps, and any thread may drop it.
         self.buffer(len, || unsafe {
             self.gpu
-                .newBufferWithBytesNoCopy_length_options_deallocator(start, len, STORAGE, None)
+                .newBufferWithBytesNoCopy_length_options_deallocator(
+                    start,
+                    len,
+                    STORAGE,
+                    Some(&keeper),
+                )
         })
     }
 }

@@ -73,8 +73,7 @@ impl<D: Driver> Engine for Gpu<D> {
     }
 
     fn allocate(&self, len: usize) -> Result<SharedBuffer, Error> {
-        // SAFETY: the buffer drops its view before its pages.
-        SharedBuffer::with_view(len, |pages| unsafe { self.driver.map(pages) })
+        SharedBuffer::with_view(len, |pages| self.driver.map(pages))
     }
 
     fn hash_in_place(
@@ -86,7 +85,7 @@ impl<D: Driver> Engine for Gpu<D> {
         let view = |bytes: &[u8]| {
             view_of::<D::Memory>(bytes)
                 .filter(|(_, offset)| offset.is_multiple_of(DIGEST_LEN))
-                .ok_or(Error::NotShared)
+                .ok_or(Error::NotShared {})
         };
         let ((input, from), (output, to)) = (view(messages)?, view(digests)?);
         let launch = Launch {

@@ -1,6 +1,5 @@
 //! The logic that the GPUs share, on a stand-in that puts off all work until it is waited for.
 
-use std::ptr::NonNull;
 use std::slice;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use super::driver::{Driver, Launch, Queue};
 use super::{Gpu, records_per_piece};
 use crate::backend::{Engine, Settings};
 use crate::cpu::Threads;
+use crate::os::Pages;
 use crate::{Backend, Device, Error, Hasher, SharedBuffer, Variant, fill};
 
 const SETTINGS: Settings = Settings {
@@ -76,7 +76,8 @@ impl Driver for Lazy {
         })
     }
 
-    unsafe fn map(&self, pages: NonNull<[u8]>) -> Result<Memory, Error> {
+    fn map(&self, pages: Arc<Pages>) -> Result<Memory, Error> {
+        let pages = pages.bytes();
         Ok(Memory {
             address: pages.cast::<u8>().as_ptr() as usize,
             len: pages.len(),
@@ -153,7 +154,7 @@ fn in_place_needs_aligned_parts_of_a_live_shared_buffer() {
     let plain = SharedBuffer::new(32).unwrap();
     for messages in [&shared[8..40], &plain, &[0; 32]] {
         let outcome = gpu.hash_in_place(&SETTINGS, messages, &mut digests);
-        assert!(matches!(outcome, Err(Error::NotShared)));
+        assert!(matches!(outcome, Err(Error::NotShared {})));
     }
 
     let view = Arc::downgrade(&crate::buffer::view_of::<Memory>(&shared).unwrap().0);

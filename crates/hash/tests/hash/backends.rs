@@ -93,7 +93,8 @@ fn wrong_lengths_are_errors_that_write_nothing(mut hasher: Hasher) {
         short,
         Err(Error::ShortBuffer {
             len: 127,
-            needed: 128
+            needed: 128,
+            ..
         })
     ));
     let partial = hasher.hash(&messages[..33], digests);
@@ -101,7 +102,8 @@ fn wrong_lengths_are_errors_that_write_nothing(mut hasher: Hasher) {
         partial,
         Err(Error::PartialRecord {
             len: 33,
-            record_len: 32
+            record_len: 32,
+            ..
         })
     ));
     let short = hasher.hash_records(1, messages, digests);
@@ -292,7 +294,7 @@ mod with_gpu {
         ));
         assert!(matches!(
             hasher.hash(&[0; 32], &mut [0; 32]),
-            Err(Error::NotShared)
+            Err(Error::NotShared { .. })
         ));
 
         let mut batch = hasher.upload(&[0; 64]).unwrap();
@@ -322,4 +324,16 @@ mod with_gpu {
         }
         check(&mut Hasher::new(Backend::Cpu).unwrap(), MODES[0]);
     }
+}
+
+#[test]
+fn hashing_meanwhile_works_from_every_thread_of_a_full_pool() {
+    let mut messages = vec![0; 32 << 13];
+    fill(1, &mut messages);
+    let verifier = Verifier::new(&messages).unwrap();
+    rayon::broadcast(|_| {
+        let (mut hasher, mut digests) = (Hasher::new(Backend::Cpu).unwrap(), vec![0; 32 << 13]);
+        hasher.hash_while(&messages, &mut digests, || ()).unwrap();
+        assert_eq!(verifier.check(&digests).unwrap().count, 0);
+    });
 }
