@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::term::Out;
@@ -47,6 +47,16 @@ enum Command {
     Man(commands::man::Args),
 }
 
+impl Command {
+    fn uses_every_core(&self) -> bool {
+        use Command::*;
+        !matches!(
+            self,
+            Info(_) | Steps(_) | Dump(_) | Check(_) | Completions(_) | Man(_)
+        )
+    }
+}
+
 /// The one definition from which parsing, help, completions and man pages come.
 pub(crate) fn definition() -> clap::Command {
     help::lay_out(Cli::command())
@@ -71,6 +81,11 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
             return Ok(Outcome::Clean);
         }
     };
+    if cli.command.uses_every_core() {
+        // Started on first use instead, the pool would panic if it could not be.
+        (rayon::ThreadPoolBuilder::new().build_global())
+            .context("cannot start a thread for each core; RAYON_NUM_THREADS sets fewer")?;
+    }
     match cli.command {
         Command::Info(args) => args.run(out),
         Command::Steps(args) => args.run(out),
@@ -78,20 +93,20 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
         Command::Export(args) => args.run(out),
         Command::Dump(args) => args.run(out),
         Command::Inspect(args) => args.run(out),
-        Command::Check(args) => args.run(out),
-        Command::Run(args) => args.run(out),
+        Command::Check(args) => args.run(out.outlive_reader()),
+        Command::Run(args) => args.run(out.outlive_reader()),
         Command::Trace(args) => args.run(out),
-        Command::Compare(args) => args.run(out),
+        Command::Compare(args) => args.run(out.outlive_reader()),
         Command::Isolate(args) => args.run(out),
-        Command::Shake(args) => args.run(out),
+        Command::Shake(args) => args.run(out.outlive_reader()),
         Command::Rewrite(args) => args.run(out),
-        Command::Diff(args) => args.run(out),
-        Command::Extract(args) => args.run(out),
+        Command::Diff(args) => args.run(out.outlive_reader()),
+        Command::Extract(args) => args.run(out.outlive_reader()),
         Command::Repair(args) => args.run(out),
-        Command::Ane(args) => args.run(out),
+        Command::Ane(args) => args.run(out.outlive_reader()),
         Command::Hash(args) => args.run(out),
-        Command::HashBench(args) => args.run(out),
+        Command::HashBench(args) => args.run(out.outlive_reader()),
         Command::Completions(args) => args.run(out),
-        Command::Man(args) => args.run(out),
+        Command::Man(args) => args.run(),
     }
 }

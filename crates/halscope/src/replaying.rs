@@ -47,7 +47,11 @@ pub(crate) struct RunnerFlags {
     #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = parse_size)]
     scratch_limit: u64,
     /// Where an external file, or a folder of them, has moved
-    #[arg(long = "replay_file_remap", alias = "remap", value_name = "OLD=NEW")]
+    #[arg(
+        long = "remap",
+        visible_alias = "replay_file_remap",
+        value_name = "OLD=NEW"
+    )]
     #[arg(value_parser = OsStringValueParser::new().try_map(Remap::parse))]
     file_remap: Vec<Remap>,
     /// Replace an executable, or all, as the runner does; of two captures, in the second only

@@ -2,7 +2,7 @@
 
 use halscope_tensor::{DType, Stats};
 
-use crate::tensors::is_integer_nan;
+use crate::tensors::{is_integer_nan, is_plain_special};
 use crate::values::CHUNK;
 use crate::{Basis, Dispatch, Replay, Result, Write};
 
@@ -74,6 +74,20 @@ impl Special {
 impl Write {
     /// The special values that the dispatch wrote here. A tensor of integers has none.
     pub fn find(&self, special: Special) -> Option<Hit> {
+        let (hit, is_real) = self.scan(special)?;
+        is_real.then_some(hit)
+    }
+
+    /// Whether it has new NaNs that [`find`](Self::find) passes over, as more likely other values
+    /// of another type.
+    pub fn has_false_nans(&self) -> bool {
+        self.scan(Special::Nan).is_some_and(|(_, is_real)| !is_real)
+    }
+
+    fn scan(&self, special: Special) -> Option<(Hit, bool)> {
+        // Where neither a name nor a size vouches for a narrow type, only a plain NaN counts.
+        let is_doubtful =
+            self.basis == Basis::Values && !self.is_shaped && self.ty.dtype().size() == 2;
         let (dtype, before) = (self.ty.dtype(), self.before());
         let mut hit: Option<Hit> = None;
         let mut is_real = special == Special::Inf || self.basis == Basis::Given;
@@ -82,7 +96,9 @@ impl Write {
                 if before[start + offset..].starts_with(element) {
                     return;
                 }
-                is_real = is_real || !is_integer_nan(dtype, element);
+                is_real = is_real
+                    || is_plain_special(dtype, element)
+                    || !(is_doubtful || is_integer_nan(dtype, element));
                 let index = ((start + offset) / dtype.size()) as u64;
                 let hit = hit.get_or_insert_with(|| Hit {
                     count: 0,
@@ -97,7 +113,7 @@ impl Write {
                 }
             });
         }
-        hit.filter(|_| is_real)
+        Some((hit?, is_real))
     }
 }
 

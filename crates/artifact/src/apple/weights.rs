@@ -176,7 +176,7 @@ impl Weights {
                 "name": weight.name,
                 "dtype": weight.ty.dtype().name(),
                 "shape": weight.ty.shape(),
-                "file": weight.member,
+                "path": weight.member,
                 "offset": weight.offset,
                 "size": weight.data.len(),
                 "stats": stats_json(Some(stats)),

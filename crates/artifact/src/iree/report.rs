@@ -214,9 +214,9 @@ fn kernel_json(executable: usize, ordinal: usize, kernel: &Kernel<'_>) -> Value 
     });
     json!({
         "name": kernel.name,
-        "executable": executable,
+        "executable_index": executable,
         "ordinal": ordinal,
-        "source": kernel.source.as_ref().map(|at| json!({ "file": at.file, "line": at.line })),
+        "source_line": kernel.source.as_ref().map(|at| json!({ "file": at.file, "line": at.line })),
         "workgroup_size": kernel.workgroup_size,
         "bindings": bindings,
         "constant_count": kernel.constant_count,

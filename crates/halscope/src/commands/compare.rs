@@ -34,7 +34,7 @@ pub(crate) struct Args {
     b: PathBuf,
     #[command(flatten)]
     tolerance: ToleranceFlags,
-    /// Read what dispatches write as this element type
+    /// Read what dispatches write, and the results, as this element type
     #[arg(long = "as", value_name = "TYPE")]
     given: Option<ShapedType>,
     /// Print JSON
@@ -66,7 +66,7 @@ impl Args {
                 section(&found, sides).print(out)?;
             }
         }
-        let mut outcome = Outcome::found_if(differs(&found, sides));
+        let mut outcome = Outcome::found_if(!agrees(&found, sides));
         for (side, replay) in sides.into_iter().enumerate() {
             let failure = found.failure.clone().filter(|(failed, _)| *failed == side);
             outcome = outcome.max(replay.finish(out, failure.map(|(_, how)| how.into()))?);
@@ -75,12 +75,17 @@ impl Args {
     }
 }
 
-/// Whether the inputs, any pair of dispatches or the results differ.
-pub(super) fn differs(found: &Comparison<'_>, [a, b]: Sides<'_, '_>) -> bool {
-    !found.inputs.is_empty()
-        || found.first().is_some()
-        || !found.outputs.iter().all(OutputPair::agrees)
-        || a.program.reads.len() != b.program.reads.len()
+/// Whether both ran to their ends, and the inputs, every pair of dispatches and the results agree.
+pub(super) fn agrees(found: &Comparison<'_>, [a, b]: Sides<'_, '_>) -> bool {
+    found.failure.is_none()
+        && found.inputs.is_empty()
+        && found.first().is_none()
+        && found.outputs.iter().all(OutputPair::agrees)
+        && a.program.reads.len() == b.program.reads.len()
+}
+
+fn lengths_text([a, b]: [u64; 2]) -> String {
+    format!("{} in A and {} in B", plural(a, "byte"), Count(b))
 }
 
 pub(super) fn output_text(output: &OutputPair) -> String {
@@ -88,7 +93,7 @@ pub(super) fn output_text(output: &OutputPair) -> String {
         (Some(Mismatch { ty, difference }), _) => {
             format!("{ty}: {}", difference_text(difference, ty))
         }
-        (None, [a, b]) => format!("{} against {}", plural(b, "byte"), Count(a)),
+        (None, lengths) => lengths_text(lengths),
     }
 }
 
@@ -101,7 +106,7 @@ pub(super) fn input_text(difference: &InputDifference) -> String {
         } => {
             let how = match ours == theirs {
                 true => "has other values".to_owned(),
-                false => format!("has {} against {}", plural(theirs, "byte"), Count(ours)),
+                false => format!("has {}", lengths_text([ours, theirs])),
             };
             format!("input {index} {how} (step {a} of A, {b} of B)")
         }
@@ -228,7 +233,7 @@ fn unpaired(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
 }
 
 fn outputs(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
-    let mut section = Section::new("Outputs");
+    let mut section = Section::new("Results");
     match sides.map(|side| side.program.reads.len()) {
         [0, 0] => section.line("none: the host reads nothing back"),
         [a, b] if a != b => {
@@ -253,12 +258,12 @@ fn outputs(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
 
 #[derive(Serialize)]
 struct CompareJson<'r> {
-    inputs_differ: bool,
-    inputs: Vec<String>,
+    agrees: bool,
+    input_differences: Vec<String>,
     first: Option<DispatchJson<'r>>,
     pairs: Vec<PairJson<'r>>,
     unpaired: BothJson<Vec<DispatchJson<'r>>>,
-    outputs: Vec<OutputJson>,
+    results: Vec<OutputJson>,
     devices: BothJson<&'r [String]>,
     failure: Option<SideFailureJson<'r>>,
 }
@@ -315,8 +320,8 @@ impl<'r> CompareJson<'r> {
             difference: difference(&output.mismatch),
         };
         Self {
-            inputs_differ: !found.inputs.is_empty(),
-            inputs: found.inputs.iter().map(input_text).collect(),
+            agrees: agrees(found, sides),
+            input_differences: found.inputs.iter().map(input_text).collect(),
             first: (found.first()).map(|pair| sides[0].dispatch_json(pair.dispatches[0])),
             pairs: found.pairs.iter().map(pair).collect(),
             unpaired: BothJson::from_fn(|side| {
@@ -325,7 +330,7 @@ impl<'r> CompareJson<'r> {
                     .map(|each| sides[side].dispatch_json(each))
                     .collect()
             }),
-            outputs: found.outputs.iter().map(output).collect(),
+            results: found.outputs.iter().map(output).collect(),
             devices: BothJson::from_fn(|side| &sides[side].devices[..]),
             failure: found
                 .failure

@@ -1,14 +1,13 @@
 //! `halscope isolate`.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
 use crate::Outcome;
 use crate::files::{CaptureFile, OutputFile, ReadOptions};
 use crate::replaying::{RunnerFlags, after_help};
-use crate::term::{self, Out, Safe, Size, plural};
+use crate::term::{self, Out, Size, plural};
 
 /// Write a small capture of one dispatch, with its real input data
 ///
@@ -63,19 +62,14 @@ impl Args {
         output.compress_if_named()?;
         let length = output.commit()?;
 
-        if self.out != Path::new("-") {
-            let bytes = results.iter().map(|span| span.length).sum();
-            writeln!(
-                out,
-                "Wrote {} ({}): {}, with {} of {}",
-                Safe(self.out.display()),
-                Size(length),
-                Safe(replay.step_text(dispatch.step)),
-                plural(results.len(), "result"),
-                Size(bytes),
-            )?;
-        }
-        out.flush()?;
+        term::note(format_args!(
+            "wrote {} ({}): {}, with {} of {}",
+            self.out.display(),
+            Size(length),
+            replay.step_text(dispatch.step),
+            plural(results.len(), "result"),
+            Size(results.iter().map(|span| span.length).sum()),
+        ));
         if let Some(failure) = failure {
             term::note(format_args!(
                 "the runner {} in this dispatch, so expect the same of the new capture",

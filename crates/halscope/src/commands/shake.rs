@@ -53,7 +53,7 @@ impl Args {
             let findings = shaken.bugs.iter().map(|bug| BugJson::new(bug, &replay));
             out.json(&ShakeJson {
                 findings: findings.collect(),
-                results: shaken.results,
+                result_count: shaken.results,
                 unordered_groups: shaken.unordered_groups,
             })?;
         } else {
@@ -128,13 +128,13 @@ fn print(out: &mut Out, shaken: &Shaken<'_>, replay: &Replaying<'_>) -> Result<(
 #[derive(Serialize)]
 struct ShakeJson<'r> {
     findings: Vec<BugJson<'r>>,
-    results: usize,
+    result_count: usize,
     unordered_groups: usize,
 }
 
 #[derive(Serialize)]
 struct BugJson<'r> {
-    kind: &'static str,
+    code: &'static str,
     message: String,
     first: Option<DispatchJson<'r>>,
     pair: Option<[DispatchJson<'r>; 2]>,
@@ -145,7 +145,7 @@ struct BugJson<'r> {
 impl<'r> BugJson<'r> {
     fn new(bug: &Bug<'_>, replay: &'r Replaying<'_>) -> Self {
         Self {
-            kind: kind_name(bug.kind),
+            code: kind_name(bug.kind),
             message: message(bug, replay),
             first: bug.first.map(|dispatch| replay.dispatch_json(dispatch)),
             pair: match bug.kind {

@@ -3,10 +3,10 @@
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use halscope_analysis::Selector;
 use halscope_replay::{Basis, Dispatch, Held, Hit, Special, Traced, Write};
-use halscope_tensor::ShapedType;
+use halscope_tensor::{ShapedType, Stats};
 use serde::Serialize;
 
 use crate::Outcome;
@@ -82,14 +82,22 @@ struct Stop {
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
+        if !self.stop_at.is_empty() || self.save.is_some() {
+            out.outlive_reader();
+        }
         let file = CaptureFile::open(&self.file, self.read)?;
         let replay = self.runner.prepare(&file)?;
         let create = |path: &Path| OutputFolder::create(path, self.force, &replay.inputs());
         let mut folder = self.save.as_deref().map(create).transpose()?;
-        let mut tracer = replay
-            .trace(&Selector::from(self.selector))
-            .typed(self.given);
+        let selector = Selector::from(self.selector);
+        let mut tracer = replay.trace(&selector).typed(self.given);
         let chosen = tracer.remaining();
+        ensure!(
+            chosen > 0 || selector.is_everything(),
+            "{}: the selector matches none of its {}; --kernel takes whole names, or a pattern such as '*matmul*'",
+            file.name(),
+            plural(replay.program.dispatches.len(), "dispatch")
+        );
 
         let (mut stopped, mut error) = (false, None);
         while let Some(traced) = tracer.next() {
@@ -121,10 +129,7 @@ impl Args {
         replay.clear();
         folder.map(OutputFolder::commit).transpose()?;
         if chosen == 0 {
-            let dispatches = plural(replay.program.dispatches.len(), "dispatch");
-            term::note(format_args!(
-                "there is no dispatch to trace; the capture has {dispatches}"
-            ));
+            term::note("the capture has no dispatch to trace");
         } else if !self.json && !self.stop_at.is_empty() && !stopped && error.is_none() {
             let nouns: Vec<_> = self.stop_at.iter().map(|sought| sought.noun()).collect();
             let verdict = paint(GOOD, format!("No {}", nouns.join(" or ")));
@@ -164,17 +169,26 @@ fn save(folder: &mut OutputFolder, traced: &Traced<'_>, dispatches: usize) -> Re
 }
 
 /// What the reader should know before trusting a write's numbers.
-pub(super) fn note(write: &Write) -> Option<String> {
+pub(super) fn note(write: &Write, stats: &Stats) -> Option<String> {
     Some(match write.basis {
         Basis::Integers(named) => format!(
             "the name gives {named}, but these are more likely small integers, of which the \
              negative ones would read as NaN"
         ),
+        _ if stats.nan > 0 && write.has_false_nans() => {
+            "these NaNs are not as hardware makes them, and more likely small integers or parts of \
+             wider values"
+                .to_owned()
+        }
         _ if write.ranges() > 1 => format!(
             "scattered over {} ranges; the numbers leave out what lies between",
             Count(write.ranges() as u64)
         ),
         Basis::Values => "the type is guessed from the values".to_owned(),
+        _ if write.may_be_transposed => {
+            "the shape is that of the kernel's loops; the result's may be in another order"
+                .to_owned()
+        }
         Basis::Given | Basis::Name => return None,
     })
 }
@@ -193,7 +207,8 @@ fn print(
         paint(DIM, format!("(step {step})"))
     )?;
     for (number, write) in traced.writes.iter().enumerate() {
-        let stats = stats_text(write.stats(), write.ty.dtype());
+        let stats = write.stats();
+        let (note, stats) = (note(write, &stats), stats_text(stats, write.ty.dtype()));
         let fingerprint = paint(DIM, format!("{:.12}", write.fingerprint()));
         writeln!(
             out,
@@ -203,7 +218,7 @@ fn print(
         let saved = paths
             .get(number)
             .map(|path| format!("saved as {}", path.display()));
-        for line in note(write).into_iter().chain(saved) {
+        for line in note.into_iter().chain(saved) {
             writeln!(out, "        {}", paint(DIM, Safe(line)))?;
         }
     }
@@ -320,13 +335,14 @@ impl<'r> LineJson<'r> {
         let writes = traced
             .writes
             .iter()
+            .map(|write| (write, write.stats()))
             .enumerate()
-            .map(|(number, write)| WriteJson {
+            .map(|(number, (write, stats))| WriteJson {
                 span: write.span.into(),
-                tensor: TensorJson::new(&write.ty, write.stats()),
+                tensor: TensorJson::new(&write.ty, stats),
                 dtype_from: write.basis.name(),
                 fingerprint: write.fingerprint().to_string(),
-                note: note(write),
+                note: note(write, &stats),
                 path: paths
                     .get(number)
                     .map(|path| path.to_string_lossy().into_owned()),

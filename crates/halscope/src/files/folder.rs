@@ -55,6 +55,10 @@ pub(crate) struct OutputFolder {
 
 impl OutputFolder {
     pub(crate) fn create(path: &Path, force: bool, inputs: &[&Path]) -> Result<Self> {
+        ensure!(
+            path != "-",
+            "a folder of files cannot go to standard output"
+        );
         // Staging in the nearest folder that exists keeps the final moves on one file system.
         let mut nearest = path;
         while !nearest.exists() && parent(nearest) != nearest {

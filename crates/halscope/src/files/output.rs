@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use tempfile::TempPath;
 
+use super::Input;
 use crate::interrupt::{self, Guard};
 
 /// A file that takes its name only at [`commit`](Self::commit). An error or a signal before
@@ -47,11 +48,14 @@ impl OutputFile {
                 None
             }
         };
+        let failed = || format!("cannot create {}", path.display());
         let (file, target) = match stream {
-            Some(stream) => stream.and_then(|to| Ok((tempfile::tempfile()?, Target::Stream(to)))),
-            None => hidden_sibling(path, force),
-        }
-        .with_context(|| format!("cannot create {}", path.display()))?;
+            Some(stream) => (
+                tempfile::tempfile().context("TMPDIR is unusable")?,
+                Target::Stream(stream.with_context(failed)?),
+            ),
+            None => hidden_sibling(path, force).with_context(failed)?,
+        };
         Ok(Self {
             path: path.to_owned(),
             writer: BufWriter::with_capacity(256 << 10, file),
@@ -153,7 +157,13 @@ pub(super) fn may_replace(path: &Path, force: bool, inputs: &[impl AsRef<Path>])
     if path.symlink_metadata().is_err() {
         return Ok(());
     }
-    let identity = |path: &Path| fs::metadata(path).ok().map(|m| (m.dev(), m.ino()));
+    let identity = |path: &Path| {
+        let metadata = match path.to_str() {
+            Some("-") => Input::open_stream(path).ok()?.metadata(),
+            _ => fs::metadata(path),
+        };
+        metadata.ok().map(|m| (m.dev(), m.ino()))
+    };
     let output = identity(path);
     if output.is_some() && inputs.iter().any(|i| identity(i.as_ref()) == output) {
         bail!(

@@ -7,13 +7,29 @@ use std::os::fd::AsFd;
 use serde::Serialize;
 
 /// Buffered standard output that passes bytes through untouched. `main` flushes it.
-pub(crate) struct Out(BufWriter<File>);
+pub(crate) struct Out(BufWriter<Stdout>);
+
+struct Stdout {
+    file: File,
+    outlives_reader: bool,
+}
 
 impl Out {
     pub(crate) fn open() -> io::Result<Self> {
         // `Stdout` buffers by line and hides a closed descriptor; a `File` does neither.
         let stdout = io::stdout().as_fd().try_clone_to_owned().map_err(explain)?;
-        Ok(Self(BufWriter::with_capacity(64 << 10, stdout.into())))
+        let stdout = Stdout {
+            file: stdout.into(),
+            outlives_reader: false,
+        };
+        Ok(Self(BufWriter::with_capacity(64 << 10, stdout)))
+    }
+
+    /// Has a closed pipe discard the output instead of ending the command. That is for a command
+    /// whose verdict or files count too: it must not pass for a success under `| head`.
+    pub(crate) fn outlive_reader(&mut self) -> &mut Self {
+        self.0.get_mut().outlives_reader = true;
+        self
     }
 
     /// Writes the one document of a `--json` run.
@@ -41,6 +57,21 @@ impl Write for Out {
 
     fn flush(&mut self) -> io::Result<()> {
         self.0.flush().map_err(explain)
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.file.write(bytes) {
+            Err(error) if self.outlives_reader && error.kind() == io::ErrorKind::BrokenPipe => {
+                Ok(bytes.len())
+            }
+            written => written,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) fn stats_text(stats: Stats, dtype: DType) -> impl Display {
     })
 }
 
-/// `3 of 64 elements differ (4.7%); the worst, at [5, 0], is 2 against 1`.
+/// `3 of 64 elements differ (4.7%); the worst, at [5, 0], is 2 where the reference has 1`.
 pub(crate) fn difference_text(difference: &Difference, ty: &ShapedType) -> String {
     let (beyond, count) = (Count(difference.beyond), Count(difference.count));
     match difference.worst {
@@ -44,8 +44,8 @@ pub(crate) fn difference_text(difference: &Difference, ty: &ShapedType) -> Strin
                 _ => value.to_string(),
             });
             format!(
-                "{beyond} of {count} elements differ ({}); the worst, at {:?}, is {value} against \
-                 {reference}",
+                "{beyond} of {count} elements differ ({}); the worst, at {:?}, is {value} where \
+                 the reference has {reference}",
                 percent(difference.share()),
                 ty.coordinates(worst.index),
             )

@@ -219,6 +219,50 @@ fn a_closed_pipe_ends_quietly() {
 }
 
 #[test]
+fn a_closed_pipe_does_not_hide_a_verdict() {
+    let folder = Folder::default();
+    let list = folder.write("list", format!("{:064}  README.md\n", 0));
+    let list = list.to_str().unwrap();
+    let [a, b] = ["mlp", "nan"].map(|name| format!("testdata/captures/{name}.ireereplay"));
+    for arguments in [
+        &["check", "testdata/damaged/crash.ireereplay"][..],
+        &["diff", &a, &b],
+        &["inspect", "--diff", &a, &b],
+        &["hash", "--check", list],
+    ] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let mut command = halscope().args(arguments).into_command();
+        let output = command.stdout(closed).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{arguments:?}");
+    }
+}
+
+#[test]
+fn what_would_be_ignored_or_misread_is_refused() {
+    let folder = Folder::default();
+    let capture = folder.write("mlp", mlp());
+    for (arguments, message) in [
+        ("extract mlp -o -", "cannot go to standard output"),
+        ("report mlp -o out --atol 1 --values", "--against"),
+        ("report mlp -o out --device local-sync", "--values"),
+        ("hash --each 1 -o mlp --force", "is an input"),
+        ("hash-bench --count 1,000", "expected a count"),
+    ] {
+        let mut command = halscope().args(arguments.split(' ')).into_command();
+        let stdin = fs::File::open(&capture).unwrap();
+        let output = command
+            .current_dir(folder.path())
+            .stdin(stdin)
+            .output()
+            .unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(2), "{arguments}");
+        assert!(stderr.contains(message), "{arguments}: {stderr}");
+    }
+    assert_eq!(folder.names(), ["mlp"]);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_under_stdout_is_exit_2() {
     for arguments in READERS

@@ -108,7 +108,7 @@ fn releases_are_left_out_where_one_side_has_none() {
     assert!(text.contains("A records no releases"), "{text}");
     let json = pair().arg("--json").exits(0).json();
     assert_eq!(json["releases_compared"], false);
-    assert_eq!(json["b"]["peak_memory"], json!(null));
+    assert_eq!(json["b"]["peak_bytes"], json!(null));
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn an_inserted_dispatch_is_one_line() {
         );
         assert_eq!(causes(&json).len(), rounds);
         assert_eq!(
-            [&json["a"]["peak_memory"], &json["b"]["peak_memory"]],
+            [&json["a"]["peak_bytes"], &json["b"]["peak_bytes"]],
             [384, 448]
         );
     }

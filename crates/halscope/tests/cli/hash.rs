@@ -205,7 +205,7 @@ fn what_cannot_be_honoured_is_refused() {
     };
     for (args, message) in [
         ("--each 0", "at least one byte"),
-        ("--each 1.5", "whole number"),
+        ("--each 1.5", "no fraction"),
         ("--each 3 in", "one file"),
         ("--each 3 --tree", "cannot be used"),
         ("--tree -o out", "cannot be used"),

@@ -93,6 +93,12 @@ fn the_plot_has_a_point_for_each_count_and_replaces_nothing() {
 }
 
 #[test]
+fn a_failure_keeps_what_was_measured_before_it() {
+    let run = bench("--backend portable --count 10,2^50 --json").exits(2);
+    assert_eq!(columns(&run.json(), &["count"]), json!([[10]]));
+}
+
+#[test]
 fn what_cannot_be_measured_is_refused() {
     let foreign_gpu = if cfg!(target_os = "macos") {
         "cuda"

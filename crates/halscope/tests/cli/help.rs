@@ -94,7 +94,7 @@ fn each_command_has_a_man_page_with_its_example() {
         let name = format!("halscope-{}.1", command.join("-"));
         let page = fs::read_to_string(folder.join(&name)).unwrap();
         assert!(
-            page.contains(".SH SYNOPSIS") && page.contains("Example"),
+            page.contains(".SH SYNOPSIS") && page.contains(".SH EXAMPLE\n.nf\n  halscope"),
             "{name}"
         );
     }

@@ -101,7 +101,7 @@ fn imported_constants_are_not_inputs() {
     assert!(text.contains("Inputs     1 host write (4 B)"), "{text}");
     assert!(text.contains("Constants  1 host write (64 B)"), "{text}");
     assert_eq!(json["inputs"]["ranges"].as_array().unwrap().len(), 1);
-    assert_eq!(json["constants"], json!({"count": 1, "bytes": 64}));
+    assert_eq!(json["constant_writes"], json!({"count": 1, "bytes": 64}));
 }
 
 #[test]

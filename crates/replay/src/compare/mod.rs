@@ -93,7 +93,7 @@ impl<'r> Comparison<'r> {
     }
 }
 
-/// Runs both replays side by side. `given` overrides the guessed types of what dispatches write.
+/// Runs both replays side by side. `given` overrides the guessed types of writes and results.
 pub fn compare<'r, 'a>(
     a: &'r Replay<'a>,
     b: &'r Replay<'a>,
@@ -109,7 +109,7 @@ pub fn compare<'r, 'a>(
     let tracers = [a, b].map(|replay| replay.trace(&Selector::default()).typed(given.cloned()));
     let suspect = compare_dispatches(&mut comparison, programs, &aligned, tracers, tolerance)?;
     if comparison.failure.is_none() {
-        compare_outputs(&mut comparison, [a, b], tolerance)?;
+        compare_outputs(&mut comparison, [a, b], tolerance, given)?;
     }
     // Beside a change of fusion, one name can stand for two computations. Equal results say so.
     let outputs = &comparison.outputs;
@@ -248,7 +248,12 @@ fn match_writes(a: &Write, b: &Write, tolerance: Tolerance) -> Option<Mismatch> 
         return Some(measure(&a.ty, &a.values, (other, &b.values), tolerance));
     }
     // Unless a name gives the extent, values that stayed the same at one end shorten a write.
-    if (a.is_shaped && b.is_shaped) || dtype != other {
+    let shorter = if a.values.len() < b.values.len() {
+        a
+    } else {
+        b
+    };
+    if shorter.is_shaped || dtype != other {
         return None;
     }
     let reach = |write: &Write| write.values.len() + write.span.offset as usize % ALIGNMENT;
@@ -301,6 +306,7 @@ fn compare_outputs(
     comparison: &mut Comparison<'_>,
     replays: [&Replay<'_>; 2],
     tolerance: Tolerance,
+    given: Option<&ShapedType>,
 ) -> Result<()> {
     let counts = replays.map(|replay| replay.program.reads.len());
     let common = counts[0].min(counts[1]);
@@ -316,7 +322,13 @@ fn compare_outputs(
         ) else {
             break;
         };
-        let (ty, other) = (replays[0].type_of(&a).0, replays[1].type_of(&b).0);
+        let [ty, other] = [(replays[0], &a), (replays[1], &b)].map(|(replay, output)| {
+            let ty = replay.type_of(output).0;
+            let dtype = given.map(ShapedType::dtype).filter(|&dtype| {
+                dtype != ty.dtype() && output.values.len().is_multiple_of(dtype.size())
+            });
+            dtype.map_or(ty, |dtype| ShapedType::flat(dtype, &output.values))
+        });
         let dtype = match a.values.len() == b.values.len() {
             true => Some(ty.dtype()),
             false => (ty.count() == other.count()).then(|| other.dtype()),

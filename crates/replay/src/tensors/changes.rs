@@ -15,7 +15,7 @@ const PAGE: usize = 4096;
 /// What one thread takes at a time.
 const TASK: usize = 512 << 10;
 /// Beyond this many runs, neighbours are joined.
-const MOST_RUNS: usize = 1 << 16;
+pub(super) const MOST_RUNS: usize = 1 << 16;
 
 /// A range that a dispatch may write, before and after it.
 #[derive(Clone, Debug)]

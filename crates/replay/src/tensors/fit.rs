@@ -10,7 +10,7 @@ use halscope_tensor::{DType, ShapedType};
 
 use super::changes::join;
 use super::guess::{self, ANY};
-use super::{ALIGNMENT, Basis, Hint, Snapshot, UNWRITTEN, Write};
+use super::{ALIGNMENT, Basis, Hint, Snapshot, UNWRITTEN, Write, parts};
 use crate::Dispatch;
 
 /// Changes that are closer than this are one tensor, unless nothing has written what is between.
@@ -18,7 +18,7 @@ const WIDEST_HOLE: usize = 4096;
 /// More separate ranges than this are one scattered write.
 const MOST_TENSORS: usize = 8;
 /// The element types that a fused cast may give.
-const CASTS: [DType; 8] = [
+pub(super) const CASTS: [DType; 8] = [
     DType::F32,
     DType::I32,
     DType::BF16,
@@ -42,6 +42,11 @@ impl Snapshot {
             dispatch,
             hint,
         };
+        let corrected = hint.corrected(&self.after[fitter.widen(&hull, DType::F32)]);
+        let fitter = Fitter {
+            hint: corrected.as_ref().unwrap_or(hint),
+            ..fitter
+        };
         let (mut groups, mut is_solid) = (Vec::new(), true);
         for run in &runs {
             join(&mut groups, run.clone(), |hole| {
@@ -52,6 +57,9 @@ impl Snapshot {
         }
         if is_solid && let Some(write) = fitter.whole(&hull, groups.len() == 1) {
             return vec![write];
+        }
+        if let Some(writes) = fitter.several(&hull, &groups) {
+            return writes;
         }
         if groups.len() > MOST_TENSORS {
             return vec![fitter.scattered(&hull, &groups)];
@@ -73,55 +81,91 @@ impl Fitter<'_> {
     /// The changes as one tensor of the type that the name gives, even if few of its bytes changed.
     fn whole(&self, changed: &Range<usize>, is_dense: bool) -> Option<Write> {
         let dtype = self.hint.dtype()?;
-        let close = self.close(changed, dtype).filter(|_| is_dense);
-        close
-            .or_else(|| self.cast(changed).filter(|_| is_dense))
-            .or_else(|| {
-                let ty = self.hint.candidates(dtype, changed.len()).next()?;
-                let is_most = 2 * changed.len() as u64 > ty.byte_len();
-                let start = self.place(changed, &ty, is_most)?;
-                (self.hint.operation.is_some() || self.hint.is_given || is_most)
-                    .then(|| self.write(start, ty, self.basis()))
-            })
+        (is_dense.then(|| self.dense(changed)).flatten()).or_else(|| {
+            let ty = self.hint.candidates(dtype, changed.len()).next()?;
+            let is_most = 2 * changed.len() as u64 > ty.byte_len();
+            let start = self.place(changed, &ty, is_most)?;
+            (self.hint.operation.is_some() || self.hint.basis == Basis::Given || is_most)
+                .then(|| self.write(start, ty, self.hint.basis))
+        })
     }
 
-    /// One stretch of changes as one tensor, or as several results of one shape side by side.
+    /// One stretch of changes as one tensor, or as several results side by side.
     fn group(&self, changed: &Range<usize>) -> Vec<Write> {
-        let named = self.hint.dtype();
-        let one = named.and_then(|dtype| self.close(changed, dtype));
-        let several = || {
-            let mut candidates = self.hint.candidates(named?, changed.len());
-            candidates.find_map(|ty| {
-                let size = usize::try_from(ty.byte_len()).ok()?;
-                let stride = size.checked_next_multiple_of(ALIGNMENT)?;
-                let start = self.align_down(changed.start, ALIGNMENT);
-                let count = Some((changed.end - start).div_ceil(stride));
-                let count = count.filter(|count| (2..=3).contains(count))?;
-                let end = start + (count - 1) * stride + size;
-                let fits = changed.end <= end && end <= self.snapshot.after.len();
-                let each = |n| self.write(start + n * stride, ty.clone(), self.basis());
-                (fits && end - changed.end < 8).then(|| (0..count).map(each).collect())
-            })
-        };
-        (one.or_else(|| self.cast(changed)).map(|write| vec![write]))
-            .or_else(several)
+        (self.dense(changed).map(|write| vec![write]))
+            .or_else(|| self.several(changed, std::slice::from_ref(changed)))
             .unwrap_or_else(|| vec![self.flat(changed, changed)])
     }
 
-    /// A tensor in one of the name's shapes, nearly all of which changed.
+    /// A tensor in one of the name's shapes, nearly all of which changed: of the name's last type,
+    /// of an earlier one, as another of several results would be, or of one that a cast gives.
+    fn dense(&self, changed: &Range<usize>) -> Option<Write> {
+        let (&last, earlier) = self.hint.types.split_last()?;
+        let other = |&dtype: &DType| {
+            let write = self.close(changed, dtype)?;
+            let score = |dtype| guess::plausibility(dtype, &write.values);
+            (dtype.size() != last.size() && score(dtype) >= score(last)).then_some(write)
+        };
+        (self.close(changed, last))
+            .or_else(|| earlier.iter().rev().find_map(other))
+            .or_else(|| self.cast(changed))
+    }
+
+    /// The changes as two or three results of one shape, each at the next aligned offset. They have
+    /// the name's last types, in that order or the reverse, or all the very last.
+    fn several(&self, hull: &Range<usize>, groups: &[Range<usize>]) -> Option<Vec<Write>> {
+        let (types, last) = (&self.hint.types, self.hint.dtype()?);
+        let mut lists = Vec::new();
+        for count in 2..=3 {
+            lists.push(vec![last; count]);
+            if let Some(tail) = types.rchunks_exact(count).next() {
+                lists.extend([tail.to_vec(), tail.iter().rev().copied().collect()]);
+            }
+        }
+        let lay_out = |shape: &[u64], types: &[DType]| {
+            let (mut end, mut results) = (self.align_down(hull.start, ALIGNMENT), Vec::new());
+            for &dtype in types {
+                let ty = ShapedType::new(shape, dtype)?;
+                let start = self.align_down(end + ALIGNMENT - 1, ALIGNMENT);
+                end = start.checked_add(usize::try_from(ty.byte_len()).ok()?)?;
+                (end <= self.snapshot.after.len()).then_some(())?;
+                results.push((start..end, ty));
+            }
+            let is_inside = |at: usize| results.iter().any(|(range, _)| range.contains(&at));
+            let fits = (hull.end..hull.end + 8).contains(&end)
+                && (groups.iter()).all(|group| is_inside(group.start) && is_inside(group.end - 1))
+                && !(results.iter()).any(|(range, _)| self.is_unwritten(range.clone()));
+            fits.then_some(results)
+        };
+        let shapes: Vec<_> = self.hint.candidates(last, hull.len()).collect();
+        let layouts = (shapes.iter())
+            .flat_map(|ty| lists.iter().filter_map(|types| lay_out(ty.shape(), types)));
+        let best = guess::best(layouts, |results| {
+            let scores = (results.iter()).map(|(range, ty)| {
+                guess::plausibility(ty.dtype(), &self.snapshot.after[range.clone()])
+            });
+            scores.sum::<f64>() / results.len() as f64
+        })?;
+        let write = |(range, ty): (Range<usize>, _)| self.write(range.start, ty, self.hint.basis);
+        Some(best.into_iter().map(write).collect())
+    }
+
     fn close(&self, changed: &Range<usize>, dtype: DType) -> Option<Write> {
         let mut candidates = self.hint.candidates(dtype, changed.len());
         candidates.find_map(|ty| {
             let start = self
                 .place(changed, &ty, true)
                 .filter(|_| is_close(changed, &ty))?;
-            Some(self.write(start, ty, self.basis()))
+            Some(self.write(start, ty, self.hint.basis))
         })
     }
 
     /// The name's shape with elements of another width, if the values bear that out.
     fn cast(&self, changed: &Range<usize>) -> Option<Write> {
-        let named = self.hint.dtype().filter(|_| !self.hint.is_given)?;
+        let named = self
+            .hint
+            .dtype()
+            .filter(|_| self.hint.basis == Basis::Name)?;
         let fit = |dtype: DType| {
             let ty = self.hint.candidates(dtype, 0).next()?;
             let start = self.place(changed, &ty, true)?;
@@ -139,27 +183,31 @@ impl Fitter<'_> {
         Some(self.write(start, ty, Basis::Values))
     }
 
-    /// The changes as they are, widened to whole elements. All of `solid` was written.
+    /// The changes as they are, widened to whole elements. `solid` is a dense part of them.
     fn flat(&self, changed: &Range<usize>, solid: &Range<usize>) -> Write {
         let after = &self.snapshot.after;
-        let sample = &after[self.align_down(solid.start, 8)..solid.end];
+        let sample = parts::written(&after[self.align_down(solid.start, 8)..solid.end]);
         let whole = |dtype: &DType| {
-            self.widen(changed, *dtype)
-                .len()
-                .is_multiple_of(dtype.size())
+            let range = self.widen(changed, *dtype);
+            range.len().is_multiple_of(dtype.size())
+                && !self.is_unwritten(range.start..changed.start)
+                && !self.is_unwritten(changed.end..range.end)
         };
         let (dtype, basis) = match self.hint.dtype().filter(whole) {
-            Some(dtype) => (dtype, self.basis()),
+            Some(dtype) => (dtype, self.hint.basis),
             None => {
-                let guessed = guess::likeliest(ANY.into_iter().filter(whole), sample);
+                let guessed = guess::likeliest(ANY.into_iter().filter(whole), &sample);
                 (guessed.unwrap_or(DType::I8), Basis::Values)
             }
         };
         let range = self.widen(changed, dtype);
         let ty = ShapedType::flat(dtype, &after[range.clone()]);
+        let write = self.write(range.start, ty, basis);
         Write {
             is_shaped: false,
-            ..self.write(range.start, ty, basis)
+            may_be_transposed: false,
+            parts: parts::of(&write.before(), &write.values, dtype.size()),
+            ..write
         }
     }
 
@@ -215,16 +263,10 @@ impl Fitter<'_> {
             },
             ty: integers.unwrap_or(ty),
             is_shaped: true,
+            may_be_transposed: self.hint.transposes,
             parts: std::iter::once(0..range.len()).collect(),
             values,
             snapshot: self.snapshot.clone(),
-        }
-    }
-
-    fn basis(&self) -> Basis {
-        match self.hint.is_given {
-            true => Basis::Given,
-            false => Basis::Name,
         }
     }
 
@@ -249,33 +291,4 @@ impl Fitter<'_> {
 /// Whether the changes span all of the tensor but an eighth at most.
 fn is_close(changed: &Range<usize>, ty: &ShapedType) -> bool {
     changed.len() as u64 + ty.byte_len() / 8 >= ty.byte_len()
-}
-
-/// The likely type of a result, from the hints of the kernels that may have written it.
-pub(crate) fn type_of_result<'h>(
-    hints: impl Iterator<Item = &'h Hint>,
-    bytes: &[u8],
-) -> (ShapedType, Basis) {
-    let divides = |dtype: &DType| bytes.len().is_multiple_of(dtype.size());
-    let (mut sized, mut named) = (Vec::new(), Vec::new());
-    for (hint, dtype) in hints.filter_map(|hint| Some((hint, hint.dtype().filter(divides)?))) {
-        let mut candidates = hint.candidates(dtype, bytes.len());
-        sized.extend(candidates.find(|ty| ty.byte_len() == bytes.len() as u64));
-        named.push(ShapedType::flat(dtype, bytes));
-    }
-    let offered = if sized.is_empty() { named } else { sized };
-    let chosen = guess::likeliest(offered.iter().map(ShapedType::dtype), bytes);
-    let (ty, basis) = match offered.into_iter().find(|ty| Some(ty.dtype()) == chosen) {
-        Some(ty) => (ty, Basis::Name),
-        None => {
-            let guessed = guess::likeliest(ANY.into_iter().filter(divides), bytes);
-            let dtype = guessed.unwrap_or(DType::I8);
-            (ShapedType::flat(dtype, bytes), Basis::Values)
-        }
-    };
-    let integers = guess::disguised_integers(ty.dtype(), bytes);
-    match integers.and_then(|dtype| ShapedType::new(ty.shape(), dtype)) {
-        Some(integers) => (integers, Basis::Values),
-        None => (ty, basis),
-    }
 }

@@ -2,8 +2,13 @@
 
 use halscope_tensor::DType;
 
+use super::UNWRITTEN;
+
 /// A type that comes later among the candidates must be more plausible by this much.
 const MARGIN: f64 = 0.05;
+/// The [`pair_evidence`] that bears out a suspicion, and that which needs none.
+pub(super) const LIKELY: f64 = 4.0;
+pub(super) const CERTAIN: f64 = 9.0;
 const SAMPLES: usize = 16;
 const SAMPLE_LENGTH: usize = 512;
 
@@ -23,17 +28,22 @@ pub(super) fn likeliest(
     candidates: impl IntoIterator<Item = DType>,
     bytes: &[u8],
 ) -> Option<DType> {
-    let mut best: Option<(DType, f64)> = None;
-    for dtype in candidates {
-        let score = plausibility(dtype, bytes);
-        if best.is_none_or(|(_, best)| score > best + MARGIN) {
-            best = Some((dtype, score));
-        }
-    }
-    best.map(|(dtype, _)| dtype)
+    best(candidates, |&dtype| plausibility(dtype, bytes))
 }
 
-/// The share of the non-zero values that are of a size that programs work with.
+/// The first of the candidates that is about as plausible as any other.
+pub(super) fn best<T>(
+    candidates: impl IntoIterator<Item = T>,
+    plausibility: impl Fn(&T) -> f64,
+) -> Option<T> {
+    let scored = candidates
+        .into_iter()
+        .map(|each| (plausibility(&each), each));
+    let best = scored.reduce(|best, next| if next.0 > best.0 + MARGIN { next } else { best });
+    best.map(|(_, each)| each)
+}
+
+/// About the share of the non-zero values that are of a size that programs work with.
 pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
     let usual = match dtype {
         DType::F64 | DType::F32 => 1e-12..1e12,
@@ -44,16 +54,86 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
         // Every value of a narrower type is as natural as any other.
         _ => return 0.5,
     };
-    let values = samples(bytes).flat_map(|sample| dtype.values(sample));
-    let (mut natural, mut all) = (0, 0);
-    for value in values.filter(|&value| value != 0.0 && value.is_finite()) {
-        natural += u32::from(usual.contains(&value.abs()));
-        all += 1;
+    let (mut natural, mut all) = (0.0, 0);
+    for sample in samples(bytes) {
+        let elements = dtype.values(sample).zip(sample.chunks(dtype.size()));
+        for (value, element) in elements.filter(|&(value, _)| value != 0.0) {
+            all += 1;
+            natural += match dtype {
+                // It takes all 64 bits to spell one, which outweighs a tie with two integers.
+                DType::F64 if is_plain_special(dtype, element) => 1.0 + 2.0 * MARGIN,
+                _ if usual.contains(&value.abs()) || is_plain_special(dtype, element) => 1.0,
+                // Programs that go wrong reach both ends of so small a range.
+                DType::F16 if value.is_finite() => 0.6,
+                _ => 0.0,
+            };
+        }
     }
     match all {
         0 => 1.0,
-        _ => f64::from(natural) / f64::from(all),
+        _ if dtype == DType::F32 && pair_evidence(bytes) > LIKELY => natural / f64::from(2 * all),
+        _ => natural / f64::from(all),
     }
+}
+
+/// The integer type of a float's width, and the bits in its fraction.
+fn anatomy(dtype: DType) -> Option<(DType, i32)> {
+    match dtype {
+        DType::F64 => Some((DType::I64, 52)),
+        DType::F32 => Some((DType::I32, 23)),
+        DType::F16 => Some((DType::I16, 10)),
+        DType::BF16 => Some((DType::I16, 7)),
+        _ => None,
+    }
+}
+
+/// Whether an element is an infinity, or a NaN as hardware makes them: with only the first bit of
+/// the fraction set or, on NVIDIA's GPUs, with all bits but the sign. IREE's own conversion to
+/// `f16`, for CPUs that have none, sets the sign too.
+pub(crate) fn is_plain_special(dtype: DType, element: &[u8]) -> bool {
+    let Some((_, fraction_bits)) = anatomy(dtype) else {
+        return false;
+    };
+    let bits = (element.iter().rev()).fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let unsigned = u64::MAX >> (65 - dtype.bits());
+    let infinity = unsigned >> fraction_bits << fraction_bits;
+    let quiet = 1 << (fraction_bits - 1);
+    bits == unsigned
+        || (dtype, bits) == (DType::F16, 0xffff)
+        || bits & unsigned & !quiet == infinity
+}
+
+/// How much likelier the bytes are 16-bit floats than 32-bit ones, as the logarithm of the odds.
+///
+/// Read in pairs, 16-bit floats make quite natural 32-bit ones. But the lower half of a true `f32`
+/// is noise or zero, while in a pair it is a number of about the size of the upper.
+pub(super) fn pair_evidence(bytes: &[u8]) -> f64 {
+    // Words that share a half are no independent witnesses.
+    let mut seen = [[0_u64; 1 << 10]; 2];
+    let mut is_new = |side: usize, half: u16| {
+        let (word, bit) = (&mut seen[side][usize::from(half >> 6)], 1 << (half & 63));
+        std::mem::replace(word, *word | bit) & bit == 0
+    };
+    let is_special = |half: u16| {
+        let is_of = |dtype| is_plain_special(dtype, &half.to_le_bytes());
+        is_of(DType::F16) || is_of(DType::BF16)
+    };
+    let size = |half: u16| half >> 8 & 0x7f;
+    let words = samples(bytes).flat_map(|sample| sample.as_chunks().0);
+    let halves = words.map(|&[a, b, c, d]| [[a, b], [c, d]].map(u16::from_le_bytes));
+    let evidence = halves
+        .filter(|&[low, high]| (high == 0 || is_new(1, high)) && (low == 0 || is_new(0, low)))
+        .map(|pair| match pair {
+            [low, 0] if (0x30..0x60).contains(&size(low)) => 0.7,
+            [_, 0 | 0xffff] => 0.0,
+            [0, _] => -0.7,
+            [low, high] if low == high && low.to_le_bytes() != [UNWRITTEN; 2] => 10.0,
+            [0xffff, _] => 0.0,
+            [low, _] if is_special(low) => 5.0,
+            [low, high] if size(low).abs_diff(size(high)) <= 12 => 1.4,
+            _ => -1.4,
+        });
+    evidence.sum()
 }
 
 /// The integer type that these floats more likely are, as when a cast is fused into a kernel
@@ -62,25 +142,20 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
 /// Small positive integers read as subnormal floats, and small negative ones as NaNs with the
 /// sign and a payload. Hardware makes NaNs without a payload, or without the sign.
 pub(super) fn disguised_integers(dtype: DType, bytes: &[u8]) -> Option<DType> {
-    let (integer, fraction_bits) = match dtype {
-        DType::F64 => (DType::I64, 52),
-        DType::F32 => (DType::I32, 23),
-        DType::F16 => (DType::I16, 10),
-        DType::BF16 => (DType::I16, 7),
-        _ => return None,
-    };
+    let (integer, fraction_bits) = anatomy(dtype)?;
     let small = 2_f64.powi(fraction_bits);
-    let (mut negative, mut subnormal, mut floats) = (0, 0, 0);
+    let (mut negative, mut subnormal, mut floats, mut either) = (0, 0, 0, 0);
     for value in samples(bytes).flat_map(|sample| integer.values(sample)) {
         match value {
             0.0 => {}
+            -1.0 if dtype == DType::F16 => either += 1,
             _ if value <= -small || value >= small || value == -small / 2.0 => floats += 1,
             ..0.0 => negative += 1,
             _ => subnormal += 1,
         }
     }
     // Subnormals are common enough among 16-bit floats.
-    let telling = negative > 0 || (subnormal > 0 && dtype.size() > 2);
+    let telling = negative > 0 || (subnormal > 0 && (dtype.size() > 2 || either > 0));
     (telling && floats * 4 <= negative + subnormal).then_some(integer)
 }
 
@@ -114,6 +189,28 @@ mod tests {
         }
         assert_eq!(disguised(&[u32::MAX, one, one, one]), None);
         assert_eq!(disguised(&[0; 4]), None);
+    }
+
+    #[test]
+    fn pairs_of_narrow_floats_are_told_from_wide_ones() {
+        let evidence = |dtype: DType, value: &dyn Fn(f64) -> f64| {
+            let encoded = (1..65).map(|n| dtype.encode(&value(n.into()).to_string()));
+            pair_evidence(&encoded.flat_map(Option::unwrap).collect::<Vec<_>>())
+        };
+        let series: [&dyn Fn(f64) -> f64; 7] = [
+            &|n| (n * n).sin(),
+            &|n| (n * n).sin().max(0.0) * 300.0,
+            &|n| 1.0017 + n * 1e-5,
+            &|n| n,
+            &|n| n + 63.15,
+            &|_| 0.0335,
+            &|_| f64::INFINITY,
+        ];
+        for (index, value) in series.into_iter().enumerate() {
+            assert!(evidence(DType::F32, value) < LIKELY, "{index}");
+            assert!(evidence(DType::F16, value) > LIKELY, "{index}");
+            assert!(evidence(DType::BF16, value) > LIKELY, "{index}");
+        }
     }
 
     #[test]

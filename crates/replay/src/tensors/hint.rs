@@ -6,6 +6,8 @@
 
 use halscope_tensor::{DType, ShapedType};
 
+use super::{Basis, guess};
+
 /// Operations whose loops are the result's dimensions, followed by this many that are reduced.
 const REDUCED_LOOPS: [(&str, usize); 9] = [
     ("matmul", 1),
@@ -30,8 +32,10 @@ pub(crate) struct Hint {
     pub(crate) shapes: Vec<Extents>,
     /// The operation, if it is one that leaves no doubt that the shape is the first.
     pub(crate) operation: Option<&'static str>,
-    /// Whether the user gave the type.
-    pub(crate) is_given: bool,
+    /// Whether the result's dimensions may be in another order.
+    pub(crate) transposes: bool,
+    /// What the last of `types` rests on.
+    pub(crate) basis: Basis,
 }
 
 impl Hint {
@@ -62,7 +66,8 @@ impl Hint {
             types,
             shapes: (1..=rank).rev().map(|n| extents[..n].to_vec()).collect(),
             operation: known.map(|known| known.0).filter(|_| rank > 0),
-            is_given: false,
+            transposes: words.contains(&"transpose"),
+            basis: Basis::Name,
         }
     }
 
@@ -70,11 +75,12 @@ impl Hint {
     pub(crate) fn given(ty: &ShapedType, named: &Self) -> Self {
         let mut hint = Self {
             types: vec![ty.dtype()],
-            is_given: true,
+            basis: Basis::Given,
             ..named.clone()
         };
         if !ty.shape().is_empty() {
             hint.shapes = vec![ty.shape().iter().copied().map(Some).collect()];
+            hint.transposes = false;
         }
         hint
     }
@@ -82,6 +88,43 @@ impl Hint {
     /// The result's element type.
     pub(crate) fn dtype(&self) -> Option<DType> {
         self.types.last().copied()
+    }
+
+    /// The same with the type that a fused conversion gives the result, if its `bytes` show one.
+    /// The name stops at the main operation, so an `f16` product that accumulates in `f32` is named
+    /// for `f32`, and a quantised one that is scaled back to floats for `i32`.
+    pub(crate) fn corrected(&self, bytes: &[u8]) -> Option<Self> {
+        let dtype = match self.types[..] {
+            _ if self.basis == Basis::Given => None,
+            [.., DType::F32] => self.narrowed(bytes),
+            // Sums of products of bytes are never as large as the bits of a float.
+            [factor, _, DType::I32] if factor.size() == 1 && self.operation == Some("matmul") => {
+                let score = |dtype| guess::plausibility(dtype, bytes);
+                (score(DType::F32) > 0.9 && score(DType::I32) < 0.1).then_some(DType::F32)
+            }
+            _ => None,
+        }?;
+        Some(Self {
+            types: vec![dtype],
+            basis: Basis::Values,
+            ..self.clone()
+        })
+    }
+
+    fn narrowed(&self, bytes: &[u8]) -> Option<DType> {
+        const NARROW: [DType; 2] = [DType::BF16, DType::F16];
+        let named = self.types.iter().copied().find(|ty| NARROW.contains(ty));
+        let fits = |dtype| {
+            let mut candidates = self.candidates(dtype, bytes.len());
+            candidates.any(|ty| ty.byte_len() == bytes.len() as u64)
+        };
+        let needed = match (fits(DType::F16), fits(DType::F32), named) {
+            (false, true, _) => return None,
+            (true, false, _) => 1.0,
+            (_, _, Some(_)) => guess::LIKELY,
+            (_, _, None) => guess::CERTAIN,
+        };
+        (guess::pair_evidence(bytes) > needed).then(|| named.or(guess::likeliest(NARROW, bytes)))?
     }
 
     /// The tensors of `dtype` that the result may be, if it takes about `length` bytes. That

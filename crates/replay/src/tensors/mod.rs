@@ -5,6 +5,8 @@ mod difference;
 mod fit;
 mod guess;
 mod hint;
+mod parts;
+mod result;
 
 use std::ops::Range;
 
@@ -14,9 +16,9 @@ use halscope_tensor::{DType, ShapedType, Stats};
 
 pub(crate) use self::changes::Snapshot;
 pub use self::difference::{Difference, Tolerance, Worst};
-pub(crate) use self::fit::type_of_result;
-pub(crate) use self::guess::is_integer_nan;
+pub(crate) use self::guess::{is_integer_nan, is_plain_special};
 pub(crate) use self::hint::Hint;
+pub(crate) use self::result::type_of_result;
 use crate::Values;
 
 /// What IREE's compiler aligns tensors to.
@@ -27,11 +29,12 @@ pub(crate) const ALIGNMENT: usize = 64;
 pub(crate) const UNWRITTEN: u8 = 0x0d;
 
 /// What an element type rests on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Basis {
     /// The user gave it.
     Given,
     /// A kernel's name gives it.
+    #[default]
     Name,
     /// It was guessed from the values.
     Values,
@@ -61,6 +64,8 @@ pub struct Write {
     pub basis: Basis,
     /// Whether the shape is the name's or the user's. If not, it is flat and just spans the changes.
     pub is_shaped: bool,
+    /// Whether the shape's dimensions may be in another order.
+    pub may_be_transposed: bool,
     /// Its bytes.
     pub values: Values,
     /// The parts of `values` that count. There are several if the write is scattered.

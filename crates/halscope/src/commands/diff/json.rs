@@ -34,11 +34,11 @@ impl<T> From<[T; 2]> for Both<T> {
 
 #[derive(Serialize)]
 struct SideJson<'d> {
-    file: &'d str,
+    path: &'d str,
     steps: u64,
     dispatches: u64,
-    targets: &'d [String],
-    peak_memory: Option<u64>,
+    formats: &'d [String],
+    peak_bytes: Option<u64>,
     faults: u64,
 }
 
@@ -102,11 +102,11 @@ struct FieldJson {
 impl<'d, 's, 'a> Json<'d, 's, 'a> {
     pub(super) fn new(diff: &'d Diff<'s, 'a>, names: &'d [String; 2], notes: &'d [String]) -> Self {
         let sides = [0, 1].map(|index| SideJson {
-            file: &names[index],
+            path: &names[index],
             steps: diff.sides[index].run.steps,
             dispatches: diff.sides[index].run.dispatches,
-            targets: diff.sides[index].targets(),
-            peak_memory: diff.peak_memory().map(|peaks| peaks[index]),
+            formats: diff.sides[index].targets(),
+            peak_bytes: diff.peak_memory().map(|peaks| peaks[index]),
             faults: diff.sides[index].faults,
         });
         let data = diff.data().into_iter().map(|change| {

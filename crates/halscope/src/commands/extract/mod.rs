@@ -91,7 +91,7 @@ impl Layout {
 
 #[derive(Serialize)]
 struct Manifest<'a> {
-    capture: String,
+    path: String,
     files: Vec<Entry<'a>>,
 }
 
@@ -146,7 +146,7 @@ impl Args {
             .zip(types)
             .map(|(item, ty)| write_item(&file, item, ty, &mut folder, &writing));
         let manifest = Manifest {
-            capture: file.name(),
+            path: file.name(),
             files: entries.collect::<Result<_>>()?,
         };
         folder.add(MANIFEST, |to| {

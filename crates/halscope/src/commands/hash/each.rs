@@ -54,7 +54,7 @@ pub(super) fn hash(
 /// Enough records to keep every lane busy, within a bound on memory, and at least one.
 fn records_per_block(backend: Backend, record_len: usize) -> usize {
     let (usual_len, lanes) = match backend {
-        Backend::Cpu => (4 << 20, 8 * rayon::current_num_threads()),
+        Backend::Cpu => (4 << 20, 16 * rayon::current_num_threads()),
         _ => (64 << 20, 4096),
     };
     let widest = record_len.max(DIGEST_LEN);

@@ -58,6 +58,8 @@ pub(super) fn write_line(
 }
 
 pub(super) fn parse(text: &[u8]) -> List {
+    let decoded = from_utf16(text);
+    let text = decoded.as_ref().map_or(text, String::as_bytes);
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let mut list = List::default();
     for (line, number) in text.split(|&byte| byte == b'\n').zip(1..) {
@@ -74,6 +76,17 @@ pub(super) fn parse(text: &[u8]) -> List {
         }
     }
     list
+}
+
+/// Windows PowerShell redirects output as UTF-16, with a byte-order mark.
+fn from_utf16(text: &[u8]) -> Option<String> {
+    let unit = match text {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return None,
+    };
+    let units: Vec<_> = text.as_chunks().0.iter().copied().map(unit).collect();
+    Some(String::from_utf16_lossy(&units))
 }
 
 fn parse_line(line: &[u8]) -> Option<Entry> {
@@ -114,10 +127,13 @@ fn split_plain(line: &[u8]) -> Option<(&[u8], &[u8])> {
 fn split_tagged(rest: &[u8]) -> Option<(&[u8], &[u8])> {
     let open = rest.iter().position(|&byte| byte == b'(')?;
     let close = rest.iter().rposition(|&byte| byte == b')')?;
-    Some((
-        rest[close..].strip_prefix(b") = ")?,
-        rest.get(open + 1..close)?,
-    ))
+    let digest = rest[close..].strip_prefix(b") = ")?;
+    let bits = match rest[..open].trim_ascii_end() {
+        b"" => b"512",
+        length => length.strip_prefix(b"-")?,
+    };
+    (bits == (4 * digest.len()).to_string().as_bytes())
+        .then_some((digest, rest.get(open + 1..close)?))
 }
 
 fn unescape(name: &[u8]) -> Option<Vec<u8>> {
@@ -162,6 +178,10 @@ mod tests {
         let list = parse(text.as_bytes());
         assert_eq!(list.entries, ["a", "b", "c (1)"].map(entry));
         assert_eq!(list.malformed, 0);
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let utf16: Vec<u8> = text.encode_utf16().flat_map(order).collect();
+            assert_eq!(parse(&utf16).entries, list.entries);
+        }
     }
 
     #[test]
@@ -169,12 +189,13 @@ mod tests {
         let hex = "ab".repeat(32);
         let short = &hex[2..];
         let text = format!(
-            "{hex}  a\n{hex}\n{hex}  \n{short}  a\n{hex}a  a\n\\{hex}  a\\x\nBLAKE2b) = (\n"
+            "{hex}  a\n{hex}\n{hex}  \n{short}  a\n{hex}a  a\n\\{hex}  a\\x\nBLAKE2b) = (\n\
+             BLAKE2bp (a) = {hex}\nBLAKE2b-512 (a) = {hex}\n"
         );
         let list = parse(text.as_bytes());
         assert_eq!(
             (list.entries.len(), list.malformed, list.first_malformed),
-            (1, 6, Some(2))
+            (1, 8, Some(2))
         );
     }
 

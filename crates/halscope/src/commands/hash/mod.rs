@@ -1,5 +1,6 @@
 //! `halscope hash`.
 
+mod check;
 mod each;
 mod list;
 mod source;
@@ -13,12 +14,10 @@ use anyhow::{Result, bail};
 use halscope_hash::{Backend, Fingerprinter, Hasher};
 use rayon::prelude::*;
 
-use self::list::Entry;
 use self::source::Source;
 use self::target::Target;
 use crate::Outcome;
-use crate::files::{Input, OutputFile};
-use crate::term::style::{self, paint};
+use crate::files::OutputFile;
 use crate::term::{self, Out, plural};
 
 /// The bytes in a BLAKE2b-256 digest.
@@ -69,9 +68,7 @@ pub(crate) struct Args {
 fn record_len(text: &str) -> Result<usize, String> {
     match term::parse_size(text)? {
         0 => Err("a record has at least one byte".to_owned()),
-        _ if text.parse::<f64>().is_ok_and(|len| len.fract() != 0.0) => {
-            Err("a record has a whole number of bytes".to_owned())
-        }
+        _ if text.contains('.') => Err("a record's size takes no fraction".to_owned()),
         len => Ok(usize::try_from(len).unwrap_or(usize::MAX)),
     }
 }
@@ -86,7 +83,7 @@ impl Args {
             false => Method::Whole,
         };
         match self.check {
-            true => check_lists(&self.files, &method, out),
+            true => check::lists(&self.files, &method, out.outlive_reader()),
             false => print_digests(&self.files, &method, out),
         }
     }
@@ -215,57 +212,6 @@ fn print_digests(files: &[PathBuf], method: &Method, out: &mut Out) -> Result<Ou
         );
     }
     Ok(Outcome::Clean)
-}
-
-fn check_lists(lists: &[PathBuf], method: &Method, out: &mut Out) -> Result<Outcome> {
-    let on_terminal = io::stdout().is_terminal();
-    let (mut total, mut failed, mut outcome) = (0, 0, Outcome::Clean);
-    for path in lists {
-        let list = list::parse(&Input::open(path)?);
-        if list.entries.is_empty() {
-            bail!(
-                "{} has no line of the form `DIGEST  FILE`; `halscope hash FILE...` writes them",
-                path.display()
-            );
-        }
-        if let Some(first) = list.first_malformed {
-            outcome = Outcome::Found;
-            let lines = plural(list.malformed, "malformed line");
-            term::warn(format_args!(
-                "{} has {lines}, starting with line {first}",
-                path.display()
-            ));
-        }
-
-        total += list.entries.len();
-        method.digest_all(&list.entries, Entry::file, |entry, digest| {
-            let (style, verdict) = match digest {
-                Ok(digest) if digest == entry.digest => (style::GOOD, "OK"),
-                Ok(_) => (style::ERROR, "FAILED"),
-                Err(error) => {
-                    out.flush()?;
-                    term::error(format_args!("{error:#}"));
-                    (style::ERROR, "FAILED open or read")
-                }
-            };
-            failed += usize::from(verdict != "OK");
-            writeln!(
-                out,
-                "{}: {}",
-                term::Safe(entry.path.display()),
-                paint(style, verdict)
-            )?;
-            Ok(flush_if(on_terminal, out)?)
-        })?;
-    }
-    if failed > 0 {
-        out.flush()?;
-        term::warn(format_args!(
-            "{failed} of {} did not match",
-            plural(total, "file")
-        ));
-    }
-    Ok(outcome.max(Outcome::found_if(failed > 0)))
 }
 
 /// Someone who is watching sees each line as it comes.

@@ -19,7 +19,7 @@ use self::measure::{Measurement, Memory};
 use super::hash::target::{self, Target};
 use crate::Outcome;
 use crate::files::OutputFile;
-use crate::term::Out;
+use crate::term::{self, Out};
 
 /// How long a sweep over the default counts may take, the start-up of the devices included.
 const BUDGET: Duration = Duration::from_secs(19);
@@ -83,7 +83,11 @@ fn count(text: &str) -> Result<usize, &'static str> {
             .parse()
             .ok()
             .and_then(|power| 2_usize.checked_pow(power)),
-        None => text.parse().ok(),
+        // A comma divides a list, so `1,000` would be 1 and 0.
+        None => text
+            .parse()
+            .ok()
+            .filter(|_| text == "0" || !text.starts_with('0')),
     };
     count.ok_or("expected a count such as 1000 or 2^20")
 }
@@ -114,7 +118,7 @@ impl Args {
             out.flush()?;
         }
 
-        let mut results = Vec::new();
+        let (mut results, mut failure) = (Vec::new(), Ok(()));
         let last = plans.len() - 1;
         for (i, plan) in plans.iter_mut().enumerate() {
             let least = Instant::now() + LEAST_SHARE;
@@ -123,12 +127,17 @@ impl Args {
             } else {
                 least
             };
-            let measured = sweep::run(plan, self.seed, deadline)?;
+            let before = results.len();
+            let swept = sweep::run(plan, self.seed, deadline, &mut results);
             if !self.json {
-                text::print_tables(out, &measured)?;
+                text::print_tables(out, &results[before..])?;
                 out.flush()?;
             }
-            results.extend(measured);
+            match swept {
+                Err(error) if plan.optional => term::note(format_args!("{error:#}")),
+                Err(error) if results.is_empty() => return Err(error),
+                swept => failure = failure.and(swept),
+            }
         }
 
         if let Some(mut plot) = plot {
@@ -139,7 +148,8 @@ impl Args {
             true => out.json(&json::document(&devices, self.seed, &results))?,
             false => text::print_verdict(out, &results)?,
         }
-        Ok(outcome(&results))
+        out.flush()?;
+        failure.map(|()| outcome(&results))
     }
 }
 

@@ -1,7 +1,7 @@
 //! From the flags to the devices and settings to measure.
 
 use anyhow::{Result, bail};
-use halscope_hash::{Backend, Error, Hasher, Variant};
+use halscope_hash::{Backend, Hasher, Variant};
 
 use super::Args;
 use super::measure::{Memory, Setting};
@@ -25,6 +25,8 @@ pub(super) struct Plan {
     pub counts: Vec<usize>,
     pub settings: Vec<Setting>,
     pub asked: Asked,
+    /// Whether no flag calls for this back end, so that its failure is only worth a note.
+    pub optional: bool,
 }
 
 /// What the user spelt out, and so must not be left out to save time.
@@ -37,7 +39,9 @@ pub(super) struct Asked {
 
 /// At least one plan, the CPU's first. A flag that no chosen back end can honour is an error.
 pub(super) fn make(args: &Args) -> Result<Vec<Plan>> {
-    let paths = args.backend.iter().filter_map(|target| target.variant);
+    let whole_cpu = (args.backend.iter())
+        .any(|target| target.backend == Backend::Cpu && target.variant.is_none());
+    let paths = (args.backend.iter()).filter_map(|target| target.variant.filter(|_| !whole_cpu));
     let (cpu_variants, gpu_variants): (Vec<_>, Vec<_>) = args
         .variant
         .iter()
@@ -79,15 +83,21 @@ pub(super) fn make(args: &Args) -> Result<Vec<Plan>> {
         } else {
             &gpu_variants
         };
+        let optional = unrestricted && backend != Backend::Cpu;
         match Hasher::new(backend) {
-            Err(error @ Error::Unavailable { .. }) if unrestricted => term::note(error),
-            hasher => plans.push(plan(args, hasher?, variants)?),
+            Err(error) if optional => term::note(error),
+            hasher => plans.push(plan(args, hasher?, variants, optional)?),
         }
     }
     Ok(plans)
 }
 
-fn plan(args: &Args, mut hasher: Hasher, asked_variants: &[Variant]) -> Result<Plan> {
+fn plan(
+    args: &Args,
+    mut hasher: Hasher,
+    asked_variants: &[Variant],
+    optional: bool,
+) -> Result<Plan> {
     let device = hasher.device();
     let variants = or_default(asked_variants, &hasher.variants());
     for &variant in &variants {
@@ -147,6 +157,7 @@ fn plan(args: &Args, mut hasher: Hasher, asked_variants: &[Variant]) -> Result<P
         counts,
         settings,
         asked,
+        optional,
     })
 }
 

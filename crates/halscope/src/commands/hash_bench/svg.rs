@@ -25,7 +25,8 @@ pub(super) fn write(
     devices: &[(Backend, Device)],
     results: &[Measurement],
 ) -> io::Result<()> {
-    let panels = group_by(results, |result| (result.backend, result.setting.memory));
+    let right = results.iter().filter(|result| result.is_right());
+    let panels = group_by(right, |result| (result.backend, result.setting.memory));
     let height = PANEL_HEIGHT * panels.len();
     writeln!(
         out,

@@ -12,14 +12,20 @@ use crate::term::{self, progress};
 const OUT_OF_TIME: &str = "to save time; --count measures any count in full";
 
 /// Counts that the user asked for are measured in full. The default ones go on, with ever fewer
-/// settings, for as long as the last count's cost says that they will end by `deadline`.
-pub(super) fn run(plan: &mut Plan, seed: u64, deadline: Instant) -> Result<Vec<Measurement>> {
+/// settings, for as long as the last count's cost says that they will end by `deadline`. What was
+/// measured before an error is in `results`.
+pub(super) fn run(
+    plan: &mut Plan,
+    seed: u64,
+    deadline: Instant,
+    results: &mut Vec<Measurement>,
+) -> Result<()> {
     let backend = plan.hasher.backend();
     let bar = progress::items(
         backend.name(),
         (plan.counts.len() * plan.settings.len()) as u64,
     );
-    let (mut results, mut settings) = (Vec::new(), plan.settings.clone());
+    let mut settings = plan.settings.clone();
 
     let stop = |count, why: &str| {
         let count = show_count(count);
@@ -37,15 +43,17 @@ pub(super) fn run(plan: &mut Plan, seed: u64, deadline: Instant) -> Result<Vec<M
         let remaining = bar
             .wrap_iter(settings.iter().copied())
             .take_while(|_| in_time());
-        let (setup, measured) = match measure_all(&mut plan.hasher, count, seed, remaining) {
+        let before = results.len();
+        let setup = match measure_all(&mut plan.hasher, count, seed, remaining, results) {
             Err(Error::OutOfMemory { .. }) if level > 0 && !plan.asked.counts => {
                 stop(count, "for lack of memory");
                 break;
             }
-            measured => measured
-                .with_context(|| format!("cannot measure {} messages", show_count(count)))?,
+            setup => setup.with_context(|| {
+                format!("cannot measure {} messages on {backend}", show_count(count))
+            })?,
         };
-        results.extend_from_slice(&measured);
+        let measured = &results[before..];
         if measured.len() < settings.len() {
             stop(count, OUT_OF_TIME);
             break;
@@ -55,28 +63,31 @@ pub(super) fn run(plan: &mut Plan, seed: u64, deadline: Instant) -> Result<Vec<M
             let factor = next as f64 / count as f64;
             let left = deadline.saturating_duration_since(Instant::now() + setup.mul_f64(factor));
             let is_last = level + 2 == plan.counts.len();
-            settings = affordable(&measured, plan.asked, factor, left, is_last);
+            settings = affordable(measured, plan.asked, factor, left, is_last);
             if settings.is_empty() {
                 stop(next, OUT_OF_TIME);
                 break;
             }
         }
     }
-    Ok(results)
+    Ok(())
 }
 
-/// How long the workload took to set up, and the measurements.
+/// Returns how long the workload took to set up.
 fn measure_all(
     hasher: &mut Hasher,
     count: usize,
     seed: u64,
     settings: impl Iterator<Item = Setting>,
-) -> Result<(Duration, Vec<Measurement>), Error> {
+    results: &mut Vec<Measurement>,
+) -> Result<Duration, Error> {
     let start = Instant::now();
     let mut workload = Workload::new(hasher, count, seed)?;
     let setup = start.elapsed();
-    let measured = settings.map(|setting| workload.measure(hasher, setting));
-    Ok((setup, measured.collect::<Result<_, _>>()?))
+    for setting in settings {
+        results.push(workload.measure(hasher, setting)?);
+    }
+    Ok(setup)
 }
 
 /// The settings to measure with `factor` times the messages, given the time `left`: all of them,

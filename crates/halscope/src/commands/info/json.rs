@@ -24,7 +24,7 @@ pub(crate) struct InfoJson<'o> {
     kernels: Vec<Kernel<'o>>,
     transfers: BTreeMap<&'static str, Sum>,
     inputs: Host,
-    constants: Sum,
+    constant_writes: Sum,
     host_reads: Host,
     files: Vec<File<'o>>,
     peak_bytes: u64,
@@ -175,7 +175,7 @@ impl<'o> InfoJson<'o> {
                 .map(|(kind, total)| (kind.name(), total.into()))
                 .collect(),
             inputs: host(&activity.inputs),
-            constants: activity.constants.into(),
+            constant_writes: activity.constants.into(),
             host_reads: host(&activity.host_reads),
             files: (objects.files().iter())
                 .map(|file| File {

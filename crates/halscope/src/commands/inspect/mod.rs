@@ -115,6 +115,9 @@ impl Args {
     }
 
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
+        if self.diff || self.extract.is_some() {
+            out.outlive_reader();
+        }
         if self.diff {
             let [a, b] = &self.paths[..] else {
                 bail!("--diff compares two paths, not {}", self.paths.len());

@@ -15,9 +15,11 @@ mod scopes;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::ArgGroup;
 use halscope_analysis::overview::Overview;
 use halscope_analysis::{Selector, Severity};
 use halscope_replay::compare;
+use halscope_tensor::ShapedType;
 
 use self::data::Data;
 use self::measures::Measures;
@@ -33,6 +35,11 @@ use crate::view::{SelectorFlags, ToleranceFlags};
 /// aggregated: its first and last steps stay in full, or those that the selector chooses.
 /// Exits 1 if the report shows an error, a NaN or a difference.
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("runs").args(["values", "against"]).multiple(true))]
+#[command(group = ArgGroup::new("of_running").multiple(true).requires("runs")
+    .args(["given", "device", "timeout", "scratch_limit", "file_remap", "substitution", "runner_flags"]))]
+#[command(group = ArgGroup::new("of_comparing").multiple(true).requires("against")
+    .args(["atol", "rtol", "device_b"]))]
 #[command(after_help = "\
 A capture is a program: --values and --against run its machine code with your rights. Use them \
 only on captures that you trust. Without them nothing is run.
@@ -54,6 +61,9 @@ pub(crate) struct Args {
     /// Run the capture and this one, as `compare` does, and plot each dispatch's error
     #[arg(long, value_name = "B")]
     against: Option<PathBuf>,
+    /// Read what dispatches write as this element type
+    #[arg(long = "as", value_name = "TYPE")]
+    given: Option<ShapedType>,
     #[command(flatten)]
     tolerance: ToleranceFlags,
     #[command(flatten)]
@@ -92,11 +102,12 @@ impl Args {
         let selector = Selector::from(self.selector);
         let (mut measures, mut stopped) = (Measures::default(), None);
         if let ([a, ..], true) = (&replays[..], self.values) {
-            let (values, error) = running::values(a, &selector);
+            let (values, error) = running::values(a, &selector, self.given.clone());
             (measures.values, stopped) = (Some(values), error.map(|error| (a, error)));
         }
         if let ([a, b], Some(file_b)) = (&replays[..], &file_b) {
-            let found = compare(a, b, self.tolerance.into(), None).map_err(|e| a.explain(e))?;
+            let found = compare(a, b, self.tolerance.into(), self.given.as_ref())
+                .map_err(|e| a.explain(e))?;
             measures.against = Some(running::against(base_name(file_b), &found, [a, b]));
             stopped = stopped.or(found.failure.map(|(side, how)| ([a, b][side], how.into())));
         }

@@ -2,7 +2,7 @@
 
 use halscope_analysis::Selector;
 use halscope_replay::{Comparison, Error, Special, Traced};
-use halscope_tensor::Stats;
+use halscope_tensor::{ShapedType, Stats};
 
 use super::heat::Heat;
 use super::measures::{Against, Difference, Values, Write, Written};
@@ -29,11 +29,15 @@ const MOST_NOTES: usize = 3;
 
 /// Traces every dispatch, and lists the writes of those that `selector` chooses. What came before
 /// an error is kept.
-pub(super) fn values(replay: &Replaying<'_>, selector: &Selector) -> (Values, Option<Error>) {
+pub(super) fn values(
+    replay: &Replaying<'_>,
+    selector: &Selector,
+    given: Option<ShapedType>,
+) -> (Values, Option<Error>) {
     let chosen = replay.program.select(replay.capture(), selector);
     let share = SHARED_ROOM / chosen.iter().filter(|&&chosen| chosen).count().max(1);
     let (mut values, mut used) = (Values::default(), 0);
-    for traced in replay.trace(&Selector::default()) {
+    for traced in replay.trace(&Selector::default()).typed(given) {
         let traced = match traced {
             Ok(traced) => traced,
             Err(error) => {
@@ -79,7 +83,7 @@ fn list(traced: &Traced<'_>, stats: &[Stats], room: usize) -> Vec<Write> {
             span: write.span.into(),
             ty: write.ty.to_string(),
             range: stats.into(),
-            note: trace::note(write),
+            note: trace::note(write, &stats),
             heat: Heat::of(&write.ty, &write.values, room),
         })
         .collect()
@@ -104,7 +108,7 @@ pub(super) fn against(name: String, found: &Comparison<'_>, sides: [&Replaying<'
         name,
         first: found.first().map(|pair| pair.dispatches[0].step),
         paired: found.pairs.len() as u64,
-        agrees: !compare::differs(found, sides) && found.failure.is_none(),
+        agrees: compare::agrees(found, sides),
         notes: comparison_notes(found, sides),
         dispatches: measured.collect(),
     }
@@ -114,6 +118,9 @@ fn comparison_notes(found: &Comparison<'_>, sides: [&Replaying<'_>; 2]) -> Vec<S
     let inputs = (found.inputs.iter().take(MOST_NOTES))
         .map(|input| format!("the inputs differ: {}.", compare::input_text(input)));
     let mut notes: Vec<String> = inputs.collect();
+    if let Some(damage) = &sides[1].program.run.damage {
+        notes.push(format!("B is damaged {damage}; it ran only that far."));
+    }
     if let Some((side, failure)) = &found.failure {
         let why = sides[*side].failure_text(failure);
         notes.push(format!("{why} of {}, which ended it.", ["A", "B"][*side]));

@@ -71,7 +71,7 @@ fn a_torn_capture_gives_its_kernels_and_the_place_of_the_damage() {
         .exits(1)
         .json()["files"][0];
     assert_eq!(
-        file["kernels"][0]["source"],
+        file["kernels"][0]["source_line"],
         json!({ "file": "crash.mlir", "line": 2 })
     );
     assert_eq!(file["findings"][0]["offset"], 12203);

@@ -27,7 +27,7 @@ fn one_program_agrees_with_itself_however_it_was_compiled() {
         // Data tiling lays the first product out differently.
         let pairs = if name == "mlp-dt" { 2 } else { 3 };
         assert_eq!(found["pairs"].as_array().unwrap().len(), pairs, "{name}");
-        assert_eq!(found["outputs"][0]["agrees"], true, "{name}");
+        assert_eq!(found["results"][0]["agrees"], true, "{name}");
     }
     compare(&sample("params-all"), &sample("params-digest"), &[], 0);
 }
@@ -48,7 +48,7 @@ fn different_inputs_are_reported_first() {
     let other = patched(&folder, &sample("mlp"), &weights, &9_f32.to_le_bytes());
     let found = compare(&sample("mlp"), &other, &[], 1);
     assert_eq!(
-        found["inputs"],
+        found["input_differences"],
         json!(["input 2 has other values (step 5 of A, 5 of B)"])
     );
     assert_eq!(found["first"]["dispatch"], 1);
@@ -59,10 +59,8 @@ fn different_inputs_are_reported_first() {
     parameters[259] ^= 0x80;
     folder.write("params.irpa", parameters);
     let beside = folder.write("c.ireereplay", fs::read(sample("params-ref")).unwrap());
-    assert_eq!(
-        compare(&sample("params-ref"), &beside, &[], 1)["inputs_differ"],
-        true
-    );
+    let found = compare(&sample("params-ref"), &beside, &[], 1);
+    assert!(found["input_differences"][0].is_string());
 }
 
 #[test]
@@ -81,12 +79,12 @@ fn a_substituted_kernel_is_named_and_its_error_followed() {
 
     for (other, flags) in [(&good.capture, &[&*flag][..]), (&bad.capture, &[])] {
         let found = compare(&good.capture, other, flags, 1);
-        assert_eq!(found["inputs_differ"], false);
+        assert_eq!(found["input_differences"], json!([]));
         assert_eq!(found["first"]["dispatch"], 1);
         // The product is 3 everywhere: 3 + 3 against 3 * 3, and then twice that.
         let errors = [0, 1, 2].map(|n| &found["pairs"][n]["difference"]["max_error"]);
         assert_eq!(errors, [0.0, 3.0, 6.0]);
-        assert_eq!(found["outputs"][0]["difference"]["share"], 1.0);
+        assert_eq!(found["results"][0]["difference"]["share"], 1.0);
     }
 }
 
@@ -99,5 +97,5 @@ fn other_fusion_is_no_difference() {
     assert_eq!(found["first"], Value::Null);
     assert_eq!(found["unpaired"]["a"], json!([]));
     assert_eq!(found["unpaired"]["b"].as_array().unwrap().len(), 1);
-    assert_eq!(found["outputs"][0]["agrees"], true);
+    assert_eq!(found["results"][0]["agrees"], true);
 }

@@ -7,6 +7,7 @@ mod run;
 mod runner;
 mod shake;
 mod trace;
+mod types;
 mod with_vulkan;
 
 use std::fs;

@@ -33,7 +33,7 @@ fn correct_captures_stay_the_same() {
 #[ignore = "needs IREE's runner"]
 fn a_missing_barrier_is_a_race_between_its_two_sides() {
     let found = only_finding(&testdata("damaged/barrier-removed.ireereplay"), &[]);
-    assert_eq!(found["kind"], "race");
+    assert_eq!(found["code"], "race");
     assert_eq!(
         [&found["pair"][0]["dispatch"], &found["pair"][1]["dispatch"]],
         [0, 1]
@@ -78,7 +78,7 @@ fn a_read_of_memory_that_nothing_wrote_is_traced_to_its_dispatch() {
       return %r : tensor<8x8xf32>
     }";
     let found = only_finding(&TASK.record(source, &["8x8xf32=2"]).capture, &[]);
-    assert_eq!(found["kind"], "uninitialised-memory");
+    assert_eq!(found["code"], "uninitialised-memory");
     assert_eq!(found["first"]["dispatch"], 1);
 }
 
@@ -100,5 +100,5 @@ fn results_that_waver_are_nondeterminism() {
     );
     let runner = script(&folder, &lines);
     let found = only_finding(&capture, &["--runner", runner.to_str().unwrap()]);
-    assert_eq!(found["kind"], "nondeterminism");
+    assert_eq!(found["code"], "nondeterminism");
 }

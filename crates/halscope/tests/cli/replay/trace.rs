@@ -65,8 +65,13 @@ fn windows_and_selectors_change_no_value() {
     for capture in cpu_samples() {
         let whole = trace(&capture, &[]);
         assert_eq!(trace(&capture, &["--scratch-limit", "12KiB"]), whole);
-        assert_eq!(trace(&capture, &["--dispatch", "1.."]), whole[1..]);
+        if whole.len() > 1 {
+            assert_eq!(trace(&capture, &["--dispatch", "1.."]), whole[1..]);
+        }
     }
+    replay("trace", sample("nan"))
+        .args(["--kernel", "matmul", "--stop-at", "nan"])
+        .exits(2);
     let refused = replay("trace", sample("mlp"))
         .args(["--scratch-limit", "100"])
         .exits(2);

@@ -68,7 +68,7 @@ fn every_sample_opens_and_shows_every_step() {
                 }).join() + document.querySelector('main').textContent",
             );
             let text = text.as_str().unwrap().replace("undefined-object", "");
-            assert!(text.contains("Can replay"), "{capture:?}");
+            assert!(text.contains("Replays as it is"), "{capture:?}");
             for slip in ["undefined", "NaN", "null", "[object"] {
                 assert!(!text.contains(slip), "{slip} in {capture:?}");
             }

@@ -27,7 +27,8 @@ const breakable = (name) => name.split(/(?<=_)/).map((word) => [word, h("wbr", {
 
 /** Lines break between flags only. @param {string} command @param {string[]} flags */
 function commandLine(command, ...flags) {
-  const pieces = [`halscope ${command}`, shellWord(data.name), ...flags];
+  const file = data.name === "standard input" ? "FILE" : shellWord(data.name);
+  const pieces = [`halscope ${command}`, file, ...flags];
   return h(
     "code",
     { class: "command" },
@@ -95,7 +96,7 @@ function stepParts(cell, step) {
       code(dim(`0x${word.toString(16).padStart(8, "0")}`)),
     ]),
     step.dispatch !== undefined &&
-      data.info.can_replay &&
+      (data.info.can_replay || data.values !== null) &&
       part(
         "Reproduce it alone",
         commandLine("isolate", `--dispatch ${step.dispatch}`, "-o one.ireereplay"),

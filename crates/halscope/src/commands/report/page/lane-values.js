@@ -70,7 +70,9 @@ export function errorLane({ name, first }) {
   const errors = magnitudesOf(cells.map(({ error }) => error?.largest ?? 0));
   const high = Math.min(Math.floor(Math.log10(errors.at(-1) ?? 1e-7)) + 1, 308);
   const low = Math.min(Math.floor(Math.log10(errors[0] ?? 1)), high - 1);
-  const [top, lowest, zero] = [22, 96, 112];
+  const hasNonFinite = cells.some(({ error }) => error?.largest === null);
+  const [beyond, top] = [22, hasNonFinite ? 40 : 22];
+  const [lowest, zero] = [top + 74, top + 90];
   const yOf = (/** @type {number} */ error) =>
     error === 0 ? zero : top + ((high - Math.log10(error)) / (high - low)) * (lowest - top);
   return {
@@ -79,6 +81,7 @@ export function errorLane({ name, first }) {
     height: zero + 6,
     draw(plot) {
       plot.rule("equal", zero);
+      if (hasNonFinite) plot.rule("NaN, inf", beyond);
       for (let power = high; power >= low; power -= Math.ceil((high - low) / 4)) {
         plot.rule(real(10 ** power), yOf(10 ** power));
       }
@@ -87,7 +90,7 @@ export function errorLane({ name, first }) {
         for (const { error } of column.cells) {
           if (!error) continue;
           const fill = error.differing > 0 ? "error" : "accent";
-          const y = error.largest === null ? top : yOf(error.largest);
+          const y = error.largest === null ? beyond : yOf(error.largest);
           plot.box(fill, x, y, width, zero - y, 0.25);
           plot.box(fill, x, y - 1, width, 3);
         }

@@ -67,15 +67,17 @@ export function overview() {
   const replay = info.can_replay
     ? h("span", { class: "good" }, "yes")
     : listing(info.obstacles, (why) => [h("span", { class: "error" }, "no: "), why]);
+  const { count: constants, bytes } = info.constant_writes;
   const rows = facts([
     ["Devices", listing(info.devices, deviceLine, data.totals.devices)],
     ["Scopes", listing(info.scopes, scopeLine, data.totals.scopes)],
     ["Transfers", transfers.join(", ") || dim("none")],
     ["Inputs", hostLine(info.inputs, "host write")],
+    ["Constants", constants > 0 && `${plural(constants, "host write")} (${size(bytes)})`],
     ["Host reads", hostLine(info.host_reads, "read")],
     ["Files", listing(info.files, fileLine, data.totals.files)],
     ["Bytes", listing(shares, (share) => share)],
-    ["Can replay", replay],
+    ["Replays as it is", replay],
   ]);
   return card("overview", "Overview", null, rows);
 }

@@ -89,6 +89,16 @@ function aggregationNotice() {
   );
 }
 
+/** @param {NonNullable<Info["failed_calls"]>} failed */
+const failedNotice = ({ count: times, record, operation, status }) =>
+  notice(
+    "warning",
+    plural(times, "failed call"),
+    times > 1 ? "of which the last, " : "to ",
+    code(operation),
+    ` at record ${record}, returned ${status}. Replay skips failed calls.`,
+  );
+
 export function summary() {
   const error = data.findings.find(({ severity }) => severity === "error");
   const more = data.errors > 1 && `${plural(data.errors - 1, "more error")} below`;
@@ -103,6 +113,7 @@ export function summary() {
         ": ",
         joined([findingText(error), more], "; "),
       ),
+    info.failed_calls && failedNotice(info.failed_calls),
     data.values && valueNotices(data.values),
     data.against && againstNotices(data.against),
     aggregationNotice(),

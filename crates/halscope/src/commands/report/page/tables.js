@@ -31,7 +31,7 @@ export const findingTable = () =>
     title: "Findings",
     rows: data.findings,
     total: data.errors + data.warnings,
-    empty: "halscope check finds nothing wrong",
+    empty: data.totals.files > 0 ? "none; the contents of files are not checked" : "none",
     sort: ["Where", 1],
     matches: ({ code, severity, message }) => isSought(`${severity} ${code} ${message}`),
     columns: [

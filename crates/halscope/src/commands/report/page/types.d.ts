@@ -28,6 +28,7 @@ interface Info {
   scopes: { name: string; count: number; steps: number; dispatches: number }[];
   transfers: Record<string, Sum>;
   inputs: Sum & { ranges: (Span & { step: number })[] };
+  constant_writes: Sum;
   host_reads: Info["inputs"];
   files: { id: number; path: string | null; size: number; reference: string }[];
   peak_bytes: number;
@@ -35,6 +36,7 @@ interface Info {
   peak_buffer_count: number;
   records_releases: boolean;
   bytes: Record<string, number>;
+  failed_calls: { count: number; record: number; operation: string; status: string } | null;
   can_replay: boolean;
   obstacles: string[];
 }

@@ -1,0 +1,171 @@
+//! Tensors whose type or extent is not the one in their kernel's name.
+
+use serde_json::{Value, json};
+
+use super::compare::compare;
+use super::programs::{SYNC, matmul_then};
+use super::{replay, search, trace};
+
+/// `count` varied values of either sign, times `scale`, as an input of this type.
+fn varied(ty: &str, count: i32, scale: f64) -> String {
+    let values = (1..=count).map(|n| format!("{:.4}", f64::from(n * n).sin() * scale));
+    format!("{ty}={}", values.collect::<Vec<_>>().join(" "))
+}
+
+/// The dtype and the count of each write of each dispatch.
+fn writes(lines: &[Value]) -> Value {
+    let of_line = |line: &Value| {
+        let writes = line["writes"].as_array().unwrap().iter();
+        Value::from_iter(writes.map(|write| json!([write["dtype"], write["count"]])))
+    };
+    lines.iter().map(of_line).collect()
+}
+
+/// Four products of `n` by `n` matrices in a chain, each summed in `sum` and then given to `finish`.
+fn chain(n: u32, dtype: &str, sum: &str, finish: &str) -> String {
+    let (ty, sum) = (
+        format!("tensor<{n}x{n}x{dtype}>"),
+        format!("tensor<{n}x{n}x{sum}>"),
+    );
+    let cast = if ty == sum {
+        ty.clone()
+    } else {
+        format!("{sum} to {ty}")
+    };
+    let layers = (0..4).map(|i| {
+        format!(
+            "%p{i} = linalg.matmul ins(%x{i}, %w : {ty}, {ty}) outs(%zero : {sum}) -> {sum}
+             %x{} = {finish} %p{i} : {cast}\n",
+            i + 1
+        )
+    });
+    format!(
+        "func.func @main(%x0: {ty}, %w: {ty}) -> {ty} {{
+          %zero = arith.constant dense<0.0> : {sum}
+          {}
+          return %x4 : {ty}
+        }}",
+        layers.collect::<String>()
+    )
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn f16_that_is_summed_in_f32_stays_f16_as_it_overflows_and_underflows() {
+    let source = chain(8, "f16", "f32", "arith.truncf");
+    for (scale, first_infinity) in [(1.0, None), (0.02, None), (20.0, Some(2))] {
+        let input = varied("8x8xf16", 64, scale);
+        let recorded = SYNC.record(&source, &[&input, &input]);
+        let capture = &recorded.capture;
+        let expected = json!(vec![[("f16", 64)]; 4]);
+        assert_eq!(writes(&trace(capture, &[])), expected, "{scale}");
+        match first_infinity {
+            Some(dispatch) => assert_eq!(search(capture, "inf")["dispatch"], dispatch),
+            None => assert_eq!(trace(capture, &["--stop-at", "nan,inf"]).len(), 4),
+        }
+        if scale == 1.0 {
+            let run = replay("run", capture).arg("--json").exits(0).json();
+            assert_eq!(run["results"][0]["dtype"], "f16");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn each_of_several_results_has_its_own_type() {
+    let source = "func.func @main(%x: tensor<64xf32>) -> (tensor<64xf32>, tensor<64xi1>) {
+      %root = math.sqrt %x : tensor<64xf32> // result
+      %more = arith.cmpf ogt, %root, %x : tensor<64xf32> // result
+      return %root, %more : tensor<64xf32>, tensor<64xi1>
+    }";
+    let recorded = SYNC.record(source, &[&varied("64xf32", 64, 2.0)]);
+    let found = search(&recorded.capture, "nan");
+    assert_eq!(writes(&[found]), json!([[["f32", 64], ["i1", 64]]]));
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn the_operands_of_a_concatenation_are_counted_apart() {
+    let source = "func.func @main(%a: tensor<4x6xf32>, %b: tensor<4x3xf32>) -> tensor<4x9xf32> {
+      %r = tensor.concat dim(1) %a, %b : (tensor<4x6xf32>, tensor<4x3xf32>) -> tensor<4x9xf32>
+      return %r : tensor<4x9xf32>
+    }";
+    let inputs = [varied("4x6xf32", 24, 1.0), varied("4x3xf32", 12, 3.0)];
+    let recorded = SYNC.record(source, &[&inputs[0], &inputs[1]]);
+    let lines = trace(&recorded.capture, &["--stop-at", "nan"]);
+    assert_eq!(writes(&lines), json!([[["f32", 24]], [["f32", 12]]]));
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_quantised_product_is_searched_only_once_it_is_scaled_back() {
+    let source = |result: &str, finish: &str| {
+        format!(
+            "func.func @main(%x: tensor<4x4xi8>) -> tensor<4x4x{result}> {{
+              %zero = arith.constant dense<0> : tensor<4x4xi32>
+              %p = linalg.matmul ins(%x, %x : tensor<4x4xi8>, tensor<4x4xi8>)
+                outs(%zero : tensor<4x4xi32>) -> tensor<4x4xi32>
+              {finish}
+              return %r : tensor<4x4x{result}>
+            }}"
+        )
+    };
+    let input = ["4x4xi8=1 -2 3 4 -5 6 7 8 9 -10 11 12 13 14 -15 16"];
+    let integers = SYNC.record(
+        &source("i32", "%r = arith.addi %p, %p : tensor<4x4xi32>"),
+        &input,
+    );
+    let lines = trace(&integers.capture, &["--stop-at", "nan"]);
+    assert_eq!(writes(&lines), json!([[["i32", 16]]]));
+
+    let root = "%f = arith.sitofp %p : tensor<4x4xi32> to tensor<4x4xf32>
+                %r = math.sqrt %f : tensor<4x4xf32>";
+    let floats = SYNC.record(&source("f32", root), &input);
+    assert_eq!(
+        writes(&[search(&floats.capture, "nan")]),
+        json!([[["f32", 16]]])
+    );
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_scalar_nan_is_found_without_a_name_to_go_by() {
+    for dtype in ["f16", "f32", "f64"] {
+        let source = format!(
+            "func.func @main(%x: tensor<{dtype}>) -> tensor<{dtype}> {{
+              %r = math.sqrt %x : tensor<{dtype}>
+              return %r : tensor<{dtype}>
+            }}"
+        );
+        let flags = ["--iree-input-demote-f64-to-f32=false"];
+        let recorded = SYNC.record_with(&flags, &source, &[&format!("{dtype}=-1")]);
+        assert_eq!(
+            writes(&[search(&recorded.capture, "nan")]),
+            json!([[[dtype, 1]]])
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn nans_among_large_integers_are_noted_and_passed_over() {
+    let inputs = [varied("4x8xf32", 32, 3000.0), varied("8x4xf32", 32, 3000.0)];
+    let source = matmul_then("f32", "arith.fptosi", "i32");
+    let recorded = SYNC.record(&source, &[&inputs[0], &inputs[1]]);
+    let write = &trace(&recorded.capture, &["--stop-at", "nan"])[0]["writes"][0];
+    assert!(write["note"].as_str().unwrap().contains("small integers"));
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn padding_for_tiles_is_no_difference() {
+    let (source, input) = (
+        chain(13, "f32", "f32", "math.tanh"),
+        varied("13x13xf32", 169, 0.5),
+    );
+    let flags = ["--iree-opt-data-tiling"];
+    let plain = SYNC.record(&source, &[&input, &input]);
+    let tiled = SYNC.record_with(&flags, &source, &[&input, &input]);
+    let found = compare(&plain.capture, &tiled.capture, &[], 0);
+    assert!(found["unpaired"]["b"][2].is_object(), "{found}");
+}

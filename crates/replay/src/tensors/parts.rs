@@ -1,0 +1,50 @@
+//! Which parts of a range without a known shape were written, as when one operand of a
+//! concatenation is copied into its columns of the result.
+
+use std::ops::Range;
+
+use super::UNWRITTEN;
+use super::changes::{MOST_RUNS, join};
+use crate::values::CHUNK;
+
+/// The fewest bytes of the allocation's fill that are no coincidence.
+const HOLE: usize = 4;
+/// How much [`written`] returns at most.
+const SAMPLE: usize = 8 << 10;
+
+/// The first of the bytes, without the words that are as their allocation left them.
+pub(super) fn written(bytes: &[u8]) -> Vec<u8> {
+    let words = bytes.chunks(HOLE).filter(|word| word != &[UNWRITTEN; HOLE]);
+    words.flatten().copied().take(SAMPLE).collect()
+}
+
+/// The ranges of elements of `size` bytes that were written. An element that stayed the same counts
+/// too, unless nothing has ever written it, or such elements recur at a fixed stride.
+pub(super) fn of(before: &[u8], after: &[u8], size: usize) -> Vec<Range<usize>> {
+    let everything = || std::iter::once(0..after.len()).collect();
+    if after.len() > CHUNK {
+        return everything();
+    }
+    let mut runs = Vec::new();
+    let elements = before.chunks(size).zip(after.chunks(size)).enumerate();
+    for (index, (_, new)) in elements.filter(|(_, (old, new))| old.iter().ne(new.iter())) {
+        let start = index * size;
+        join(&mut runs, start..start + new.len(), |hole| hole.is_empty());
+        if runs.len() > MOST_RUNS {
+            return everything();
+        }
+    }
+    let is_regular = runs.len() >= 4
+        && runs.windows(2).all(|pair| {
+            (pair[1].len(), pair[1].start - pair[0].start)
+                == (runs[0].len(), runs[1].start - runs[0].start)
+        });
+    let mut parts = Vec::new();
+    for run in runs {
+        join(&mut parts, run, |hole| {
+            let is_unwritten = hole.len() >= HOLE && after[hole].iter().all(|&b| b == UNWRITTEN);
+            !is_regular && !is_unwritten
+        });
+    }
+    parts
+}
