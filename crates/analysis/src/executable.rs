@@ -9,6 +9,15 @@ use halscope_capture::payload::{Function, PrepareExecutable};
 
 use crate::Objects;
 
+/// Drivers by the start of the name of their executable format.
+const DRIVERS: [(&str, &str); 5] = [
+    ("cuda", "cuda"),
+    ("rocm", "hip"),
+    ("amd", "amdgpu"),
+    ("vulkan", "vulkan"),
+    ("metal", "metal"),
+];
+
 /// An executable that the capture loads.
 #[derive(Debug)]
 pub struct Executable<'a> {
@@ -29,6 +38,14 @@ impl<'a> Executable<'a> {
     /// The name of its format, such as `embedded-elf-x86_64`.
     pub fn format(&self) -> Cow<'a, str> {
         String::from_utf8_lossy(self.prepare.format)
+    }
+
+    /// The driver that runs it, unless it is for the CPU.
+    pub fn gpu_driver(&self) -> Option<&'static str> {
+        let known = DRIVERS
+            .iter()
+            .find(|(start, _)| self.format().starts_with(start));
+        known.map(|&(_, driver)| driver)
     }
 
     /// What its own bytes say, if they are of a known kind. They are read on the first call.

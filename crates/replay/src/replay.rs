@@ -15,14 +15,6 @@ use crate::{Error, Program, Result, Runner};
 
 /// The driver for executables that run on the CPU.
 const CPU: &str = "local-task";
-/// Drivers by the start of the name of their executable format.
-const DRIVERS: [(&str, &str); 5] = [
-    ("cuda", "cuda"),
-    ("rocm", "hip"),
-    ("amd", "amdgpu"),
-    ("vulkan", "vulkan"),
-    ("metal", "metal"),
-];
 
 /// How to run captures.
 #[derive(Clone, Debug)]
@@ -161,7 +153,5 @@ impl<'a> Replay<'a> {
 fn driver(device: u64, objects: &Objects<'_>) -> &'static str {
     let all = objects.executables();
     let executable = all.iter().find(|e| e.device == device).or(all.first());
-    let format = executable.map(|e| e.format()).unwrap_or_default();
-    let known = DRIVERS.iter().find(|(start, _)| format.starts_with(start));
-    known.map_or(CPU, |(_, driver)| driver)
+    executable.and_then(|e| e.gpu_driver()).unwrap_or(CPU)
 }

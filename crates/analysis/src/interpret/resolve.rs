@@ -68,7 +68,7 @@ impl<'a> Interpreter<'a> {
         };
         let size = self.objects.buffers[position].size;
         let (span, fits) = self.clip(reference, id, Some(size));
-        if !fits {
+        if !fits && !self.is_granted(span, size) {
             let message = format!(
                 "{what} is {}, but buffer {id} has {size} bytes",
                 extent(span)
@@ -100,6 +100,16 @@ impl<'a> Interpreter<'a> {
             offset: bound.offset.saturating_add(span.offset),
             ..span
         }
+    }
+
+    /// GPU drivers round an allocation up to whole words, an empty one too, and the runtime goes on
+    /// to use the length that it is given.
+    #[cold]
+    fn is_granted(&self, span: Span, asked: u64) -> bool {
+        let mut executables = self.objects.executables().iter();
+        span.offset == 0
+            && asked.max(1).checked_next_multiple_of(4) == Some(span.length)
+            && executables.all(|executable| executable.gpu_driver().is_some())
     }
 
     #[cold]

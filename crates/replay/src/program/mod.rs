@@ -206,7 +206,15 @@ impl<'a> Outline<'a> {
             self.transfer(step, target, objects);
             writes = Box::new([target]);
         }
-        self.reads.step(step, &writes);
+        match step.action {
+            // What a driver has rounded the source up by is no part of a result.
+            Action::Copy { source, target } => {
+                let size = objects.buffer(source.buffer).map_or(u64::MAX, |b| b.size);
+                let length = target.length.min(size);
+                self.reads.step(step, &[Span { length, ..target }]);
+            }
+            _ => self.reads.step(step, &writes),
+        }
         self.writes.push(writes);
         (self.issuers).push(step.submission.map_or(step.record, |s| s.record));
 

@@ -49,3 +49,25 @@ fn a_tensor_larger_than_the_staging_buffer_comes_out_whole() {
     let recorded = VULKAN.record(source, &["5000x1024xi32=1"]);
     assert!(results(&recorded.capture, &[]) == [recorded.output]);
 }
+
+#[test]
+#[ignore = "needs a Vulkan device, and IREE's compiler and runner"]
+fn allocations_that_the_driver_rounds_up_are_not_overrun() {
+    let source = "func.func @main(%x: tensor<4xf32>, %none: tensor<0xf32>, %odd: tensor<3xi8>)
+        -> (tensor<4xf32>, tensor<0xf32>, tensor<3xi8>) {
+      %r = arith.mulf %x, %x : tensor<4xf32>
+      return %r, // result
+        %none, // result
+        %odd // result
+        : tensor<4xf32>, tensor<0xf32>, tensor<3xi8>
+    }";
+    let recorded = VULKAN.record(source, &["4xf32=3", "0xf32=", "3xi8=1 2 3"]);
+    crate::halscope()
+        .arg("check")
+        .arg(&recorded.capture)
+        .exits(0);
+    assert_eq!(
+        results(&recorded.capture, &[]),
+        [recorded.output, vec![1, 2, 3]]
+    );
+}
