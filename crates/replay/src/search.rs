@@ -1,8 +1,10 @@
 //! The search for the first NaN or infinity.
 
+use std::cell::LazyCell;
+
 use halscope_tensor::{DType, Stats};
 
-use crate::tensors::{is_integer_nan, is_plain_special};
+use crate::tensors::{is_integer_nan, is_noise, is_plain_special};
 use crate::values::CHUNK;
 use crate::{Basis, Dispatch, Replay, Result, Write};
 
@@ -85,9 +87,11 @@ impl Write {
     }
 
     fn scan(&self, special: Special) -> Option<(Hit, bool)> {
-        // Where neither a name nor a size vouches for a narrow type, only a plain NaN counts.
-        let is_doubtful =
-            self.basis == Basis::Values && !self.is_shaped && self.ty.dtype().size() == 2;
+        // Where the type is in doubt, only a NaN as hardware makes them counts.
+        let is_doubtful = LazyCell::new(|| {
+            let is_guess = self.basis == Basis::Values && !self.is_shaped;
+            is_guess && self.ty.dtype().size() == 2 || is_noise(self.ty.dtype(), &self.values)
+        });
         let (dtype, before) = (self.ty.dtype(), self.before());
         let mut hit: Option<Hit> = None;
         let mut is_real = special == Special::Inf || self.basis == Basis::Given;
@@ -98,7 +102,7 @@ impl Write {
                 }
                 is_real = is_real
                     || is_plain_special(dtype, element)
-                    || !(is_doubtful || is_integer_nan(dtype, element));
+                    || !(*is_doubtful || is_integer_nan(dtype, element));
                 let index = ((start + offset) / dtype.size()) as u64;
                 let hit = hit.get_or_insert_with(|| Hit {
                     count: 0,

@@ -53,6 +53,18 @@ impl Unordered {
         self.swaps
     }
 
+    /// Whether a step is in any group.
+    pub fn contains(&self, step: u64) -> bool {
+        self.group_of(step).is_some()
+    }
+
+    fn group_of(&self, step: u64) -> Option<&(Range<u64>, u64)> {
+        let next = self.groups.partition_point(|(steps, _)| steps.end <= step);
+        self.groups
+            .get(next)
+            .filter(|group| group.0.contains(&step))
+    }
+
     /// The steps that swap number `swap` exchanges, in their recorded order.
     pub fn pair(&self, swap: u64) -> (u64, u64) {
         let (steps, before) = &self.groups[self.groups.partition_point(|g| g.1 <= swap) - 1];
@@ -61,8 +73,7 @@ impl Unordered {
     }
 
     fn step_in_place_of(&self, step: u64, swaps: u64) -> u64 {
-        let next = self.groups.partition_point(|(steps, _)| steps.end <= step);
-        let Some((steps, before)) = self.groups.get(next).filter(|g| g.0.contains(&step)) else {
+        let Some((steps, before)) = self.group_of(step) else {
             return step;
         };
         let all = pairs(steps.end - steps.start);

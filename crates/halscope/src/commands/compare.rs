@@ -171,6 +171,7 @@ fn first(found: &Comparison<'_>, [a, b]: Sides<'_, '_>) -> Section {
     if let Some(Pair {
         dispatches: [ours, theirs],
         mismatch: Some(Mismatch { ty, difference }),
+        may_be_regrouped,
     }) = found.first()
     {
         let (ours, theirs) = (a.step_text(ours.step), b.step_text(theirs.step));
@@ -179,6 +180,11 @@ fn first(found: &Comparison<'_>, [a, b]: Sides<'_, '_>) -> Section {
             section.line(format_args!("which in B is {theirs}"));
         }
         section.line(format_args!("{ty}: {}", difference_text(difference, ty)));
+        if *may_be_regrouped {
+            section.line(
+                "the compilers divide the work differently here, which may be all that differs",
+            );
+        }
     }
     section
 }

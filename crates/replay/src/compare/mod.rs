@@ -2,6 +2,8 @@
 
 mod inputs;
 
+use std::borrow::Cow;
+use std::mem;
 use std::ops::Range;
 
 use halscope_analysis::{Selector, align, unnumbered};
@@ -39,6 +41,8 @@ pub struct Pair<'r> {
     pub dispatches: [&'r Dispatch; 2],
     /// The tensor that differs most, or `None` if neither changed anything.
     pub mismatch: Option<Mismatch>,
+    /// Whether there are signs that the compilers divided the work around them differently.
+    pub may_be_regrouped: bool,
 }
 
 /// A tensor of B against that of A.
@@ -107,34 +111,54 @@ pub fn compare<'r, 'a>(
     let programs = [&a.program, &b.program];
     let aligned = pair_up(programs);
     let tracers = [a, b].map(|replay| replay.trace(&Selector::default()).typed(given.cloned()));
-    let suspect = compare_dispatches(&mut comparison, programs, &aligned, tracers, tolerance)?;
+    compare_dispatches(&mut comparison, programs, &aligned, tracers, tolerance)?;
     if comparison.failure.is_none() {
         compare_outputs(&mut comparison, [a, b], tolerance, given)?;
     }
-    // Beside a change of fusion, one name can stand for two computations. Equal results say so.
-    let outputs = &comparison.outputs;
-    if !outputs.is_empty() && outputs.iter().all(OutputPair::agrees) {
-        let doubted =
-            |pair: &mut Pair<'_>| suspect.binary_search(&pair.dispatches[0].index).is_ok();
-        for pair in comparison.pairs.extract_if(.., doubted) {
-            for (unpaired, dispatch) in comparison.unpaired.iter_mut().zip(pair.dispatches) {
-                unpaired.push(dispatch);
-            }
-        }
-    }
+    unpair_regrouped(&mut comparison, programs);
     for unpaired in &mut comparison.unpaired {
         unpaired.sort_by_key(|dispatch| dispatch.index);
     }
     Ok(comparison)
 }
 
+/// Where two compilers fused differently, a pair can stand for two computations. That may be so if
+/// it is beside an unpaired dispatch, or if the next one agrees again. It is taken to be so if the
+/// results agree, or if that next dispatch waits for this one alone.
+fn unpair_regrouped(comparison: &mut Comparison<'_>, [a, b]: [&Program<'_>; 2]) {
+    if names(a) == names(b) {
+        return;
+    }
+    let outputs = &comparison.outputs;
+    let results_agree = !outputs.is_empty() && outputs.iter().all(OutputPair::agrees);
+    let mut pairs = mem::take(&mut comparison.pairs).into_iter().peekable();
+    while let Some(mut pair) = pairs.next() {
+        let ours = pair.dispatches[0];
+        let next_agrees = pairs.peek().is_some_and(|next| {
+            next.dispatches[0].index == ours.index + 1 && next.mismatch.is_some() && next.agrees()
+        });
+        pair.may_be_regrouped |= next_agrees;
+        let is_regrouped = (pair.may_be_regrouped && results_agree)
+            || (next_agrees && !a.unordered.contains(ours.step));
+        if pair.agrees() || !is_regrouped {
+            comparison.pairs.push(pair);
+            continue;
+        }
+        for (unpaired, dispatch) in comparison.unpaired.iter_mut().zip(pair.dispatches) {
+            unpaired.push(dispatch);
+        }
+    }
+}
+
+fn names<'p>(program: &'p Program<'_>) -> Vec<Cow<'p, str>> {
+    let names = program.dispatches.iter().map(|d| program.kernel_name(d));
+    names.map(unnumbered).collect()
+}
+
 /// Pairs dispatches by their kernels' names, and those that are left by their operations and
 /// shapes, as when only the element types or the tiling differ.
 fn pair_up(programs: [&Program<'_>; 2]) -> Vec<[usize; 2]> {
-    let [names_a, names_b] = programs.map(|program| {
-        let names = program.dispatches.iter().map(|d| program.kernel_name(d));
-        names.map(unnumbered).collect::<Vec<_>>()
-    });
+    let [names_a, names_b] = programs.map(names);
     let outlines = |side: usize, range: Range<usize>| -> Vec<_> {
         let dispatches = programs[side].dispatches[range].iter();
         let hints = dispatches.map(|dispatch| programs[side].hint(dispatch.kernel));
@@ -154,17 +178,16 @@ fn pair_up(programs: [&Program<'_>; 2]) -> Vec<[usize; 2]> {
     pairs
 }
 
-/// Returns the dispatches of A whose pairs differ next to unpaired ones.
 fn compare_dispatches<'r>(
     comparison: &mut Comparison<'r>,
     programs: [&'r Program<'_>; 2],
     aligned: &[[usize; 2]],
     mut tracers: [Tracer<'r, '_>; 2],
     tolerance: Tolerance,
-) -> Result<Vec<u64>> {
+) -> Result<()> {
     let ends = programs.map(|program| program.dispatches.len());
     let is_restructured = ends.iter().any(|&end| end != aligned.len());
-    let (mut suspect, mut taken) = (Vec::new(), [0; 2]);
+    let mut taken = [0; 2];
     for (at, indices) in aligned.iter().enumerate() {
         let next = aligned.get(at + 1).unwrap_or(&ends);
         let borders_gap = (0..2).any(|s| taken[s] < indices[s] || indices[s] + 1 < next[s]);
@@ -173,7 +196,7 @@ fn compare_dispatches<'r>(
         for side in 0..2 {
             for index in taken[side]..next[side] {
                 let Some(item) = comparison.take(side, tracers[side].next())? else {
-                    return Ok(suspect);
+                    return Ok(());
                 };
                 if (indices[side]..=indices[side] + STAND_INS).contains(&index) {
                     traced[side].push(item);
@@ -208,17 +231,15 @@ fn compare_dispatches<'r>(
             let rest = traced.iter().filter(|t| Some(t.dispatch.index) != paired);
             comparison.unpaired[side].extend(rest.map(|t| t.dispatch));
         }
-        if let Some(pair) = chosen {
-            if borders_gap && !pair.agrees() {
-                suspect.push(pair.dispatches[0].index);
-            }
-            comparison.pairs.push(pair);
-        }
+        comparison.pairs.extend(chosen.map(|pair| Pair {
+            may_be_regrouped: borders_gap,
+            ..pair
+        }));
     }
     for side in 0..2 {
         comparison.unpaired[side].extend(&programs[side].dispatches[taken[side]..]);
     }
-    Ok(suspect)
+    Ok(())
 }
 
 /// Compares what two dispatches wrote, unless the tensors cannot be matched.
@@ -239,6 +260,7 @@ fn pair<'r>(a: &Traced<'r>, b: &Traced<'r>, tolerance: Tolerance) -> Option<Pair
     Some(Pair {
         dispatches: [a.dispatch, b.dispatch],
         mismatch: worst,
+        may_be_regrouped: false,
     })
 }
 
@@ -329,9 +351,16 @@ fn compare_outputs(
             });
             dtype.map_or(ty, |dtype| ShapedType::flat(dtype, &output.values))
         });
-        let dtype = match a.values.len() == b.values.len() {
-            true => Some(ty.dtype()),
-            false => (ty.count() == other.count()).then(|| other.dtype()),
+        let (ty, dtype) = match a.values.len() == b.values.len() {
+            // Zeros are of any type.
+            true if a.values.pieces().flatten().all(|&byte| byte == 0) => {
+                (other.clone(), Some(other.dtype()))
+            }
+            true => (ty.clone(), Some(ty.dtype())),
+            false => (
+                ty.clone(),
+                (ty.count() == other.count()).then(|| other.dtype()),
+            ),
         };
         comparison.outputs.push(OutputPair {
             indices: [a.index, b.index],

@@ -55,6 +55,9 @@ impl Snapshot {
                 is_written && hole.len() < WIDEST_HOLE
             });
         }
+        if let Some(writes) = fitter.several_dynamic(&hull, &groups) {
+            return writes;
+        }
         if is_solid && let Some(write) = fitter.whole(&hull, groups.len() == 1) {
             return vec![write];
         }
@@ -71,10 +74,10 @@ impl Snapshot {
     }
 }
 
-struct Fitter<'s> {
-    snapshot: &'s Snapshot,
+pub(super) struct Fitter<'s> {
+    pub(super) snapshot: &'s Snapshot,
     dispatch: &'s Dispatch,
-    hint: &'s Hint,
+    pub(super) hint: &'s Hint,
 }
 
 impl Fitter<'_> {
@@ -109,45 +112,6 @@ impl Fitter<'_> {
         (self.close(changed, last))
             .or_else(|| earlier.iter().rev().find_map(other))
             .or_else(|| self.cast(changed))
-    }
-
-    /// The changes as two or three results of one shape, each at the next aligned offset. They have
-    /// the name's last types, in that order or the reverse, or all the very last.
-    fn several(&self, hull: &Range<usize>, groups: &[Range<usize>]) -> Option<Vec<Write>> {
-        let (types, last) = (&self.hint.types, self.hint.dtype()?);
-        let mut lists = Vec::new();
-        for count in 2..=3 {
-            lists.push(vec![last; count]);
-            if let Some(tail) = types.rchunks_exact(count).next() {
-                lists.extend([tail.to_vec(), tail.iter().rev().copied().collect()]);
-            }
-        }
-        let lay_out = |shape: &[u64], types: &[DType]| {
-            let (mut end, mut results) = (self.align_down(hull.start, ALIGNMENT), Vec::new());
-            for &dtype in types {
-                let ty = ShapedType::new(shape, dtype)?;
-                let start = self.align_down(end + ALIGNMENT - 1, ALIGNMENT);
-                end = start.checked_add(usize::try_from(ty.byte_len()).ok()?)?;
-                (end <= self.snapshot.after.len()).then_some(())?;
-                results.push((start..end, ty));
-            }
-            let is_inside = |at: usize| results.iter().any(|(range, _)| range.contains(&at));
-            let fits = (hull.end..hull.end + 8).contains(&end)
-                && (groups.iter()).all(|group| is_inside(group.start) && is_inside(group.end - 1))
-                && !(results.iter()).any(|(range, _)| self.is_unwritten(range.clone()));
-            fits.then_some(results)
-        };
-        let shapes: Vec<_> = self.hint.candidates(last, hull.len()).collect();
-        let layouts = (shapes.iter())
-            .flat_map(|ty| lists.iter().filter_map(|types| lay_out(ty.shape(), types)));
-        let best = guess::best(layouts, |results| {
-            let scores = (results.iter()).map(|(range, ty)| {
-                guess::plausibility(ty.dtype(), &self.snapshot.after[range.clone()])
-            });
-            scores.sum::<f64>() / results.len() as f64
-        })?;
-        let write = |(range, ty): (Range<usize>, _)| self.write(range.start, ty, self.hint.basis);
-        Some(best.into_iter().map(write).collect())
     }
 
     fn close(&self, changed: &Range<usize>, dtype: DType) -> Option<Write> {
@@ -245,7 +209,7 @@ impl Fitter<'_> {
             .or_else(|| guesses.into_iter().filter(|_| may_guess).find(fits))
     }
 
-    fn write(&self, start: usize, ty: ShapedType, basis: Basis) -> Write {
+    pub(super) fn write(&self, start: usize, ty: ShapedType, basis: Basis) -> Write {
         let range = start..start + ty.byte_len() as usize;
         let values = self.snapshot.after.slice(range.clone());
         let integers = guess::disguised_integers(ty.dtype(), &values)
@@ -271,7 +235,7 @@ impl Fitter<'_> {
     }
 
     /// Whether a range, which is long enough to tell, is as its allocation left it.
-    fn is_unwritten(&self, range: Range<usize>) -> bool {
+    pub(super) fn is_unwritten(&self, range: Range<usize>) -> bool {
         let bytes = self.snapshot.after.get(range).unwrap_or_default();
         bytes.len() >= 4 && bytes.iter().take(ALIGNMENT).all(|&byte| byte == UNWRITTEN)
     }
@@ -283,7 +247,7 @@ impl Fitter<'_> {
     }
 
     /// Alignment is counted from the start of the buffer.
-    fn align_down(&self, at: usize, alignment: usize) -> usize {
+    pub(super) fn align_down(&self, at: usize, alignment: usize) -> usize {
         at.saturating_sub((self.snapshot.span.offset as usize + at) % alignment)
     }
 }

@@ -1,5 +1,7 @@
 //! Telling an element type from the values.
 
+use std::collections::HashSet;
+
 use halscope_tensor::DType;
 
 use super::UNWRITTEN;
@@ -51,6 +53,7 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
         DType::BF16 => 1e-6..1e4,
         DType::I64 | DType::I32 => 1.0..1e6,
         DType::I16 => 1.0..1e3,
+        DType::I1 => return f64::from(u8::from(samples(bytes).flatten().all(|&byte| byte <= 1))),
         // Every value of a narrower type is as natural as any other.
         _ => return 0.5,
     };
@@ -74,6 +77,31 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
         _ if dtype == DType::F32 && pair_evidence(bytes) > LIKELY => natural / f64::from(2 * all),
         _ => natural / f64::from(all),
     }
+}
+
+/// Whether most of the finite values are of no size that programs work with.
+pub(crate) fn is_noise(dtype: DType, bytes: &[u8]) -> bool {
+    let elements =
+        samples(bytes).flat_map(|sample| dtype.values(sample).zip(sample.chunks(dtype.size())));
+    let finite = elements.filter(|(value, _)| value.is_finite());
+    let finite: Vec<u8> = finite.flat_map(|(_, element)| element).copied().collect();
+    dtype.size() > 1 && plausibility(dtype, &finite) < 0.5
+}
+
+/// Whether every byte is 0 or 1, and in places where no wider number would have a 1.
+pub(super) fn are_booleans(bytes: &[u8]) -> bool {
+    let mut tops = samples(bytes).flat_map(|sample| sample.iter().skip(3).step_by(4));
+    plausibility(DType::I1, bytes) == 1.0 && tops.any(|&byte| byte == 1)
+}
+
+/// Whether integers are rather `f32`: natural as those, unnatural as they are, and of several
+/// finite values, so that no constant can look the part.
+pub(super) fn are_floats(integer: DType, bytes: &[u8]) -> bool {
+    let values = samples(bytes).flat_map(|sample| DType::F32.values(sample));
+    let finite = values.filter(|&value| value != 0.0 && value.is_finite());
+    plausibility(integer, bytes) < 0.1
+        && plausibility(DType::F32, bytes) > 0.9
+        && finite.map(f64::to_bits).collect::<HashSet<_>>().len() >= 3
 }
 
 /// The integer type of a float's width, and the bits in its fraction.
@@ -156,7 +184,17 @@ pub(super) fn disguised_integers(dtype: DType, bytes: &[u8]) -> Option<DType> {
     }
     // Subnormals are common enough among 16-bit floats.
     let telling = negative > 0 || (subnormal > 0 && (dtype.size() > 2 || either > 0));
-    (telling && floats * 4 <= negative + subnormal).then_some(integer)
+    let are_small = telling && floats * 4 <= negative + subnormal;
+    (are_small || dtype == DType::F32 && are_millions(bytes)).then_some(integer)
+}
+
+/// Whether all words are integers below 2^28, which read as floats below 1e-29 or, with the sign,
+/// beyond 1e28. A mask of huge negative floats has no positive word among them.
+fn are_millions(bytes: &[u8]) -> bool {
+    let words = || samples(bytes).flat_map(|sample| sample.as_chunks().0);
+    words().all(|word| {
+        i32::from_le_bytes(*word).unsigned_abs() < 1 << 28 && !is_plain_special(DType::F32, word)
+    }) && words().any(|&word| i32::from_le_bytes(word) > 0)
 }
 
 /// Whether the bytes of a NaN spell a small negative integer. -1 is left out, since that is also

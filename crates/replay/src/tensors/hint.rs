@@ -32,6 +32,8 @@ pub(crate) struct Hint {
     pub(crate) shapes: Vec<Extents>,
     /// The operation, if it is one that leaves no doubt that the shape is the first.
     pub(crate) operation: Option<&'static str>,
+    /// Whether the operation sums, so that its own type need not be the result's.
+    pub(crate) reduces: bool,
     /// Whether the result's dimensions may be in another order.
     pub(crate) transposes: bool,
     /// What the last of `types` rests on.
@@ -66,6 +68,10 @@ impl Hint {
             types,
             shapes: (1..=rank).rev().map(|n| extents[..n].to_vec()).collect(),
             operation: known.map(|known| known.0).filter(|_| rank > 0),
+            reduces: known.is_some_and(|known| known.1 > 0)
+                || ["conv", "reduction"]
+                    .iter()
+                    .any(|word| words.contains(word)),
             transposes: words.contains(&"transpose"),
             basis: Basis::Name,
         }
@@ -85,6 +91,11 @@ impl Hint {
         hint
     }
 
+    /// Whether the name leaves an extent open, so that it fits any number of bytes.
+    pub(crate) fn is_dynamic(&self) -> bool {
+        self.shapes.iter().flatten().any(Option::is_none)
+    }
+
     /// The result's element type.
     pub(crate) fn dtype(&self) -> Option<DType> {
         self.types.last().copied()
@@ -96,11 +107,11 @@ impl Hint {
     pub(crate) fn corrected(&self, bytes: &[u8]) -> Option<Self> {
         let dtype = match self.types[..] {
             _ if self.basis == Basis::Given => None,
+            [.., last] if last.size() > 1 && guess::are_booleans(bytes) => Some(DType::I8),
             [.., DType::F32] => self.narrowed(bytes),
-            // Sums of products of bytes are never as large as the bits of a float.
-            [factor, _, DType::I32] if factor.size() == 1 && self.operation == Some("matmul") => {
-                let score = |dtype| guess::plausibility(dtype, bytes);
-                (score(DType::F32) > 0.9 && score(DType::I32) < 0.1).then_some(DType::F32)
+            // Sums and counts are seldom all as large as the bits of a float.
+            [.., last @ (DType::I32 | DType::I64)] if self.reduces => {
+                guess::are_floats(last, bytes).then_some(DType::F32)
             }
             _ => None,
         }?;

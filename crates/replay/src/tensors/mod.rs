@@ -7,6 +7,7 @@ mod guess;
 mod hint;
 mod parts;
 mod result;
+mod several;
 
 use std::ops::Range;
 
@@ -16,7 +17,7 @@ use halscope_tensor::{DType, ShapedType, Stats};
 
 pub(crate) use self::changes::Snapshot;
 pub use self::difference::{Difference, Tolerance, Worst};
-pub(crate) use self::guess::{is_integer_nan, is_plain_special};
+pub(crate) use self::guess::{is_integer_nan, is_noise, is_plain_special};
 pub(crate) use self::hint::Hint;
 pub(crate) use self::result::type_of_result;
 use crate::Values;

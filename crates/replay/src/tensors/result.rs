@@ -26,7 +26,12 @@ pub(crate) fn type_of_result<'h>(
         };
         let sized = |dtype| Some((hint.candidates(dtype, bytes.len()).find(fills)?, hint.basis));
         last.extend(sized(dtype));
-        earlier.extend(operands.iter().rev().filter_map(|&dtype| sized(dtype)));
+        let operands = operands.iter().rev().filter_map(|&dtype| sized(dtype));
+        // A dynamic extent fits every type, and so tells none from another.
+        match hint.is_dynamic() && !dtype.is_float() {
+            true => last.extend(operands),
+            false => earlier.extend(operands),
+        }
         others.extend(divides(&dtype).then(|| (ShapedType::flat(dtype, bytes), hint.basis)));
         let casts = CASTS.map(|dtype| hint.candidates(dtype, 0).next().filter(fills));
         others.extend(casts.into_iter().flatten().map(|ty| (ty, Basis::Values)));

@@ -78,9 +78,12 @@ fn each_of_several_results_has_its_own_type() {
       %more = arith.cmpf ogt, %root, %x : tensor<64xf32> // result
       return %root, %more : tensor<64xf32>, tensor<64xi1>
     }";
-    let recorded = SYNC.record(source, &[&varied("64xf32", 64, 2.0)]);
-    let found = search(&recorded.capture, "nan");
-    assert_eq!(writes(&[found]), json!([[["f32", 64], ["i1", 64]]]));
+    for extent in ["64x", "?x"] {
+        let source = source.replace("64x", extent);
+        let recorded = SYNC.record(&source, &[&varied("64xf32", 64, 2.0)]);
+        let found = search(&recorded.capture, "nan");
+        assert_eq!(writes(&[found]), json!([[["f32", 64], ["i1", 64]]]));
+    }
 }
 
 #[test]
@@ -154,6 +157,70 @@ fn nans_among_large_integers_are_noted_and_passed_over() {
     let recorded = SYNC.record(&source, &[&inputs[0], &inputs[1]]);
     let write = &trace(&recorded.capture, &["--stop-at", "nan"])[0]["writes"][0];
     assert!(write["note"].as_str().unwrap().contains("small integers"));
+}
+
+/// A product `%p` of any number of rows, or `%twice` that, which `finish` turns into `dtype`.
+fn dynamic_product(dtype: &str, finish: &str) -> String {
+    format!(
+        "func.func @main(%x: tensor<?x8xf32>, %w: tensor<8x8xf32>) -> tensor<?x8x{dtype}> {{
+          %zero = arith.subf %x, %x : tensor<?x8xf32>
+          %p = linalg.matmul ins(%x, %w : tensor<?x8xf32>, tensor<8x8xf32>)
+            outs(%zero : tensor<?x8xf32>) -> tensor<?x8xf32>
+          %twice = arith.addf %p, %p : tensor<?x8xf32>
+          %r = {finish}
+          return %r : tensor<?x8x{dtype}>
+        }}"
+    )
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn booleans_and_integers_named_as_floats_get_no_tolerance() {
+    let inputs = [
+        varied("16x8xf32", 128, 3000.0),
+        varied("8x8xf32", 64, 3000.0),
+    ];
+    for (dtype, ours, theirs) in [
+        ("i1", "arith.cmpf ogt, %p, %x", "arith.cmpf olt, %p, %x"),
+        ("i32", "arith.fptosi %p", "arith.fptosi %twice"),
+    ] {
+        let cast = if dtype == "i1" {
+            ""
+        } else {
+            " to tensor<?x8xi32>"
+        };
+        let [a, b] = [ours, theirs].map(|finish| {
+            let source = dynamic_product(dtype, &format!("{finish} : tensor<?x8xf32>{cast}"));
+            SYNC.record(&source, &[&inputs[0], &inputs[1]])
+        });
+        let write = &trace(&a.capture, &["--stop-at", "nan"]).pop().unwrap()["writes"][0];
+        assert!(write["dtype"].as_str().unwrap().starts_with('i'), "{write}");
+        assert_eq!(
+            compare(&a.capture, &b.capture, &[], 1)["results"][0]["agrees"],
+            false
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_scale_that_one_compiler_moves_into_the_next_kernel_is_no_difference() {
+    let source = "func.func @main(%x: tensor<16x16xf32>) -> tensor<16x16xf32> {
+      %zero = arith.constant dense<0.0> : tensor<16x16xf32>
+      %quarter = arith.constant dense<0.25> : tensor<16x16xf32>
+      %p = linalg.matmul ins(%x, %x : tensor<16x16xf32>, tensor<16x16xf32>)
+        outs(%zero : tensor<16x16xf32>) -> tensor<16x16xf32>
+      %s = arith.mulf %p, %quarter : tensor<16x16xf32>
+      %empty = tensor.empty() : tensor<16x16xf32>
+      %r = linalg.softmax dimension(1) ins(%s : tensor<16x16xf32>)
+        outs(%empty : tensor<16x16xf32>) -> tensor<16x16xf32>
+      return %r : tensor<16x16xf32>
+    }";
+    let input = varied("16x16xf32", 256, 1.0);
+    let [a, b] =
+        [&[][..], &["--iree-opt-level=O2"]].map(|flags| SYNC.record_with(flags, source, &[&input]));
+    let found = compare(&a.capture, &b.capture, &[], 0);
+    assert_eq!(found["unpaired"]["a"][0]["dispatch"], 0, "{found}");
 }
 
 #[test]
