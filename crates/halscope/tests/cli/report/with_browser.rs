@@ -97,6 +97,9 @@ fn a_step_has_a_link_and_shows_its_arguments() {
     page.click("#line-9");
     let address = "new Promise((done) => setTimeout(() => done(location.hash), 200))";
     assert_eq!(page.eval(address), "#step=9");
+    // The page's own late update of the address must not undo a link that was just followed.
+    page.eval("location.hash = '#step=7', history.replaceState(null, '', '#step=9')");
+    assert_eq!(page.text(TITLE), "Step 7");
 
     for wrong in ["#step=999", "#step=-1", "#dispatch=6", "#<img>"] {
         page.open(&folder.join("report.html"), wrong);

@@ -16,9 +16,12 @@ import { startTimeline } from "./timeline.js";
 /** A link into a view of more steps than `FAR` zooms to `NEAR` of them. */
 const [FAR, NEAR] = [2000, 100];
 
-/** Selects the step that `#step=12` or `#dispatch=3` names, if the address has either. */
-function followAddress() {
-  const [, kind, digits] = location.hash.match(/^#(step|dispatch)=(\d+)$/) ?? [];
+/**
+ * Selects the step that `#step=12` or `#dispatch=3` names, if the address has either.
+ * @param {string} address
+ */
+function followAddress(address) {
+  const [, kind, digits] = new URL(address).hash.match(/^#(step|dispatch)=(\d+)$/) ?? [];
   const step = kind === "dispatch" ? stepOfDispatch(Number(digits)) : Number(digits);
   if (!(step < info.steps)) return false;
   select(step);
@@ -46,8 +49,9 @@ const mostInteresting = () =>
 function startSteps() {
   startDetail();
   startTimeline();
-  if (!followAddress()) select(mostInteresting());
-  addEventListener("hashchange", followAddress);
+  if (!followAddress(location.href)) select(mostInteresting());
+  // By the time of the event, the timer below may have put the old step back in `location`.
+  addEventListener("hashchange", ({ newURL }) => followAddress(newURL));
   // Browsers limit how often the address may change, and a held key would pass that.
   let pending = 0;
   on(["select"], () => {
