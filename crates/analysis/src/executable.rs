@@ -42,9 +42,8 @@ impl<'a> Executable<'a> {
 
     /// The driver that runs it, unless it is for the CPU.
     pub fn gpu_driver(&self) -> Option<&'static str> {
-        let known = DRIVERS
-            .iter()
-            .find(|(start, _)| self.format().starts_with(start));
+        let format = self.format();
+        let known = DRIVERS.iter().find(|(start, _)| format.starts_with(start));
         known.map(|&(_, driver)| driver)
     }
 

@@ -109,13 +109,19 @@ pub fn compare<'r, 'a>(
         ..Default::default()
     };
     let programs = [&a.program, &b.program];
-    let aligned = pair_up(programs);
+    let names = programs.map(|program| {
+        let names = program.dispatches.iter().map(|d| program.kernel_name(d));
+        names.map(unnumbered).collect::<Vec<_>>()
+    });
+    let aligned = pair_up(programs, &names);
     let tracers = [a, b].map(|replay| replay.trace(&Selector::default()).typed(given.cloned()));
     compare_dispatches(&mut comparison, programs, &aligned, tracers, tolerance)?;
     if comparison.failure.is_none() {
         compare_outputs(&mut comparison, [a, b], tolerance, given)?;
     }
-    unpair_regrouped(&mut comparison, programs);
+    if names[0] != names[1] {
+        unpair_regrouped(&mut comparison, &a.program);
+    }
     for unpaired in &mut comparison.unpaired {
         unpaired.sort_by_key(|dispatch| dispatch.index);
     }
@@ -125,10 +131,7 @@ pub fn compare<'r, 'a>(
 /// Where two compilers fused differently, a pair can stand for two computations. That may be so if
 /// it is beside an unpaired dispatch, or if the next one agrees again. It is taken to be so if the
 /// results agree, or if that next dispatch waits for this one alone.
-fn unpair_regrouped(comparison: &mut Comparison<'_>, [a, b]: [&Program<'_>; 2]) {
-    if names(a) == names(b) {
-        return;
-    }
+fn unpair_regrouped(comparison: &mut Comparison<'_>, a: &Program<'_>) {
     let outputs = &comparison.outputs;
     let results_agree = !outputs.is_empty() && outputs.iter().all(OutputPair::agrees);
     let mut pairs = mem::take(&mut comparison.pairs).into_iter().peekable();
@@ -150,21 +153,15 @@ fn unpair_regrouped(comparison: &mut Comparison<'_>, [a, b]: [&Program<'_>; 2]) 
     }
 }
 
-fn names<'p>(program: &'p Program<'_>) -> Vec<Cow<'p, str>> {
-    let names = program.dispatches.iter().map(|d| program.kernel_name(d));
-    names.map(unnumbered).collect()
-}
-
 /// Pairs dispatches by their kernels' names, and those that are left by their operations and
 /// shapes, as when only the element types or the tiling differ.
-fn pair_up(programs: [&Program<'_>; 2]) -> Vec<[usize; 2]> {
-    let [names_a, names_b] = programs.map(names);
+fn pair_up(programs: [&Program<'_>; 2], names: &[Vec<Cow<'_, str>>; 2]) -> Vec<[usize; 2]> {
     let outlines = |side: usize, range: Range<usize>| -> Vec<_> {
         let dispatches = programs[side].dispatches[range].iter();
         let hints = dispatches.map(|dispatch| programs[side].hint(dispatch.kernel));
         hints.map(|hint| (hint.operation, &hint.shapes)).collect()
     };
-    let by_name = align(&names_a, &names_b);
+    let by_name = align(&names[0], &names[1]);
     let mut pairs: Vec<[usize; 2]> = by_name.pairs().map(Into::into).collect();
     for (gap_a, gap_b) in by_name.gaps() {
         let (ours, theirs) = (outlines(0, gap_a.clone()), outlines(1, gap_b.clone()));
@@ -354,18 +351,15 @@ fn compare_outputs(
         let (ty, dtype) = match a.values.len() == b.values.len() {
             // Zeros are of any type.
             true if a.values.pieces().flatten().all(|&byte| byte == 0) => {
-                (other.clone(), Some(other.dtype()))
+                (&other, Some(other.dtype()))
             }
-            true => (ty.clone(), Some(ty.dtype())),
-            false => (
-                ty.clone(),
-                (ty.count() == other.count()).then(|| other.dtype()),
-            ),
+            true => (&ty, Some(ty.dtype())),
+            false => (&ty, (ty.count() == other.count()).then(|| other.dtype())),
         };
         comparison.outputs.push(OutputPair {
             indices: [a.index, b.index],
             lengths: [a.read.span.length, b.read.span.length],
-            mismatch: dtype.map(|dtype| measure(&ty, &a.values, (dtype, &b.values), tolerance)),
+            mismatch: dtype.map(|dtype| measure(ty, &a.values, (dtype, &b.values), tolerance)),
         });
     }
     Ok(())

@@ -58,19 +58,16 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
         _ => return 0.5,
     };
     let (mut natural, mut all) = (0.0, 0);
-    for sample in samples(bytes) {
-        let elements = dtype.values(sample).zip(sample.chunks(dtype.size()));
-        for (value, element) in elements.filter(|&(value, _)| value != 0.0) {
-            all += 1;
-            natural += match dtype {
-                // It takes all 64 bits to spell one, which outweighs a tie with two integers.
-                DType::F64 if is_plain_special(dtype, element) => 1.0 + 2.0 * MARGIN,
-                _ if usual.contains(&value.abs()) || is_plain_special(dtype, element) => 1.0,
-                // Programs that go wrong reach both ends of so small a range.
-                DType::F16 if value.is_finite() => 0.6,
-                _ => 0.0,
-            };
-        }
+    for (value, element) in sampled_elements(dtype, bytes).filter(|&(value, _)| value != 0.0) {
+        all += 1;
+        natural += match dtype {
+            // It takes all 64 bits to spell one, which outweighs a tie with two integers.
+            DType::F64 if is_plain_special(dtype, element) => 1.0 + 2.0 * MARGIN,
+            _ if usual.contains(&value.abs()) || is_plain_special(dtype, element) => 1.0,
+            // Programs that go wrong reach both ends of so small a range.
+            DType::F16 if value.is_finite() => 0.6,
+            _ => 0.0,
+        };
     }
     match all {
         0 => 1.0,
@@ -81,9 +78,7 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
 
 /// Whether most of the finite values are of no size that programs work with.
 pub(crate) fn is_noise(dtype: DType, bytes: &[u8]) -> bool {
-    let elements =
-        samples(bytes).flat_map(|sample| dtype.values(sample).zip(sample.chunks(dtype.size())));
-    let finite = elements.filter(|(value, _)| value.is_finite());
+    let finite = sampled_elements(dtype, bytes).filter(|(value, _)| value.is_finite());
     let finite: Vec<u8> = finite.flat_map(|(_, element)| element).copied().collect();
     dtype.size() > 1 && plausibility(dtype, &finite) < 0.5
 }
@@ -206,6 +201,11 @@ pub(crate) fn is_integer_nan(dtype: DType, element: &[u8]) -> bool {
 fn samples(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let stride = (bytes.len() / SAMPLES).next_multiple_of(SAMPLE_LENGTH);
     (bytes.chunks(stride.max(SAMPLE_LENGTH))).map(|part| &part[..part.len().min(SAMPLE_LENGTH)])
+}
+
+/// The value and the bytes of each element in the samples.
+fn sampled_elements(dtype: DType, bytes: &[u8]) -> impl Iterator<Item = (f64, &[u8])> {
+    samples(bytes).flat_map(move |sample| dtype.values(sample).zip(sample.chunks(dtype.size())))
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use halscope_artifact::apple::text::to_utf8;
+
 use crate::term::Safe;
 
 /// A byte that would break a line or an escape, and the letter that stands for it after a
@@ -58,9 +60,12 @@ pub(super) fn write_line(
 }
 
 pub(super) fn parse(text: &[u8]) -> List {
-    let decoded = from_utf16(text);
-    let text = decoded.as_ref().map_or(text, String::as_bytes);
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    // Windows PowerShell redirects output as UTF-16. Any other list is bytes, as its names are.
+    let decoded = matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]).then(|| to_utf8(text));
+    let text = match &decoded {
+        Some(decoded) => decoded.as_bytes(),
+        None => text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text),
+    };
     let mut list = List::default();
     for (line, number) in text.split(|&byte| byte == b'\n').zip(1..) {
         let line = line.strip_suffix(b"\r").unwrap_or(line).trim_ascii_start();
@@ -76,17 +81,6 @@ pub(super) fn parse(text: &[u8]) -> List {
         }
     }
     list
-}
-
-/// Windows PowerShell redirects output as UTF-16, with a byte-order mark.
-fn from_utf16(text: &[u8]) -> Option<String> {
-    let unit = match text {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return None,
-    };
-    let units: Vec<_> = text.as_chunks().0.iter().copied().map(unit).collect();
-    Some(String::from_utf16_lossy(&units))
 }
 
 fn parse_line(line: &[u8]) -> Option<Entry> {
