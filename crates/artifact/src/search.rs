@@ -25,6 +25,8 @@ pub type Passed<'a> = &'a (dyn Fn(&[u8]) + Sync);
 pub struct Pattern {
     text: String,
     finder: Finder<'static>,
+    /// How far apart two matches are at least.
+    period: usize,
     alignment: usize,
 }
 
@@ -33,6 +35,7 @@ impl Pattern {
         Self {
             text: text.into(),
             finder: Finder::new(bytes).into_owned(),
+            period: period(bytes),
             alignment: 1,
         }
     }
@@ -59,17 +62,28 @@ impl Pattern {
     /// The matches that start within `starts`, overlapping ones too.
     fn offsets(&self, data: &[u8], starts: Range<usize>) -> impl Iterator<Item = usize> {
         let data = &data[..data.len().min(starts.end + self.bytes().len() - 1)];
-        let mut from = starts.start;
+        let (mut from, mut last) = (starts.start, None);
         std::iter::from_fn(move || {
             loop {
                 from = from.checked_next_multiple_of(self.alignment)?;
-                let offset = from + self.finder.find(data.get(from..)?)?;
-                from = offset + 1;
+                let offset = (last.and_then(|last| self.repeat_of(data, last)))
+                    .or_else(|| Some(from + self.finder.find(data.get(from..)?)?))?;
+                (from, last) = (offset + 1, Some(offset));
                 if offset.is_multiple_of(self.alignment) {
                     return Some(offset);
                 }
             }
         })
+    }
+
+    /// The match one period after that at `offset`, if there is one. Only the bytes that the two do
+    /// not share are compared, so a run of overlapping matches takes linear time.
+    fn repeat_of(&self, data: &[u8], offset: usize) -> Option<usize> {
+        let length = self.bytes().len();
+        // Otherwise it is quicker to skip to the next aligned offset.
+        let may_overlap = self.alignment < length;
+        (may_overlap && data[offset + length..].starts_with(&self.bytes()[length - self.period..]))
+            .then_some(offset + self.period)
     }
 
     /// Counts what [`offsets`](Self::offsets) yields, in a time that does not grow with the count.
@@ -103,6 +117,20 @@ impl Pattern {
         }
         count
     }
+}
+
+/// The least shift by which `bytes` agree with themselves.
+fn period(bytes: &[u8]) -> usize {
+    // For each prefix, the length of the longest shorter one that it ends with.
+    let (mut borders, mut border) = (vec![0; bytes.len()], 0);
+    for (at, &byte) in bytes.iter().enumerate().skip(1) {
+        while border > 0 && bytes[border] != byte {
+            border = borders[border - 1];
+        }
+        border += usize::from(bytes[border] == byte);
+        borders[at] = border;
+    }
+    bytes.len() - border
 }
 
 /// Takes `TYPE:VALUE` for any element type, `hex:` and bytes in file order, or `str:` and text.
@@ -166,10 +194,12 @@ impl Tally {
     pub(crate) fn search(&mut self, pattern: &Pattern, data: &[u8], block: Range<usize>) {
         /// After this many matches in a block, it is faster to count the rest than to visit them.
         const SPARSE: usize = 64;
+        /// Counting takes a pass for each byte of a pattern, so a longer one is always visited.
+        const SHORT: usize = 64;
         for (index, offset) in pattern.offsets(data, block.clone()).enumerate() {
             if self.first.len() < KEPT {
                 self.first.push(offset);
-            } else if index >= SPARSE {
+            } else if index >= SPARSE && pattern.bytes().len() <= SHORT {
                 self.count += pattern.count(data, offset..block.end);
                 return;
             }
@@ -271,6 +301,23 @@ mod tests {
                 .collect();
             assert!(expected.len() > KEPT && matches.offsets().eq(expected.iter().copied()));
             assert_eq!(matches.count(), expected.len(), "{text}");
+        }
+    }
+
+    #[test]
+    fn long_patterns_that_overlap_themselves_equal_a_plain_search() {
+        for unit in ["a", "ab", "aab", "abaab"] {
+            let runs = (0..300).map(|n| unit.repeat(n) + ["", "a", "b", "c"][n % 4]);
+            let data = runs.collect::<String>().into_bytes();
+            for (length, alignment) in [(7, 1), (101, 1), (101, 4), (70, 128)] {
+                let needle = &unit.repeat(length)[..length];
+                let matches = find(&data, 0..data.len(), &format!("str:{needle}"), alignment);
+                let expected = (0..data.len())
+                    .step_by(alignment)
+                    .filter(|&at| data[at..].starts_with(needle.as_bytes()));
+                assert!(matches.offsets().eq(expected.clone()), "{needle}");
+                assert_eq!(matches.count(), expected.count(), "{needle}");
+            }
         }
     }
 
