@@ -17,6 +17,17 @@ pub(crate) trait Wire<'a>: Sized {
     fn encode(&self, out: &mut impl Write) -> io::Result<()>;
 }
 
+/// A payload of named fields, as [`layout`] describes them.
+pub(crate) trait Layout {
+    /// Encodes it, but takes the length of each list from `length_of(name, items)`. That lets the
+    /// last list be left empty here, and be written afterwards.
+    fn encode_with_lengths(
+        &self,
+        out: &mut impl Write,
+        length_of: impl Fn(&str, usize) -> u64,
+    ) -> io::Result<()>;
+}
+
 macro_rules! integers {
     ($($int:ty),*) => {$(
         impl Wire<'_> for $int {
@@ -144,7 +155,20 @@ macro_rules! layout {
             }
 
             fn encode(&self, out: &mut impl std::io::Write) -> std::io::Result<()> {
-                $($crate::wire::layout!(@encode self, out, $item $(, $argument)?)?;)*
+                $crate::wire::Layout::encode_with_lengths(self, out, |_, items| items as u64)
+            }
+        }
+
+        #[allow(clippy::extra_unused_lifetimes, reason = "only some payloads borrow")]
+        impl<'a> $crate::wire::Layout for $type {
+            #[inline]
+            #[allow(unused_variables, reason = "only some payloads have lists")]
+            fn encode_with_lengths(
+                &self,
+                out: &mut impl std::io::Write,
+                length_of: impl Fn(&str, usize) -> u64,
+            ) -> std::io::Result<()> {
+                $($crate::wire::layout!(@encode self, out, length_of, $item $(, $argument)?)?;)*
                 Ok(())
             }
         }
@@ -174,19 +198,19 @@ macro_rules! layout {
         $this.$field = $crate::wire::Wire::decode($bytes)?;
     };
 
-    (@encode $this:ident, $out:ident, len, $list:ident) => {
-        $crate::wire::Wire::encode(&($this.$list.len() as u64), $out)
+    (@encode $this:ident, $out:ident, $length_of:ident, len, $list:ident) => {
+        $crate::wire::Wire::encode(&$length_of(stringify!($list), $this.$list.len()), $out)
     };
-    (@encode $this:ident, $out:ident, len32, $list:ident) => {
+    (@encode $this:ident, $out:ident, $length_of:ident, len32, $list:ident) => {
         $crate::wire::Wire::encode(&$crate::wire::narrow::<u32>($this.$list.len())?, $out)
     };
-    (@encode $this:ident, $out:ident, $zeros_or_padding:ident, $length:literal) => {
+    (@encode $this:ident, $out:ident, $length_of:ident, $zeros_or_padding:ident, $length:literal) => {
         $out.write_all(&[0; $length])
     };
-    (@encode $this:ident, $out:ident, $list_or_rest:ident, $field:ident) => {
+    (@encode $this:ident, $out:ident, $length_of:ident, $list_or_rest:ident, $field:ident) => {
         $crate::wire::write_list($out, $this.$field)
     };
-    (@encode $this:ident, $out:ident, $field:ident) => {
+    (@encode $this:ident, $out:ident, $length_of:ident, $field:ident) => {
         $crate::wire::Wire::encode(&$this.$field, $out)
     };
 }

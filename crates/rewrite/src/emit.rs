@@ -1,20 +1,24 @@
-//! The operations that passes insert into a capture.
+//! The one way out of every rewrite: the records that a pass keeps, and the operations it inserts.
 //!
 //! The runner waits for a queue operation's signals before it reads the next record. Every
-//! operation written here has a signal, so they run one after another and need no waits.
+//! operation inserted here has a signal, so they run one after another and need no waits.
 
 use std::collections::HashMap;
 use std::io::{self, Seek, Write};
+use std::path::Path;
 
 use halscope_analysis::{Action, Span};
 use halscope_capture::payload::{
     Allocation, BufferRange, BufferRangeData, BufferRef, CommandBufferObject, CommandCopy,
     CommandFill, CommandUpdate, Dispatch, ExecutionBarrier, FileObject, MemoryBarrier,
-    QueueExecute, QueueWrite, Scope, SemaphoreObject, Timepoint,
+    QueueExecute, QueueRead, QueueWrite, Scope, SemaphoreObject, Timepoint,
 };
 use halscope_capture::{
-    FileReference, ObjectType, Operation, Payload, RecordHeader, RecordType, Version, Writer,
+    Capture, FileReference, ObjectType, Operation, Payload, Record, RecordHeader, RecordType,
+    Version, Writer,
 };
+
+use crate::excerpt::Excerpt;
 
 /// The values of IREE's flags that inserted operations use.
 pub(crate) mod hal {
@@ -120,30 +124,106 @@ fn direct(span: Span) -> BufferRef {
     BufferRef::direct(span.buffer, span.offset, span.length)
 }
 
-/// Writes a capture of format 2.0, and gives new objects the ids that are free.
+/// How an output starts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Start<'c> {
+    /// As a new capture of format 2.0, in which the ids up to `last_id` are taken.
+    New { last_id: u64 },
+    /// With a file header of this version, and no record.
+    Version(Version),
+    /// With the file header of this capture, and no record.
+    Like(&'c Capture<'c>),
+}
+
+/// Writes what `pass` emits to a stream that need not seek, such as a pipe or a compressor.
+///
+/// A capture's header holds its length. So `pass` runs twice and must emit the same records both
+/// times: first to measure them, which reads none of their data, and then to write them.
+pub(crate) fn stream<W: Write, T, E: From<io::Error>>(
+    out: W,
+    start: Start<'_>,
+    mut pass: impl FnMut(&mut Emitter<Output<W>>) -> Result<T, E>,
+) -> Result<T, E> {
+    let writer = match start {
+        Start::New { .. } => Writer::new(Output::Discarded, Version::V2),
+        Start::Version(version) => Writer::new(Output::Discarded, version),
+        Start::Like(capture) => Writer::like(Output::Discarded, capture),
+    };
+    let mut measured = Emitter::start(writer?, start)?;
+    measured.is_measuring = true;
+    pass(&mut measured)?;
+
+    let writer = Writer::with_length_of(Output::Stream(out), &measured.writer)?;
+    let mut emitter = Emitter::start(writer, start)?;
+    let result = pass(&mut emitter)?;
+    emitter.writer.finish_stream()?;
+    Ok(result)
+}
+
+/// Where the bytes go in each of the two passes of [`stream`].
+pub(crate) enum Output<W> {
+    Discarded,
+    Stream(W),
+}
+
+impl<W: Write> Write for Output<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::Discarded => Ok(()),
+            Self::Stream(out) => out.write_all(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Self::Discarded => Ok(()),
+            Self::Stream(out) => out.flush(),
+        }
+    }
+}
+
+/// Writes a capture, and gives new objects the ids that are free.
 pub(crate) struct Emitter<W> {
-    pub(crate) writer: Writer<W>,
+    writer: Writer<W>,
+    /// Whether only the length of the output matters, so that no external file need be read.
+    is_measuring: bool,
     last_id: u64,
-    /// By device: our allocator, and the last timepoint of our semaphore.
+    /// By device: our allocator, the last timepoint of our semaphore, and the queues in use.
     allocators: HashMap<u64, u64>,
     timelines: HashMap<u64, Timepoint>,
+    affinities: HashMap<u64, u64>,
 }
 
 impl<W: Write> Emitter<W> {
-    /// Starts a capture in which the ids up to `last_id` are taken.
+    /// Starts a new capture in a file, in which the ids up to `last_id` are taken. Unlike
+    /// [`stream`] it takes one pass, but [`finish`](Self::finish) must seek.
     pub(crate) fn new(out: W, last_id: u64) -> io::Result<Self> {
-        let mut writer = Writer::new(out, Version::V2)?;
-        let session = RecordHeader {
-            kind: RecordType::SESSION,
-            ..Default::default()
-        };
-        writer.write(&session, &Payload::None)?;
-        Ok(Self {
+        Self::start(Writer::new(out, Version::V2)?, Start::New { last_id })
+    }
+
+    fn start(writer: Writer<W>, start: Start<'_>) -> io::Result<Self> {
+        let mut emitter = Self {
             writer,
-            last_id,
+            is_measuring: false,
+            last_id: 0,
             allocators: HashMap::new(),
             timelines: HashMap::new(),
-        })
+            affinities: HashMap::new(),
+        };
+        if let Start::New { last_id } = start {
+            emitter.last_id = last_id;
+            let session = RecordHeader {
+                kind: RecordType::SESSION,
+                ..Default::default()
+            };
+            emitter.write(&session, &Payload::None)?;
+        }
+        Ok(emitter)
     }
 
     pub(crate) fn finish(self) -> io::Result<W>
@@ -151,6 +231,65 @@ impl<W: Write> Emitter<W> {
         W: Seek,
     {
         self.writer.finish()
+    }
+
+    /// How many records have been written.
+    pub(crate) fn records(&self) -> u64 {
+        self.writer.records()
+    }
+
+    /// Writes a record as it is given.
+    #[inline]
+    pub(crate) fn write(&mut self, header: &RecordHeader, payload: &Payload<'_>) -> io::Result<()> {
+        self.writer.write(header, payload)
+    }
+
+    /// Writes a record of the input unchanged, with any extension of its header.
+    #[inline]
+    pub(crate) fn copy(&mut self, record: &Record<'_>) -> io::Result<()> {
+        self.writer.copy(record)
+    }
+
+    /// Writes a file read or a file import, whose empty data `excerpt` supplies.
+    pub(crate) fn write_with_excerpt(
+        &mut self,
+        header: &RecordHeader,
+        payload: &Payload<'_>,
+        excerpt: &Excerpt,
+    ) -> io::Result<()> {
+        let blank = Excerpt::zeros(excerpt.length());
+        let excerpt = if self.is_measuring { &blank } else { excerpt };
+        (self.writer).write_streamed(header, payload, excerpt.length(), |out| excerpt.write(out))
+    }
+
+    /// Writes a file read that carries its `length` bytes of the file at `path`. The runner then
+    /// uploads those bytes, and has no need of the driver's file transfers.
+    pub(crate) fn embed_read(
+        &mut self,
+        header: &RecordHeader,
+        read: QueueRead<'_>,
+        path: &Path,
+        length: u64,
+    ) -> io::Result<()> {
+        let range = read.file_offset..read.file_offset.saturating_add(length);
+        let read = QueueRead {
+            // The runner compares the data's length with this one, so "to the end" will not do.
+            target: BufferRef::direct(read.target.buffer(), read.target.offset(), length),
+            data: &[],
+            ..read
+        };
+        let excerpt = Excerpt::of(path, length, vec![(0, range)]);
+        self.write_with_excerpt(header, &Payload::QueueRead(read), &excerpt)
+    }
+
+    /// Has what is inserted on `device` from now on use these queues. A device may stand for
+    /// several GPUs, and a kernel or a buffer be on only one of them.
+    pub(crate) fn use_queues(&mut self, device: u64, affinity: u64) {
+        self.affinities.insert(device, affinity);
+    }
+
+    fn affinity(&self, device: u64) -> u64 {
+        *self.affinities.get(&device).unwrap_or(&hal::ANY_QUEUE)
     }
 
     pub(crate) fn new_id(&mut self) -> u64 {
@@ -213,11 +352,19 @@ impl<W: Write> Emitter<W> {
         name: &str,
         body: impl FnOnce(&mut Self) -> io::Result<()>,
     ) -> io::Result<()> {
-        let name = name.as_bytes();
-        let (nothing, scope) = ((ObjectType::NONE, 0), Payload::Scope(Scope { name }));
-        self.call(0, nothing, 0, Operation::SCOPE_BEGIN, scope)?;
+        self.mark_scope(Operation::SCOPE_BEGIN, name.as_bytes())?;
         body(self)?;
-        self.call(0, nothing, 0, Operation::SCOPE_END, scope)
+        self.end_scope(name.as_bytes())
+    }
+
+    /// Ends the innermost scope, which has this name.
+    pub(crate) fn end_scope(&mut self, name: &[u8]) -> io::Result<()> {
+        self.mark_scope(Operation::SCOPE_END, name)
+    }
+
+    fn mark_scope(&mut self, operation: Operation, name: &[u8]) -> io::Result<()> {
+        let scope = Payload::Scope(Scope { name });
+        self.call(0, (ObjectType::NONE, 0), 0, operation, scope)
     }
 
     /// A timepoint for the next operation on `device` to signal.
@@ -241,15 +388,34 @@ impl<W: Write> Emitter<W> {
     /// Allocates memory that kernels can use.
     pub(crate) fn storage(&mut self, device: u64, size: u64) -> io::Result<Span> {
         let usage = hal::USAGE_STORAGE | hal::USAGE_INDIRECT_PARAMETERS;
-        self.allocate(device, size, hal::DEVICE_LOCAL, usage)
+        self.allocate(
+            device,
+            self.affinity(device),
+            size,
+            hal::DEVICE_LOCAL,
+            usage,
+        )
     }
 
-    /// Allocates memory that both the host and the device can reach.
+    /// Allocates memory that both the host and every queue of the device can reach.
     pub(crate) fn staging(&mut self, device: u64, size: u64) -> io::Result<Span> {
-        self.allocate(device, size, hal::STAGING, hal::USAGE_MAPPING)
+        self.allocate(
+            device,
+            hal::ANY_QUEUE,
+            size,
+            hal::STAGING,
+            hal::USAGE_MAPPING,
+        )
     }
 
-    fn allocate(&mut self, device: u64, size: u64, memory: u32, usage: u32) -> io::Result<Span> {
+    fn allocate(
+        &mut self,
+        device: u64,
+        queue_affinity: u64,
+        size: u64,
+        memory: u32,
+        usage: u32,
+    ) -> io::Result<Span> {
         if !self.allocators.contains_key(&device) {
             let id = self.new_id();
             self.object(device, ObjectType::ALLOCATOR, id)?;
@@ -258,7 +424,7 @@ impl<W: Write> Emitter<W> {
         let allocator = (ObjectType::ALLOCATOR, self.allocators[&device]);
         let request = Payload::Allocation(Allocation {
             size,
-            queue_affinity: hal::ANY_QUEUE,
+            queue_affinity,
             usage: usage | hal::USAGE_TRANSFER,
             memory_type: memory,
             access: hal::ACCESS_ALL,
@@ -309,7 +475,7 @@ impl<W: Write> Emitter<W> {
         let object = Payload::CommandBufferObject(CommandBufferObject {
             mode: hal::ONE_SHOT,
             categories: hal::TRANSFER_AND_DISPATCH,
-            queue_affinity: hal::ANY_QUEUE,
+            queue_affinity: self.affinity(device),
             binding_capacity: 0,
         });
         let id = self.create(device, Operation::DEVICE_CREATE_COMMAND_BUFFER, object)?;
@@ -332,7 +498,7 @@ impl<W: Write> Emitter<W> {
 
         let execute = Payload::QueueExecute(QueueExecute {
             command_buffer: id,
-            queue_affinity: hal::ANY_QUEUE,
+            queue_affinity: self.affinity(device),
             signals: &self.signal(device)?,
             ..Default::default()
         });
@@ -364,7 +530,7 @@ impl<W: Write> Emitter<W> {
             source: direct(source),
             file,
             file_offset,
-            queue_affinity: hal::ANY_QUEUE,
+            queue_affinity: self.affinity(device),
             signals: &self.signal(device)?,
             ..Default::default()
         });

@@ -2,7 +2,7 @@
 
 use std::io::{self, Seek, Write};
 
-use halscope_analysis::{Action, Event, Span, interpret};
+use halscope_analysis::{Action, Event, Span, Step, interpret};
 use halscope_capture::payload::ExecutableCacheObject;
 use halscope_capture::{Capture, ObjectType, Operation, Payload};
 
@@ -49,12 +49,7 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
                 let executable = objects.executable(launch.kernel.executable);
                 let record = executable.map(|executable| executable.record);
                 Err(Box::new(Self::start(
-                    capture,
-                    record,
-                    &found.action,
-                    memory,
-                    background,
-                    out,
+                    capture, record, found, memory, background, out,
                 )))
             }
             _ => Ok(()),
@@ -65,7 +60,7 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
     fn start(
         capture: &Capture<'a>,
         executable_record: Option<u64>,
-        action: &Action<'_, 'a>,
+        step: &Step<'_, 'a>,
         memory: &[Span],
         background: u8,
         out: W,
@@ -83,6 +78,9 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
         let mut emitter = Emitter::new(out, executable)?;
         let device = emitter.new_id();
         emitter.device(device)?;
+        if let Some(submission) = step.submission {
+            emitter.use_queues(device, submission.queue_affinity);
+        }
         let cache = Payload::ExecutableCacheObject(ExecutableCacheObject::default());
         let cache = emitter.create(device, Operation::DEVICE_CREATE_EXECUTABLE_CACHE, cache)?;
         let cache = (ObjectType::EXECUTABLE_CACHE, cache);
@@ -101,7 +99,7 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
         // An empty binding needs a buffer all the same.
         let spare = emitter.storage(device, 4)?;
         let place = |span| place(&moved, span).unwrap_or(Span { length: 0, ..spare });
-        let command = Command::of(action, place).ok_or_else(no_dispatch)?;
+        let command = Command::of(&step.action, place).ok_or_else(no_dispatch)?;
         Ok(Self {
             emitter,
             device,

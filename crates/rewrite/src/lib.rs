@@ -1,6 +1,7 @@
-//! Internal: captures in, captures out. Every pass streams to a [`halscope_capture::Writer`].
+//! Internal: captures in, captures out. Every pass writes through the one emitter in `emit.rs`.
 
 mod emit;
+mod excerpt;
 mod isolate;
 mod locate;
 mod order;

@@ -1,5 +1,6 @@
 //! Finding the external files that a capture names, where they are today.
 
+use std::cmp::Reverse;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
@@ -9,6 +10,9 @@ use halscope_capture::FileValidation;
 use halscope_capture::payload::FileObject;
 
 /// `OLD=NEW`: a file, or a folder of files, that has moved.
+///
+/// As in IREE's runner, `OLD` is a prefix of the path's text, and may end within a name:
+/// `/data/run1=/data/run2` also moves `/data/run1-weights.irpa`.
 #[derive(Clone, Debug)]
 pub struct Remap(OsString);
 
@@ -22,14 +26,33 @@ impl Remap {
         Ok(remap)
     }
 
-    /// It as it was given.
+    /// The `OLD=NEW` that was parsed.
     pub fn text(&self) -> &OsStr {
         &self.0
     }
 
     /// Whether it applies to this file.
     pub fn matches(&self, file: &FileObject<'_>) -> bool {
-        (self.readings()).any(|(old, _)| external::path(file).starts_with(old))
+        self.apply(file).is_some()
+    }
+
+    /// The file's new path, and how many bytes of the recorded path that replaces.
+    fn apply(&self, file: &FileObject<'_>) -> Option<(usize, PathBuf)> {
+        let recorded = external::path(file);
+        let moves = self.readings().filter_map(|(old, new)| {
+            // Whole names come first, so that a slash more or less on either side does no harm.
+            let moved = match recorded.strip_prefix(old) {
+                Ok(rest) => new.components().chain(rest.components()).collect(),
+                Err(_) => {
+                    let rest = file.reference.strip_prefix(old.as_os_str().as_bytes())?;
+                    let mut moved = new.to_owned();
+                    moved.as_mut_os_string().push(OsStr::from_bytes(rest));
+                    moved
+                }
+            };
+            Some((old.as_os_str().len(), moved))
+        });
+        moves.max_by_key(|&(replaced, _)| replaced)
     }
 
     /// Paths may hold `=` themselves, so each one may be the divider.
@@ -45,7 +68,7 @@ impl Remap {
 /// Where to look for external files.
 #[derive(Clone, Debug, Default)]
 pub struct Locator {
-    /// Where files have moved. The longest `OLD` that matches wins.
+    /// Where files have moved. The longest `OLD` that matches wins, and of equals the first.
     pub remaps: Vec<Remap>,
     /// The capture's own folder, for a relative path that leads nowhere from the working one.
     pub beside: Option<PathBuf>,
@@ -75,11 +98,9 @@ impl Locator {
     /// Where the file should be. Nothing is checked.
     pub fn path(&self, file: &FileObject<'_>) -> PathBuf {
         let recorded = external::path(file);
-        let moved = (self.remaps.iter().flat_map(Remap::readings))
-            .filter_map(|(old, new)| Some((recorded.strip_prefix(old).ok()?, new)))
-            .min_by_key(|(rest, _)| rest.as_os_str().len());
-        if let Some((rest, new)) = moved {
-            return new.components().chain(rest.components()).collect();
+        let moves = self.remaps.iter().filter_map(|remap| remap.apply(file));
+        if let Some((_, moved)) = moves.min_by_key(|&(replaced, _)| Reverse(replaced)) {
+            return moved;
         }
         let beside = self.beside.as_ref().map(|folder| folder.join(recorded));
         (beside.filter(|beside| !recorded.exists() && beside.exists()))
@@ -115,6 +136,39 @@ impl Located {
             inode,
             mtime_ns,
             ..*file
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn remapped(recorded: &str, remaps: &[&str]) -> PathBuf {
+        let remaps = remaps
+            .iter()
+            .map(|&text| Remap::parse(text.into()).unwrap());
+        let locator = Locator {
+            remaps: remaps.collect(),
+            beside: None,
+        };
+        locator.path(&FileObject {
+            reference: recorded.as_bytes(),
+            ..Default::default()
+        })
+    }
+
+    #[test]
+    fn a_remap_replaces_the_longest_prefix_of_the_text() {
+        for (remaps, expected) in [
+            (&["/data/run=/new/try"][..], "/new/try1/w.irpa"),
+            (&["/data/run1/w=/new/v"], "/new/v.irpa"),
+            (&["/data/run1/=/new"], "/new/w.irpa"),
+            (&["/data=/a", "/data/ru=/b/fu", "/d=/c"], "/b/fun1/w.irpa"),
+            (&["/data=/a", "/data=/b"], "/a/run1/w.irpa"),
+            (&["/data/run2=/new"], "/data/run1/w.irpa"),
+        ] {
+            assert_eq!(remapped("/data/run1/w.irpa", remaps), Path::new(expected));
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Salvaging what is intact in a damaged capture.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 
 use halscope_analysis::check::{Damage, FileCheck, check};
 use halscope_analysis::{Code, Finding, Run};
-use halscope_capture::{
-    Capture, Error, ObjectType, Payload, Record, RecordHeader, RecordType, Writer,
-};
+use halscope_capture::{Capture, Error, Record};
+
+use crate::emit::{self, Emitter, Start};
 
 /// What [`repair`] found and did.
 #[derive(Debug)]
@@ -71,31 +71,23 @@ impl Repair {
     pub(crate) fn add_device(
         &self,
         capture: &Capture<'_>,
-        writer: &mut Writer<impl Write>,
+        emitter: &mut Emitter<impl Write>,
     ) -> io::Result<()> {
         if !self.added_device {
             return Ok(());
         }
         let ids = (self.records(capture).map(|record| record.header()))
             .map(|header| header.object.max(header.related));
-        let device = RecordHeader {
-            kind: RecordType::OBJECT,
-            object_type: ObjectType::DEVICE,
-            object: ids.max().unwrap_or(0).saturating_add(1),
-            ..Default::default()
-        };
-        writer.write(&device, &Payload::None)
+        emitter.device(ids.max().unwrap_or(0).saturating_add(1))
     }
 }
 
 /// Writes the records before the damage as a closed capture.
-pub fn repair(capture: &Capture<'_>, out: impl Write + Seek) -> io::Result<Repair> {
+pub fn repair(capture: &Capture<'_>, out: impl Write) -> io::Result<Repair> {
     let (repair, _) = Repair::assess(capture);
-    let mut writer = Writer::like(out, capture)?;
-    for record in repair.records(capture) {
-        writer.copy(&record)?;
-    }
-    repair.add_device(capture, &mut writer)?;
-    writer.finish()?;
+    emit::stream(out, Start::Like(capture), |emitter| {
+        (repair.records(capture)).try_for_each(|record| emitter.copy(&record))?;
+        repair.add_device(capture, emitter)
+    })?;
     Ok(repair)
 }

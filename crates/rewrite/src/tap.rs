@@ -10,7 +10,7 @@ use std::mem;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use halscope_analysis::{Action, Event, Interpreter, Span};
+use halscope_analysis::{Action, Event, Interpreter, Span, Step};
 use halscope_capture::payload::{Allocation, FileObject, QueueExecute, Timepoint};
 use halscope_capture::{
     Capture, FileReference, FileValidation, ObjectType, Operation, Payload, Record, RecordType,
@@ -124,6 +124,7 @@ impl Tap<'_> {
                     steps.push(Planned {
                         index: step.index,
                         device: step.device,
+                        queue_affinity: queue_affinity(step),
                         command: Command::of(&step.action, |span| span),
                         allocates: match step.action {
                             Action::Allocate { buffer, .. } => Some(buffer),
@@ -146,6 +147,7 @@ impl Tap<'_> {
 struct Planned<'a> {
     index: u64,
     device: u64,
+    queue_affinity: Option<u64>,
     command: Option<Command<'a>>,
     allocates: Option<Span>,
 }
@@ -177,6 +179,9 @@ impl<W: Write> Pass<'_, W> {
         let (Some(first), Some(last)) = (steps.first(), steps.last()) else {
             return self.keep(record, record.payload());
         };
+        if let Some(affinity) = first.queue_affinity {
+            self.emitter.use_queues(first.device, affinity);
+        }
         let leader = self.tap.order.step_in_place_of(first.index);
         self.probe(Moment::Before(leader), first.device)?;
         if let Payload::QueueExecute(execute) = record.payload() {
@@ -287,7 +292,7 @@ impl<W: Write> Pass<'_, W> {
             signal = self.emitter.signal(header.object)?;
             *signals = &signal;
         }
-        self.emitter.writer.write(&header, &payload)
+        self.emitter.write(&header, &payload)
     }
 
     /// Where a part of a payload is in the capture.
@@ -371,6 +376,21 @@ impl Redirect {
             ..*file
         }
     }
+}
+
+/// The queues on which a step runs or allocates. The host's reads and writes name none.
+fn queue_affinity(step: &Step<'_, '_>) -> Option<u64> {
+    let affinity = match (step.submission, step.action) {
+        (Some(submission), _) => submission.queue_affinity,
+        (None, Action::Allocate { request, .. }) => request.queue_affinity,
+        _ => return None,
+    };
+    // Zero stands for any queue.
+    Some(if affinity == 0 {
+        hal::ANY_QUEUE
+    } else {
+        affinity
+    })
 }
 
 fn is_large_and_embedded(file: &FileObject<'_>) -> bool {

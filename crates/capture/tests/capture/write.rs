@@ -1,7 +1,7 @@
 //! Writing, and reading back.
 
-use std::fs;
-use std::io::{Cursor, ErrorKind};
+use std::io::{self, Cursor, ErrorKind, Write};
+use std::{fs, mem};
 
 use halscope_capture::payload::{Function, PrepareExecutable, Scope};
 use halscope_capture::{
@@ -116,4 +116,55 @@ fn a_table_of_kernels_reads_back() {
     // The first name's length no longer adds up to the total.
     metadata[32 + 26] += 1;
     assert_eq!(read(&metadata), None);
+}
+
+#[test]
+fn streamed_data_and_a_stream_that_cannot_seek_give_the_same_bytes() {
+    fn copy_streaming<W: Write>(capture: &Capture<'_>, writer: &mut Writer<W>) -> usize {
+        let mut streamed = 0;
+        for record in capture.records().map(Result::unwrap) {
+            let mut payload = record.payload();
+            let data = match &mut payload {
+                Payload::QueueRead(read) => mem::take(&mut read.data),
+                Payload::FileObject(file) => mem::take(&mut file.reference),
+                _ => {
+                    writer.copy(&record).unwrap();
+                    continue;
+                }
+            };
+            let (header, length) = (record.header(), data.len() as u64);
+            (writer.write_streamed(&header, &payload, length, |out| out.write_all(data))).unwrap();
+            streamed += data.len();
+        }
+        streamed
+    }
+    let mut streamed = 0;
+    for path in files_in(testdata("captures"), ".ireereplay") {
+        let bytes = fs::read(&path).unwrap();
+        let capture = Capture::parse(&bytes).unwrap();
+        let mut measured = Writer::like(io::sink(), &capture).unwrap();
+        copy_streaming(&capture, &mut measured);
+        let mut writer = Writer::with_length_of(Vec::new(), &measured).unwrap();
+        streamed += copy_streaming(&capture, &mut writer);
+        assert!(
+            writer.finish_stream().unwrap() == copied(&bytes),
+            "{path:?}"
+        );
+    }
+    assert!(streamed > 0);
+}
+
+#[test]
+fn a_length_that_was_promised_must_be_kept() {
+    let header = RecordHeader {
+        kind: RecordType::OPERATION,
+        ..Default::default()
+    };
+    let read = Payload::QueueRead(Default::default());
+    let mut measured = Writer::new(io::sink(), Version::V2).unwrap();
+    let short = measured.write_streamed(&header, &read, 4, |out| out.write_all(b"abc"));
+    let empty = Writer::with_length_of(Vec::new(), &measured).unwrap();
+    for error in [short.unwrap_err(), empty.finish_stream().unwrap_err()] {
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+    }
 }

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use halscope_analysis::is_inert;
 use halscope_capture::payload::BufferRange;
 use halscope_capture::{
-    FileReference, ObjectType, Operation, Payload, RecordHeader, RecordType, Status, Writer,
+    FileReference, ObjectType, Operation, Payload, RecordHeader, RecordType, Status,
 };
 
 use super::Options;
+use crate::emit::Emitter;
 
 /// The access bit of a mapping that is written.
 const WRITE: u16 = 2;
@@ -70,7 +71,7 @@ impl Mappings {
         header: &RecordHeader,
         payload: &Payload<'_>,
         has_steps: bool,
-        writer: &mut Writer<impl Write>,
+        emitter: &mut Emitter<impl Write>,
     ) -> io::Result<bool> {
         if !self.active || (header.kind, header.status) != (RecordType::OPERATION, Status::OK) {
             return Ok(true);
@@ -98,7 +99,7 @@ impl Mappings {
                         access: WRITE,
                         ..Default::default()
                     };
-                    writer.write(&map, &Payload::BufferRange(range))?;
+                    emitter.write(&map, &Payload::BufferRange(range))?;
                 }
             }
             _ => {}

@@ -5,12 +5,10 @@
 //! stays as it is, and the last submission gets a shortened twin.
 
 use std::collections::HashMap;
-use std::io::{self, Write};
 use std::mem;
 
 use halscope_analysis::Objects;
-use halscope_capture::payload::Scope;
-use halscope_capture::{Operation, Payload, Record, RecordHeader, RecordType, Writer};
+use halscope_capture::{Operation, Payload, Record, RecordHeader, RecordType};
 
 /// Where a capture ends.
 #[derive(Debug)]
@@ -118,15 +116,4 @@ fn command_buffer_id(header: &mut RecordHeader) -> &mut u64 {
         (RecordType::OPERATION, Operation::DEVICE_CREATE_COMMAND_BUFFER) => &mut header.related,
         _ => &mut header.object,
     }
-}
-
-/// Ends the scopes that are open, which are given outermost first.
-pub(super) fn close_scopes(scopes: &[&[u8]], writer: &mut Writer<impl Write>) -> io::Result<()> {
-    let header = RecordHeader {
-        kind: RecordType::OPERATION,
-        operation: Operation::SCOPE_END,
-        ..Default::default()
-    };
-    (scopes.iter().rev())
-        .try_for_each(|name| writer.write(&header, &Payload::Scope(Scope { name })))
 }

@@ -11,20 +11,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use halscope_analysis::{File, external};
-use halscope_capture::payload::{BufferRef, FileObject, QueueFill};
+use halscope_capture::payload::{FileObject, QueueFill};
 use halscope_capture::{
     FileReference, FileValidation, Operation, Payload, RecordHeader, RecordType, Status,
 };
 use indexmap::IndexMap;
 use rangemap::RangeSet;
 
-use super::splice::Excerpt;
 use super::survey::{Survey, Transfer};
 use super::{Error, Options};
+use crate::excerpt::Excerpt;
 use crate::{Located, Locator};
 
 /// How many bytes of room a capture may be given for what it writes to external files.
-pub const MOST_BLANK: u64 = 1 << 30;
+pub const MAX_BLANK_BYTES: u64 = 1 << 30;
 
 /// A packed range keeps its offset modulo this, for drivers that copy aligned data only.
 const ALIGNMENT: u64 = 64;
@@ -69,19 +69,26 @@ enum Import {
     /// Nothing is opened: each read has its own bytes.
     Ranges,
     Packed {
-        length: u64,
         /// The access bits of all the imports that it stands for.
         access: u32,
-        contents: Option<Excerpt>,
+        contents: Excerpt,
     },
 }
 
 /// What a transfer is in the output.
 #[derive(Debug)]
 enum Edit {
-    Embed(u64, Excerpt),
+    Embed { path: Arc<Path>, length: u64 },
     Zero,
     Redirect { file: u64, offset: u64 },
+}
+
+/// Data that a record lacks, and that is streamed into it as it is written.
+pub(super) enum Streamed<'s> {
+    /// What a file read takes from its file.
+    Read { path: &'s Path, length: u64 },
+    /// The contents of an inline file.
+    Contents(&'s Excerpt),
 }
 
 #[derive(Debug, Default)]
@@ -91,7 +98,6 @@ pub(super) struct Files {
     /// By the record of the transfer.
     edits: HashMap<u64, Edit>,
     blank: u64,
-    pub(super) longest_payload: u64,
     pub(super) outcomes: Vec<FileOutcome>,
 }
 
@@ -183,7 +189,9 @@ impl Files {
         let found = source
             .map(|file| locator.locate(&file.object))
             .transpose()?;
-        let path = found.as_ref().map(|found| Arc::from(found.path.as_path()));
+        let path = found
+            .as_ref()
+            .map(|found| Arc::<Path>::from(found.path.as_path()));
 
         self.imports
             .extend(usage.imports.keys().map(|&id| (id, Import::Ranges)));
@@ -194,10 +202,8 @@ impl Files {
         } else if let Some(path) = path {
             for read in &usage.transfers {
                 let length = read.range.end - read.range.start;
-                let (path, pieces) = (path.clone(), vec![(0, read.range.clone())]);
-                self.edits
-                    .insert(read.record, Edit::Embed(length, Excerpt { path, pieces }));
-                self.longest_payload = self.longest_payload.max(length);
+                let path = path.clone();
+                self.edits.insert(read.record, Edit::Embed { path, length });
             }
         }
         Ok((Fate::Embedded { bytes, overwritten }, found))
@@ -217,7 +223,7 @@ impl Files {
         let used: RangeSet<u64> = ranges.filter(|range| !range.is_empty()).collect();
         let from_disk = (contents.as_ref()).map_or(0, |(_, needed)| total(needed.iter()));
         self.blank = self.blank.saturating_add(total(used.iter()) - from_disk);
-        if self.blank > MOST_BLANK {
+        if self.blank > MAX_BLANK_BYTES {
             return Err(Error::WritesTooMuch);
         }
 
@@ -239,39 +245,29 @@ impl Files {
         }
         // The runner cannot import an empty file.
         let length = length.max(1);
-        self.longest_payload = self.longest_payload.max(length);
+        let contents = contents.map_or(Excerpt::zeros(length), |(path, needed)| {
+            let pieces = needed.iter().map(|range| (packed(range), range.clone()));
+            Excerpt::of(&path, length, pieces.collect())
+        });
         let import = Import::Packed {
-            length,
             access: (usage.imports.values()).fold(0, |access, file| access | file.object.access),
-            contents: contents.map(|(path, needed)| Excerpt {
-                path,
-                pieces: needed
-                    .iter()
-                    .map(|range| (packed(range), range.clone()))
-                    .collect(),
-            }),
+            contents,
         };
         self.imports.insert(file, import);
         Ok(())
     }
 
-    /// Changes a record as planned. If that puts `zeros` in it as a stand-in, returns what for.
+    /// Changes a record as planned. Returns the data that is still to go into it, if any.
     pub(super) fn apply<'s: 'p, 'p>(
         &'s self,
         index: u64,
         header: &mut RecordHeader,
         payload: &mut Payload<'p>,
-        zeros: &'p [u8],
-    ) -> Option<&'s Excerpt> {
+    ) -> Option<Streamed<'s>> {
         match payload {
-            Payload::FileObject(file) => return self.import(header, file, zeros),
+            Payload::FileObject(file) => return self.import(header, file),
             Payload::QueueRead(read) => match *self.edits.get(&index)? {
-                Edit::Embed(length, ref excerpt) => {
-                    let target = read.target;
-                    read.target = BufferRef::direct(target.buffer(), target.offset(), length);
-                    read.data = &zeros[..length as usize];
-                    return Some(excerpt);
-                }
+                Edit::Embed { ref path, length } => return Some(Streamed::Read { path, length }),
                 Edit::Redirect { file, offset } => (read.file, read.file_offset) = (file, offset),
                 Edit::Zero => {
                     header.operation = Operation::QUEUE_FILL;
@@ -299,8 +295,7 @@ impl Files {
         &'s self,
         header: &RecordHeader,
         file: &mut FileObject<'p>,
-        zeros: &'p [u8],
-    ) -> Option<&'s Excerpt> {
+    ) -> Option<Streamed<'s>> {
         let is_operation = header.kind == RecordType::OPERATION;
         let id = if is_operation {
             header.related
@@ -317,22 +312,17 @@ impl Files {
                 file.reference_type = FileReference::CAPTURED_RANGES;
             }
             Import::Packed {
-                length,
                 access,
                 ref contents,
             } => {
                 *file = FileObject {
                     reference_type: FileReference::INLINE_BYTES,
-                    reference: if is_operation {
-                        &zeros[..length as usize]
-                    } else {
-                        &[]
-                    },
-                    length,
+                    reference: &[],
+                    length: contents.length(),
                     access,
                     ..unvalidated(file)
                 };
-                return contents.as_ref().filter(|_| is_operation);
+                return is_operation.then_some(Streamed::Contents(contents));
             }
         }
         None

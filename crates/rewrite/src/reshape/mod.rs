@@ -7,23 +7,21 @@
 mod compact;
 mod cut;
 mod files;
-mod splice;
 mod strip;
 mod survey;
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use halscope_analysis::Objects;
-use halscope_capture::{Capture, Payload, RecordHeader, Version, Writer};
+use halscope_capture::{Capture, Payload, RecordHeader, Version};
 
 use self::compact::Mappings;
-use self::files::Files;
-pub use self::files::{Fate, FileOutcome, MOST_BLANK};
-use self::splice::Splice;
+pub use self::files::{Fate, FileOutcome, MAX_BLANK_BYTES};
+use self::files::{Files, Streamed};
 use self::survey::Survey;
+use crate::emit::{self, Emitter, Start};
 use crate::{Locator, Lost, Repair, Unnamed, upgrade};
 
 /// What to do. With nothing set, the records are copied.
@@ -79,7 +77,7 @@ pub enum Error {
     /// The files that the capture writes are too large to be given room in it.
     #[error(
         "the capture writes more than {} GiB of external files, too much to make room for",
-        MOST_BLANK >> 30
+        MAX_BLANK_BYTES >> 30
     )]
     WritesTooMuch,
     /// An external file is missing, or is another.
@@ -179,35 +177,45 @@ impl<'a> Plan<'a> {
             .collect()
     }
 
-    /// Writes the new capture. No payload is ever held in memory.
-    pub fn write(&self, out: impl Write + Seek) -> Result<Written, Error> {
+    /// Writes the new capture. No payload is ever held in memory, and `out` need not seek.
+    pub fn write(&self, out: impl Write) -> Result<Written, Error> {
+        emit::stream(out, Start::Version(self.version()), |emitter| {
+            self.emit(emitter)
+        })
+    }
+
+    fn emit<W: Write>(&self, emitter: &mut Emitter<W>) -> Result<Written, Error> {
         let (options, survey) = (self.options, &self.survey);
         let upgrades = self.version() != self.capture.version();
         // Pages of zeros that are never written to take no memory.
-        let stripped = if options.strip_data {
-            survey.longest_record
-        } else {
-            0
-        };
-        let zeros = vec![0; stripped.max(self.files.longest_payload as usize)];
-        let pending = Cell::new(None);
-        let mut writer = Writer::new(Splice::new(out, &zeros, &pending), self.version())?;
-
+        let zeros = options.strip_data.then(|| vec![0; survey.longest_record]);
         let mut mappings = Mappings::new(options);
         let mut cutter = survey.cut.as_ref().map(|cut| cut.cutter(survey.objects()));
         let mut zeroed = 0;
-        let mut emit = |writer: &mut Writer<_>, header: &RecordHeader, payload: Payload<'_>| {
-            let (mut payload, mut table) = (payload, Vec::new());
-            if options.strip_data {
-                zeroed += strip::strip(header, &mut payload, &zeros, &mut table)?;
-            }
-            writer.write(header, &payload)
-        };
+        let mut keep =
+            |emitter: &mut Emitter<W>, header: &RecordHeader, payload: Payload<'_>, streamed| {
+                let (mut payload, mut table) = (payload, Vec::new());
+                if let Some(zeros) = &zeros {
+                    zeroed += strip::strip(header, &mut payload, zeros, &mut table)?;
+                }
+                match (streamed, payload) {
+                    (Some(Streamed::Read { path, length }), Payload::QueueRead(read)) => {
+                        emitter.embed_read(header, read, path, length)
+                    }
+                    (Some(Streamed::Contents(contents)), _) => {
+                        if options.strip_data {
+                            zeroed += contents.length();
+                        }
+                        emitter.write_with_excerpt(header, &payload, contents)
+                    }
+                    _ => emitter.write(header, &payload),
+                }
+            };
         for record in (self.repair.records(&self.capture)).take(survey.records() as usize) {
             let (index, mut header) = (record.index(), record.header());
             let has_steps = survey.has_steps[index as usize];
             if options.compact && compact::is_unused(&header, &record.payload(), has_steps)
-                || !mappings.admit(&header, &record.payload(), has_steps, &mut writer)?
+                || !mappings.admit(&header, &record.payload(), has_steps, emitter)?
                 || cutter.as_mut().is_some_and(|cutter| !cutter.admit(&record))
             {
                 continue;
@@ -222,18 +230,17 @@ impl<'a> Plan<'a> {
             }
             if let Some(cutter) = &mut cutter {
                 for (header, payload) in cutter.end_at(index, &mut header, &mut payload) {
-                    emit(&mut writer, &header, payload)?;
+                    keep(emitter, &header, payload, None)?;
                 }
             }
-            pending.set(self.files.apply(index, &mut header, &mut payload, &zeros));
-            emit(&mut writer, &header, payload)?;
+            let streamed = self.files.apply(index, &mut header, &mut payload);
+            keep(emitter, &header, payload, streamed)?;
         }
         if cutter.is_some() {
-            cut::close_scopes(survey.scopes(), &mut writer)?;
+            (survey.scopes().iter().rev()).try_for_each(|name| emitter.end_scope(name))?;
         }
-        self.repair.add_device(&self.capture, &mut writer)?;
-        let records = writer.records();
-        writer.finish()?;
+        self.repair.add_device(&self.capture, emitter)?;
+        let records = emitter.records();
         Ok(Written { records, zeroed })
     }
 }

@@ -104,9 +104,9 @@ fn remapping_renews_the_identity() {
 }
 
 #[test]
-fn a_remap_must_match_whole_parts_of_a_path() {
+fn a_remap_must_match_the_start_of_a_path() {
     let says = "matches no external file; the capture names `params.irpa`";
-    refused(&sample("params-ref"), "--remap params=x", says);
+    refused(&sample("params-ref"), "--remap arams.irpa=x", says);
     refused(&sample("mlp"), "--remap a=b", "the capture names none");
     refused(
         &sample("params-ref"),
