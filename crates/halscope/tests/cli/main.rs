@@ -3,6 +3,7 @@
 mod ane;
 mod apple;
 mod check;
+mod compatibility;
 mod conventions;
 mod diff;
 mod dump;
