@@ -1,7 +1,8 @@
 //! The manual: its examples give the output that it shows, and its links lead somewhere.
 //!
 //! An example is a `$ command` line in a `console` block. The lines after it are its stdout and
-//! stderr together, where `...` stands for any lines.
+//! stderr together, where `...` stands for any lines. It must exit 0, unless its line ends in a
+//! comment such as `# exits 1`.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -42,6 +43,11 @@ fn examples(page: &str) -> Vec<(&str, Vec<&str>)> {
         }
     }
     examples
+}
+
+fn exit_code(command: &str) -> i32 {
+    let comment = command.rsplit_once("# exits ");
+    comment.map_or(0, |(_, code)| code.parse().expect(command))
 }
 
 fn matches(expected: &[&str], found: &[&str]) -> bool {
@@ -85,7 +91,11 @@ fn run_examples(with_iree: bool) {
             let shell = Program::new("sh")
                 .arg("-c")
                 .arg(format!("exec 2>&1; {command}"));
-            let found = shell.env("PATH", &path).cwd(folder.path()).run().stdout;
+            let run = shell.env("PATH", &path).cwd(folder.path()).run();
+            let (found, code) = (run.stdout, run.code);
+            if code != Some(exit_code(command)) {
+                stale += &format!("{}: `{command}` exits {code:?}\n", page.display());
+            }
             if !matches(&expected, &found.lines().collect::<Vec<_>>()) {
                 stale += &format!("{} should have:\n$ {command}\n{found}\n", page.display());
             }
