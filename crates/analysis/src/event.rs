@@ -235,7 +235,7 @@ impl StepKind {
 }
 
 /// A range of a buffer. Only in a capture with findings can it lie outside the buffer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct Span {
     /// The buffer's id, or 0 if nothing is bound.
     pub buffer: u64,

@@ -80,7 +80,7 @@ codes! {
 }
 
 /// A record and, if the matter is one execution of it, the step.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Place {
     /// The record's index.
     pub record: u64,

@@ -7,12 +7,16 @@ use halscope_capture::{Capture, Error, Version};
 use indexmap::IndexMap;
 
 use crate::check::{Checker, FileCheck, Findings};
-use crate::{
-    Action, Code, Event, Finding, Kernel, Memory, Objects, Run, Span, Step, StepKind, walk,
-};
+use crate::{Action, Code, Event, Kernel, Memory, Objects, Run, Span, Step, StepKind, walk};
 
 /// How many distinct host writes and host reads are listed.
-const MOST_LISTED: usize = 64;
+const MAX_LISTED: usize = 64;
+
+/// The kinds of transfer that devices make, in the order in which they are shown.
+pub const TRANSFERS: [StepKind; 5] = {
+    use StepKind::{Copy, FileRead, FileWrite, Fill, Update};
+    [Copy, Fill, Update, FileRead, FileWrite]
+};
 
 /// What a capture holds and does.
 #[derive(Debug)]
@@ -65,22 +69,36 @@ impl<'a> Overview<'a> {
     }
 
     /// Why IREE's runner would not get through the capture as it is, on this machine.
-    pub fn obstacles(&self) -> Vec<Obstacle<'_>> {
+    pub fn obstacles(&self) -> Vec<(ObstacleKind, String)> {
+        use ObstacleKind as Kind;
         let findings = &self.findings;
         let error = findings.errors().find(|error| error.code != Code::Damaged);
         let file = (findings.kept.iter())
             .find(|finding| matches!(finding.code, Code::MissingFile | Code::ChangedFile));
+        let when = |holds: bool, kind, message: &str| holds.then(|| (kind, message.to_owned()));
         [
-            self.run.damage.is_some().then_some(Obstacle::Damaged),
-            (self.version.major == 1).then_some(Obstacle::OldFormat),
-            self.run
-                .objects
-                .devices()
-                .is_empty()
-                .then_some(Obstacle::NoDevice),
-            error.map(Obstacle::Error),
-            file.map(Obstacle::File),
-            self.has_files_on_vulkan().then_some(Obstacle::FileOnVulkan),
+            when(
+                self.run.damage.is_some(),
+                Kind::Damaged,
+                "the file is damaged",
+            ),
+            when(
+                self.version.major == 1,
+                Kind::OldFormat,
+                "no released IREE reads format 1.0",
+            ),
+            when(
+                self.run.objects.devices().is_empty(),
+                Kind::NoDevice,
+                "it has no device",
+            ),
+            error.map(|error| (Kind::Error, error.to_string())),
+            file.map(|finding| (Kind::File, finding.message.clone())),
+            when(
+                self.has_files_on_vulkan(),
+                Kind::FileOnVulkan,
+                "on Vulkan, IREE's runner reads no external file",
+            ),
         ]
         .into_iter()
         .flatten()
@@ -97,24 +115,20 @@ impl<'a> Overview<'a> {
     }
 }
 
-/// A reason why a capture cannot be replayed.
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "each has its message")]
-pub enum Obstacle<'f> {
-    #[error("the file is damaged; `halscope repair` salvages what is intact")]
+/// The kinds of reason why a capture cannot be replayed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObstacleKind {
+    /// Its records stop being readable.
     Damaged,
-    #[error("no released IREE reads format 1.0; `halscope rewrite --upgrade` converts it")]
+    /// It is of format 1.0.
     OldFormat,
-    #[error("it has no device")]
+    /// It creates no device.
     NoDevice,
-    #[error("{0}; `halscope check` lists all that is wrong")]
-    Error(&'f Finding),
-    #[error("{}", .0.message)]
-    File(&'f Finding),
-    #[error(
-        "on Vulkan, IREE's runner reads no external file; `halscope rewrite --embed-files` takes \
-         the weights in"
-    )]
+    /// The checks find an error.
+    Error,
+    /// An external file is missing or has changed.
+    File,
+    /// It reads an external file on Vulkan.
     FileOnVulkan,
 }
 
@@ -140,7 +154,7 @@ pub struct Activity<'a> {
 }
 
 /// A number of steps and of their bytes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 pub struct Total {
     /// The steps.
     pub count: u64,
@@ -167,7 +181,7 @@ pub struct HostAccess {
 impl HostAccess {
     fn add(&mut self, span: Span, step: u64) {
         self.total.add(span.length);
-        if self.ranges.len() < MOST_LISTED {
+        if self.ranges.len() < MAX_LISTED {
             self.ranges.entry(span).or_insert(step);
         }
     }
@@ -192,8 +206,7 @@ impl<'a> Activity<'a> {
 
     /// The totals for the kinds of transfer that the devices make.
     pub fn transfers(&self) -> impl Iterator<Item = (StepKind, Total)> {
-        use StepKind::{Copy, FileRead, FileWrite, Fill, Update};
-        [Copy, Fill, Update, FileRead, FileWrite]
+        TRANSFERS
             .into_iter()
             .filter_map(|kind| Some((kind, *self.kinds.get(&kind)?)))
     }

@@ -1,5 +1,6 @@
 //! The `halscope` binary: flags and printers over the workspace's libraries.
 
+mod advice;
 mod cli;
 mod commands;
 mod files;
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            term::error(format_args!("{error:#}"));
+            term::error(advice::explain(&error));
             ExitCode::from(2)
         }
     }
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
 
 fn run() -> anyhow::Result<Outcome> {
     interrupt::survive_file_size_limit()?;
+    halscope_session::cleanup::set_watcher(interrupt::watch_signals);
     let mut out = Out::open()?;
     let outcome = cli::run(&mut out);
     let flushed = out.flush();
@@ -53,6 +55,9 @@ fn run() -> anyhow::Result<Outcome> {
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error
         .chain()
-        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .filter_map(|cause| match cause.downcast_ref() {
+            Some(halscope_session::Error::Io(error)) => Some(error),
+            _ => cause.downcast_ref::<io::Error>(),
+        })
         .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -52,10 +52,10 @@ fn code_parser() -> impl TypedValueParser<Value = Code> {
 }
 
 #[derive(Serialize)]
-struct Json<'a> {
+struct Json {
     errors: u64,
     warnings: u64,
-    findings: Vec<FindingJson<'a>>,
+    findings: Vec<FindingJson>,
     omitted: BTreeMap<&'static str, u64>,
 }
 
@@ -89,7 +89,7 @@ impl Args {
             })?;
         } else {
             for finding in &findings.kept {
-                writeln!(out, "{}", finding_text(finding))?;
+                writeln!(out, "{}", finding_text(&finding.into()))?;
             }
             for (code, count) in omitted {
                 writeln!(out, "and {code} {} more times", Count(count))?;

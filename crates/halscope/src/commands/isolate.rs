@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use crate::Outcome;
-use crate::files::{CaptureFile, OutputFile, ReadOptions};
+use crate::files::{CaptureFile, ReadOptions};
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::{self, Out, Size, plural};
 
@@ -55,11 +55,10 @@ impl Args {
                 plural(program.dispatches.len(), "dispatch")
             );
         };
-        let mut output = OutputFile::create(&self.out, self.force, &replay.inputs())?;
+        let mut output = file.create_capture(&self.out, self.force, &replay.inputs())?;
         let isolated = replay.isolate(dispatch, &mut output);
         let (results, failure) = isolated.map_err(|error| replay.explain(error))?;
         replay.clear();
-        output.compress_if_named()?;
         let length = output.commit()?;
 
         term::note(format_args!(

@@ -7,7 +7,7 @@ use halscope_analysis::check::Damage;
 use halscope_rewrite::{Repair, repair};
 
 use crate::Outcome;
-use crate::files::{CaptureFile, OutputFile, ReadOptions};
+use crate::files::{CaptureFile, ReadOptions};
 use crate::term::{self, Out, Size, plural};
 
 /// Salvage a torn or unclosed capture, so that IREE's tools take it
@@ -32,14 +32,15 @@ impl Args {
     pub(crate) fn run(self, _out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
         let capture = file.capture()?;
-        let mut output = OutputFile::create(&self.out, self.force, &[&self.file])?;
+        let mut output = file.create_capture(&self.out, self.force, &[])?;
         let progress = file.progress("repairing");
         let repair = repair(&capture, file.input().streaming(&mut output))?;
         drop(progress);
-        output.compress_if_named()?;
         let length = output.commit()?;
 
-        file.warn_of_broken_stream();
+        if let Some(damage) = file.compression_damage() {
+            term::warn(format_args!("{}: {damage}", file.name()));
+        }
         for damage in &repair.damage {
             term::note(format_args!("{}: {damage}", file.name()));
         }

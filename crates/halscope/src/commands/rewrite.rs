@@ -11,7 +11,7 @@ use halscope_rewrite::reshape::{Error, Fate, FileOutcome, Options, Plan, Written
 use indicatif::ProgressBar;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, OutputFile, ReadOptions};
+use crate::files::{CaptureFile, ReadOptions};
 use crate::term::{self, Out, Size, plural};
 
 /// Write a smaller, shorter, self-contained or shareable copy of a capture
@@ -69,7 +69,7 @@ impl Args {
 
         let mut inputs = vec![self.file.as_path()];
         inputs.extend(plan.files().iter().map(|external| external.path.as_path()));
-        let mut output = OutputFile::create(&self.out, self.force, &inputs)?;
+        let mut output = file.create_capture(&self.out, self.force, &inputs)?;
         progress.set_message("writing");
         // A capture can be tiny beside its weights, and then its records say nothing of progress.
         let (embedding, records) = match plan.embedded_bytes() {
@@ -86,7 +86,6 @@ impl Args {
         );
         let written = plan.write(stream).map_err(|error| explain(&file, error))?;
         drop((embedding, records));
-        output.compress_if_named()?;
         let length = output.commit()?;
 
         let repair = plan.repair();

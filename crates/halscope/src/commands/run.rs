@@ -91,7 +91,7 @@ impl Args {
         let chosen = self.chosen(&replay, expected.as_ref())?;
         let mut inputs = replay.inputs();
         inputs.extend(self.expect.as_deref());
-        let create = |path: &Path| OutputFolder::create(path, self.force, &inputs);
+        let create = |path: &Path| file.create_folder(path, self.force, &inputs);
         let mut folder = self.out.as_deref().map(create).transpose()?;
 
         if !self.json && count > MOST_SHOWN {
@@ -242,7 +242,7 @@ fn save(
 ) -> Result<PathBuf> {
     let (index, digits) = (output.index, (count - 1).to_string().len());
     let extension = if ty.is_some() { "npy" } else { "bin" };
-    folder.add(
+    Ok(folder.add(
         format!("result-{index:0digits$}.{extension}"),
         |file| match ty {
             Some(ty) => output.values.write_npy(file, ty),
@@ -251,7 +251,7 @@ fn save(
                 .pieces()
                 .try_for_each(|piece| file.write_all(piece)),
         },
-    )
+    )?)
 }
 
 fn print(

@@ -55,7 +55,11 @@ impl Args {
                     if self.json {
                         out.json_line(&StepJson::new(step, objects))?;
                     } else {
-                        writeln!(out, "{}", step_text(step, objects))?;
+                        writeln!(
+                            out,
+                            "{}",
+                            step_text(&halscope_session::Step::new(step, objects))
+                        )?;
                     }
                 }
                 Event::Finding(finding) if finding.code.severity() == Severity::Error => {

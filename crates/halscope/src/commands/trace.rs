@@ -87,7 +87,7 @@ impl Args {
         }
         let file = CaptureFile::open(&self.file, self.read)?;
         let replay = self.runner.prepare(&file)?;
-        let create = |path: &Path| OutputFolder::create(path, self.force, &replay.inputs());
+        let create = |path: &Path| file.create_folder(path, self.force, &replay.inputs());
         let mut folder = self.save.as_deref().map(create).transpose()?;
         let selector = Selector::from(self.selector);
         let mut tracer = replay.trace(&selector).typed(self.given);
@@ -165,7 +165,7 @@ fn save(folder: &mut OutputFolder, traced: &Traced<'_>, dispatches: usize) -> Re
         };
         folder.add(name, |file| write.values.write_npy(file, &write.ty))
     });
-    paths.collect()
+    Ok(paths.collect::<Result<_, _>>()?)
 }
 
 /// What the reader should know before trusting a write's numbers.

@@ -33,27 +33,6 @@ fn is_disruptive(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// A number of bytes: `640 B`, `2.9 MiB`.
-#[derive(Clone, Copy)]
-pub(crate) struct Size(pub u64);
-
-const UNITS: [&str; 6] = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-
-impl Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = format!("{} B", self.0);
-        let mut value = self.0 as f64;
-        for unit in UNITS {
-            // From here up, one decimal would round to 1024.0.
-            if value >= 1023.95 {
-                value /= 1024.0;
-                text = format!("{value:.1} {unit}");
-            }
-        }
-        f.pad(&text)
-    }
-}
-
 /// Reads a size flag: `4096`, `512M`, `1.5GiB`. `GB` and the like are powers of 1000.
 pub(crate) fn parse_size(text: &str) -> Result<u64, String> {
     let refuse = || "expected a size such as 4096, 512MiB or 2GiB".to_owned();
@@ -125,12 +104,6 @@ mod tests {
         let shown = Safe("café \"a\\b\"\n\u{1b}[31m\u{9b}\u{202e}").to_string();
         assert_eq!(shown, r#"café "a\b"\n\u{1b}[31m\u{9b}\u{202e}"#);
         assert_eq!(format!("{:5}|", Safe("a\t")), r"a\t  |");
-    }
-
-    #[test]
-    fn sizes_change_unit_before_they_round_up() {
-        let shown = [0, 1023, 1024, (1 << 20) - 1, u64::MAX].map(|n| Size(n).to_string());
-        assert_eq!(shown, ["0 B", "1023 B", "1.0 KiB", "1.0 MiB", "16.0 EiB"]);
     }
 
     #[test]

@@ -5,11 +5,13 @@ mod selector;
 mod step;
 mod values;
 
-pub(crate) use finding::{FindingJson, finding_text};
-pub(crate) use selector::SelectorFlags;
-pub(crate) use step::{
-    FileJson, SourceJson, SpanJson, StepJson, hex, memory_type_names, source_line, step_text,
+pub(crate) use finding::finding_text;
+pub(crate) use halscope_session::{
+    FilePosition as FileJson, Finding as FindingJson, SourceLine as SourceJson, Span as SpanJson,
+    Step as StepJson, hex, memory_type_names,
 };
+pub(crate) use selector::SelectorFlags;
+pub(crate) use step::{source_line, step_text};
 pub(crate) use values::{
     DifferenceJson, TensorJson, ToleranceFlags, difference_text, percent, stats_text,
 };

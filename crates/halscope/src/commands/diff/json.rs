@@ -55,7 +55,7 @@ struct KernelSideJson<'s> {
     name: &'s str,
     dispatches: u64,
     code_size: Option<u64>,
-    source_line: Option<SourceJson<'s>>,
+    source_line: Option<SourceJson>,
 }
 
 #[derive(Serialize)]

@@ -63,7 +63,7 @@ impl Args {
         let diff = Diff::new([&a, &b]);
         drop(progress);
 
-        let names = files.each_ref().map(CaptureFile::name);
+        let names = files.each_ref().map(|file| file.name());
         let mut notes = Vec::new();
         if !diff.compares_releases() {
             notes.push(format!(

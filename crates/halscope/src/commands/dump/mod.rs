@@ -61,7 +61,11 @@ impl Args {
         if capture.version().is_decoded() {
             return Ok(outcome);
         }
-        let foreign = file.foreign_version(&capture);
+        let foreign = file
+            .capture()
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default();
         term::warn(format_args!(
             "{foreign}; its records are listed with raw codes"
         ));

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, OutputFile, ReadOptions};
+use crate::files::{CaptureFile, ReadOptions};
 use crate::term::{self, Out, Size, plural};
 
 /// Convert a capture's steps for a trace viewer
@@ -46,7 +46,7 @@ impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
         let capture = file.capture()?;
-        let mut output = OutputFile::create(&self.out, self.force, &[&self.file])?;
+        let mut output = file.create_file(&self.out, self.force, &[&self.file])?;
         let progress = file.progress("exporting");
         let run = match self.format {
             Format::Perfetto => perfetto::export(&capture, &mut output)?,

@@ -44,10 +44,10 @@ pub(super) enum Origin<'a> {
         step: u64,
         #[serde(serialize_with = "span")]
         target: Span,
-        file: Option<FileJson<'a>>,
+        file: Option<FileJson>,
     },
     File {
-        file: FileJson<'a>,
+        file: FileJson,
     },
 }
 

@@ -113,7 +113,7 @@ impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
         let capture = file.capture()?;
-        let mut folder = OutputFolder::create(&self.out, self.force, &[file.path()])?;
+        let mut folder = file.create_folder(&self.out, self.force, &[file.path()])?;
         let selector = Selector::from(self.selector);
         let reading = file.progress("reading");
         let mut found = items::find(&capture, &selector);

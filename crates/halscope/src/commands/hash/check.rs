@@ -21,7 +21,7 @@ pub(super) fn lists(paths: &[PathBuf], method: &Method, out: &mut Out) -> Result
             Err(error) => {
                 unread += 1;
                 out.flush()?;
-                term::error(format_args!("{error:#}"));
+                term::error(crate::advice::explain(&error));
                 continue;
             }
         };
@@ -78,7 +78,7 @@ fn check(entries: &[Entry], method: &Method, out: &mut Out) -> Result<usize> {
             Ok(_) => (style::ERROR, "FAILED"),
             Err(error) => {
                 out.flush()?;
-                term::error(format_args!("{error:#}"));
+                term::error(crate::advice::explain(&error));
                 (style::ERROR, "FAILED open or read")
             }
         };

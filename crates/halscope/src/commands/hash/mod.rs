@@ -198,7 +198,7 @@ fn print_digests(files: &[PathBuf], method: &Method, out: &mut Out) -> Result<Ou
                 Err(error) => {
                     unread += 1;
                     out.flush()?;
-                    term::error(format_args!("{error:#}"));
+                    term::error(crate::advice::explain(&error));
                 }
             }
             Ok(flush_if(on_terminal, out)?)

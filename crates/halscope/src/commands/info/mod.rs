@@ -1,20 +1,14 @@
 //! `halscope info`.
 
-mod json;
 mod text;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use halscope_analysis::overview::Overview;
 
-pub(crate) use self::json::InfoJson;
-use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
 use crate::term::Out;
-
-/// How many of the buffers that make the peak are named.
-const LARGEST_BUFFERS: usize = 5;
+use crate::{Outcome, advice};
 
 /// Summarise a capture on one screen
 #[derive(clap::Args)]
@@ -32,15 +26,14 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
-        let capture = file.capture()?;
         let progress = file.progress("reading");
-        let overview = Overview::of(&capture);
+        let info = advice::with_ways_out(file.info()?);
         drop(progress);
         if self.json {
-            out.json(&InfoJson::new(&capture, &overview))?;
+            out.json(&info)?;
         } else {
-            text::print(out, &file.name(), &capture, &overview)?;
+            text::print(out, &file.name(), &info)?;
         }
-        file.report_damage(out, overview.run.damage.as_ref())
+        file.warn_of_damage(out, &info.damage)
     }
 }

@@ -3,72 +3,62 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use halscope_analysis::Span;
-use halscope_analysis::overview::{HostAccess, Obstacle, Overview, Total};
-use halscope_capture::{Capture, FileReference, FileValidation};
+use halscope_analysis::overview::TRANSFERS;
+use halscope_capture::{FileReference, FileValidation};
+use halscope_session::info::{HostAccess, Info, Total};
 
-use super::LARGEST_BUFFERS;
 use crate::term::style::{DIM, ERROR, GOOD, HEADING, NAME, paint};
 use crate::term::{Cell, Count, Out, Safe, Section, Size, plural};
-use crate::view::source_line;
 
-const MOST_KERNELS: usize = 24;
-const MOST_ROWS: usize = 6;
+const MAX_KERNELS: usize = 24;
+const MAX_ROWS: usize = 6;
 
-pub(super) fn print(
-    out: &mut Out,
-    name: &str,
-    capture: &Capture<'_>,
-    overview: &Overview<'_>,
-) -> io::Result<()> {
-    let (run, activity) = (&overview.run, &overview.activity);
-    let size = capture.bytes().len() as u64;
+pub(super) fn print(out: &mut Out, name: &str, info: &Info) -> io::Result<()> {
     let name = paint(HEADING, Safe(name));
     writeln!(
         out,
         "{name}: IREE capture, format {}, {}",
-        capture.version(),
-        Size(size)
+        info.version,
+        Size(info.size)
     )?;
     writeln!(
         out,
         "{} execute {}, with {} of {}\n",
-        plural(run.records, "record"),
-        plural(run.steps, "step"),
-        plural(run.dispatches, "dispatch"),
-        plural(overview.kernels().len(), "kernel"),
+        plural(info.records, "record"),
+        plural(info.steps, "step"),
+        plural(info.dispatches, "dispatch"),
+        plural(info.kernels.len(), "kernel"),
     )?;
     [
-        devices(overview),
-        scopes(overview),
-        kernels(overview),
-        transfers(overview),
-        host("Inputs", "host write", &activity.inputs),
-        constants(activity.constants),
-        host("Host reads", "read", &activity.host_reads),
-        files(overview),
-        memory(overview),
-        bytes(overview, size),
-        failed(overview),
-        replay(overview),
+        devices(info),
+        scopes(info),
+        kernels(info),
+        transfers(info),
+        host("Inputs", "host write", &info.inputs),
+        constants(info.constant_writes),
+        host("Host reads", "read", &info.host_reads),
+        files(info),
+        memory(info),
+        bytes(info),
+        failed(info),
+        replay(info),
     ]
     .iter()
     .try_for_each(|section| section.print(out))
 }
 
-fn devices(overview: &Overview<'_>) -> Section {
-    let objects = &overview.run.objects;
+fn devices(info: &Info) -> Section {
     let mut section = Section::new("Devices");
     section.rows(
-        MOST_ROWS,
-        objects.devices().iter().map(|&device| {
+        MAX_ROWS,
+        info.devices.iter().map(|&device| {
             let mut formats = BTreeMap::<_, usize>::new();
-            for executable in objects.executables().iter().filter(|e| e.device == device) {
-                *formats.entry(executable.format()).or_default() += 1;
+            for executable in info.executables.iter().filter(|e| e.device == device) {
+                *formats.entry(&executable.format).or_default() += 1;
             }
             let loaded = formats
                 .iter()
-                .take(MOST_ROWS)
+                .take(MAX_ROWS)
                 .map(|(format, &count)| format!("{format} ({})", plural(count, "executable")));
             [
                 Cell::new(format_args!("device {device}")),
@@ -79,16 +69,16 @@ fn devices(overview: &Overview<'_>) -> Section {
     section
 }
 
-fn scopes(overview: &Overview<'_>) -> Section {
+fn scopes(info: &Info) -> Section {
     let mut section = Section::new("Scopes");
     section.rows(
-        MOST_ROWS,
-        overview.activity.scopes.iter().map(|(name, total)| {
-            let times = (total.count > 1).then(|| format!("entered {} times", Count(total.count)));
-            let steps = (total.steps > 0).then(|| plural(total.steps, "step"));
-            let dispatches = (total.dispatches > 0).then(|| plural(total.dispatches, "dispatch"));
+        MAX_ROWS,
+        info.scopes.iter().map(|scope| {
+            let times = (scope.count > 1).then(|| format!("entered {} times", Count(scope.count)));
+            let steps = (scope.steps > 0).then(|| plural(scope.steps, "step"));
+            let dispatches = (scope.dispatches > 0).then(|| plural(scope.dispatches, "dispatch"));
             [
-                Cell::new(format_args!("{:.60}", String::from_utf8_lossy(name))),
+                Cell::new(format_args!("{:.60}", scope.name)),
                 Cell::new(list(
                     [times, steps, dispatches].into_iter().flatten(),
                     "no steps",
@@ -99,14 +89,14 @@ fn scopes(overview: &Overview<'_>) -> Section {
     section
 }
 
-fn kernels(overview: &Overview<'_>) -> Section {
+fn kernels(info: &Info) -> Section {
     let mut section = Section::new("Kernels");
     section.rows(
-        MOST_KERNELS,
-        overview.kernels().into_iter().map(|(kernel, dispatches)| {
-            let source = source_line(kernel, &overview.run.objects);
+        MAX_KERNELS,
+        info.kernels.iter().map(|kernel| {
+            let source = kernel.source_line.as_ref().map(ToString::to_string);
             [
-                Cell::new(format_args!("{}x", Count(dispatches))).right(),
+                Cell::new(format_args!("{}x", Count(kernel.dispatches))).right(),
                 Cell::new(&kernel.name).style(NAME),
                 Cell::new(source.unwrap_or_default()).style(DIM),
             ]
@@ -115,10 +105,15 @@ fn kernels(overview: &Overview<'_>) -> Section {
     section
 }
 
-fn transfers(overview: &Overview<'_>) -> Section {
-    let totals = overview.activity.transfers().map(|(kind, total)| {
+fn transfers(info: &Info) -> Section {
+    let totals = TRANSFERS.iter().filter_map(|kind| {
+        let total = info.transfers.get(kind.name())?;
         let noun = kind.name().replace('_', " ");
-        format!("{} ({})", plural(total.count, &noun), Size(total.bytes))
+        Some(format!(
+            "{} ({})",
+            plural(total.count, &noun),
+            Size(total.bytes)
+        ))
     });
     let mut section = Section::new("Transfers");
     section.line(list(totals, "none"));
@@ -132,8 +127,11 @@ fn host(label: &'static str, noun: &str, access: &HostAccess) -> Section {
         section.line("none");
         return section;
     }
-    let first = spans.keys().take(MOST_ROWS).map(Span::to_string);
-    let more = (spans.len() > MOST_ROWS).then(|| "...".to_owned());
+    let first = spans
+        .iter()
+        .take(MAX_ROWS)
+        .map(|range| range.span.to_string());
+    let more = (spans.len() > MAX_ROWS).then(|| "...".to_owned());
     let (count, size) = (plural(total.count, noun), Size(total.bytes));
     section.line(format_args!(
         "{count} ({size}): {}",
@@ -151,16 +149,16 @@ fn constants(total: Total) -> Section {
     section
 }
 
-fn files(overview: &Overview<'_>) -> Section {
-    let files = overview.run.objects.files();
+fn files(info: &Info) -> Section {
+    let files = &info.files;
     let mut section = Section::new("Files");
     if files.is_empty() {
         section.line("none");
     }
     section.rows(
-        MOST_ROWS,
+        MAX_ROWS,
         files.iter().map(|file| {
-            let storage = match (file.object.reference_type, file.object.validation) {
+            let storage = match (file.reference, file.validation) {
                 (FileReference::INLINE_BYTES, _) => "embedded".to_owned(),
                 (FileReference::CAPTURED_RANGES, _) => "the ranges read are embedded".to_owned(),
                 (FileReference::EXTERNAL_PATH, FileValidation::NONE) => {
@@ -171,10 +169,11 @@ fn files(overview: &Overview<'_>) -> Section {
             };
             [
                 Cell::new(
-                    file.path()
-                        .unwrap_or_else(|| format!("file {}", file.id).into()),
+                    file.path
+                        .clone()
+                        .unwrap_or_else(|| format!("file {}", file.id)),
                 ),
-                Cell::new(Size(file.object.length)).right(),
+                Cell::new(Size(file.size)).right(),
                 Cell::new(storage),
             ]
         }),
@@ -182,23 +181,25 @@ fn files(overview: &Overview<'_>) -> Section {
     section
 }
 
-fn memory(overview: &Overview<'_>) -> Section {
-    let memory = &overview.activity.memory;
+fn memory(info: &Info) -> Section {
     let mut section = Section::new("Memory");
-    let Some(step) = memory.peak_step() else {
+    let Some(step) = info.peak_step else {
         section.line("nothing is allocated");
         return section;
     };
-    let (count, largest) = memory.buffers_at_peak(&overview.run.objects, LARGEST_BUFFERS);
-    let (peak, buffers) = (Size(memory.peak()), plural(count, "buffer"));
+    let (peak, buffers) = (
+        Size(info.peak_bytes),
+        plural(info.peak_buffer_count, "buffer"),
+    );
     section.line(format_args!(
         "peak of at most {peak}, at step {step}, in {buffers}"
     ));
-    let largest = largest
+    let largest = info
+        .peak_buffers
         .iter()
-        .map(|buffer| format!("b{} {}", buffer.id, Size(buffer.size)));
+        .map(|buffer| format!("b{} {}", buffer.buffer, Size(buffer.size)));
     section.line(format_args!("largest: {}", list(largest, "")));
-    section.line(if memory.records_releases() {
+    section.line(if info.records_releases {
         "an upper bound: only releases in queue order are recorded"
     } else {
         "a loose upper bound: the capture records no releases, so this sums every allocation"
@@ -206,8 +207,8 @@ fn memory(overview: &Overview<'_>) -> Section {
     section
 }
 
-fn bytes(overview: &Overview<'_>, size: u64) -> Section {
-    let bytes = overview.run.bytes;
+fn bytes(info: &Info) -> Section {
+    let bytes = info.bytes;
     let mut shares = [
         (bytes.executables, "executables"),
         (bytes.host_data, "inputs and other host data"),
@@ -217,23 +218,27 @@ fn bytes(overview: &Overview<'_>, size: u64) -> Section {
             "second copies and failed calls, which `rewrite --compact` drops",
         ),
         (bytes.records, "record headers and arguments"),
-        (overview.unreadable, "unreadable"),
+        (bytes.unreadable, "unreadable"),
     ];
     shares.sort_by_key(|&(share, _)| std::cmp::Reverse(share));
     let mut section = Section::new("Bytes");
     for (share, what) in shares.into_iter().filter(|&(share, _)| share > 0) {
         section.row([
             Cell::new(Size(share)).right(),
-            Cell::new(format_args!("{:.0}%", 100.0 * share as f64 / size as f64)).right(),
+            Cell::new(format_args!(
+                "{:.0}%",
+                100.0 * share as f64 / info.size as f64
+            ))
+            .right(),
             Cell::new(what),
         ]);
     }
     section
 }
 
-fn failed(overview: &Overview<'_>) -> Section {
+fn failed(info: &Info) -> Section {
     let mut section = Section::new("Failed");
-    if let Some(failed) = overview.run.failed {
+    if let Some(failed) = info.failed_calls {
         section.line(format_args!(
             "{}, which replay skips: {}{} returned {} at record {}",
             plural(failed.count, "call"),
@@ -246,29 +251,28 @@ fn failed(overview: &Overview<'_>) -> Section {
     section
 }
 
-fn replay(overview: &Overview<'_>) -> Section {
+fn replay(info: &Info) -> Section {
     let mut section = Section::new("Replay");
-    let obstacles: Vec<Obstacle<'_>> = overview.obstacles();
-    if obstacles.is_empty() {
-        let objects = &overview.run.objects;
-        let external = objects
-            .files()
-            .iter()
-            .filter(|file| file.is_external())
+    if info.can_replay {
+        let external = (info.files.iter())
+            .filter(|file| file.reference == FileReference::EXTERNAL_PATH)
             .count();
         let needs = match external {
             0 => "it is self-contained".to_owned(),
             _ => format!("with {}", plural(external, "external file")),
         };
-        let devices = plural(objects.devices().len(), "device");
+        let devices = plural(info.devices.len(), "device");
         section.row([
             Cell::new("yes").style(GOOD),
             Cell::new(format_args!("on {devices}; {needs}")),
         ]);
     }
-    for (index, obstacle) in obstacles.iter().enumerate() {
+    for (index, obstacle) in info.obstacles.iter().enumerate() {
         let verdict = if index == 0 { "no" } else { "" };
-        section.row([Cell::new(verdict).style(ERROR), Cell::new(obstacle)]);
+        section.row([
+            Cell::new(verdict).style(ERROR),
+            Cell::new(&obstacle.message),
+        ]);
     }
     section
 }

@@ -40,7 +40,7 @@ impl Extraction {
             );
             self.folder.add(name, |file| part.write_to(file))
         });
-        paths.collect()
+        Ok(paths.collect::<Result<_, _>>()?)
     }
 
     fn unique(&mut self, stem: &str, extension: &str) -> String {
@@ -65,6 +65,6 @@ impl Extraction {
             term::note("there is no code and there are no weights to extract");
             return Ok(());
         }
-        self.folder.commit()
+        Ok(self.folder.commit()?)
     }
 }

@@ -1,18 +1,17 @@
 //! One file or bundle, with all that the flags asked to know about it.
 
 use std::cell::OnceCell;
-use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use halscope_artifact::scan::Scan;
 use halscope_artifact::search::{Matches, Passed};
 use halscope_artifact::{Artifact, FieldMap, Finding};
 
 use super::{Args, capture};
-use crate::files::{Input, decompress_capture};
 use crate::term::{self, progress};
+use halscope_session::{Damage, Input, decompress_capture};
 
 /// How much of the start and of the end of an unknown file is shown.
 const HEAD: usize = 512;
@@ -26,14 +25,16 @@ pub(super) struct File {
     size: usize,
     decompressed: bool,
     /// Why decompression stopped early, if it did.
-    broken_stream: Option<io::Error>,
+    broken_stream: Option<Damage>,
 }
 
 impl File {
     pub(super) fn open(path: &Path, args: &Args) -> Result<Self> {
         let stored = Input::open(path)?;
-        let (size, unpacked) = (stored.len(), decompress_capture(&stored, args.read));
-        let unpacked = unpacked.with_context(|| path.display().to_string())?;
+        let (size, unpacked) = (
+            stored.len(),
+            decompress_capture(path, &stored, args.read.max_decompressed)?,
+        );
         let decompressed = unpacked.is_some();
         let (data, broken_stream) = unpacked.unwrap_or((stored, None));
         Ok(Self {
@@ -47,7 +48,7 @@ impl File {
     pub(super) fn parse(&self) -> Option<Artifact<'_>> {
         let mut artifact = capture::parse(&self.data).or_else(|| Artifact::parse(&self.data))?;
         if let Some(error) = &self.broken_stream {
-            let message = format!("decompression fails: {error}");
+            let message = error.to_string();
             artifact
                 .findings
                 .push(Finding::error(self.data.len(), message));

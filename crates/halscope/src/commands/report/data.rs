@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use halscope_analysis::overview::Overview;
 use halscope_analysis::{Action, Event, Objects, Selector, Severity, walk};
-use halscope_capture::Capture;
+use halscope_session::Session;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -14,7 +14,6 @@ use super::cells::{Cell, Cells};
 use super::kernels::{self, Kernels};
 use super::measures::Measures;
 use super::scopes::{Bar, Scopes};
-use crate::commands::info::InfoJson;
 use crate::view::FindingJson;
 
 /// The most kernels, buffers, files, executables, devices and names of scopes that are listed.
@@ -29,7 +28,7 @@ pub(super) struct Data<'o> {
     totals: BTreeMap<String, usize>,
     errors: u64,
     warnings: u64,
-    findings: Vec<FindingJson<'o>>,
+    findings: Vec<FindingJson>,
     kernels: Vec<kernels::Row<'o>>,
     buffers: Vec<Buffer>,
     scopes: Vec<Vec<Bar>>,
@@ -50,11 +49,12 @@ impl<'o> Data<'o> {
     /// Follows the capture a second time, now that the overview says how much there is.
     pub(super) fn new(
         name: &'o str,
-        capture: &Capture<'_>,
+        session: &Session,
         overview: &'o Overview<'_>,
         selector: &'o Selector,
         measures: &'o Measures,
     ) -> Result<Self> {
+        let capture = &session.capture()?;
         let (run, activity, findings) = (&overview.run, &overview.activity, &overview.findings);
         let landmarks = (findings.kept.iter())
             .flat_map(|finding| [finding.place.step, finding.other.and_then(|o| o.0.step)])
@@ -81,7 +81,8 @@ impl<'o> Data<'o> {
         scopes.end_all(steps);
 
         let mut totals = BTreeMap::from([("buffers".to_owned(), run.objects.buffers().len())]);
-        let mut info = serde_json::to_value(InfoJson::new(capture, overview))?;
+        let mut info =
+            serde_json::to_value(crate::advice::with_ways_out(session.info_from(overview)?))?;
         for (key, value) in info.as_object_mut().into_iter().flatten() {
             if let Value::Array(list) = value {
                 totals.insert(key.clone(), list.len());

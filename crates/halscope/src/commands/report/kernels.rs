@@ -15,7 +15,7 @@ use crate::view::SourceJson;
 pub(super) struct Row<'o> {
     name: &'o str,
     dispatches: u64,
-    source_line: Option<SourceJson<'o>>,
+    source_line: Option<SourceJson>,
     format: Option<Cow<'o, str>>,
     registers: Option<u32>,
     shared_memory: Option<u64>,

@@ -24,7 +24,7 @@ use halscope_tensor::ShapedType;
 use self::data::Data;
 use self::measures::Measures;
 use crate::Outcome;
-use crate::files::{CaptureFile, OutputFile, ReadOptions};
+use crate::files::{CaptureFile, ReadOptions};
 use crate::replaying::{OtherFlags, Replaying, RunnerFlags};
 use crate::term::{self, Count, Out, Size, plural};
 use crate::view::{SelectorFlags, ToleranceFlags};
@@ -83,7 +83,6 @@ impl Args {
             open(&self.file)?,
             self.against.as_deref().map(open).transpose()?,
         );
-        let capture = file.capture()?;
         let replays: Vec<Replaying<'_>> = match &file_b {
             Some(file_b) => {
                 let (a, b) = self.runner.prepare_pair(&file, file_b, &self.other)?;
@@ -96,7 +95,7 @@ impl Args {
             .iter()
             .flat_map(Replaying::inputs)
             .chain([&*self.file]);
-        let mut output = OutputFile::create(&self.out, self.force, &inputs.collect::<Vec<_>>())?;
+        let mut output = file.create_file(&self.out, self.force, &inputs.collect::<Vec<_>>())?;
 
         // A runner that dies still leaves a report of what came before.
         let selector = Selector::from(self.selector);
@@ -114,8 +113,8 @@ impl Args {
         replays.iter().for_each(Replaying::clear);
 
         let progress = file.progress("reading");
-        let (name, overview) = (base_name(&file), Overview::of(&capture));
-        let data = Data::new(&name, &capture, &overview, &selector, &measures)?;
+        let (name, overview) = (base_name(&file), file.overview()?);
+        let data = Data::new(&name, &file, &overview, &selector, &measures)?;
         drop(progress);
         html::write(&mut output, &data)?;
         let size = Size(output.commit()?);

@@ -8,50 +8,65 @@ use std::ops::Deref;
 use std::os::fd::AsFd;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
 use halscope_hash::{Digest, Fingerprinter};
 use memmap2::{Mmap, UncheckedAdvice};
 
+use super::WRITE_BUFFER;
+use crate::{Error, Result};
+
 /// A stream longer than this goes to a temporary file instead of the heap.
-const MOST_ON_HEAP: u64 = 8 << 20;
+const MAX_ON_HEAP: u64 = 8 << 20;
 
 /// How much of a mapping is worked on before its pages are given back.
-const WINDOW: usize = 8 << 20;
+const RELEASE_STEP: usize = 8 << 20;
 
 /// The bytes of an input. A file is mapped, so only what is looked at is read.
-pub(crate) enum Input {
+pub enum Input {
+    /// A file, or a long stream that was copied to one.
     Mapped(Mmap),
+    /// A short stream.
     Owned(Vec<u8>),
 }
 
 impl Input {
     /// Opens a file or a pipe; `-` is standard input.
-    pub(crate) fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self> {
         let file = Self::open_stream(path)?;
         Self::map(&file)
             .map_or_else(|| Self::drain(file), Ok)
-            .with_context(|| format!("cannot read {}", path.display()))
+            .map_err(|source| Error::Read {
+                path: path.to_owned(),
+                source,
+            })
     }
 
-    /// Opens the same for reading from front to back.
-    pub(crate) fn open_stream(path: &Path) -> Result<File> {
+    /// What to call the input at `path` in a message.
+    pub fn name(path: &Path) -> String {
+        match path.to_str() {
+            Some("-") => "standard input".to_owned(),
+            _ => path.display().to_string(),
+        }
+    }
+
+    /// Opens a file or a pipe for reading from front to back.
+    pub fn open_stream(path: &Path) -> Result<File> {
         let file = if path == Path::new("-") {
             io::stdin().as_fd().try_clone_to_owned().map(File::from)
         } else {
             File::open(path)
         }
-        .with_context(|| format!("cannot open {}", path.display()))?;
+        .map_err(|source| Error::Open {
+            path: path.to_owned(),
+            source,
+        })?;
         if file.metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            bail!(
-                "{} is a directory, not a file; `halscope inspect` reads directories",
-                path.display()
-            );
+            return Err(Error::InputIsDirectory(path.to_owned()));
         }
         Ok(file)
     }
 
     /// Maps a file that is open at its start. Pipes, devices and some file systems cannot be.
-    pub(crate) fn map(mut file: &File) -> Option<Self> {
+    pub fn map(mut file: &File) -> Option<Self> {
         let metadata = file.metadata().ok()?;
         if !metadata.is_file() || metadata.len() == 0 || file.stream_position().ok()? != 0 {
             return None;
@@ -62,14 +77,14 @@ impl Input {
     }
 
     /// Reads a stream to its end, in bounded memory.
-    pub(crate) fn drain(mut stream: impl Read) -> io::Result<Self> {
+    pub fn drain(mut stream: impl Read) -> io::Result<Self> {
         let mut head = Vec::new();
-        stream.by_ref().take(MOST_ON_HEAP).read_to_end(&mut head)?;
-        if (head.len() as u64) < MOST_ON_HEAP {
+        stream.by_ref().take(MAX_ON_HEAP).read_to_end(&mut head)?;
+        if (head.len() as u64) < MAX_ON_HEAP {
             return Ok(Self::Owned(head));
         }
         let spool = || {
-            let mut spool = io::BufWriter::with_capacity(256 << 10, tempfile::tempfile()?);
+            let mut spool = io::BufWriter::with_capacity(WRITE_BUFFER, tempfile::tempfile()?);
             io::copy(&mut head.as_slice().chain(stream), &mut spool)?;
             // SAFETY: the file has no name, so nothing else can change it.
             unsafe { Mmap::map(&spool.into_inner()?) }
@@ -80,7 +95,7 @@ impl Input {
     }
 
     /// Lets the pages of `part` leave resident memory. They stay readable.
-    pub(crate) fn release(&self, part: &[u8]) {
+    pub fn release(&self, part: &[u8]) {
         let Self::Mapped(map) = self else { return };
         if map.as_ptr_range().contains(&part.as_ptr()) {
             let offset = part.as_ptr().addr() - map.as_ptr().addr();
@@ -93,21 +108,21 @@ impl Input {
     }
 
     /// The fingerprint of `part`, which does not pile up in resident memory.
-    pub(crate) fn fingerprint(&self, part: &[u8]) -> Digest {
-        if part.len() <= WINDOW {
+    pub fn fingerprint(&self, part: &[u8]) -> Digest {
+        if part.len() <= RELEASE_STEP {
             return halscope_hash::fingerprint(part);
         }
         let mut fingerprinter = Fingerprinter::new();
-        for window in part.chunks(WINDOW) {
-            fingerprinter.update(window);
-            self.release(window);
+        for piece in part.chunks(RELEASE_STEP) {
+            fingerprinter.update(piece);
+            self.release(piece);
         }
         fingerprinter.finish()
     }
 
     /// Wraps `writer` so that a large part of this input streams to it without piling up in
     /// resident memory.
-    pub(crate) fn streaming<W>(&self, writer: W) -> Streaming<'_, W> {
+    pub fn streaming<W>(&self, writer: W) -> Streaming<'_, W> {
         Streaming {
             input: self,
             writer,
@@ -134,7 +149,7 @@ impl AsRef<[u8]> for Input {
 }
 
 /// See [`Input::streaming`].
-pub(crate) struct Streaming<'a, W> {
+pub struct Streaming<'a, W> {
     input: &'a Input,
     writer: W,
     /// Bytes written since pages were last given back.
@@ -143,9 +158,9 @@ pub(crate) struct Streaming<'a, W> {
 
 impl<W: Write> Write for Streaming<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.writer.write(&bytes[..bytes.len().min(WINDOW)])?;
+        let written = self.writer.write(&bytes[..bytes.len().min(RELEASE_STEP)])?;
         self.written += written;
-        if self.written >= WINDOW {
+        if self.written >= RELEASE_STEP {
             self.written = 0;
             self.input.release(self.input);
         }

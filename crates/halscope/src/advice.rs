@@ -1,0 +1,59 @@
+//! The way out of each of the library's errors, in terms of commands and flags.
+
+use std::borrow::Cow;
+
+use halscope_session::info::{Info, ObstacleKind};
+use halscope_session::{Error, OtherFile};
+
+const HOW_TO_RECORD: &str = "`iree-run-module --device_replay_output=FILE` records a capture";
+
+/// The error and its causes, then the way out if there is one.
+pub(crate) fn explain(error: &anyhow::Error) -> String {
+    let way_out = (error.chain()).find_map(|cause| way_out(cause.downcast_ref()?));
+    match way_out {
+        Some(way_out) => format!("{error:#}; {way_out}"),
+        None => format!("{error:#}"),
+    }
+}
+
+fn way_out(error: &Error) -> Option<Cow<'static, str>> {
+    Some(Cow::Borrowed(match error {
+        Error::NotACapture { found, .. } => return for_other_file(found),
+        Error::InputIsDirectory(_) => "`halscope inspect` reads directories",
+        Error::DecompressedTooLarge { .. } => "--max-decompressed raises that limit",
+        Error::UnknownVersion { .. } => "`halscope dump` lists its records",
+        Error::OutputExists(_) => "--force replaces it",
+        _ => return None,
+    }))
+}
+
+fn for_other_file(found: &OtherFile) -> Option<Cow<'static, str>> {
+    Some(Cow::Borrowed(match found {
+        OtherFile::Module => {
+            return Some(format!("`halscope inspect` reads it, and {HOW_TO_RECORD} of it").into());
+        }
+        OtherFile::Artifact(_) => "`halscope inspect` reads it",
+        OtherFile::Empty | OtherFile::CutInMagic => HOW_TO_RECORD,
+        OtherFile::Parameters => "iree-dump-parameters reads it",
+        OtherFile::Array => "numpy.load reads it",
+        OtherFile::Dump => "give the .ireereplay file itself",
+        OtherFile::LfsPointer => "`git lfs pull` fetches the file",
+        OtherFile::Archive => "unpack it first (gzip and zstd alone are read as they are)",
+        OtherFile::Unknown => "`halscope inspect` shows any file",
+        OtherFile::BadCompression(_) => return None,
+    }))
+}
+
+/// Adds the way out to each obstacle to replay.
+pub(crate) fn with_ways_out(mut info: Info) -> Info {
+    for obstacle in &mut info.obstacles {
+        obstacle.message += match obstacle.kind {
+            ObstacleKind::Damaged => "; `halscope repair` salvages what is intact",
+            ObstacleKind::OldFormat => "; `halscope rewrite --upgrade` converts it",
+            ObstacleKind::Error => "; `halscope check` lists all that is wrong",
+            ObstacleKind::FileOnVulkan => "; `halscope rewrite --embed-files` takes the weights in",
+            ObstacleKind::NoDevice | ObstacleKind::File => "",
+        };
+    }
+    info
+}

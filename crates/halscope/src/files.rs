@@ -1,0 +1,88 @@
+//! Opening a capture from the command line: its flags, its progress bar and its warnings.
+
+use std::io::Write;
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use halscope_session::{Damage, OpenOptions, Session};
+pub(crate) use halscope_session::{Input, OutputFile, OutputFolder, Scratch, file_name};
+use indicatif::{ProgressBar, WeakProgressBar};
+
+use crate::Outcome;
+use crate::term::{self, Out, parse_size, progress};
+
+/// The flags of every command that reads a capture.
+#[derive(clap::Args, Clone, Copy)]
+pub(crate) struct ReadOptions {
+    /// Refuse a gzip or zstd capture that unpacks to more than this
+    #[arg(long, value_name = "SIZE", default_value = "8GiB", value_parser = parse_size)]
+    #[arg(display_order = 100)]
+    pub(crate) max_decompressed: u64,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            max_decompressed: OpenOptions::default().max_decompressed,
+        }
+    }
+}
+
+/// A [`Session`] whose passes over the records can move a progress bar.
+pub(crate) struct CaptureFile {
+    session: Session,
+    bar: Arc<Mutex<WeakProgressBar>>,
+}
+
+impl CaptureFile {
+    pub(crate) fn open(path: &Path, flags: ReadOptions) -> Result<Self> {
+        let bar = Arc::<Mutex<WeakProgressBar>>::default();
+        let shared_bar = bar.clone();
+        let options = OpenOptions {
+            max_decompressed: flags.max_decompressed,
+            on_progress: Some(Arc::new(move |position| {
+                if let Some(bar) = shared_bar.lock().ok().and_then(|bar| bar.upgrade()) {
+                    bar.set_position(position);
+                }
+            })),
+        };
+        let session = Session::open(path, &options)?;
+        Ok(Self { session, bar })
+    }
+
+    /// A bar that follows each pass over the records, until it is dropped.
+    pub(crate) fn progress(&self, label: &'static str) -> ProgressBar {
+        let bar = progress::bytes(label, self.input().len() as u64);
+        *self.bar.lock().unwrap_or_else(PoisonError::into_inner) = bar.downgrade();
+        bar
+    }
+
+    /// Tells the user all that is wrong with the file, after the results so far. Every command
+    /// that reads a capture ends with this.
+    pub(crate) fn warn_of_damage(&self, out: &mut Out, damage: &[Damage]) -> Result<Outcome> {
+        out.flush()?;
+        for damage in damage {
+            term::warn(format_args!("{}: {damage}", self.name()));
+        }
+        Ok(Outcome::found_if(!damage.is_empty()))
+    }
+
+    /// [`warn_of_damage`](Self::warn_of_damage), given the error that ended the records.
+    pub(crate) fn report_damage(
+        &self,
+        out: &mut Out,
+        error: Option<&halscope_capture::Error>,
+    ) -> Result<Outcome> {
+        self.warn_of_damage(out, &self.damage(error)?)
+    }
+}
+
+impl Deref for CaptureFile {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.session
+    }
+}

@@ -1,0 +1,62 @@
+//! Why a question could not be answered.
+
+use std::io;
+use std::path::PathBuf;
+
+use halscope_capture::Version;
+
+use crate::{OtherFile, Size};
+
+/// The result of a question.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A message says what is wrong and where. The way out is for the front end to add.
+///
+/// `name` is always the [name](crate::Session::name) of the capture.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each has its message")]
+pub enum Error {
+    #[error("cannot open {}", path.display())]
+    Open { path: PathBuf, source: io::Error },
+    #[error("cannot read {}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("{} is a directory, not a file", .0.display())]
+    InputIsDirectory(PathBuf),
+    #[error("{name}: not an IREE capture: {}{found}", if *.compressed { "once decompressed, " } else { "" })]
+    NotACapture {
+        name: String,
+        found: OtherFile,
+        compressed: bool,
+    },
+    #[error("{name}: it decompresses to more than {}", Size(*.limit))]
+    DecompressedTooLarge { name: String, limit: u64 },
+    #[error("{name}: damaged {error}; no record can be read")]
+    DamagedHeader {
+        name: String,
+        error: halscope_capture::Error,
+    },
+    #[error("{name}: the capture is of format {version}, and halscope decodes 1.0 and 2.0")]
+    UnknownVersion { name: String, version: Version },
+
+    #[error("{} exists", .0.display())]
+    OutputExists(PathBuf),
+    #[error("{} is an input, and inputs are never changed; choose another output", .0.display())]
+    OutputIsInput(PathBuf),
+    #[error("{} is a directory", .0.display())]
+    OutputIsDirectory(PathBuf),
+    #[error("{} is not a directory", .0.display())]
+    NotADirectory(PathBuf),
+    #[error("a folder of files cannot go to standard output")]
+    FolderToStdout,
+    #[error("{} would leave {}", name.display(), folder.display())]
+    OutsideFolder { name: PathBuf, folder: PathBuf },
+    #[error("cannot create {}", path.display())]
+    Create { path: PathBuf, source: io::Error },
+    #[error("cannot create a folder in {}", parent.display())]
+    CreateFolder { parent: PathBuf, source: io::Error },
+    #[error("TMPDIR is unusable")]
+    TemporaryFile(#[source] io::Error),
+    /// A failed read or write whose message already names the file.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}

@@ -1,0 +1,232 @@
+//! An open capture.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use halscope_analysis::check::{self, Findings};
+use halscope_analysis::overview::Overview;
+use halscope_analysis::{Code, Place, external};
+use halscope_capture::{Capture, FileReference, Payload};
+use halscope_rewrite::{Locator, Remap};
+
+use crate::files::{Unpacked, is_plain_capture, unpack};
+use crate::{Damage, Error, Input, OutputFile, OutputFolder, Result};
+
+/// Threads that read side by side touch pages a little behind those last given back.
+const RELEASE_OVERLAP: usize = 8 << 20;
+
+/// How to open a capture.
+#[derive(Clone)]
+pub struct OpenOptions {
+    /// A gzip or zstd capture that unpacks to more bytes than this is refused.
+    pub max_decompressed: u64,
+    /// Told every few megabytes how far a pass over the records has come.
+    pub on_progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+}
+
+impl Default for OpenOptions {
+    fn default() -> Self {
+        Self {
+            max_decompressed: 8 << 30,
+            on_progress: None,
+        }
+    }
+}
+
+/// A capture and its bytes, however it came: a file or a pipe, plain, gzip or zstd.
+///
+/// Clones share the bytes. Reading the records keeps resident memory bounded.
+#[derive(Clone)]
+pub struct Session(Arc<Shared>);
+
+struct Shared {
+    path: PathBuf,
+    input: Arc<Input>,
+    compression_damage: Option<Damage>,
+    /// Called with each stretch of the file that a pass leaves behind.
+    on_passed: Box<dyn Fn(Range<usize>) + Send + Sync>,
+}
+
+impl Session {
+    /// Opens a file that starts as a capture does; `-` is standard input.
+    pub fn open(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
+        let path = path.as_ref();
+        let file = Input::open_stream(path)?;
+        let unpacked = match Input::map(&file) {
+            Some(input) if is_plain_capture(&input) => Unpacked {
+                input,
+                damage: None,
+            },
+            mapped => unpack(path, file, mapped.as_deref(), options.max_decompressed)?,
+        };
+        let input = Arc::new(unpacked.input);
+        let on_passed = Box::new({
+            let (input, on_progress) = (input.clone(), options.on_progress.clone());
+            move |range: Range<usize>| {
+                input.release(&input[range.start.saturating_sub(RELEASE_OVERLAP)..range.end]);
+                if let Some(on_progress) = &on_progress {
+                    on_progress(range.end as u64);
+                }
+            }
+        });
+        Ok(Self(Arc::new(Shared {
+            path: path.to_owned(),
+            input,
+            compression_damage: unpacked.damage,
+            on_passed,
+        })))
+    }
+
+    /// The path that was opened.
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    /// What to call the capture in a message.
+    pub fn name(&self) -> String {
+        Input::name(self.path())
+    }
+
+    /// The capture's bytes, decompressed.
+    pub fn input(&self) -> &Input {
+        &self.0.input
+    }
+
+    /// The records, if their format is one that we decode. Only the file header is read for this.
+    pub fn capture(&self) -> Result<Capture<'_>> {
+        let capture = self.capture_of_any_version()?;
+        match capture.version() {
+            version if version.is_decoded() => Ok(capture),
+            version => Err(Error::UnknownVersion {
+                name: self.name(),
+                version,
+            }),
+        }
+    }
+
+    /// The records, even if only their framing can be read.
+    pub fn capture_of_any_version(&self) -> Result<Capture<'_>> {
+        let capture = Capture::parse(self.input()).map_err(|error| Error::DamagedHeader {
+            name: self.name(),
+            error,
+        })?;
+        Ok(capture.on_progress(&*self.0.on_passed))
+    }
+
+    /// All that is wrong with the file, given the error that ended its records, if one did.
+    pub fn damage(&self, error: Option<&halscope_capture::Error>) -> Result<Vec<Damage>> {
+        let in_capture = check::Damage::of(&self.capture_of_any_version()?, error);
+        Ok((self.compression_damage().cloned().into_iter())
+            .chain(in_capture.into_iter().map(Damage::Capture))
+            .collect())
+    }
+
+    /// What went wrong in decompressing the file. The records may all be readable in spite of it.
+    pub fn compression_damage(&self) -> Option<&Damage> {
+        self.0.compression_damage.as_ref()
+    }
+
+    /// One pass over the records, with findings that include damage to the compression.
+    pub fn overview(&self) -> Result<Overview<'_>> {
+        let mut overview = Overview::of(&self.capture()?);
+        self.add_compression_finding(&mut overview.findings, overview.run.records);
+        Ok(overview)
+    }
+
+    /// The checks see only the decompressed bytes, so they cannot find this themselves.
+    pub(crate) fn add_compression_finding(&self, findings: &mut Findings, records: u64) {
+        let finding = |damage: &Damage| halscope_analysis::Finding {
+            code: Code::Damaged,
+            place: Place::record(records),
+            message: damage.to_string(),
+            other: None,
+        };
+        findings.kept.extend(self.compression_damage().map(finding));
+    }
+
+    /// Finds the capture's external files, some of which may have moved.
+    pub fn locator(&self, remaps: &[Remap]) -> Locator {
+        Locator {
+            remaps: remaps.to_vec(),
+            beside: self.path().parent().map(Path::to_owned),
+        }
+    }
+
+    /// The files that no output may replace: the capture, and every place where one of its
+    /// external files may be. This takes a pass over the records.
+    pub fn input_paths(&self, remaps: &[Remap]) -> Result<Vec<PathBuf>> {
+        let locator = self.locator(remaps);
+        let mut paths = vec![self.path().to_owned()];
+        for record in self.capture()?.records().map_while(Result::ok) {
+            if let Payload::FileObject(file) = record.payload()
+                && file.reference_type != FileReference::INLINE_BYTES
+            {
+                let recorded = external::path(&file);
+                paths.extend([recorded.to_owned(), locator.path(&file)]);
+                paths.extend(locator.beside.as_ref().map(|folder| folder.join(recorded)));
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Starts a file that replaces none of the [inputs](Self::input_paths), nor of `other_inputs`.
+    pub fn create_file(
+        &self,
+        path: &Path,
+        replace: bool,
+        other_inputs: &[&Path],
+    ) -> Result<OutputFile> {
+        self.sparing_inputs(path, other_inputs, |inputs| {
+            OutputFile::create(path, replace, inputs)
+        })
+    }
+
+    /// Starts a file likewise for a new capture, which is compressed if its name ends in `.zst`.
+    pub fn create_capture(
+        &self,
+        path: &Path,
+        replace: bool,
+        other_inputs: &[&Path],
+    ) -> Result<OutputFile> {
+        let file = self.create_file(path, replace, other_inputs)?;
+        match path.extension() {
+            Some(extension) if extension == "zst" => file.compressed(),
+            _ => Ok(file),
+        }
+    }
+
+    /// Starts a folder of files likewise.
+    pub fn create_folder(
+        &self,
+        path: &Path,
+        replace: bool,
+        other_inputs: &[&Path],
+    ) -> Result<OutputFolder> {
+        self.sparing_inputs(path, other_inputs, |inputs| {
+            OutputFolder::create(path, replace, inputs)
+        })
+    }
+
+    fn sparing_inputs<T>(
+        &self,
+        output: &Path,
+        other_inputs: &[&Path],
+        create: impl FnOnce(&[&Path]) -> Result<T>,
+    ) -> Result<T> {
+        // An output that is new can be no input, which saves the pass over the records.
+        let own = match output.exists() {
+            true => self.input_paths(&[])?,
+            false => Vec::new(),
+        };
+        let own = own.iter().map(PathBuf::as_path);
+        create(&Vec::from_iter(own.chain(other_inputs.iter().copied())))
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Session").field(&self.path()).finish()
+    }
+}

@@ -1,0 +1,258 @@
+//! A step, as answers give it.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use halscope_analysis::{self as analysis, Kernel, Launch, Objects, Span, StepKind};
+use serde::{Serialize, Serializer};
+
+/// One thing that happened to memory.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Step {
+    /// Its place in execution order, from 0.
+    #[serde(rename = "step")]
+    pub index: u64,
+    /// Which kind of step it is.
+    #[serde(serialize_with = "kind_name")]
+    pub kind: StepKind,
+    /// The record that describes it.
+    pub record: u64,
+    /// The record of the queue operation that ran it, unless the host did.
+    pub submission: Option<u64>,
+    /// The device's id.
+    pub device: u64,
+    /// Whether the capture has another device so far, so that `device` is worth showing.
+    #[serde(skip)]
+    pub has_other_devices: bool,
+    /// The innermost scope that is open.
+    pub scope: Option<String>,
+    /// What it works on.
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+/// The arguments of a step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Action {
+    /// A buffer is allocated or released.
+    Buffer {
+        /// Its id.
+        buffer: u64,
+        /// Its size in bytes.
+        size: u64,
+        /// The kinds of memory that an allocation asks for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        memory_type: Option<Vec<&'static str>>,
+    },
+    /// Bytes move.
+    Transfer(Transfer),
+    /// A kernel runs.
+    Dispatch(Dispatch),
+}
+
+/// Where bytes come from and go to. The host's side has no entry.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Transfer {
+    /// The range that is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Span>,
+    /// The range that is written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Span>,
+    /// The file that is read or written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<FilePosition>,
+    /// A fill's pattern, as a little-endian number in hex.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+}
+
+/// One execution of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Dispatch {
+    /// Its place among the dispatches, from 0.
+    #[serde(rename = "dispatch")]
+    pub index: u64,
+    /// The kernel's name.
+    pub kernel: String,
+    /// The id of the kernel's executable.
+    pub executable: u64,
+    /// The kernel's ordinal in that executable.
+    pub ordinal: u32,
+    /// The number of workgroups, unless the device reads it from a buffer.
+    pub workgroups: Option<[u32; 3]>,
+    /// Where the device reads the number of workgroups.
+    pub workgroups_from: Option<Span>,
+    /// The size of a workgroup, or zeros if it is unknown.
+    pub workgroup_size: [u32; 3],
+    /// The push constants.
+    pub constants: Vec<u32>,
+    /// The ranges that the kernel is given.
+    pub bindings: Vec<Span>,
+    /// The line that the kernel was compiled from.
+    pub source_line: Option<SourceLine>,
+}
+
+impl Step {
+    /// Copies what the interpreter reports.
+    pub fn new<'a>(step: &analysis::Step<'_, 'a>, objects: &Objects<'a>) -> Self {
+        let scope = step.scopes.last().map(|name| String::from_utf8_lossy(name));
+        Self {
+            index: step.index,
+            kind: step.action.kind(),
+            record: step.record,
+            submission: step.submission.map(|submission| submission.record),
+            device: step.device,
+            has_other_devices: objects.devices().len() > 1,
+            scope: scope.map(Cow::into_owned),
+            action: Action::new(&step.action, objects),
+        }
+    }
+}
+
+impl Action {
+    fn new<'a>(action: &analysis::Action<'_, 'a>, objects: &Objects<'a>) -> Self {
+        use analysis::Action as A;
+        let transfer = |file, pattern| {
+            Self::Transfer(Transfer {
+                source: action.source(),
+                target: action.target(),
+                file,
+                pattern,
+            })
+        };
+        let buffer = |span: Span, memory_type| Self::Buffer {
+            buffer: span.buffer,
+            size: span.length,
+            memory_type,
+        };
+        match *action {
+            A::Allocate {
+                buffer: span,
+                request,
+            } => buffer(span, Some(memory_type_names(request.memory_type).collect())),
+            A::Release { buffer: span } => buffer(span, None),
+            A::FileRead { file, offset, .. } | A::FileWrite { file, offset, .. } => {
+                transfer(Some(FilePosition::new(file, offset, objects)), None)
+            }
+            A::Fill { pattern, .. } => transfer(None, Some(hex(pattern).to_string())),
+            A::Dispatch(launch) => Self::Dispatch(Dispatch::new(&launch, objects)),
+            A::HostWrite { .. } | A::HostRead { .. } | A::Update { .. } | A::Copy { .. } => {
+                transfer(None, None)
+            }
+        }
+    }
+}
+
+impl Dispatch {
+    fn new<'a>(launch: &Launch<'_, 'a>, objects: &Objects<'a>) -> Self {
+        Self {
+            index: launch.index,
+            kernel: String::from(&*launch.kernel.name),
+            executable: launch.kernel.executable,
+            ordinal: launch.kernel.ordinal,
+            workgroups: (launch.workgroups_from.is_none())
+                .then_some(launch.command.workgroup_count),
+            workgroups_from: launch.workgroups_from,
+            workgroup_size: launch.workgroup_size(),
+            constants: launch.constants().collect(),
+            bindings: launch.bindings.to_vec(),
+            source_line: SourceLine::of(launch.kernel, objects),
+        }
+    }
+}
+
+/// A line of the program that was compiled.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SourceLine {
+    /// The path that the compiler was given.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+}
+
+impl SourceLine {
+    /// The line that a kernel's executable gives for it.
+    pub fn of<'a>(kernel: &Kernel<'a>, objects: &Objects<'a>) -> Option<Self> {
+        let source = kernel.compiled(objects)?.source.as_ref()?;
+        Some(Self {
+            file: source.file.clone(),
+            line: source.line,
+        })
+    }
+}
+
+/// `model.mlir:12`, without the file's folders.
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        write!(f, "{name}:{}", self.line)
+    }
+}
+
+/// A place in one of the capture's files.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FilePosition {
+    /// The file's id.
+    pub id: u64,
+    /// Its path, if the capture keeps one.
+    pub path: Option<String>,
+    /// How many bytes into the file.
+    pub offset: u64,
+}
+
+impl FilePosition {
+    /// Looks up the path of the file `id`.
+    pub fn new(id: u64, offset: u64, objects: &Objects<'_>) -> Self {
+        let path = objects.file(id).and_then(|file| file.path());
+        Self {
+            id,
+            path: path.map(Cow::into_owned),
+            offset,
+        }
+    }
+}
+
+/// `model.irpa at 256`, or `file 6 at 256` if the capture keeps no path.
+impl fmt::Display for FilePosition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.path {
+            Some(path) => write!(f, "{path} at {}", self.offset),
+            None => write!(f, "file {} at {}", self.id, self.offset),
+        }
+    }
+}
+
+fn kind_name<S: Serializer>(kind: &StepKind, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(kind.name())
+}
+
+/// IREE's memory type bits, less those that another implies.
+const MEMORY_TYPES: [(u32, &str); 6] = [
+    (1 << 5, "device-local"),
+    (1 << 4, "device-visible"),
+    (1 << 6, "host-local"),
+    (1 << 1, "host-visible"),
+    (1 << 2, "host-coherent"),
+    (1 << 3, "host-cached"),
+];
+
+/// The names of the kinds of memory that `bits` ask for.
+pub fn memory_type_names(bits: u32) -> impl Iterator<Item = &'static str> {
+    let implied = (bits & 1 << 5) >> 1 | (bits & 1 << 6) >> 5;
+    (MEMORY_TYPES.into_iter())
+        .filter(move |(bit, _)| bits & !implied & bit != 0)
+        .map(|(_, name)| name)
+}
+
+/// A fill pattern as the little-endian number that it is.
+pub fn hex(pattern: &[u8]) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
+        f.write_str("0x")?;
+        pattern
+            .iter()
+            .rev()
+            .try_for_each(|byte| write!(f, "{byte:02x}"))
+    })
+}
