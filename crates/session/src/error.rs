@@ -22,7 +22,7 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error("{} is a directory, not a file", .0.display())]
     InputIsDirectory(PathBuf),
-    #[error("{name}: not an IREE capture: {}{found}", if *.compressed { "once decompressed, " } else { "" })]
+    #[error("{name}: {}not an IREE capture: {found}", if *.compressed { "once decompressed, " } else { "" })]
     NotACapture {
         name: String,
         found: OtherFile,
