@@ -246,6 +246,15 @@ pub struct Span {
 }
 
 impl Span {
+    /// The range from `start` to `end` of a buffer.
+    pub fn between(buffer: u64, start: u64, end: u64) -> Self {
+        Self {
+            buffer,
+            offset: start,
+            length: end - start,
+        }
+    }
+
     /// Where the range ends.
     pub fn end(&self) -> u64 {
         self.offset.saturating_add(self.length)

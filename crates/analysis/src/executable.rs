@@ -59,8 +59,11 @@ impl<'a> Executable<'a> {
 pub struct Kernel<'a> {
     /// Its place in [`Objects::kernels`](crate::Objects::kernels).
     pub index: usize,
-    /// Its name, or `executable4:0` where the capture has none. It comes from the file.
+    /// Its name in every command: the recorded one, or else the one within its executable, as on
+    /// format 1.0, or else `executable4:0`. It comes from the file.
     pub name: Cow<'a, str>,
+    /// Whether that name is its own, and not made up from its place.
+    pub is_named: bool,
     /// The executable's id.
     pub executable: u64,
     /// Its ordinal in the executable.
@@ -82,19 +85,24 @@ impl<'a> Kernel<'a> {
             .or_else(|| kernels.iter().find(|kernel| kernel.name == self.name))
     }
 
+    /// `loaded` is the executable with the id `executable`, if there is one.
     pub(crate) fn new(
         index: usize,
-        executable: u64,
-        ordinal: u32,
+        (executable, ordinal): (u64, u32),
         function: Option<Function<'a>>,
+        loaded: Option<&Executable<'a>>,
     ) -> Self {
         let name = match function.map_or(&[][..], |function| function.name) {
-            [] => format!("executable{executable}:{ordinal}").into(),
-            name => String::from_utf8_lossy(name),
+            [] => (loaded.and_then(Executable::compiled))
+                .and_then(|compiled| compiled.kernels.get(ordinal as usize))
+                .filter(|kernel| !kernel.name.is_empty())
+                .map(|kernel| kernel.name.clone().into()),
+            recorded => Some(String::from_utf8_lossy(recorded)),
         };
         Self {
             index,
-            name,
+            is_named: name.is_some(),
+            name: name.unwrap_or_else(|| format!("executable{executable}:{ordinal}").into()),
             executable,
             ordinal,
             function,

@@ -3,31 +3,39 @@
 //! A record is what the file holds. A step is one thing that happened to memory, in execution
 //! order, with command buffers unrolled, slots resolved and the kernel named. The one
 //! [`Interpreter`] turns records into [`Event`]s, and everything else here consumes those.
+//! What needs the steps out of order asks the [`Program`], which is resolved from those events.
 
 mod align;
 pub mod check;
 pub mod diff;
 mod event;
 mod executable;
+mod extent;
 pub mod external;
 mod file_bytes;
 mod finding;
+pub mod hal;
 mod interpret;
 mod memory;
 mod name;
 mod objects;
 pub mod overview;
+mod program;
 mod select;
-mod supply;
+mod span_set;
+mod traffic;
 
 pub use align::{Alignment, Match, align};
 pub use event::{Action, Event, Launch, Span, Step, StepKind, Submission};
 pub use executable::{Executable, Kernel};
+pub use extent::Extent;
 pub use file_bytes::FileBytes;
 pub use finding::{Code, Finding, Place, Severity};
 pub use interpret::{FailedCalls, Interpreter, Run, interpret, is_inert, walk};
 pub use memory::Memory;
 pub use name::unnumbered;
 pub use objects::{Buffer, CommandBuffer, File, Objects};
+pub use program::{Dispatch, Program, Readback, TENSOR_ALIGNMENT};
 pub use select::{Indices, KernelGlob, Selector};
-pub use supply::{Role, Supply};
+pub use span_set::SpanSet;
+pub use traffic::{Crossing, Role, Supply, Traffic};

@@ -24,6 +24,9 @@ pub struct Buffer {
     pub queued: bool,
     /// Whether it is declared not to change once it is filled.
     pub constant: bool,
+    /// Whether it only passes data between host and device: it is on the host, and no kernel can
+    /// bind it.
+    pub staging: bool,
     pub(crate) allocation_record: u64,
     pub(crate) release_record: u64,
 }
@@ -231,22 +234,23 @@ impl<'a> Objects<'a> {
                 record,
                 prepare,
             } => {
-                let kernels = prepare.functions().map(|functions| {
-                    let first = self.kernels.len();
-                    self.kernels
-                        .extend((0..).zip(functions).map(|(ordinal, function)| {
-                            Kernel::new(first + ordinal as usize, id, ordinal, Some(function))
-                        }));
-                    first..self.kernels.len()
-                });
-                let new = Executable {
+                let mut new = Executable {
                     id,
                     device,
                     record,
                     prepare,
-                    kernels,
+                    kernels: None,
                     compiled: OnceLock::new(),
                 };
+                if let Some(functions) = prepare.functions() {
+                    let first = self.kernels.len();
+                    for (ordinal, function) in (0..).zip(functions) {
+                        let index = self.kernels.len();
+                        let kernel = Kernel::new(index, (id, ordinal), Some(function), Some(&new));
+                        self.kernels.push(kernel);
+                    }
+                    new.kernels = Some(first..self.kernels.len());
+                }
                 push(ObjectType::EXECUTABLE, &mut self.executables, new)
             }
             New::Plain(object_type) => Entry(object_type, 0),
@@ -268,16 +272,13 @@ impl<'a> Objects<'a> {
         let listed = self
             .executable(executable)
             .and_then(|executable| executable.kernels.clone()?.nth(ordinal as usize));
-        listed.unwrap_or_else(|| {
-            *self
-                .unlisted
-                .entry((executable, ordinal))
-                .or_insert_with(|| {
-                    let index = self.kernels.len();
-                    self.kernels
-                        .push(Kernel::new(index, executable, ordinal, None));
-                    index
-                })
+        let place = (executable, ordinal);
+        (listed.or_else(|| self.unlisted.get(&place).copied())).unwrap_or_else(|| {
+            let index = self.kernels.len();
+            let kernel = Kernel::new(index, place, None, self.executable(executable));
+            self.kernels.push(kernel);
+            self.unlisted.insert(place, index);
+            index
         })
     }
 }

@@ -7,7 +7,10 @@ use halscope_capture::{Capture, Error, Version};
 use indexmap::IndexMap;
 
 use crate::check::{Checker, FileCheck, Findings};
-use crate::{Action, Code, Event, Kernel, Memory, Objects, Run, Span, Step, StepKind, walk};
+use crate::{
+    Action, Code, Crossing, Event, Kernel, Memory, Objects, Role, Run, Span, Step, StepKind,
+    Traffic, walk,
+};
 
 /// How many distinct host writes and host reads are listed.
 const MAX_LISTED: usize = 64;
@@ -141,7 +144,7 @@ pub struct Activity<'a> {
     kinds: BTreeMap<StepKind, Total>,
     /// The scopes by name, in order of appearance.
     pub scopes: IndexMap<&'a [u8], ScopeTotal>,
-    /// What the host writes, apart from constants.
+    /// What the host writes or sends as updates, apart from constants.
     pub inputs: HostAccess,
     /// What the host puts in buffers that are declared constant.
     pub constants: Total,
@@ -151,6 +154,7 @@ pub struct Activity<'a> {
     dispatches: Vec<u64>,
     /// Where in `scopes` the open ones are.
     open: Vec<usize>,
+    traffic: Traffic<'a>,
 }
 
 /// A number of steps and of their bytes.
@@ -236,11 +240,13 @@ impl<'a> Activity<'a> {
             scope.steps += 1;
             scope.dispatches += u64::from(kind == StepKind::Dispatch);
         }
+        let supply = self.traffic.step(step, objects).and_then(Crossing::supply);
+        match supply.filter(|supply| supply.file.is_none()) {
+            Some(input) if input.role == Role::Input => self.inputs.add(input.target, input.step),
+            Some(weights) => self.constants.add(weights.target.length),
+            None => {}
+        }
         match step.action {
-            Action::HostWrite { target, .. } => match objects.buffer(target.buffer) {
-                Some(buffer) if buffer.constant => self.constants.add(target.length),
-                _ => self.inputs.add(target, step.index),
-            },
             Action::HostRead { source } => self.host_reads.add(source, step.index),
             Action::Dispatch(launch) => {
                 let kernel = launch.kernel.index;

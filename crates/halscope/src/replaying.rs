@@ -293,7 +293,7 @@ impl<'a> Replaying<'a> {
     /// `step 7, dispatch 1 (main_dispatch_1)`, or `step 3 (copy b1[0..4] -> b2[0..4])`.
     pub(crate) fn step_text(&self, step: u64) -> String {
         if let Some(dispatch) = self.program.dispatch_at(step) {
-            let name = self.program.kernel_name(dispatch);
+            let name = self.program.kernel_name(&dispatch);
             return format!("step {step}, dispatch {} ({name})", dispatch.index);
         }
         let described = interpret(self.capture(), |event, _| match event {
@@ -330,7 +330,7 @@ impl<'a> Replaying<'a> {
             dispatch: None,
             kernel: None,
         };
-        (self.program.dispatch_at(step)).map_or(other, |dispatch| self.dispatch_json(dispatch))
+        (self.program.dispatch_at(step)).map_or(other, |dispatch| self.dispatch_json(&dispatch))
     }
 
     pub(crate) fn failure_json(&self, failure: &Failure) -> FailureJson<'_> {

@@ -2,11 +2,10 @@
 
 use std::io::{self, Seek, Write};
 
-use halscope_analysis::Span;
+use halscope_analysis::{Span, SpanSet};
 use halscope_rewrite::{Isolator, Moment};
 
 use crate::process::Plan;
-use crate::program::spans::{SpanSet, between};
 use crate::replay::Variant;
 use crate::tensors::{ALIGNMENT, UNWRITTEN};
 use crate::values::CHUNK;
@@ -31,7 +30,7 @@ impl Replay<'_> {
             Err(error) => return Err(error),
         };
         if results.is_empty() {
-            results = self.program.writes[dispatch.step as usize].to_vec();
+            results = self.program.writes(dispatch.step);
         }
         let memory = memory_of(dispatch);
         let mut isolator = Isolator::new(&self.capture, dispatch.step, &memory, UNWRITTEN, out)?;
@@ -52,7 +51,7 @@ impl Replay<'_> {
         let most = most - most % ALIGNMENT;
         let pieces = memory_of(dispatch).into_iter().flat_map(|span| {
             let starts = (span.offset..span.end()).step_by(most);
-            starts.map(move |at| between(span.buffer, at, span.end().min(at + most as u64)))
+            starts.map(move |at| Span::between(span.buffer, at, span.end().min(at + most as u64)))
         });
         let mut pieces = pieces.peekable();
         while pieces.peek().is_some() {

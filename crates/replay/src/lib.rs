@@ -8,7 +8,6 @@ mod compare;
 mod error;
 mod isolate;
 mod process;
-mod program;
 mod replay;
 mod results;
 mod search;
@@ -19,8 +18,8 @@ mod values;
 
 pub use compare::{Comparison, InputDifference, Mismatch, OutputPair, Pair, compare};
 pub use error::{Ending, Error, Failure, Result, Whereabouts};
+pub use halscope_analysis::{Dispatch, Program, Readback};
 pub use process::{Guard, Kill, Runner};
-pub use program::{Dispatch, Program, Read};
 pub use replay::{Caveat, Options, Replay};
 pub use results::Output;
 pub use search::{Held, Hit, Special};

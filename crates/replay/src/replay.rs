@@ -2,19 +2,23 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use halscope_analysis::Objects;
 use halscope_capture::Capture;
-use halscope_rewrite::{Locator, Order};
+use halscope_rewrite::{Locator, Order, Unordered};
 
 use crate::process::ExternalFiles;
-use crate::tensors::UNWRITTEN;
+use crate::tensors::{Hint, UNWRITTEN};
 use crate::values::Streaming;
 use crate::{Error, Program, Result, Runner};
 
 /// The driver for executables that run on the CPU.
 const CPU: &str = "local-task";
+
+/// The least number of steps between two checkpoints.
+const CHECKPOINT_SPACING: u64 = 256;
 
 /// How to run captures.
 #[derive(Clone, Debug)]
@@ -63,6 +67,11 @@ pub struct Replay<'a> {
     pub(crate) files: ExternalFiles,
     /// The ids of the devices that cannot write files.
     pub(crate) staged: Vec<u64>,
+    /// Steps outside command buffers, far apart, at which the runner can report progress.
+    pub(crate) checkpoints: Vec<u64>,
+    /// What each kernel's name hints at, by index.
+    hints: Vec<Hint>,
+    unordered: OnceLock<Unordered>,
 }
 
 /// Changes to a replay that must not change a correct program's results.
@@ -90,7 +99,10 @@ impl Variant {
 impl<'a> Replay<'a> {
     /// Checks the capture, finds its files and chooses its devices. Nothing runs yet.
     pub fn new(capture: Capture<'a>, options: Options) -> Result<Self> {
-        let program = Program::of(&capture)?;
+        let program = Program::of(&capture);
+        if let Some(finding) = &program.blocker {
+            return Err(Error::Unfit(Box::new(finding.clone())));
+        }
         let mut caveats = Vec::new();
         let files = ExternalFiles::locate(&program, &options.locator, &mut caveats)?;
         let objects = &program.run.objects;
@@ -107,7 +119,20 @@ impl<'a> Replay<'a> {
         let staged = (ids.iter().zip(&devices))
             .filter_map(|(&id, device)| device.starts_with("vulkan").then_some(id))
             .collect();
+        let mut checkpoints = Vec::new();
+        for step in program.standalone_steps() {
+            if step >= checkpoints.last().unwrap_or(&0) + CHECKPOINT_SPACING {
+                checkpoints.push(step);
+            }
+        }
         Ok(Self {
+            checkpoints,
+            hints: objects
+                .kernels()
+                .iter()
+                .map(|kernel| Hint::of(&kernel.name))
+                .collect(),
+            unordered: OnceLock::new(),
             program,
             devices,
             caveats,
@@ -130,8 +155,21 @@ impl<'a> Replay<'a> {
         self.files.read_only.values().map(PathBuf::as_path)
     }
 
+    pub(crate) fn hint(&self, kernel: usize) -> &Hint {
+        &self.hints[kernel]
+    }
+
+    /// The groups that reordering works on. They grow with the steps, so they are made on demand.
+    pub(crate) fn unordered(&self) -> &Unordered {
+        self.unordered.get_or_init(|| {
+            let mut unordered = Unordered::default();
+            (self.program.unordered_groups()).for_each(|group| unordered.push(group));
+            unordered
+        })
+    }
+
     pub(crate) fn order(&self, variant: Variant) -> Order<'_> {
-        let serial = |swaps| Order::Serial(&self.program.unordered, swaps);
+        let serial = |swaps| Order::Serial(self.unordered(), swaps);
         variant.swaps.map_or(Order::Recorded, serial)
     }
 

@@ -9,7 +9,7 @@ use halscope_tensor::ShapedType;
 use crate::process::{Plan, Running, Saved};
 use crate::replay::Variant;
 use crate::tensors::type_of_result;
-use crate::{Basis, Read, Replay, Result, Values};
+use crate::{Basis, Readback, Replay, Result, Values};
 
 /// One result and its bytes.
 #[derive(Debug)]
@@ -17,7 +17,7 @@ pub struct Output<'r> {
     /// Its place among the results.
     pub index: usize,
     /// Where the host reads it.
-    pub read: &'r Read,
+    pub read: &'r Readback,
     /// Its bytes.
     pub values: Values,
 }
@@ -25,18 +25,18 @@ pub struct Output<'r> {
 impl<'a> Replay<'a> {
     /// Replays the whole capture as it is, and yields its results. An error is the last item.
     pub fn results(&self) -> impl Iterator<Item = Result<Output<'_>>> {
-        self.read_all(&self.program.reads, Variant::RECORDED)
+        self.read_all(&self.program.results, Variant::RECORDED)
     }
 
     /// A result's likely type: that of a kernel which may have written it, if one is of its size.
     pub fn type_of(&self, output: &Output<'_>) -> (ShapedType, Basis) {
-        let authors = output.read.authors.iter().rev();
-        type_of_result(authors.map(|&k| self.program.hint(k)), &output.values)
+        let authors = output.read.writers.iter().rev();
+        type_of_result(authors.map(|&k| self.hint(k)), &output.values)
     }
 
     pub(crate) fn read_all<'r>(
         &'r self,
-        reads: &'r [Read],
+        reads: &'r [Readback],
         variant: Variant,
     ) -> impl Iterator<Item = Result<Output<'r>>> {
         let mut reader = Reader {
@@ -58,7 +58,7 @@ impl<'a> Replay<'a> {
 
 struct Reader<'r, 'a> {
     replay: &'r Replay<'a>,
-    reads: &'r [Read],
+    reads: &'r [Readback],
     variant: Variant,
     next: usize,
     /// The runner, and the mark and place of each result that is still to come from it.

@@ -130,7 +130,7 @@ impl Replay<'_> {
         write: &Write,
         special: Special,
     ) -> Result<Vec<Held>> {
-        let named = &self.program.hint(dispatch.kernel).types;
+        let named = &self.hint(dispatch.kernel).types;
         let dtype_of = |binding: usize| match &named[..] {
             _ if write.basis == Basis::Given => write.ty.dtype(),
             each if each.len() == dispatch.bindings.len() => each[binding],

@@ -10,7 +10,7 @@ use halscope_hash::Digest;
 
 use crate::replay::Variant;
 use crate::tensors::{Snapshot, UNWRITTEN};
-use crate::{Dispatch, Error, Failure, Read, Replay, Result, Traced};
+use crate::{Dispatch, Error, Failure, Readback, Replay, Result, Traced};
 
 const BASELINE: Variant = Variant {
     poison: Some(UNWRITTEN),
@@ -22,9 +22,9 @@ const POISONS: [u8; 3] = [0x00, 0xff, 0x77];
 
 /// What shaking did and found.
 #[derive(Debug)]
-pub struct Shaken<'r> {
+pub struct Shaken {
     /// The bugs, at most one of each kind.
-    pub bugs: Vec<Bug<'r>>,
+    pub bugs: Vec<Bug>,
     /// How many results were watched.
     pub results: usize,
     /// Whether those were what the last dispatch wrote, because the host reads nothing.
@@ -35,13 +35,13 @@ pub struct Shaken<'r> {
 
 /// A change that mattered.
 #[derive(Debug)]
-pub struct Bug<'r> {
+pub struct Bug {
     /// The change.
     pub kind: BugKind,
     /// The first result that changed, or how the runner died.
     pub effect: Result<usize, Failure>,
     /// The first dispatch that wrote something else, if one was seen to.
-    pub first: Option<&'r Dispatch>,
+    pub first: Option<Dispatch>,
 }
 
 /// The kinds of [`Bug`].
@@ -57,15 +57,14 @@ pub enum BugKind {
 
 impl<'a> Replay<'a> {
     /// Shakes the capture. It is run `repeats` more times as it is.
-    pub fn shake(&self, repeats: u32) -> Result<Shaken<'_>> {
+    pub fn shake(&self, repeats: u32) -> Result<Shaken> {
         let program = &self.program;
-        let last = program
-            .dispatches
-            .last()
-            .filter(|_| program.reads.is_empty());
-        let reads = match last {
+        let last = (program.dispatch_count().checked_sub(1))
+            .and_then(|last| program.dispatch(last))
+            .filter(|_| program.results.is_empty());
+        let reads = match &last {
             Some(last) => Cow::Owned(self.reads_of(last)?),
-            None => Cow::Borrowed(&program.reads[..]),
+            None => Cow::Borrowed(&program.results[..]),
         };
         let shaker = Shaker {
             replay: self,
@@ -93,21 +92,21 @@ impl<'a> Replay<'a> {
             bugs,
             results: reads.len(),
             watched_last_dispatch: last.is_some(),
-            unordered_groups: program.unordered.groups(),
+            unordered_groups: self.unordered().groups(),
         })
     }
 
-    fn reads_of(&self, dispatch: &Dispatch) -> Result<Vec<Read>> {
-        let read = |span| Read {
+    fn reads_of(&self, dispatch: &Dispatch) -> Result<Vec<Readback>> {
+        let read = |span| Readback {
             step: dispatch.step,
             span,
-            authors: Vec::new(),
+            writers: Vec::new(),
         };
         Ok(self.written_by(dispatch)?.into_iter().map(read).collect())
     }
 }
 
-fn fingerprints(replay: &Replay<'_>, reads: &[Read], variant: Variant) -> Result<Vec<Digest>> {
+fn fingerprints(replay: &Replay<'_>, reads: &[Readback], variant: Variant) -> Result<Vec<Digest>> {
     let outputs = replay.read_all(reads, variant);
     outputs
         .map(|output| Ok(output?.values.fingerprint()))
@@ -116,12 +115,12 @@ fn fingerprints(replay: &Replay<'_>, reads: &[Read], variant: Variant) -> Result
 
 struct Shaker<'s, 'r, 'a> {
     replay: &'r Replay<'a>,
-    reads: &'s [Read],
+    reads: &'s [Readback],
     baseline: Vec<Digest>,
 }
 
 impl<'r> Shaker<'_, 'r, '_> {
-    fn nondeterminism(&self, variant: Variant, repeats: u32) -> Result<Option<Bug<'r>>> {
+    fn nondeterminism(&self, variant: Variant, repeats: u32) -> Result<Option<Bug>> {
         for _ in 0..repeats {
             if let Some(effect) = self.trial(variant)? {
                 return self.bug(BugKind::Nondeterminism, effect, [BASELINE; 2]);
@@ -130,7 +129,7 @@ impl<'r> Shaker<'_, 'r, '_> {
         Ok(None)
     }
 
-    fn uninitialised(&self) -> Result<Option<Bug<'r>>> {
+    fn uninitialised(&self) -> Result<Option<Bug>> {
         for byte in POISONS {
             let variant = Variant {
                 poison: Some(byte),
@@ -143,8 +142,8 @@ impl<'r> Shaker<'_, 'r, '_> {
         Ok(None)
     }
 
-    fn race(&self) -> Result<Option<Bug<'r>>> {
-        let unordered = &self.replay.program.unordered;
+    fn race(&self) -> Result<Option<Bug>> {
+        let unordered = self.replay.unordered();
         let after = |swaps| Variant {
             swaps: Some(swaps),
             ..BASELINE
@@ -182,7 +181,7 @@ impl<'r> Shaker<'_, 'r, '_> {
         kind: BugKind,
         effect: Result<usize, Failure>,
         variants: [Variant; 2],
-    ) -> Result<Option<Bug<'r>>> {
+    ) -> Result<Option<Bug>> {
         let first = self.first_affected(variants)?;
         Ok(Some(Bug {
             kind,
@@ -192,12 +191,12 @@ impl<'r> Shaker<'_, 'r, '_> {
     }
 
     /// Traces under both variants, up to a dispatch that writes something else or dies.
-    fn first_affected(&self, variants: [Variant; 2]) -> Result<Option<&'r Dispatch>> {
+    fn first_affected(&self, variants: [Variant; 2]) -> Result<Option<Dispatch>> {
         let program = &self.replay.program;
-        let all = || vec![true; program.dispatches.len()];
+        let all = || vec![true; program.dispatch_count() as usize];
         let [ours, theirs] = variants.map(|variant| self.replay.trace_variant(all(), variant));
         // The two may take a pair of dispatches in opposite orders.
-        let mut waiting: HashMap<u64, Traced<'r>> = HashMap::new();
+        let mut waiting: HashMap<u64, Traced> = HashMap::new();
         for traced in ours.zip(theirs).flat_map(|(ours, theirs)| [ours, theirs]) {
             let traced = match traced {
                 Ok(traced) => traced,

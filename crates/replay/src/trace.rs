@@ -13,9 +13,9 @@ use crate::{Dispatch, Replay, Result, Write};
 
 /// One dispatch, and what it did to memory.
 #[derive(Debug)]
-pub struct Traced<'r> {
+pub struct Traced {
     /// The dispatch.
-    pub dispatch: &'r Dispatch,
+    pub dispatch: Dispatch,
     /// The tensors that it changed, by buffer and offset.
     pub writes: Vec<Write>,
     /// All that it could have changed.
@@ -34,11 +34,11 @@ pub struct Tracer<'r, 'a> {
     /// The first place in execution order that no window has covered.
     place: u64,
     running: Option<Running<'r, 'a>>,
-    pending: VecDeque<Pending<'r>>,
+    pending: VecDeque<Pending>,
 }
 
-struct Pending<'r> {
-    dispatch: &'r Dispatch,
+struct Pending {
+    dispatch: Dispatch,
     mark: usize,
     /// Each range that it may write, before and after.
     ranges: Vec<(Saved, Saved)>,
@@ -68,8 +68,8 @@ impl<'a> Replay<'a> {
 
     /// The ranges of the tensors that one dispatch changes.
     pub(crate) fn written_by(&self, dispatch: &Dispatch) -> Result<Vec<Span>> {
-        let all = self.program.dispatches.iter();
-        let chosen = all.map(|other| other.index == dispatch.index).collect();
+        let all = 0..self.program.dispatch_count();
+        let chosen = all.map(|other| other == dispatch.index).collect();
         let traced = self.trace_variant(chosen, Variant::MARKED).next();
         let writes = traced.transpose()?.into_iter().flat_map(|t| t.writes);
         Ok(writes.map(|write| write.span).collect())
@@ -93,7 +93,7 @@ impl<'r> Tracer<'r, '_> {
         (self.left, self.running) = (0, None);
     }
 
-    fn advance(&mut self) -> Result<Option<Traced<'r>>> {
+    fn advance(&mut self) -> Result<Option<Traced>> {
         if self.pending.is_empty() {
             self.running = None;
             self.start_window()?;
@@ -102,7 +102,7 @@ impl<'r> Tracer<'r, '_> {
             return Ok(None);
         };
         running.wait(next.mark)?;
-        let named = self.replay.program.hint(next.dispatch.kernel);
+        let named = self.replay.hint(next.dispatch.kernel);
         let given = self.given.as_ref().map(|ty| Hint::given(ty, named));
         let hint = given.as_ref().unwrap_or(named);
         let mut traced = Traced {
@@ -116,7 +116,9 @@ impl<'r> Tracer<'r, '_> {
                 before: running.values(before),
                 after: running.values(after),
             };
-            traced.writes.extend(snapshot.writes(next.dispatch, hint));
+            traced
+                .writes
+                .extend(snapshot.writes(&traced.dispatch, hint));
             traced.snapshots.push(snapshot);
         }
         Ok(Some(traced))
@@ -132,8 +134,9 @@ impl<'r> Tracer<'r, '_> {
         let mut follows_mark = false;
         while self.pending.len() < self.left {
             let step = order.step_in_place_of(self.place);
-            let writes = &program.writes[step as usize];
+            let writes = program.writes(step);
             let chosen = (program.dispatch_at(step)).filter(|d| self.chosen[d.index as usize]);
+            let is_chosen = chosen.is_some();
             if let Some(dispatch) = chosen {
                 let known: Vec<_> = writes.iter().map(|&span| current.find(span)).collect();
                 let cost = |(span, known): (&Span, &Option<_>)| {
@@ -163,7 +166,7 @@ impl<'r> Tracer<'r, '_> {
             } else {
                 writes.iter().for_each(|&span| current.forget(span));
             }
-            follows_mark = chosen.is_some();
+            follows_mark = is_chosen;
             self.place += 1;
         }
         self.running = Some(plan.start(self.variant, true)?);
@@ -172,7 +175,7 @@ impl<'r> Tracer<'r, '_> {
 }
 
 impl<'r> Iterator for Tracer<'r, '_> {
-    type Item = Result<Traced<'r>>;
+    type Item = Result<Traced>;
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.left == 0 {

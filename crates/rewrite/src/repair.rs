@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use halscope_analysis::check::{Damage, FileCheck, check};
-use halscope_analysis::{Code, Finding, Run};
+use halscope_analysis::{Code, Extent, Finding, Run};
 use halscope_capture::{Capture, Error, Record};
 
 use crate::emit::{self, Emitter, Start};
@@ -29,10 +29,8 @@ impl Repair {
     /// Decides what to keep. Nothing is dropped yet.
     pub(crate) fn assess<'a>(capture: &Capture<'a>) -> (Self, Run<'a>) {
         let (findings, run) = check(capture, FileCheck::Skip);
-        let stops_short = run.damage.is_some() || capture.declared_length().is_none();
-        let kept = (findings.errors())
-            .find(|finding| stops_short && finding.code == Code::NeverSignalled)
-            .map_or(run.records, |wait| wait.place.record);
+        let extent = Extent::of(capture, &run, &findings);
+        let kept = extent.records;
         let remaining = (findings.errors())
             .find(|finding| finding.code != Code::Damaged && finding.place.record < kept);
         let size = capture.bytes().len() as u64;
@@ -53,7 +51,7 @@ impl Repair {
             kept,
             stranded: run.records - kept,
             dropped_bytes: size - end.unwrap_or(size),
-            added_device: stops_short && run.objects.devices().is_empty(),
+            added_device: extent.is_torn && run.objects.devices().is_empty(),
             remaining: remaining.cloned(),
         };
         (repair, run)

@@ -13,7 +13,7 @@ use crate::{Kernel, Objects, align, unnumbered};
 /// A kernel that is dispatched. One that is loaded several times counts once.
 #[derive(Clone, Debug)]
 pub struct KernelUse {
-    /// Its name, which format 1.0 has only within the executable.
+    /// Its name.
     pub name: String,
     /// The first of [`Objects::kernels`] that it stands for.
     pub index: usize,
@@ -78,8 +78,7 @@ pub(super) fn dispatched(
 
 fn describe<'a>(kernel: &Kernel<'a>, objects: &Objects<'a>, whole: Option<Digest>) -> KernelUse {
     let compiled = kernel.compiled(objects);
-    let recorded = (kernel.function.filter(|f| !f.name.is_empty())).map(|_| &*kernel.name);
-    let name = recorded.or(compiled.map(|k| &*k.name).filter(|name| !name.is_empty()));
+    let name = kernel.is_named.then_some(&*kernel.name);
     let code = compiled.and_then(|compiled| compiled.code.as_deref());
 
     let mut digest = Fingerprinter::new();
@@ -96,7 +95,7 @@ fn describe<'a>(kernel: &Kernel<'a>, objects: &Objects<'a>, whole: Option<Digest
         digest.update(&kernel.ordinal.to_le_bytes());
     }
     KernelUse {
-        name: name.unwrap_or(&kernel.name).to_owned(),
+        name: kernel.name.to_string(),
         index: kernel.index,
         dispatches: 0,
         code_size: code.map(|code| code.len() as u64),

@@ -6,16 +6,13 @@ use indexmap::IndexSet;
 
 use super::kernels::{Dispatched, dispatched};
 use crate::{
-    Action, Event, File, Memory, Objects, Role, Run, Severity, Span, Step, StepKind, Supply,
-    interpret,
+    Action, Crossing, Event, File, Memory, Objects, Role, Run, Severity, Span, Step, StepKind,
+    Supply, Traffic, interpret,
 };
 
 /// How many steps and ranges together are kept. Submitting a long command buffer many times lets
 /// a small file execute any number.
-const MOST_ENTRIES: usize = 1 << 26;
-
-/// The memory type bit of a buffer that lives on the host.
-const HOST_LOCAL: u32 = 1 << 6;
+const MAX_ENTRIES: usize = 1 << 26;
 
 /// Stands for a buffer that does not exist.
 pub(super) const NO_BUFFER: u32 = u32::MAX;
@@ -31,7 +28,7 @@ pub trait Fingerprints {
 
 /// A capture executes more than can be held for comparing.
 #[derive(Debug, thiserror::Error)]
-#[error("it is too long to compare: the limit is {MOST_ENTRIES} steps and ranges together")]
+#[error("it is too long to compare: the limit is {MAX_ENTRIES} steps and ranges together")]
 pub struct TooLong;
 
 /// What a step does, free of ids. A loop repeats a few of these, so each is stored once.
@@ -227,8 +224,7 @@ struct Reader<'a> {
     concurrent: bool,
     /// The steps that fill an imported buffer, with its bytes.
     imports: Vec<(usize, &'a [u8])>,
-    /// The range of the last step, if that was a host read.
-    just_read: Option<Span>,
+    traffic: Traffic<'a>,
     /// Room for a step's ranges.
     ranges: Vec<(u64, u64)>,
     devices: foldhash::HashMap<u64, usize>,
@@ -245,13 +241,27 @@ impl<'a> Reader<'a> {
         data: &mut impl Fingerprints,
     ) -> Result<(), TooLong> {
         match event {
-            Event::Step(_) if self.rows.len() + self.buffers.len() > MOST_ENTRIES => {
+            Event::Step(_) if self.rows.len() + self.buffers.len() > MAX_ENTRIES => {
                 return Err(TooLong);
             }
-            Event::Step(step) => {
-                let action = self.copy_by_host(step).unwrap_or(step.action);
-                self.step(&Step { action, ..*step }, objects, data);
-            }
+            Event::Step(step) => match self.traffic.step(step, objects) {
+                // Later versions of IREE have the device make this copy.
+                Some(Crossing::HostCopy { source, target }) => {
+                    self.silence_last_step();
+                    let action = Action::Copy { source, target };
+                    self.step(&Step { action, ..*step }, None, objects, data);
+                }
+                Some(Crossing::RepeatedRead) => {
+                    self.step(step, None, objects, data);
+                    self.silence_last_step();
+                }
+                Some(Crossing::FedBack(supply)) => {
+                    self.attach_data(&supply, objects, data);
+                    self.step(step, None, objects, data);
+                }
+                Some(Crossing::Supply(supply)) => self.step(step, Some(&supply), objects, data),
+                None => self.step(step, None, objects, data),
+            },
             Event::Submit(submission) => {
                 let unmet = submission.waits.iter().filter(|wait| {
                     (objects.semaphore(wait.semaphore())).is_some_and(|now| now < wait.value())
@@ -267,24 +277,35 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// IREE 3.12 reads a result back by mapping it and a fresh buffer of the host's, where later
-    /// versions have the device copy it. This is that copy, if `step` is the host's write.
-    fn copy_by_host<'e>(&mut self, step: &Step<'e, 'a>) -> Option<Action<'e, 'a>> {
-        let (Action::HostWrite { target, .. }, Some(source), [.., allocation, read]) =
-            (step.action, self.just_read, &mut self.rows[..])
-        else {
-            return None;
-        };
-        let allocation = &self.operations[allocation.operation as usize];
-        let is_staged = matches!(allocation.detail, Detail::MemoryType(t) if t & HOST_LOCAL != 0)
-            && allocation.ranges == [(target.offset, target.length)];
-        (is_staged && source.length == target.length && source.buffer != target.buffer).then(|| {
-            read.part = Part::Silent;
-            Action::Copy { source, target }
-        })
+    fn silence_last_step(&mut self) {
+        if let Some(row) = self.rows.last_mut() {
+            row.part = Part::Silent;
+        }
     }
 
-    fn step(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>, data: &mut impl Fingerprints) {
+    /// Has an earlier step compared by the data that it turns out to supply.
+    fn attach_data(
+        &mut self,
+        supply: &Supply<'a>,
+        objects: &Objects<'a>,
+        data: &mut impl Fingerprints,
+    ) {
+        let detail = self.supplied(supply, objects, data);
+        let row = &mut self.rows[supply.step as usize];
+        let operation = Operation {
+            detail,
+            ..self.operations[row.operation as usize].clone()
+        };
+        row.operation = self.operations.insert_full(operation).0 as u32;
+    }
+
+    fn step(
+        &mut self,
+        step: &Step<'_, 'a>,
+        supply: Option<&Supply<'a>>,
+        objects: &Objects<'a>,
+        data: &mut impl Fingerprints,
+    ) {
         self.memory.apply(step);
         let first_buffer = self.buffers.len() as u32;
         let mut ranges = std::mem::take(&mut self.ranges);
@@ -298,13 +319,15 @@ impl<'a> Reader<'a> {
             kind: step.action.kind(),
             device: self.device(step.device, objects),
             ranges,
-            detail: self.detail(step, objects, data),
+            detail: match supply {
+                Some(supply) => self.supplied(supply, objects, data),
+                None => Self::detail(step, objects),
+            },
         };
         let index = (self.operations.get_index_of(&operation))
             .unwrap_or_else(|| self.operations.insert_full(operation.clone()).0);
         self.ranges = operation.ranges;
 
-        let read_before = self.just_read.take();
         let (mut part, mut dispatch) = (Part::Work, 0);
         match step.action {
             // A second release, or an allocation under an id that is taken, is of no lifetime.
@@ -328,12 +351,6 @@ impl<'a> Reader<'a> {
                     .is_some_and(|row| row.record == step.record)
                 {
                     self.imports.push((self.rows.len(), data));
-                }
-            }
-            Action::HostRead { source } => {
-                self.just_read = Some(source);
-                if read_before == self.just_read {
-                    part = Part::Silent;
                 }
             }
             Action::Dispatch(launch) => {
@@ -360,19 +377,21 @@ impl<'a> Reader<'a> {
         self.devices.get(&id).copied()
     }
 
-    fn detail(
+    fn supplied(
         &mut self,
-        step: &Step<'_, 'a>,
+        supply: &Supply<'a>,
         objects: &Objects<'a>,
         data: &mut impl Fingerprints,
     ) -> Detail<'a> {
-        if let Some(supply) = Supply::of(step, objects) {
-            return Detail::Data {
-                role: supply.role,
-                fingerprint: self.fingerprint(&supply, objects, data),
-                file: (supply.file).map(|(id, offset)| place(objects.file(id), offset)),
-            };
+        Detail::Data {
+            role: supply.role,
+            fingerprint: self.fingerprint(supply, objects, data),
+            file: (supply.file).map(|(id, offset)| place(objects.file(id), offset)),
         }
+    }
+
+    /// The detail of a step that supplies no data.
+    fn detail(step: &Step<'_, 'a>, objects: &Objects<'a>) -> Detail<'a> {
         match step.action {
             Action::Allocate { request, .. } => Detail::MemoryType(request.memory_type),
             Action::Fill { pattern, .. } => Detail::Pattern(pattern),

@@ -7,14 +7,9 @@ use halscope_capture::{ObjectType, Operation, Payload, RecordHeader};
 
 use super::resolve::Subject;
 use super::{Flow, Interpreter, Sink};
+use crate::hal::DispatchFlags;
 use crate::objects::{New, Recording};
 use crate::{Action, Code, CommandBuffer, Event, Launch, Place, Span};
-
-/// The dispatch flags that take the workgroup count from a buffer.
-const INDIRECT_COUNT: u32 = 0b11;
-
-/// The dispatch flags under which arguments do not follow the kernel's layout.
-const CUSTOM_ARGUMENTS: u32 = 0b1_1100;
 
 impl<'a> Interpreter<'a> {
     pub(super) fn create_command_buffer(
@@ -119,7 +114,9 @@ impl<'a> Interpreter<'a> {
                     listed.len()
                 ),
             ),
-            (Some(function), _) if dispatch.flags & CUSTOM_ARGUMENTS == 0 => {
+            (Some(function), _)
+                if !DispatchFlags::from_bits_retain(dispatch.flags).has_custom_arguments() =>
+            {
                 let (bindings, constants) = (function.binding_count, function.constant_count);
                 if found == (bindings.into(), 4 * usize::from(constants)) {
                     return index;
@@ -167,15 +164,16 @@ impl<'a> Interpreter<'a> {
             bindings.push(self.resolve(binding, Subject::Binding(index)));
         }
         self.bindings = bindings;
-        let workgroups_from = if command.flags & INDIRECT_COUNT == 0 {
-            for count in command.workgroup_count {
-                self.check_wrapped("a workgroup count", count.into());
-            }
-            None
-        } else {
-            let what = Subject::Named("the workgroup count");
-            Some(self.resolve(&command.workgroup_count_ref, what))
-        };
+        let workgroups_from =
+            if !DispatchFlags::from_bits_retain(command.flags).has_indirect_count() {
+                for count in command.workgroup_count {
+                    self.check_wrapped("a workgroup count", count.into());
+                }
+                None
+            } else {
+                let what = Subject::Named("the workgroup count");
+                Some(self.resolve(&command.workgroup_count_ref, what))
+            };
         self.deliver_findings(sink)?;
         let launch = Launch {
             index: self.dispatches,

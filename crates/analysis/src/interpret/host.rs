@@ -8,14 +8,9 @@ use halscope_capture::{FileReference, FileValidation, ObjectType, Operation, Rec
 
 use super::resolve::Subject;
 use super::{Flow, Interpreter, Sink};
+use crate::hal::{BufferUsage, MemoryAccess, MemoryType};
 use crate::objects::New;
 use crate::{Action, Buffer, Code, File, Span};
-
-/// The access bits that let a mapping be read: `READ` and `ANY`.
-const READABLE: u16 = 1 | 1 << 5;
-
-/// The usage bit that the compiler gives to the buffers of a program's constants.
-const IMMUTABLE: u32 = 1 << 19;
 
 /// The only kind of external memory that can be replayed.
 const HOST_ALLOCATION: u32 = 1;
@@ -68,13 +63,17 @@ impl<'a> Interpreter<'a> {
     pub(super) fn allocate(&mut self, id: u64, request: &Allocation, sink: Sink<'_, 'a>) -> Flow {
         self.approach_step(self.place.record);
         self.check_wrapped("an allocation size", request.size);
+        let usage = BufferUsage::from_bits_retain(request.usage);
+        let bindable = BufferUsage::DISPATCH_STORAGE | BufferUsage::DISPATCH_INDIRECT_PARAMETERS;
         let buffer = Buffer {
             id,
             size: request.size,
             allocated: self.steps,
             released: None,
             queued: self.submission.is_some(),
-            constant: request.usage & IMMUTABLE != 0,
+            constant: usage.contains(BufferUsage::SHARING_IMMUTABLE),
+            staging: MemoryType::from_bits_retain(request.memory_type).is_host_local()
+                && !usage.intersects(bindable),
             allocation_record: self.place.record,
             release_record: 0,
         };
@@ -110,7 +109,7 @@ impl<'a> Interpreter<'a> {
         sink: Sink<'_, 'a>,
     ) -> Flow {
         self.flushed = None;
-        if range.access & READABLE == 0 {
+        if !MemoryAccess::from_bits_retain(range.access).is_readable() {
             return Ok(());
         }
         self.approach_step(self.place.record);

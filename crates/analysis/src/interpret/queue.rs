@@ -5,11 +5,9 @@ use halscope_capture::{FileReference, ObjectType, Payload, RecordHeader};
 
 use super::resolve::Subject;
 use super::{Flow, Interpreter, Sink};
+use crate::hal::CommandBufferMode;
 use crate::objects::Recording;
 use crate::{Action, Code, Event, Place, Span, Submission};
-
-/// The mode bit of a command buffer that may be submitted only once.
-const ONE_SHOT: u32 = 1;
 
 impl<'a> Interpreter<'a> {
     /// Runs one queue operation from its waits to its signals.
@@ -89,7 +87,10 @@ impl<'a> Interpreter<'a> {
                 created,
                 "it is created",
             );
-        } else if command_buffer.object.mode & ONE_SHOT != 0 && first != self.place.record {
+        } else if CommandBufferMode::from_bits_retain(command_buffer.object.mode)
+            .contains(CommandBufferMode::ONE_SHOT)
+            && first != self.place.record
+        {
             let message = format!("command buffer {id} is one-shot, but is submitted again");
             let first = Place::record(first);
             self.report_pair(

@@ -1,4 +1,5 @@
 //! The interpreter and the checks, on captures that are built to show one thing each.
 
 mod check;
+mod program;
 mod steps;

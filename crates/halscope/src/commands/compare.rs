@@ -76,12 +76,12 @@ impl Args {
 }
 
 /// Whether both ran to their ends, and the inputs, every pair of dispatches and the results agree.
-pub(super) fn agrees(found: &Comparison<'_>, [a, b]: Sides<'_, '_>) -> bool {
+pub(super) fn agrees(found: &Comparison, [a, b]: Sides<'_, '_>) -> bool {
     found.failure.is_none()
         && found.inputs.is_empty()
         && found.first().is_none()
         && found.outputs.iter().all(OutputPair::agrees)
-        && a.program.reads.len() == b.program.reads.len()
+        && a.program.results.len() == b.program.results.len()
 }
 
 fn lengths_text([a, b]: [u64; 2]) -> String {
@@ -117,7 +117,7 @@ pub(super) fn input_text(difference: &InputDifference) -> String {
     }
 }
 
-fn inputs(found: &Comparison<'_>, _: Sides<'_, '_>) -> Section {
+fn inputs(found: &Comparison, _: Sides<'_, '_>) -> Section {
     let mut section = Section::new("Inputs");
     if found.inputs.is_empty() {
         section.line("the same");
@@ -135,10 +135,10 @@ fn inputs(found: &Comparison<'_>, _: Sides<'_, '_>) -> Section {
     section
 }
 
-fn dispatches(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
+fn dispatches(found: &Comparison, sides: Sides<'_, '_>) -> Section {
     let mut section = Section::new("Dispatches");
     let [a, b] = sides.map(|side| {
-        let count = Count(side.program.dispatches.len() as u64);
+        let count = Count(side.program.dispatch_count());
         format!("{count} on {}", side.devices.join(" and "))
     });
     let differing = found.pairs.iter().filter(|pair| !pair.agrees()).count();
@@ -150,7 +150,7 @@ fn dispatches(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
     let errors = found.pairs.iter().filter_map(|pair| {
         Some((
             pair.mismatch.as_ref()?.difference.max_error,
-            pair.dispatches[0],
+            &pair.dispatches[0],
         ))
     });
     match errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -166,7 +166,7 @@ fn dispatches(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
     section
 }
 
-fn first(found: &Comparison<'_>, [a, b]: Sides<'_, '_>) -> Section {
+fn first(found: &Comparison, [a, b]: Sides<'_, '_>) -> Section {
     let mut section = Section::new("First");
     if let Some(Pair {
         dispatches: [ours, theirs],
@@ -190,10 +190,10 @@ fn first(found: &Comparison<'_>, [a, b]: Sides<'_, '_>) -> Section {
 }
 
 /// The pairs from the first that differs, evenly thinned out to the last.
-fn growth(found: &Comparison<'_>, [a, _]: Sides<'_, '_>) -> Section {
+fn growth(found: &Comparison, [a, _]: Sides<'_, '_>) -> Section {
     let mut section = Section::new("Growth");
     let later: Vec<(&Dispatch, &Mismatch)> = (found.pairs.iter().skip_while(|pair| pair.agrees()))
-        .filter_map(|pair| Some((pair.dispatches[0], pair.mismatch.as_ref()?)))
+        .filter_map(|pair| Some((&pair.dispatches[0], pair.mismatch.as_ref()?)))
         .collect();
     if later.len() < 2 {
         return section;
@@ -225,22 +225,22 @@ fn growth(found: &Comparison<'_>, [a, _]: Sides<'_, '_>) -> Section {
     section
 }
 
-fn unpaired(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
+fn unpaired(found: &Comparison, sides: Sides<'_, '_>) -> Section {
     let mut section = Section::new("Unpaired");
     if found.unpaired.iter().any(|side| !side.is_empty()) {
         section.line("these could not be paired: the other side is fused or laid out differently");
     }
     for ((name, replay), dispatches) in SIDES.into_iter().zip(sides).zip(&found.unpaired) {
         let row =
-            |dispatch: &&Dispatch| [Cell::new(name), Cell::new(replay.step_text(dispatch.step))];
+            |dispatch: &Dispatch| [Cell::new(name), Cell::new(replay.step_text(dispatch.step))];
         section.rows(ROWS, dispatches.iter().map(row));
     }
     section
 }
 
-fn outputs(found: &Comparison<'_>, sides: Sides<'_, '_>) -> Section {
+fn outputs(found: &Comparison, sides: Sides<'_, '_>) -> Section {
     let mut section = Section::new("Results");
-    match sides.map(|side| side.program.reads.len()) {
+    match sides.map(|side| side.program.results.len()) {
         [0, 0] => section.line("none: the host reads nothing back"),
         [a, b] if a != b => {
             let results = plural(a, "result");
@@ -311,12 +311,12 @@ struct SideFailureJson<'r> {
 }
 
 impl<'r> CompareJson<'r> {
-    fn new(found: &Comparison<'_>, sides: Sides<'r, '_>) -> Self {
+    fn new(found: &Comparison, sides: Sides<'r, '_>) -> Self {
         let difference = |mismatch: &Option<Mismatch>| {
             (mismatch.as_ref()).map(|found| DifferenceJson::new(&found.difference, &found.ty))
         };
-        let pair = |pair: &Pair<'_>| PairJson {
-            dispatches: BothJson::from_fn(|side| sides[side].dispatch_json(pair.dispatches[side])),
+        let pair = |pair: &Pair| PairJson {
+            dispatches: BothJson::from_fn(|side| sides[side].dispatch_json(&pair.dispatches[side])),
             agrees: pair.agrees(),
             difference: difference(&pair.mismatch),
         };
@@ -328,7 +328,7 @@ impl<'r> CompareJson<'r> {
         Self {
             agrees: agrees(found, sides),
             input_differences: found.inputs.iter().map(input_text).collect(),
-            first: (found.first()).map(|pair| sides[0].dispatch_json(pair.dispatches[0])),
+            first: (found.first()).map(|pair| sides[0].dispatch_json(&pair.dispatches[0])),
             pairs: found.pairs.iter().map(pair).collect(),
             unpaired: BothJson::from_fn(|side| {
                 let dispatches = found.unpaired[side].iter();

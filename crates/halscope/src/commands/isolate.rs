@@ -46,17 +46,17 @@ impl Args {
         let program = &replay.program;
         let by_index = self
             .dispatch
-            .and_then(|index| program.dispatches.get(index));
+            .and_then(|index| program.dispatch(index as u64));
         let Some(dispatch) = by_index.or_else(|| program.dispatch_at(self.step?)) else {
             bail!(
                 "{}: there is no such dispatch; it has {}, counted from 0, and `halscope steps` \
                  lists them",
                 file.name(),
-                plural(program.dispatches.len(), "dispatch")
+                plural(program.dispatch_count(), "dispatch")
             );
         };
         let mut output = file.create_capture(&self.out, self.force, &replay.inputs())?;
-        let isolated = replay.isolate(dispatch, &mut output);
+        let isolated = replay.isolate(&dispatch, &mut output);
         let (results, failure) = isolated.map_err(|error| replay.explain(error))?;
         replay.clear();
         let length = output.commit()?;

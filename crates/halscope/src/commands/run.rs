@@ -87,7 +87,7 @@ impl Args {
             .map(|(bytes, path)| npy::read(bytes).with_context(|| path.display().to_string()))
             .transpose()?;
         let replay = self.runner.prepare(&file)?;
-        let count = replay.program.reads.len();
+        let count = replay.program.results.len();
         let chosen = self.chosen(&replay, expected.as_ref())?;
         let mut inputs = replay.inputs();
         inputs.extend(self.expect.as_deref());
@@ -162,7 +162,7 @@ impl Args {
                 out,
                 "Ran {}. The host reads nothing back, so there are no results; `halscope trace` \
                  shows what the dispatches write.",
-                plural(replay.program.dispatches.len(), "dispatch")
+                plural(replay.program.dispatch_count(), "dispatch")
             )?;
         }
         Ok(replay.finish(out, error)?.max(Outcome::found_if(differs)))
@@ -177,7 +177,7 @@ impl Args {
         if self.output.is_none() && self.given.is_none() && expected.is_none() {
             return Ok(None);
         }
-        let reads = &replay.program.reads;
+        let reads = &replay.program.results;
         ensure!(
             !reads.is_empty(),
             "the host reads nothing back in this capture, so it has no results"

@@ -72,7 +72,7 @@ fn kind_name(kind: BugKind) -> &'static str {
     }
 }
 
-fn message(bug: &Bug<'_>, replay: &Replaying<'_>) -> String {
+fn message(bug: &Bug, replay: &Replaying<'_>) -> String {
     let effect = match &bug.effect {
         Ok(index) => format!("result {index} changes"),
         Err(failure) => replay.failure_text(failure),
@@ -88,7 +88,7 @@ fn message(bug: &Bug<'_>, replay: &Replaying<'_>) -> String {
     }
 }
 
-fn print(out: &mut Out, shaken: &Shaken<'_>, replay: &Replaying<'_>) -> Result<()> {
+fn print(out: &mut Out, shaken: &Shaken, replay: &Replaying<'_>) -> Result<()> {
     for bug in &shaken.bugs {
         let kind = paint(ERROR, kind_name(bug.kind));
         writeln!(out, "{kind}: {}", Safe(message(bug, replay)))?;
@@ -100,7 +100,7 @@ fn print(out: &mut Out, shaken: &Shaken<'_>, replay: &Replaying<'_>) -> Result<(
             )?;
             writeln!(out, "    and before {}", Safe(replay.step_text(second)))?;
         }
-        let first = match (bug.first, bug.kind) {
+        let first = match (bug.first.as_ref(), bug.kind) {
             (Some(dispatch), _) => replay.step_text(dispatch.step),
             (None, BugKind::Nondeterminism) => "unknown; it does not show when stepping".to_owned(),
             (None, _) => "no dispatch; copies alone carry it to the result".to_owned(),
@@ -143,11 +143,14 @@ struct BugJson<'r> {
 }
 
 impl<'r> BugJson<'r> {
-    fn new(bug: &Bug<'_>, replay: &'r Replaying<'_>) -> Self {
+    fn new(bug: &Bug, replay: &'r Replaying<'_>) -> Self {
         Self {
             code: kind_name(bug.kind),
             message: message(bug, replay),
-            first: bug.first.map(|dispatch| replay.dispatch_json(dispatch)),
+            first: bug
+                .first
+                .as_ref()
+                .map(|dispatch| replay.dispatch_json(dispatch)),
             pair: match bug.kind {
                 BugKind::Race(a, b) => Some([a, b].map(|step| replay.step_json(step))),
                 _ => None,

@@ -96,7 +96,7 @@ impl Args {
             chosen > 0 || selector.is_everything(),
             "{}: the selector matches none of its {}; --kernel takes whole names, or a pattern such as '*matmul*'",
             file.name(),
-            plural(replay.program.dispatches.len(), "dispatch")
+            plural(replay.program.dispatch_count(), "dispatch")
         );
 
         let (mut stopped, mut error) = (false, None);
@@ -108,12 +108,12 @@ impl Args {
             if let Some(stop) = &mut stop {
                 tracer.stop();
                 let (write, special) = (&traced.writes[stop.write], stop.sought.special());
-                let held = replay.held_before(traced.dispatch, write, special);
+                let held = replay.held_before(&traced.dispatch, write, special);
                 stop.held = held.map_err(|error| replay.explain(error))?;
                 stopped = true;
             }
             let paths = match &mut folder {
-                Some(folder) => save(folder, &traced, replay.program.dispatches.len())?,
+                Some(folder) => save(folder, &traced, replay.program.dispatch_count() as usize)?,
                 None => Vec::new(),
             };
             if self.json {
@@ -143,7 +143,7 @@ impl Args {
     }
 }
 
-fn search(traced: &Traced<'_>, sought: &[Sought]) -> Option<Stop> {
+fn search(traced: &Traced, sought: &[Sought]) -> Option<Stop> {
     sought.iter().find_map(|&sought| {
         traced.writes.iter().enumerate().find_map(|(index, write)| {
             Some(Stop {
@@ -156,7 +156,7 @@ fn search(traced: &Traced<'_>, sought: &[Sought]) -> Option<Stop> {
     })
 }
 
-fn save(folder: &mut OutputFolder, traced: &Traced<'_>, dispatches: usize) -> Result<Vec<PathBuf>> {
+fn save(folder: &mut OutputFolder, traced: &Traced, dispatches: usize) -> Result<Vec<PathBuf>> {
     let (index, digits) = (traced.dispatch.index, (dispatches - 1).to_string().len());
     let paths = traced.writes.iter().enumerate().map(|(number, write)| {
         let name = match traced.writes.len() {
@@ -193,14 +193,9 @@ pub(super) fn note(write: &Write, stats: &Stats) -> Option<String> {
     })
 }
 
-fn print(
-    out: &mut Out,
-    replay: &Replaying<'_>,
-    traced: &Traced<'_>,
-    paths: &[PathBuf],
-) -> Result<()> {
-    let Dispatch { index, step, .. } = *traced.dispatch;
-    let name = paint(NAME, Safe(replay.program.kernel_name(traced.dispatch)));
+fn print(out: &mut Out, replay: &Replaying<'_>, traced: &Traced, paths: &[PathBuf]) -> Result<()> {
+    let Dispatch { index, step, .. } = traced.dispatch;
+    let name = paint(NAME, Safe(replay.program.kernel_name(&traced.dispatch)));
     writeln!(
         out,
         "#{index} {name}  {}",
@@ -228,13 +223,8 @@ fn print(
     Ok(())
 }
 
-fn print_stop(
-    out: &mut Out,
-    replay: &Replaying<'_>,
-    traced: &Traced<'_>,
-    stop: &Stop,
-) -> Result<()> {
-    let (dispatch, write) = (traced.dispatch, &traced.writes[stop.write]);
+fn print_stop(out: &mut Out, replay: &Replaying<'_>, traced: &Traced, stop: &Stop) -> Result<()> {
+    let (dispatch, write) = (&traced.dispatch, &traced.writes[stop.write]);
     let (noun, objects) = (stop.sought.noun(), &replay.program.run.objects);
     let source = source_line(&objects.kernels()[dispatch.kernel], objects);
     writeln!(
@@ -328,7 +318,7 @@ struct HeldJson {
 impl<'r> LineJson<'r> {
     fn new(
         replay: &'r Replaying<'_>,
-        traced: &Traced<'_>,
+        traced: &Traced,
         paths: &[PathBuf],
         stop: Option<&Stop>,
     ) -> Self {
@@ -354,7 +344,7 @@ impl<'r> LineJson<'r> {
             offset: held.offset,
         };
         Self {
-            dispatch: replay.dispatch_json(traced.dispatch),
+            dispatch: replay.dispatch_json(&traced.dispatch),
             writes: writes.collect(),
             stop: stop.map(|stop| StopJson {
                 at: stop.sought,

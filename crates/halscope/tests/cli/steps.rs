@@ -67,10 +67,13 @@ fn text_has_a_line_for_each_step_and_push_constants() {
 }
 
 #[test]
-fn format_1_names_a_kernel_by_executable_and_ordinal() {
+fn format_1_takes_kernel_names_from_the_executable_and_selects_by_them() {
+    let name = &steps("mlp", "--dispatch 1")[0]["kernel"];
+    let chosen = steps("mlp-v1", &format!("--kernel {}", name.as_str().unwrap()));
+    assert_eq!(chosen.len(), 1);
     assert_eq!(
-        steps("mlp-v1", "--dispatch 1")[0]["kernel"],
-        "executable4:1"
+        (&chosen[0]["kernel"], &chosen[0]["dispatch"]),
+        (name, &1.into())
     );
 }
 

@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
+use halscope_analysis::{Role, Supply};
 use halscope_hash::{Digest, Fingerprinter};
 
 use crate::Replay;
-use crate::program::Input;
 
 const PIECE: usize = 8 << 20;
 
@@ -37,11 +37,13 @@ pub(super) fn compare(a: &Replay<'_>, b: &Replay<'_>) -> io::Result<Vec<InputDif
     let mut differences = Vec::new();
     let [writes_a, writes_b] = [host_writes(a), host_writes(b)];
     for (index, (ours, theirs)) in writes_a.iter().zip(&writes_b).enumerate() {
-        if ours.length != theirs.length || fingerprint(a, ours)? != fingerprint(b, theirs)? {
+        if ours.target.length != theirs.target.length
+            || fingerprint(a, ours)? != fingerprint(b, theirs)?
+        {
             differences.push(InputDifference::Host {
                 index,
                 steps: [ours.step, theirs.step],
-                lengths: [ours.length, theirs.length],
+                lengths: [ours.target.length, theirs.target.length],
             });
         }
     }
@@ -51,15 +53,15 @@ pub(super) fn compare(a: &Replay<'_>, b: &Replay<'_>) -> io::Result<Vec<InputDif
 
     // Compilers may load parameters in another order, or lay them out otherwise.
     let [reads_a, reads_b] = [parameter_reads(a), parameter_reads(b)];
-    let same = |key: &dyn Fn(&Replay<'_>, &Input<'_>) -> _| {
+    let same = |key: &dyn Fn(&Replay<'_>, &Supply<'_>) -> _| {
         let keys_a = reads_a.iter().map(|read| key(a, read));
         keys_a.eq(reads_b.iter().map(|read| key(b, read)))
     };
-    let same_sizes = same(&|_, read| (read.length, None));
-    let same_files = reads_a.iter().all(|read| read.data.is_none())
+    let same_sizes = same(&|_, read| (read.target.length, None));
+    let same_files = reads_a.iter().all(|read| read.bytes.is_none())
         && same(&|replay, read| {
             let place = |(id, offset)| (replay.files.read_only.get(&id).cloned(), offset);
-            (read.length, read.file.map(place))
+            (read.target.length, read.file.map(place))
         });
     if same_sizes && !same_files {
         let theirs = reads_b.iter().map(|read| fingerprint(b, read));
@@ -76,27 +78,27 @@ pub(super) fn compare(a: &Replay<'_>, b: &Replay<'_>) -> io::Result<Vec<InputDif
     Ok(differences)
 }
 
-fn host_writes<'a>(replay: &Replay<'a>) -> Vec<Input<'a>> {
-    let inputs = replay.program.inputs.iter().copied();
-    inputs.filter(|input| input.file.is_none()).collect()
+fn host_writes<'a>(replay: &Replay<'a>) -> Vec<Supply<'a>> {
+    let inputs = replay.program.supplies();
+    inputs.filter(|input| input.role == Role::Input).collect()
 }
 
 /// The reads of parameter files, shortest first. Constants that are compiled in come from a file
 /// without a name, and are part of the program.
-fn parameter_reads<'a>(replay: &Replay<'a>) -> Vec<Input<'a>> {
+fn parameter_reads<'a>(replay: &Replay<'a>) -> Vec<Supply<'a>> {
     let objects = &replay.program.run.objects;
     let is_named = |(id, _)| objects.file(id).is_some_and(|file| file.path().is_some());
-    let inputs = replay.program.inputs.iter().copied();
+    let inputs = replay.program.supplies();
     let mut reads: Vec<_> = inputs
         .filter(|read| read.file.is_some_and(is_named))
         .collect();
-    reads.sort_by_key(|read| (read.length, read.file.map(|(_, offset)| offset)));
+    reads.sort_by_key(|read| (read.target.length, read.file.map(|(_, offset)| offset)));
     reads
 }
 
-fn fingerprint(replay: &Replay<'_>, input: &Input<'_>) -> io::Result<Digest> {
+fn fingerprint(replay: &Replay<'_>, input: &Supply<'_>) -> io::Result<Digest> {
     let mut fingerprinter = Fingerprinter::new();
-    if let Some(data) = input.data {
+    if let Some(data) = input.bytes {
         for piece in data.chunks(PIECE) {
             fingerprinter.update(piece);
             if piece.len() == PIECE {
@@ -107,8 +109,8 @@ fn fingerprint(replay: &Replay<'_>, input: &Input<'_>) -> io::Result<Digest> {
         && let Some(path) = replay.files.read_only.get(&id)
     {
         let (file, mut piece) = (File::open(path)?, Vec::new());
-        for done in (0..input.length).step_by(PIECE) {
-            piece.resize(PIECE.min((input.length - done) as usize), 0);
+        for done in (0..input.target.length).step_by(PIECE) {
+            piece.resize(PIECE.min((input.target.length - done) as usize), 0);
             file.read_exact_at(&mut piece, offset + done)?;
             fingerprinter.update(&piece);
         }

@@ -21,13 +21,13 @@ const STAND_INS: usize = 4;
 
 /// What two replays have in common, and what not. Arrays of two are A's and then B's.
 #[derive(Debug, Default)]
-pub struct Comparison<'r> {
+pub struct Comparison {
     /// How the data that enters them differs.
     pub inputs: Vec<InputDifference>,
     /// The dispatches that were compared, in order.
-    pub pairs: Vec<Pair<'r>>,
+    pub pairs: Vec<Pair>,
     /// The dispatches that have no counterpart, or whose tensors are not laid out like its.
-    pub unpaired: [Vec<&'r Dispatch>; 2],
+    pub unpaired: [Vec<Dispatch>; 2],
     /// The results.
     pub outputs: Vec<OutputPair>,
     /// The side whose runner died and ended the comparison, and how.
@@ -36,9 +36,9 @@ pub struct Comparison<'r> {
 
 /// A dispatch of A and its counterpart in B.
 #[derive(Clone, Debug)]
-pub struct Pair<'r> {
+pub struct Pair {
     /// The two.
-    pub dispatches: [&'r Dispatch; 2],
+    pub dispatches: [Dispatch; 2],
     /// The tensor that differs most, or `None` if neither changed anything.
     pub mismatch: Option<Mismatch>,
     /// Whether there are signs that the compilers divided the work around them differently.
@@ -65,7 +65,7 @@ pub struct OutputPair {
     pub mismatch: Option<Mismatch>,
 }
 
-impl Pair<'_> {
+impl Pair {
     /// Whether all that they wrote is within the tolerance.
     pub fn agrees(&self) -> bool {
         (self.mismatch.as_ref()).is_none_or(|mismatch| mismatch.difference.agrees())
@@ -79,9 +79,9 @@ impl OutputPair {
     }
 }
 
-impl<'r> Comparison<'r> {
+impl Comparison {
     /// The first pair that differs.
-    pub fn first(&self) -> Option<&Pair<'r>> {
+    pub fn first(&self) -> Option<&Pair> {
         self.pairs.iter().find(|pair| !pair.agrees())
     }
 
@@ -103,17 +103,18 @@ pub fn compare<'r, 'a>(
     b: &'r Replay<'a>,
     tolerance: Tolerance,
     given: Option<&ShapedType>,
-) -> Result<Comparison<'r>> {
+) -> Result<Comparison> {
     let mut comparison = Comparison {
         inputs: inputs::compare(a, b)?,
         ..Default::default()
     };
     let programs = [&a.program, &b.program];
     let names = programs.map(|program| {
-        let names = program.dispatches.iter().map(|d| program.kernel_name(d));
+        let kernels = program.run.objects.kernels();
+        let names = program.dispatched_kernels().map(|k| &*kernels[k].name);
         names.map(unnumbered).collect::<Vec<_>>()
     });
-    let aligned = pair_up(programs, &names);
+    let aligned = pair_up([a, b], &names);
     let tracers = [a, b].map(|replay| replay.trace(&Selector::default()).typed(given.cloned()));
     compare_dispatches(&mut comparison, programs, &aligned, tracers, tolerance)?;
     if comparison.failure.is_none() {
@@ -131,18 +132,18 @@ pub fn compare<'r, 'a>(
 /// Where two compilers fused differently, a pair can stand for two computations. That may be so if
 /// it is beside an unpaired dispatch, or if the next one agrees again. It is taken to be so if the
 /// results agree, or if that next dispatch waits for this one alone.
-fn unpair_regrouped(comparison: &mut Comparison<'_>, a: &Program<'_>) {
+fn unpair_regrouped(comparison: &mut Comparison, a: &Program<'_>) {
     let outputs = &comparison.outputs;
     let results_agree = !outputs.is_empty() && outputs.iter().all(OutputPair::agrees);
     let mut pairs = mem::take(&mut comparison.pairs).into_iter().peekable();
     while let Some(mut pair) = pairs.next() {
-        let ours = pair.dispatches[0];
+        let ours = &pair.dispatches[0];
         let next_agrees = pairs.peek().is_some_and(|next| {
             next.dispatches[0].index == ours.index + 1 && next.mismatch.is_some() && next.agrees()
         });
         pair.may_be_regrouped |= next_agrees;
-        let is_regrouped = (pair.may_be_regrouped && results_agree)
-            || (next_agrees && !a.unordered.contains(ours.step));
+        let is_regrouped =
+            (pair.may_be_regrouped && results_agree) || (next_agrees && !a.is_unordered(ours.step));
         if pair.agrees() || !is_regrouped {
             comparison.pairs.push(pair);
             continue;
@@ -155,10 +156,10 @@ fn unpair_regrouped(comparison: &mut Comparison<'_>, a: &Program<'_>) {
 
 /// Pairs dispatches by their kernels' names, and those that are left by their operations and
 /// shapes, as when only the element types or the tiling differ.
-fn pair_up(programs: [&Program<'_>; 2], names: &[Vec<Cow<'_, str>>; 2]) -> Vec<[usize; 2]> {
+fn pair_up(replays: [&Replay<'_>; 2], names: &[Vec<Cow<'_, str>>; 2]) -> Vec<[usize; 2]> {
     let outlines = |side: usize, range: Range<usize>| -> Vec<_> {
-        let dispatches = programs[side].dispatches[range].iter();
-        let hints = dispatches.map(|dispatch| programs[side].hint(dispatch.kernel));
+        let dispatches = range.filter_map(|index| replays[side].program.dispatch(index as u64));
+        let hints = dispatches.map(|dispatch| replays[side].hint(dispatch.kernel));
         hints.map(|hint| (hint.operation, &hint.shapes)).collect()
     };
     let by_name = align(&names[0], &names[1]);
@@ -176,13 +177,13 @@ fn pair_up(programs: [&Program<'_>; 2], names: &[Vec<Cow<'_, str>>; 2]) -> Vec<[
 }
 
 fn compare_dispatches<'r>(
-    comparison: &mut Comparison<'r>,
+    comparison: &mut Comparison,
     programs: [&'r Program<'_>; 2],
     aligned: &[[usize; 2]],
     mut tracers: [Tracer<'r, '_>; 2],
     tolerance: Tolerance,
 ) -> Result<()> {
-    let ends = programs.map(|program| program.dispatches.len());
+    let ends = programs.map(|program| program.dispatch_count() as usize);
     let is_restructured = ends.iter().any(|&end| end != aligned.len());
     let mut taken = [0; 2];
     for (at, indices) in aligned.iter().enumerate() {
@@ -215,7 +216,7 @@ fn compare_dispatches<'r>(
                 .filter_map(|(a, b)| pair(a, b, tolerance));
             pairs.find(|p| p.agrees() && p.mismatch.is_some())
         };
-        let is_rearranged = |pair: &Pair<'_>| {
+        let is_rearranged = |pair: &Pair| {
             let mismatch = pair.mismatch.as_ref();
             is_restructured && mismatch.is_some_and(|m| m.difference.is_rearrangement())
         };
@@ -226,7 +227,7 @@ fn compare_dispatches<'r>(
         for (side, traced) in traced.iter().enumerate() {
             let paired = chosen.as_ref().map(|pair| pair.dispatches[side].index);
             let rest = traced.iter().filter(|t| Some(t.dispatch.index) != paired);
-            comparison.unpaired[side].extend(rest.map(|t| t.dispatch));
+            comparison.unpaired[side].extend(rest.map(|t| t.dispatch.clone()));
         }
         comparison.pairs.extend(chosen.map(|pair| Pair {
             may_be_regrouped: borders_gap,
@@ -234,13 +235,13 @@ fn compare_dispatches<'r>(
         }));
     }
     for side in 0..2 {
-        comparison.unpaired[side].extend(&programs[side].dispatches[taken[side]..]);
+        comparison.unpaired[side].extend(programs[side].dispatches().skip(taken[side]));
     }
     Ok(())
 }
 
 /// Compares what two dispatches wrote, unless the tensors cannot be matched.
-fn pair<'r>(a: &Traced<'r>, b: &Traced<'r>, tolerance: Tolerance) -> Option<Pair<'r>> {
+fn pair(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Pair> {
     let matched = (a.writes.iter().zip(&b.writes)).map(|(a, b)| match_writes(a, b, tolerance));
     let matched: Option<Vec<Mismatch>> = (a.writes.len() == b.writes.len())
         .then(|| matched.collect())
@@ -255,7 +256,7 @@ fn pair<'r>(a: &Traced<'r>, b: &Traced<'r>, tolerance: Tolerance) -> Option<Pair
         }
     });
     Some(Pair {
-        dispatches: [a.dispatch, b.dispatch],
+        dispatches: [a.dispatch.clone(), b.dispatch.clone()],
         mismatch: worst,
         may_be_regrouped: false,
     })
@@ -284,8 +285,8 @@ fn match_writes(a: &Write, b: &Write, tolerance: Tolerance) -> Option<Mismatch> 
 
 /// Where both dispatches were given the same layout, compares what either wrote with the same
 /// place on the other side. That catches a kernel which writes less than it should.
-fn match_in_place(a: &Traced<'_>, b: &Traced<'_>, tolerance: Tolerance) -> Option<Vec<Mismatch>> {
-    let layout = |traced: &Traced<'_>| {
+fn match_in_place(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Vec<Mismatch>> {
+    let layout = |traced: &Traced| {
         let lengths: Vec<u64> = traced.snapshots.iter().map(|s| s.span.length).collect();
         (lengths, traced.dispatch.constants.clone())
     };
@@ -322,12 +323,12 @@ fn measure(
 }
 
 fn compare_outputs(
-    comparison: &mut Comparison<'_>,
+    comparison: &mut Comparison,
     replays: [&Replay<'_>; 2],
     tolerance: Tolerance,
     given: Option<&ShapedType>,
 ) -> Result<()> {
-    let counts = replays.map(|replay| replay.program.reads.len());
+    let counts = replays.map(|replay| replay.program.results.len());
     let common = counts[0].min(counts[1]);
     let [mut ours, mut theirs] = [0, 1].map(|side| {
         let is_early = move |index| index < counts[side] - common;

@@ -45,10 +45,9 @@ impl ExternalFiles {
         for file in external() {
             let object = &file.object;
             if let Some(written) = files.written.get_mut(&locator.path(object)) {
-                let mut sources = program.inputs.iter().filter_map(|input| input.file);
                 written.ids.push(file.id);
                 written.length = written.length.max(object.length);
-                written.is_read |= sources.any(|(id, _)| id == file.id);
+                written.is_read |= program.files_read.contains(&file.id);
                 continue;
             }
             let claim = (object.reference, object.length, object.digest);

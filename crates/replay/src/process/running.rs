@@ -56,7 +56,7 @@ impl<'r, 'a> Plan<'r, 'a> {
         Self {
             replay,
             probes: Vec::new(),
-            checkpoints: &replay.program.checkpoints,
+            checkpoints: &replay.checkpoints,
             used: 0,
         }
     }

@@ -23,7 +23,7 @@ pub(crate) use self::result::type_of_result;
 use crate::Values;
 
 /// What IREE's compiler aligns tensors to.
-pub(crate) const ALIGNMENT: usize = 64;
+pub(crate) const ALIGNMENT: usize = halscope_analysis::TENSOR_ALIGNMENT as usize;
 
 /// The byte that new allocations are filled with, so that even a write of zeros shows. Repeated,
 /// it is a small finite number in every floating-point type.

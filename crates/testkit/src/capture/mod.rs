@@ -189,6 +189,12 @@ impl Builder {
         self.create(102, ALLOCATOR, 2, Self::allocation(size))
     }
 
+    /// Allocates a buffer on the host that only transfers and mappings can use.
+    pub fn allocate_staging(&mut self, size: u64) -> u64 {
+        let request = fields().u64([size, ANY_QUEUE, 0]);
+        self.create(102, ALLOCATOR, 2, request.u32([0x0900_0003, 0x56, 7, 0]))
+    }
+
     fn constant_allocation(size: u64) -> Fields {
         let usage = 0x0008_0c03;
         fields().u64([size, ANY_QUEUE, 0]).u32([usage, 0x30, 1, 0])
@@ -318,6 +324,12 @@ impl Builder {
             18,
             fields().refs(&[target]).u64([0, 1]).bytes([byte]),
         );
+    }
+
+    /// Records an update.
+    pub fn update(&mut self, commands: u64, target: Ref, data: &[u8]) {
+        let payload = fields().refs(&[target]).u64([0, 0, data.len() as u64]);
+        self.operation(310, [commands, 0], 19, payload.bytes(data.to_vec()));
     }
 
     /// Records a copy.

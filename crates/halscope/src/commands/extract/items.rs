@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use halscope_analysis::{
-    Action, Event, Executable, File, Objects, Role, Run, Selector, Span, Supply, walk,
+    Action, Crossing, Event, Executable, File, Objects, Role, Run, Selector, Span, Traffic, walk,
 };
 use halscope_capture::Capture;
 use serde::{Serialize, Serializer};
@@ -69,13 +69,21 @@ pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> 
     // A command that is submitted many times brings in the same bytes of the capture each time.
     let mut seen = HashSet::new();
     let (mut external, mut read_whole) = (Vec::new(), HashSet::new());
-    let run = walk(capture, |event, objects| match event {
-        Event::Step(step) if selector.matches(step) => {
-            if let Action::Dispatch(launch) = step.action {
+    let (mut traffic, mut chosen_copies) = (Traffic::default(), HashSet::new());
+    let run = walk(capture, |event, objects| {
+        if let Event::Step(step) = event {
+            let is_chosen = selector.matches(step);
+            if let (true, Action::Dispatch(launch)) = (is_chosen, step.action) {
                 dispatched.insert(launch.kernel.executable);
             }
-            let Some(supply) = Supply::of(step, objects) else {
-                return;
+            let supply = match traffic.step(step, objects) {
+                Some(Crossing::Supply(supply)) if is_chosen => supply,
+                Some(Crossing::FedBack(supply)) if chosen_copies.remove(&supply.step) => supply,
+                Some(Crossing::HostCopy { .. }) if is_chosen => {
+                    chosen_copies.insert(step.index);
+                    return;
+                }
+                _ => return,
             };
             let file = supply.file.and_then(|(id, _)| objects.file(id));
             let Some(bytes) = supply.bytes else {
@@ -89,19 +97,18 @@ pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> 
                         Role::Input => Kind::Inputs,
                         Role::Weights => Kind::Weights,
                     },
-                    stem: format!("{}-step{}", supply.role.name(), step.index),
+                    stem: format!("{}-step{}", supply.role.name(), supply.step),
                     extension: "bin",
                     bytes,
-                    record: step.record,
+                    record: supply.record,
                     origin: Origin::Step {
-                        step: step.index,
+                        step: supply.step,
                         target: supply.target,
                         file: (supply.file).map(|(id, at)| FileJson::new(id, at, objects)),
                     },
                 });
             }
         }
-        _ => {}
     });
 
     let objects = &run.objects;
@@ -124,10 +131,7 @@ pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> 
 
 fn executable_item<'a>(executable: &Executable<'a>, objects: &Objects<'a>) -> Item<'a> {
     let kernels = &objects.kernels()[executable.kernels.clone().unwrap_or_default()];
-    let names = kernels.iter().map(|kernel| {
-        let compiled = kernel.compiled(objects).map(|compiled| &compiled.name);
-        (compiled.filter(|name| !name.is_empty()).cloned()).unwrap_or(kernel.name.to_string())
-    });
+    let names = kernels.iter().map(|kernel| kernel.name.to_string());
     let bytes = executable.prepare.data;
     Item {
         kind: Kind::Executables,

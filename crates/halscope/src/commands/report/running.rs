@@ -73,7 +73,7 @@ pub(super) fn values(
 }
 
 /// A dispatch's writes, with those that hold a NaN or an infinity first.
-fn list(traced: &Traced<'_>, stats: &[Stats], room: usize) -> Vec<Write> {
+fn list(traced: &Traced, stats: &[Stats], room: usize) -> Vec<Write> {
     let mut writes: Vec<_> = traced.writes.iter().zip(stats).collect();
     writes.sort_by_key(|(_, stats)| (stats.nan == 0, stats.inf == 0));
     writes.truncate(MOST_WRITES);
@@ -90,7 +90,7 @@ fn list(traced: &Traced<'_>, stats: &[Stats], room: usize) -> Vec<Write> {
 }
 
 /// What comparing with the capture called `name` found.
-pub(super) fn against(name: String, found: &Comparison<'_>, sides: [&Replaying<'_>; 2]) -> Against {
+pub(super) fn against(name: String, found: &Comparison, sides: [&Replaying<'_>; 2]) -> Against {
     let measured = found.pairs.iter().map(|pair| {
         let difference = pair.mismatch.as_ref().map(|mismatch| Difference {
             largest: Some(mismatch.difference.max_error).filter(|error| error.is_finite()),
@@ -114,7 +114,7 @@ pub(super) fn against(name: String, found: &Comparison<'_>, sides: [&Replaying<'
     }
 }
 
-fn comparison_notes(found: &Comparison<'_>, sides: [&Replaying<'_>; 2]) -> Vec<String> {
+fn comparison_notes(found: &Comparison, sides: [&Replaying<'_>; 2]) -> Vec<String> {
     let inputs = (found.inputs.iter().take(MOST_NOTES))
         .map(|input| format!("the inputs differ: {}.", compare::input_text(input)));
     let mut notes: Vec<String> = inputs.collect();
@@ -133,7 +133,7 @@ fn comparison_notes(found: &Comparison<'_>, sides: [&Replaying<'_>; 2]) -> Vec<S
             Count(theirs as u64)
         ));
     }
-    let [ours, theirs] = sides.map(|side| side.program.reads.len());
+    let [ours, theirs] = sides.map(|side| side.program.results.len());
     if ours != theirs {
         notes.push(format!("A has {}, and B {theirs}.", plural(ours, "result")));
     }

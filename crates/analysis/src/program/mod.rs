@@ -1,0 +1,180 @@
+//! The resolved program: what a capture runs, with random access to its steps.
+//!
+//! The interpreter streams events and keeps none. Whatever must go back and forth, as planning a
+//! replay does, asks the [`Program`] instead. The rules that it applies are the ones that the
+//! streaming commands use: [`Kernel::name`](crate::Kernel::name), [`Traffic`](crate::Traffic),
+//! [`Extent`] and [`Run::failure`].
+//!
+//! A small file can execute any number of steps, so nothing here is stored once for each step. A
+//! [`Dispatch`] is made when it is asked for; `timeline` says from what.
+
+mod resolver;
+mod results;
+mod timeline;
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+
+use halscope_capture::Capture;
+
+use self::resolver::Resolver;
+pub use self::results::Readback;
+use self::timeline::Timeline;
+use crate::check::{Checker, FileCheck};
+use crate::{Action, Code, Event, Extent, Finding, Run, Selector, Span, Supply, walk};
+
+/// The compiler starts each tensor at a multiple of this many bytes from the start of its buffer.
+pub const TENSOR_ALIGNMENT: u64 = 64;
+
+/// What a capture runs.
+#[derive(Debug)]
+pub struct Program<'a> {
+    /// Its objects and totals, and the damage that it ends in.
+    pub run: Run<'a>,
+    /// How many records are run: see [`Extent`].
+    pub records: u64,
+    /// How many steps those records execute.
+    pub steps: u64,
+    /// The first error among them, at which the runner would hang, fail or touch memory that is
+    /// not its own.
+    pub blocker: Option<Finding>,
+    /// Its results, in the order that the host reads them.
+    pub results: Vec<Readback>,
+    /// The greatest id that any record mentions.
+    pub last_id: u64,
+    /// The buffers of which the device may read a part that no transfer has written.
+    pub uninitialised: HashSet<u64>,
+    /// The ids of the files that it reads.
+    pub files_read: HashSet<u64>,
+    /// The ids of the files that it writes.
+    pub files_written: HashSet<u64>,
+    timeline: Timeline<'a>,
+    /// By step, the host copies that turned out to be inputs.
+    fed_back: BTreeMap<u64, Supply<'a>>,
+}
+
+/// One execution of a kernel.
+#[derive(Clone, Debug)]
+pub struct Dispatch {
+    /// Its place among the dispatches.
+    pub index: u64,
+    /// Its place among the steps.
+    pub step: u64,
+    /// Its kernel's [index](crate::Kernel::index).
+    pub kernel: usize,
+    /// The ranges that it is given.
+    pub bindings: Box<[Span]>,
+    /// Where the device reads the workgroup count, if the command does not give it.
+    pub workgroups_from: Option<Span>,
+    /// Its push constants.
+    pub constants: Box<[u32]>,
+}
+
+impl<'a> Program<'a> {
+    /// Checks and resolves a capture.
+    pub fn of(capture: &Capture<'a>) -> Self {
+        let (mut checker, mut resolver) = (Checker::default(), Resolver::default());
+        let run = walk(capture, |event, objects| {
+            checker.event(event, objects);
+            resolver.event(event, objects);
+        });
+        let findings = checker.finish(capture, &run, FileCheck::Skip);
+        let records = Extent::of(capture, &run, &findings).records;
+        // Running is the way to learn what a race does.
+        let blocker = findings.errors().find(|finding| {
+            finding.place.record < records && !matches!(finding.code, Code::Damaged | Code::Race)
+        });
+        let timeline = resolver.timeline.finish(records);
+        let steps = timeline.step_count();
+        let mut results = resolver.results.found;
+        results.retain(|result| result.step < steps);
+        let headers = (capture.records().map_while(Result::ok)).map(|record| record.header());
+        Self {
+            run,
+            records,
+            steps,
+            blocker: blocker.cloned(),
+            results,
+            last_id: headers.map(|h| h.object.max(h.related)).max().unwrap_or(0),
+            uninitialised: &resolver.uninitialised - &resolver.host_only,
+            files_read: resolver.files_read,
+            files_written: resolver.files_written,
+            timeline,
+            fed_back: resolver.fed_back,
+        }
+    }
+
+    /// How many dispatches are run.
+    pub fn dispatch_count(&self) -> u64 {
+        self.timeline.dispatch_count()
+    }
+
+    /// The dispatch with this index.
+    pub fn dispatch(&self, index: u64) -> Option<Dispatch> {
+        self.dispatch_at(self.timeline.step_of_dispatch(index)?)
+    }
+
+    /// The dispatch at this step, if it is one.
+    pub fn dispatch_at(&self, step: u64) -> Option<Dispatch> {
+        self.timeline.step(step)?.dispatch()
+    }
+
+    /// The dispatches, in order.
+    pub fn dispatches(&self) -> impl Iterator<Item = Dispatch> {
+        self.timeline.steps().filter_map(|step| step.dispatch())
+    }
+
+    /// The [index](crate::Kernel::index) of each dispatch's kernel, in order.
+    pub fn dispatched_kernels(&self) -> impl Iterator<Item = usize> {
+        self.timeline.steps().filter_map(|step| step.kernel())
+    }
+
+    /// The name of a dispatch's kernel.
+    pub fn kernel_name(&self, dispatch: &Dispatch) -> &str {
+        &self.run.objects.kernels()[dispatch.kernel].name
+    }
+
+    /// The ranges that a step may change, by buffer and offset. For a dispatch these are all its
+    /// bindings, less what is known to be read-only.
+    pub fn writes(&self, step: u64) -> Vec<Span> {
+        (self.timeline.step(step)).map_or_else(Vec::new, |step| step.writes().collect())
+    }
+
+    /// Its inputs and weights, in order. An update counts each time that it is executed.
+    pub fn supplies(&self) -> impl Iterator<Item = Supply<'a>> {
+        (self.timeline.steps())
+            .filter_map(|step| step.supply().or(self.fed_back.get(&step.index).copied()))
+    }
+
+    /// The groups of two or more steps that no barrier parts, in order.
+    pub fn unordered_groups(&self) -> impl Iterator<Item = Range<u64>> {
+        self.timeline.unordered_groups()
+    }
+
+    /// Whether a step is in one of the [unordered groups](Self::unordered_groups).
+    pub fn is_unordered(&self, step: u64) -> bool {
+        let joins_previous = |step| self.timeline.step(step).is_some_and(|s| s.is_concurrent());
+        joins_previous(step) || joins_previous(step.saturating_add(1))
+    }
+
+    /// The steps that are in no command buffer, in order.
+    pub fn standalone_steps(&self) -> impl Iterator<Item = u64> {
+        self.timeline.standalone_steps()
+    }
+
+    /// For each dispatch, whether `selector` chooses it.
+    pub fn select(&self, capture: &Capture<'a>, selector: &Selector) -> Vec<bool> {
+        let mut chosen = vec![true; self.dispatch_count() as usize];
+        if !selector.is_everything() {
+            walk(capture, |event, _| {
+                if let Event::Step(step) = event
+                    && let Action::Dispatch(launch) = step.action
+                    && let Some(slot) = chosen.get_mut(launch.index as usize)
+                {
+                    *slot = selector.matches(step);
+                }
+            });
+        }
+        chosen
+    }
+}
