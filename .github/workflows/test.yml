@@ -31,6 +31,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The API check reads the first release's commit.
+          fetch-depth: 0
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
@@ -38,6 +40,9 @@ jobs:
         run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy
       - name: Lint
         run: cargo clippy --workspace --all-targets --locked -- -D warnings
+      - name: Check the public crates against the first release
+        if: runner.os == 'Linux'
+        run: scripts/semver.sh
 
       - name: Test, with IREE on the CPU and on Vulkan
         if: runner.os == 'Linux'
