@@ -1,11 +1,18 @@
-//! `.npy` files, and the small languages of flags.
+//! Array files, and the small languages of flags.
 
 use halscope_analysis::{Indices, KernelGlob};
 use halscope_artifact::search::{Matches, Pattern};
-use halscope_tensor::{DType, ShapedType, Stats, npy};
+use halscope_tensor::{DType, ShapedType, Stats, arrays, npy};
 
-/// A `.npy` file, which must survive being written again; or else a type, pattern or selector.
+/// An array file, of which a `.npy` must survive being written again; or else a type, pattern or
+/// selector.
 pub fn tensor(data: &[u8]) -> bool {
+    for array in arrays::list(data).unwrap_or_default() {
+        let mut len = 0;
+        if array.pieces(|piece| len += piece.len() as u64).is_ok() {
+            assert_eq!(len, array.byte_len());
+        }
+    }
     match (npy::read(data), str::from_utf8(data)) {
         (Ok(array), _) => {
             let stats = Stats::of_tensor(&array.ty, &array.data);

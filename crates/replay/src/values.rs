@@ -43,7 +43,7 @@ impl Values {
     }
 
     /// Lets all pages of the file leave resident memory. They stay readable.
-    pub(crate) fn release(&self) {
+    pub fn release(&self) {
         // SAFETY: the mapping is shared and read-only, so the same bytes come back when it is
         // next touched. It is only advice: a failure changes nothing.
         let _ = unsafe { self.map.unchecked_advise(UncheckedAdvice::DontNeed) };

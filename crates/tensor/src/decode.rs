@@ -1,5 +1,7 @@
 //! Bytes to numbers, and a number back to bytes.
 
+use std::borrow::Cow;
+
 use half::{bf16, f16};
 
 use crate::{DType, minifloat};
@@ -27,7 +29,7 @@ impl Real for f64 {
 
 impl DType {
     /// Decodes as many elements from the start of `bytes` as both slices hold, and returns how
-    /// many. Integers beyond 2^53 are rounded.
+    /// many. Integers beyond 2^53 are rounded, and a complex number gives its magnitude.
     pub fn decode(self, bytes: &[u8], out: &mut [f64]) -> usize {
         self.decode_to(bytes, out)
     }
@@ -51,9 +53,9 @@ impl DType {
     }
 
     /// The bytes of the element that `text` spells: decimal, or `0x` hex for an integer. Floats
-    /// round to the nearest. `None` for a packed type, or a value outside the type's range.
+    /// round to the nearest. `None` for a packed or complex type, or a value outside the type's range.
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
-        let bytes = if self.is_packed() {
+        let bytes = if self.is_packed() || self.is_complex() {
             return None;
         } else if self.is_float() {
             self.encode_float(text.parse().ok()?)?
@@ -123,7 +125,17 @@ impl DType {
             Self::I8 => each(bytes, out, |b| f32::from(i8::from_le_bytes(b)).into()),
             Self::U8 => each(bytes, out, |[byte]| f32::from(byte).into()),
             Self::I1 => each(bytes, out, |[byte]| f32::from(byte != 0).into()),
-            _ => match minifloat::table(self) {
+            Self::C128 => each(bytes, out, |b: [u8; 16]| {
+                let parts = b.as_chunks().0;
+                T::from_f64(magnitude([0, 1].map(|at| f64::from_le_bytes(parts[at]))))
+            }),
+            Self::C64 => each(bytes, out, |b: [u8; 8]| {
+                let parts = b.as_chunks().0;
+                T::from_f64(magnitude(
+                    [0, 1].map(|at| f32::from_le_bytes(parts[at]).into()),
+                ))
+            }),
+            _ => match minifloat::table(self).filter(|_| !self.is_packed()) {
                 Some(table) => each(bytes, out, |[code]| table[usize::from(code)].into()),
                 None => self.unpack(bytes, out),
             },
@@ -133,6 +145,7 @@ impl DType {
 
     fn unpack<T: Real>(self, bytes: &[u8], out: &mut [T]) {
         let bits = self.bits() as usize;
+        let table = minifloat::table(self);
         let sign = if self.is_signed_integer() {
             1 << (bits - 1)
         } else {
@@ -145,9 +158,37 @@ impl DType {
                 .fold(0, |word, &byte| word << 8 | u64::from(byte));
             for (index, value) in out.iter_mut().enumerate() {
                 let code = (word >> (index * bits)) as i16 & ((1 << bits) - 1);
-                *value = f32::from((code ^ sign) - sign).into();
+                *value = match table {
+                    Some(table) => table[code as usize].into(),
+                    None => f32::from((code ^ sign) - sign).into(),
+                };
             }
         }
+    }
+
+    /// Packs elements that lie in the low bits of a byte each, as the `ml_dtypes` package keeps
+    /// them. Elements of a type that is not packed are borrowed as they are.
+    pub fn pack(self, elements: &[u8]) -> Cow<'_, [u8]> {
+        if !self.is_packed() {
+            return elements.into();
+        }
+        let bits = self.bits() as usize;
+        let groups = elements.chunks(8).flat_map(|group| {
+            let codes = group
+                .iter()
+                .map(|&byte| u64::from(byte) & ((1 << bits) - 1));
+            let word = codes.rev().fold(0, |word, code| word << bits | code);
+            (word.to_le_bytes().into_iter()).take((group.len() * bits).div_ceil(8))
+        });
+        groups.collect()
+    }
+}
+
+/// The magnitude of a complex number, which is NaN if either part is, unlike `hypot`'s.
+pub(crate) fn magnitude([real, imaginary]: [f64; 2]) -> f64 {
+    match real.is_nan() || imaginary.is_nan() {
+        true => f64::NAN,
+        false => real.hypot(imaginary),
     }
 }
 

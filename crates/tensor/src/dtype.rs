@@ -74,6 +74,20 @@ dtypes! {
     F8E5M2FNUZ: 8, "f8E5M2FNUZ" | "float8_e5m2fnuz" | "fp8e5m2fnuz" | "e5m2fnuz";
     /// A power of two: the scale of the microscaling formats.
     F8E8M0FNU: 8, "f8E8M0FNU" | "float8_e8m0fnu" | "e8m0fnu" | "e8m0";
+    /// Packed, with 2 exponent and 3 fraction bits, and without infinities or NaN.
+    F6E2M3FN: 6, "f6E2M3FN" | "float6_e2m3fn" | "e2m3fn" | "e2m3";
+    /// Packed, with 3 exponent and 2 fraction bits, and without infinities or NaN.
+    F6E3M2FN: 6, "f6E3M2FN" | "float6_e3m2fn" | "e3m2fn" | "e3m2";
+    /// An `F6E2M3FN` in the low bits of a byte of its own.
+    UnpackedF6E2M3FN: 8, "unpacked-f6E2M3FN";
+    /// An `F6E3M2FN` in the low bits of a byte of its own.
+    UnpackedF6E3M2FN: 8, "unpacked-f6E3M2FN";
+    /// Packed, with 2 exponent bits and 1 fraction bit, and without infinities or NaN.
+    F4E2M1FN: 4, "f4E2M1FN" | "float4_e2m1fn" | "fp4" | "e2m1fn" | "e2m1";
+    /// A real and an imaginary `F64`. Where one number must stand for it, that is its magnitude.
+    C128: 128, "complex<f64>" | "complex128";
+    /// A real and an imaginary `F32`, likewise.
+    C64: 64, "complex<f32>" | "complex64";
     /// A signed 64-bit integer.
     I64: 64, "i64" | "si64" | "int64";
     /// A signed 32-bit integer.
@@ -92,8 +106,12 @@ dtypes! {
     U8: 8, "ui8" | "u8" | "uint8";
     /// A truth value in a byte of its own, as IREE and NumPy store it.
     I1: 8, "i1" | "bool";
+    /// A truth value in one bit, as IREE stores it with the `packed_storage` encoding.
+    PackedI1: 1, "packed-i1";
     /// A packed signed 4-bit integer.
     I4: 4, "i4" | "si4" | "int4";
+    /// A packed signed 2-bit integer.
+    I2: 2, "i2" | "si2" | "int2";
     /// A packed unsigned 6-bit integer.
     U6: 6, "ui6" | "u6" | "uint6";
     /// A packed unsigned 4-bit integer.
@@ -107,20 +125,39 @@ dtypes! {
 }
 
 impl DType {
-    /// Whether this is a floating-point type.
+    /// Whether this is a floating-point type, real or complex.
     pub const fn is_float(self) -> bool {
         use DType::*;
-        matches!(
-            self,
-            F64 | F32 | F16 | BF16 | F8E4M3FN | F8E4M3FNUZ | F8E5M2 | F8E5M2FNUZ | F8E8M0FNU
-        )
+        matches!(self, F64 | F32 | F16 | BF16 | C128 | C64)
+            || matches!(
+                self,
+                F8E4M3FN | F8E4M3FNUZ | F8E5M2 | F8E5M2FNUZ | F8E8M0FNU
+            )
+            || matches!(
+                self,
+                F6E2M3FN | F6E3M2FN | UnpackedF6E2M3FN | UnpackedF6E3M2FN | F4E2M1FN
+            )
+    }
+
+    /// Whether an element has a real and an imaginary part.
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::C128 | Self::C64)
+    }
+
+    /// The type of each part of a complex type. Any other type is its own.
+    pub const fn part(self) -> Self {
+        match self {
+            Self::C128 => Self::F64,
+            Self::C64 => Self::F32,
+            _ => self,
+        }
     }
 
     /// Whether this is a two's complement integer type.
     pub(crate) const fn is_signed_integer(self) -> bool {
         matches!(
             self,
-            Self::I64 | Self::I32 | Self::I16 | Self::I8 | Self::I4
+            Self::I64 | Self::I32 | Self::I16 | Self::I8 | Self::I4 | Self::I2
         )
     }
 

@@ -1,15 +1,20 @@
-//! Internal to halscope: element types, shapes, statistics and `.npy` files.
+//! Internal to halscope: element types, shapes, statistics, differences and array files.
 //!
 //! A tensor here is little-endian bytes in row-major order, at any alignment, with a [`DType`] or
 //! a [`ShapedType`] that says how to read them.
 
+pub mod arrays;
 mod decode;
+mod difference;
 mod dtype;
 mod minifloat;
 pub mod npy;
 mod shaped;
 mod stats;
+mod summary;
 
+pub use difference::{Difference, Tolerance, Worst};
 pub use dtype::{DType, ParseError};
 pub use shaped::ShapedType;
 pub use stats::Stats;
+pub use summary::{DifferenceSummary, Number, StatsSummary, WorstElement};

@@ -1,4 +1,4 @@
-//! The values of the 8-bit floating-point types, as tables.
+//! The values of the floating-point types of 8 bits or fewer, as tables.
 
 use crate::DType;
 
@@ -11,12 +11,17 @@ enum Special {
     AllOnes,
     /// NaN takes the place of negative zero.
     NegativeZero,
+    /// Every code is a finite number.
+    None,
 }
 
-static E4M3FN: [f32; 256] = signed(3, 7, Special::AllOnes);
-static E4M3FNUZ: [f32; 256] = signed(3, 8, Special::NegativeZero);
-static E5M2: [f32; 256] = signed(2, 15, Special::Ieee);
-static E5M2FNUZ: [f32; 256] = signed(2, 16, Special::NegativeZero);
+static E4M3FN: [f32; 256] = signed(8, 3, 7, Special::AllOnes);
+static E4M3FNUZ: [f32; 256] = signed(8, 3, 8, Special::NegativeZero);
+static E5M2: [f32; 256] = signed(8, 2, 15, Special::Ieee);
+static E5M2FNUZ: [f32; 256] = signed(8, 2, 16, Special::NegativeZero);
+static E2M3FN: [f32; 256] = signed(6, 3, 1, Special::None);
+static E3M2FN: [f32; 256] = signed(6, 2, 3, Special::None);
+static E2M1FN: [f32; 256] = signed(4, 1, 1, Special::None);
 static E8M0FNU: [f32; 256] = {
     let mut table = [f32::NAN; 256];
     let mut code = 0;
@@ -27,7 +32,7 @@ static E8M0FNU: [f32; 256] = {
     table
 };
 
-/// The value of each code, if `dtype` is an 8-bit float.
+/// The value of each code, if `dtype` is such a type. The codes past its last are NaN.
 pub(crate) fn table(dtype: DType) -> Option<&'static [f32; 256]> {
     Some(match dtype {
         DType::F8E4M3FN => &E4M3FN,
@@ -35,15 +40,28 @@ pub(crate) fn table(dtype: DType) -> Option<&'static [f32; 256]> {
         DType::F8E5M2 => &E5M2,
         DType::F8E5M2FNUZ => &E5M2FNUZ,
         DType::F8E8M0FNU => &E8M0FNU,
+        DType::F6E2M3FN | DType::UnpackedF6E2M3FN => &E2M3FN,
+        DType::F6E3M2FN | DType::UnpackedF6E3M2FN => &E3M2FN,
+        DType::F4E2M1FN => &E2M1FN,
         _ => return None,
     })
 }
 
-const fn signed(fraction_bits: i32, bias: i32, special: Special) -> [f32; 256] {
-    let mut table = [0.0; 256];
+/// The most that rounding to such a type changes a number: absolutely among the subnormal
+/// numbers, and relatively among the others.
+pub(crate) fn rounding_error(dtype: DType) -> Option<(f64, f64)> {
+    let table = table(dtype)?;
+    let one = table.iter().position(|&value| value == 1.0)?;
+    let half_step = |code: usize| f64::from(table[code + 1] - table[code]) / 2.0;
+    Some((half_step(0), half_step(one)))
+}
+
+const fn signed(bits: i32, fraction_bits: i32, bias: i32, special: Special) -> [f32; 256] {
+    let mut table = [f32::NAN; 256];
+    let sign = 1 << (bits - 1);
     let one = 1 << fraction_bits;
     let mut code = 0;
-    while code < 128 {
+    while code < sign {
         let (exponent, fraction) = (code / one, code % one);
         let (significand, scale) = if exponent == 0 {
             (fraction, 1)
@@ -51,17 +69,17 @@ const fn signed(fraction_bits: i32, bias: i32, special: Special) -> [f32; 256] {
             (one + fraction, exponent)
         };
         let magnitude = match special {
-            Special::Ieee if code == 128 - one => f32::INFINITY,
-            Special::Ieee if code > 128 - one => f32::NAN,
-            Special::AllOnes if code == 127 => f32::NAN,
+            Special::Ieee if code == sign - one => f32::INFINITY,
+            Special::Ieee if code > sign - one => f32::NAN,
+            Special::AllOnes if code == sign - 1 => f32::NAN,
             _ => (significand as f64 * power_of_two(scale - bias - fraction_bits)) as f32,
         };
         table[code as usize] = magnitude;
-        table[code as usize + 128] = -magnitude;
+        table[(code + sign) as usize] = -magnitude;
         code += 1;
     }
     if matches!(special, Special::NegativeZero) {
-        table[128] = f32::NAN;
+        table[sign as usize] = f32::NAN;
     }
     table
 }

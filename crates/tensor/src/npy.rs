@@ -1,15 +1,19 @@
 //! NumPy's `.npy` files.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use crate::decode::BLOCK;
 use crate::{DType, ShapedType};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+/// A header is a few dozen bytes, but for an array of records with many fields.
+const MAX_HEADER_LEN: u32 = 1 << 20;
 
 /// The types that NumPy has, by its codes for them.
-const CODES: [(&str, DType); 12] = [
+const CODES: [(&str, DType); 14] = [
+    ("c16", DType::C128),
+    ("c8", DType::C64),
     ("f8", DType::F64),
     ("f4", DType::F32),
     ("f2", DType::F16),
@@ -37,16 +41,16 @@ pub enum Error {
     #[error("the .npy element type {0:?} is not supported")]
     ElementType(String),
     /// The file ends before the array does.
-    #[error("the .npy file has {found} bytes of data, but a {ty} takes {}", ty.byte_len())]
+    #[error("the .npy file has {found} bytes of data, but its header asks for {needed}")]
     Truncated {
-        /// The type that the header gives.
-        ty: ShapedType,
+        /// The bytes that the header's shape and element type take.
+        needed: u64,
         /// The bytes after the header.
-        found: usize,
+        found: u64,
     },
 }
 
-/// The array in a `.npy` file.
+/// An array in a `.npy` file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Array<'a> {
     /// Its shape and element type.
@@ -63,6 +67,7 @@ pub struct Array<'a> {
 pub(crate) fn stored_as(dtype: DType) -> DType {
     match dtype {
         _ if CODES.iter().any(|&(_, known)| known == dtype) => dtype,
+        DType::PackedI1 => DType::I1,
         _ if dtype.is_float() => DType::F32,
         _ if dtype.is_signed_integer() => DType::I8,
         _ => DType::U8,
@@ -122,52 +127,145 @@ fn header(shape: &[u64], stored: DType) -> Vec<u8> {
 }
 
 /// Reads the first array of a `.npy` file of any version, byte order and axis order.
+/// [`arrays::list`](crate::arrays::list) gives all of them.
 pub fn read(file: &[u8]) -> Result<Array<'_>, Error> {
-    let (header, data) = split_header(file.strip_prefix(MAGIC).ok_or(Error::NotNpy)?)
-        .ok_or(Error::Header("length"))?;
-    let header = String::from_utf8_lossy(header);
-    let descr = value_of(&header, "descr").ok_or(Error::Header("descr"))?;
-    let descr = descr
-        .strip_prefix(['\'', '"'])
-        .and_then(|rest| rest.split(['\'', '"']).next());
-    let descr = descr.ok_or_else(|| Error::ElementType("record".into()))?;
-    let (dtype, untyped) = match descr.trim_start_matches(['<', '>', '|', '=']) {
-        "V2" => (DType::BF16, true),
-        "V1" | "f1" => (DType::U8, true),
-        code => match CODES.iter().find(|&&(known, _)| known == code) {
-            Some(&(_, dtype)) => (dtype, false),
-            None => return Err(Error::ElementType(descr.into())),
-        },
-    };
-    let ty = (value_of(&header, "shape").and_then(parse_tuple))
-        .and_then(|shape| ShapedType::new(shape, dtype))
-        .ok_or(Error::Header("shape"))?;
-    if ty.byte_len() > data.len() as u64 {
-        return Err(Error::Truncated {
-            ty,
-            found: data.len(),
-        });
-    }
-
-    let mut data = Cow::Borrowed(&data[..ty.byte_len() as usize]);
-    if value_of(&header, "fortran_order").is_some_and(|value| value.starts_with("True")) {
-        data = to_row_major(&ty, &data).into();
-    }
-    if descr.starts_with('>') {
-        data.to_mut()
-            .chunks_mut(dtype.size())
-            .for_each(<[u8]>::reverse);
-    }
-    Ok(Array { ty, data, untyped })
+    let mut rest = file;
+    let header = Header::read(&mut rest)?;
+    let ty = header.ty()?;
+    let raw = &rest[..header.data_len(file.len() as u64)? as usize];
+    Ok(Array {
+        ty,
+        data: header.put_in_order(raw),
+        untyped: header.untyped,
+    })
 }
 
-fn split_header(after_magic: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (len, rest) = match after_magic {
-        [1, _, a, b, rest @ ..] => ([*a, *b, 0, 0], rest),
-        [2 | 3, _, a, b, c, d, rest @ ..] => ([*a, *b, *c, *d], rest),
+/// What a file says of an array.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Header {
+    /// The bytes that the header itself takes.
+    pub(crate) size: u64,
+    /// The element type as the file spells it.
+    pub(crate) element_type: String,
+    /// The same, if it is one of ours.
+    pub(crate) dtype: Option<DType>,
+    /// Unknown for records and for pickled objects.
+    pub(crate) element_bits: Option<u64>,
+    pub(crate) shape: Vec<u64>,
+    pub(crate) untyped: bool,
+    pub(crate) big_endian: bool,
+    pub(crate) fortran_order: bool,
+}
+
+impl Header {
+    /// Reads a header, and leaves `stream` at the first element.
+    pub(crate) fn read(stream: &mut impl Read) -> Result<Self, Error> {
+        let mut magic = [0; MAGIC.len()];
+        if stream.read_exact(&mut magic).is_err() || magic != MAGIC {
+            return Err(Error::NotNpy);
+        }
+        let (dict, size) = read_dict(stream).ok_or(Error::Header("length"))?;
+        let dict = String::from_utf8_lossy(&dict);
+        let descr = value_of(&dict, "descr").ok_or(Error::Header("descr"))?;
+        let descr = (descr.strip_prefix(['\'', '"']))
+            .and_then(|rest| rest.split(['\'', '"']).next())
+            .unwrap_or("record");
+        let code = descr.trim_start_matches(['<', '>', '|', '=']);
+        let known = CODES.iter().find(|&&(known, _)| known == code);
+        let (dtype, untyped) = match code {
+            "V2" => (Some(DType::BF16), true),
+            "V1" | "f1" => (Some(DType::U8), true),
+            _ => (known.map(|&(_, dtype)| dtype), false),
+        };
+        // A record's fields may be called "shape" too, and NumPy writes them first.
+        let after_fields = dict.rsplit(']').next().unwrap_or(&dict);
+        let shape = value_of(after_fields, "shape").and_then(parse_tuple);
+        Ok(Self {
+            size,
+            element_type: descr.to_owned(),
+            dtype,
+            element_bits: element_bits(code),
+            shape: shape.ok_or(Error::Header("shape"))?,
+            untyped,
+            big_endian: descr.starts_with('>'),
+            fortran_order: value_of(after_fields, "fortran_order")
+                .is_some_and(|value| value.starts_with("True")),
+        })
+    }
+
+    pub(crate) fn ty(&self) -> Result<ShapedType, Error> {
+        let dtype = (self.dtype).ok_or_else(|| Error::ElementType(self.element_type.clone()))?;
+        ShapedType::new(&*self.shape, dtype).ok_or(Error::Header("shape"))
+    }
+
+    /// The bytes of the elements, in a stream that has `stream_size` from this header's start.
+    /// Elements of unknown size take all that is left.
+    pub(crate) fn data_len(&self, stream_size: u64) -> Result<u64, Error> {
+        let found = stream_size.saturating_sub(self.size);
+        let Some(bits) = self.element_bits else {
+            return Ok(found);
+        };
+        let total = (self.shape.iter()).try_fold(bits, |total, &extent| total.checked_mul(extent));
+        match total.ok_or(Error::Header("shape"))?.div_ceil(8) {
+            needed if needed > found => Err(Error::Truncated { needed, found }),
+            needed => Ok(needed),
+        }
+    }
+
+    /// Whether the elements are known to lie in another order than row-major.
+    pub(crate) fn is_column_major(&self) -> bool {
+        let axes = self.shape.iter().filter(|&&extent| extent > 1).count();
+        self.fortran_order && axes > 1 && self.element_bits.is_some_and(|bits| bits > 0)
+    }
+
+    /// The size of the numbers whose bytes must be reversed, if any must.
+    fn swapped_size(&self) -> Option<usize> {
+        let dtype = self.dtype.filter(|_| self.big_endian)?;
+        Some(dtype.part().size())
+    }
+
+    pub(crate) fn is_in_order(&self) -> bool {
+        !self.is_column_major() && self.swapped_size().is_none()
+    }
+
+    /// Makes elements little-endian and row-major. Of a column-major array, `raw` must be all.
+    pub(crate) fn put_in_order<'a>(&self, raw: &'a [u8]) -> Cow<'a, [u8]> {
+        let mut data = Cow::Borrowed(raw);
+        if let Some(bits) = self.element_bits.filter(|_| self.is_column_major()) {
+            data = to_row_major(&self.shape, bits as usize / 8, raw).into();
+        }
+        if let Some(size) = self.swapped_size() {
+            data.to_mut().chunks_mut(size).for_each(<[u8]>::reverse);
+        }
+        data
+    }
+}
+
+/// The Python dictionary after the magic number, and the size of the whole header.
+fn read_dict(stream: &mut impl Read) -> Option<(Vec<u8>, u64)> {
+    let (mut version, mut len) = ([0; 2], [0; 4]);
+    stream.read_exact(&mut version).ok()?;
+    let len_size = match version {
+        [1, _] => 2,
+        [2 | 3, _] => 4,
         _ => return None,
     };
-    rest.split_at_checked(u32::from_le_bytes(len) as usize)
+    stream.read_exact(&mut len[..len_size]).ok()?;
+    let len = Some(u32::from_le_bytes(len)).filter(|&len| len <= MAX_HEADER_LEN)?;
+    let mut dict = vec![0; len as usize];
+    stream.read_exact(&mut dict).ok()?;
+    let size = MAGIC.len() + version.len() + len_size + dict.len();
+    Some((dict, size as u64))
+}
+
+/// The size in a code such as `f4`, `M8[s]` or `U10`. `U` counts characters of four bytes.
+fn element_bits(code: &str) -> Option<u64> {
+    let size: u64 = code.get(1..)?.split('[').next()?.parse().ok()?;
+    match code.as_bytes()[0] {
+        b'O' => None,
+        b'U' => size.checked_mul(32),
+        _ => size.checked_mul(8),
+    }
 }
 
 /// The text of a Python dictionary from the value of `key` onwards.
@@ -190,10 +288,8 @@ fn parse_tuple(text: &str) -> Option<Vec<u64>> {
         .collect()
 }
 
-fn to_row_major(ty: &ShapedType, column_major: &[u8]) -> Vec<u8> {
-    let size = ty.dtype().size();
-    let extents: Vec<_> = ty
-        .shape()
+fn to_row_major(shape: &[u64], size: usize, column_major: &[u8]) -> Vec<u8> {
+    let extents: Vec<_> = shape
         .iter()
         .map(|&n| n as usize)
         .filter(|&n| n > 1)

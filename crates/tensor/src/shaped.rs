@@ -50,6 +50,20 @@ impl ShapedType {
         (self.count() * u64::from(self.dtype.bits())).div_ceil(8)
     }
 
+    /// The type that a tensor declared as `self` has when it takes exactly `len` bytes. That is
+    /// `self`, but for the element types that are stored both packed and a byte each.
+    pub fn stored_in(&self, len: u64) -> Option<Self> {
+        let other = match self.dtype {
+            DType::I1 => DType::PackedI1,
+            DType::F6E2M3FN => DType::UnpackedF6E2M3FN,
+            DType::F6E3M2FN => DType::UnpackedF6E3M2FN,
+            dtype => dtype,
+        };
+        ([self.dtype, other].into_iter())
+            .filter_map(|dtype| Self::new(&*self.shape, dtype))
+            .find(|ty| ty.byte_len() == len)
+    }
+
     /// The coordinates of the element at `index` in row-major order.
     pub fn coordinates(&self, mut index: u64) -> Vec<u64> {
         let mut coordinates = self.shape.clone();

@@ -49,8 +49,7 @@ impl Stats {
 
     /// As [`of`](Self::of), but ignores what follows the tensor, such as a packed type's padding.
     pub fn of_tensor(ty: &ShapedType, bytes: &[u8]) -> Self {
-        let count = ty.count().min(ty.dtype().count_in(bytes.len()) as u64);
-        Self::of_first(ty.dtype(), bytes, count as usize)
+        Self::of_first(ty.dtype(), bytes, ty.count() as usize)
     }
 
     /// The statistics of the elements of both.
@@ -87,7 +86,9 @@ impl Stats {
         (self.finite() > 0).then(|| self.sum / self.finite() as f64)
     }
 
-    fn of_first(dtype: DType, bytes: &[u8], count: usize) -> Self {
+    /// As [`of`](Self::of), for no more than `count` elements.
+    pub fn of_first(dtype: DType, bytes: &[u8], count: usize) -> Self {
+        let count = count.min(dtype.count_in(bytes.len()));
         if count <= JOB {
             return job(dtype, bytes, count);
         }

@@ -38,6 +38,14 @@ fn names_parse() {
 }
 
 #[test]
+fn the_size_tells_whether_elements_are_packed() {
+    assert_eq!(ty("16xi1").stored_in(16), Some(ty("16xi1")));
+    assert_eq!(ty("16xi1").stored_in(2), Some(ty("16xpacked-i1")));
+    assert_eq!(ty("8xe2m3").stored_in(8), Some(ty("8xunpacked-f6E2M3FN")));
+    assert_eq!(ty("4xcomplex<f32>").stored_in(16), None);
+}
+
+#[test]
 fn eight_bit_floats_have_their_published_extremes() {
     for (dtype, max, least, nan, inf) in [
         (DType::F8E4M3FN, 448.0, 2_f64.powi(-9), 2, 0),

@@ -2,9 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use halscope_replay::Difference;
-use halscope_tensor::{DType, ShapedType, Stats};
-use serde::{Serialize, Serializer};
+use halscope_tensor::{DType, Difference, ShapedType, Stats};
+pub(crate) use halscope_tensor::{DifferenceSummary as DifferenceJson, StatsSummary as TensorJson};
 
 use crate::term::style::{ERROR, WARNING, paint};
 use crate::term::{Count, Float};
@@ -59,86 +58,6 @@ pub(crate) fn percent(share: f64) -> String {
         0.0 | 1.0 => format!("{}%", share * 100.0),
         ..0.001 => "<0.1%".to_owned(),
         _ => format!("{:.1}%", (share * 100.0).min(99.9)),
-    }
-}
-
-/// A number, or a string if it is not finite.
-#[derive(Clone, Copy)]
-struct FloatJson(f64);
-
-impl Serialize for FloatJson {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0.is_finite() {
-            true => serializer.serialize_f64(self.0),
-            false => serializer.collect_str(&self.0),
-        }
-    }
-}
-
-#[derive(Serialize)]
-pub(crate) struct TensorJson {
-    dtype: &'static str,
-    shape: Vec<u64>,
-    count: u64,
-    min: Option<FloatJson>,
-    max: Option<FloatJson>,
-    mean: Option<FloatJson>,
-    nan: u64,
-    inf: u64,
-    zero: u64,
-}
-
-impl TensorJson {
-    pub(crate) fn new(ty: &ShapedType, stats: Stats) -> Self {
-        Self {
-            dtype: ty.dtype().name(),
-            shape: ty.shape().to_vec(),
-            count: stats.count,
-            min: stats.min().map(FloatJson),
-            max: stats.max().map(FloatJson),
-            mean: stats.mean().map(FloatJson),
-            nan: stats.nan,
-            inf: stats.inf,
-            zero: stats.zero,
-        }
-    }
-}
-
-#[derive(Serialize)]
-pub(crate) struct DifferenceJson {
-    dtype: &'static str,
-    shape: Vec<u64>,
-    count: u64,
-    differing: u64,
-    share: f64,
-    max_error: FloatJson,
-    relative_error: FloatJson,
-    worst: Option<WorstJson>,
-}
-
-#[derive(Serialize)]
-struct WorstJson {
-    index: Vec<u64>,
-    reference: FloatJson,
-    value: FloatJson,
-}
-
-impl DifferenceJson {
-    pub(crate) fn new(difference: &Difference, ty: &ShapedType) -> Self {
-        Self {
-            dtype: ty.dtype().name(),
-            shape: ty.shape().to_vec(),
-            count: difference.count,
-            differing: difference.beyond,
-            share: difference.share(),
-            max_error: FloatJson(difference.max_error),
-            relative_error: FloatJson(difference.relative_error()),
-            worst: difference.worst.map(|worst| WorstJson {
-                index: ty.coordinates(worst.index),
-                reference: FloatJson(worst.reference),
-                value: FloatJson(worst.value),
-            }),
-        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Reading untyped memory as tensors.
 
 mod changes;
-mod difference;
 mod fit;
 mod guess;
 mod hint;
@@ -16,11 +15,11 @@ use halscope_hash::{Digest, Fingerprinter};
 use halscope_tensor::{DType, ShapedType, Stats};
 
 pub(crate) use self::changes::Snapshot;
-pub use self::difference::{Difference, Tolerance, Worst};
 pub(crate) use self::guess::{is_integer_nan, is_noise, is_plain_special};
 pub(crate) use self::hint::Hint;
 pub(crate) use self::result::type_of_result;
 use crate::Values;
+pub use halscope_tensor::{Difference, Tolerance, Worst};
 
 /// What IREE's compiler aligns tensors to.
 pub(crate) const ALIGNMENT: usize = halscope_analysis::TENSOR_ALIGNMENT as usize;
