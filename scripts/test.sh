@@ -23,6 +23,8 @@ has_vulkan() { .tools/iree/iree-run-module --list_devices=vulkan | grep vulkan:/
 
 left_out=
 group with_corpus "HALSCOPE_CORPUS, a folder of third-party samples" test -n "${HALSCOPE_CORPUS:-}"
+group with_avx2 "a CPU with AVX2; no other test ran that kernel either" grep -w avx2 /proc/cpuinfo
+group with_avx512 "a CPU with AVX-512; no other test ran that kernel either" grep -w avx512f /proc/cpuinfo
 group with_gpu "an NVIDIA GPU or a Mac" has_gpu
 group with_ane "a Mac with a Neural Engine" test "$(uname -sm)" = "Darwin arm64"
 group with_vulkan "a Vulkan device, such as Mesa's lavapipe" has_vulkan

@@ -113,14 +113,34 @@ mod tests {
     }
 
     /// The tests of the back ends see only the form that this processor is given.
-    #[test]
-    fn pairs_and_single_vectors_agree_with_one_lane() {
-        fn agrees(simd: impl Simd, expected: &[Row]) {
-            assert!(digests(simd) == expected && digests(Pair(simd)) == expected);
-        }
+    fn assert_agrees_with_one_lane(simd: impl Simd) {
         let expected = digests(Portable);
-        agrees(Portable, &expected);
-        Avx2::detect().inspect(|&simd| agrees(simd, &expected));
-        Avx512::detect().inspect(|&simd| agrees(simd, &expected));
+        assert!(digests(simd) == expected, "single vectors differ");
+        assert!(digests(Pair(simd)) == expected, "pairs differ");
+    }
+
+    #[test]
+    fn a_pair_of_scalars_agrees_with_one_lane() {
+        assert_agrees_with_one_lane(Portable);
+    }
+
+    mod with_avx2 {
+        use super::*;
+
+        #[test]
+        #[ignore = "needs a CPU with AVX2"]
+        fn pairs_and_single_vectors_agree_with_one_lane() {
+            assert_agrees_with_one_lane(Avx2::detect().expect("this CPU has no AVX2"));
+        }
+    }
+
+    mod with_avx512 {
+        use super::*;
+
+        #[test]
+        #[ignore = "needs a CPU with AVX-512"]
+        fn pairs_and_single_vectors_agree_with_one_lane() {
+            assert_agrees_with_one_lane(Avx512::detect().expect("this CPU has no AVX-512"));
+        }
     }
 }
