@@ -126,6 +126,47 @@ fn check_does_not_pass_what_it_could_not_parse() {
 }
 
 #[test]
+fn check_takes_trailing_spaces_unless_a_name_has_them() {
+    let folder = Folder::default();
+    folder.write("a", "abc");
+    folder.write("b", "abc");
+    folder.write("b ", "");
+    let list = format!("{ABC}  a \t \r\nBLAKE2b-256 (a) = {ABC}  \n{EMPTY}  b \n  \n");
+    let run = hash(&folder, "-c").stdin(list).exits(0);
+    assert_eq!(run.stdout, "a: OK\na: OK\nb : OK\n");
+}
+
+#[test]
+fn check_names_the_hash_that_made_a_list() {
+    const SHA256: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    const MD5: &str = "900150983cd24fb0d6963f7d28e17f72";
+    let folder = Folder::default();
+    folder.write("a", "abc");
+    folder.write("changed", "");
+    let tree = halscope_hash::fingerprint(b"abc");
+    for (flags, list, code, cause) in [
+        (
+            "-c",
+            format!("{SHA256}  changed\n{SHA256}  a"),
+            1,
+            "`sha256sum -c`",
+        ),
+        ("-c --tree", format!("{SHA256} *a"), 1, "has SHA-256"),
+        ("-c", format!("SHA256 (a) = {SHA256}"), 2, "has SHA-256"),
+        ("-c", format!("SHA2-256(a)= {SHA256}"), 2, "has SHA-256"),
+        ("-c", format!("{MD5}  a"), 2, "`md5sum -c`"),
+        ("-c", format!("{tree}  a"), 1, "with --tree"),
+        ("-c --tree", format!("{ABC}  a"), 1, "without --tree"),
+    ] {
+        let run = hash(&folder, flags).stdin(list).exits(code);
+        assert!(run.stderr.contains(cause), "{cause}: {}", run.stderr);
+    }
+    let changed = hash(&folder, "-c").stdin(format!("{ABC}  changed"));
+    let stderr = changed.exits(1).stderr;
+    assert!(!stderr.contains("SHA") && !stderr.contains("--tree"));
+}
+
+#[test]
 fn each_hashes_records_from_files_and_pipes() {
     let folder = Folder::default();
     for (len, count) in [(32, 0), (32, 300_001), (1, 140_000), (100, 7), (5 << 20, 3)] {

@@ -1,12 +1,14 @@
 //! Lists of digests, as `b2sum` writes and reads them.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use halscope_artifact::apple::text::to_utf8;
+use encoding_rs_io::DecodeReaderBytes;
 
+use super::DIGEST_LEN;
+use super::other_hash::OtherHash;
 use crate::term::Safe;
 
 /// A byte that would break a line or an escape, and the letter that stands for it after a
@@ -25,6 +27,15 @@ impl Entry {
     pub(super) fn file(&self) -> (&Path, usize) {
         (&self.path, self.digest.len() / 2)
     }
+
+    /// Drops the spaces that end the line, unless something `exists` whose name really has them.
+    pub(super) fn trim_name(&mut self, exists: impl FnOnce(&Path) -> bool) {
+        let name = self.path.as_os_str().as_bytes();
+        let trimmed = name.trim_ascii_end();
+        if (1..name.len()).contains(&trimmed.len()) && !exists(&self.path) {
+            self.path = OsString::from_vec(trimmed.to_vec()).into();
+        }
+    }
 }
 
 #[derive(Default)]
@@ -33,6 +44,8 @@ pub(super) struct List {
     pub malformed: usize,
     /// Counting lines from 1.
     pub first_malformed: Option<usize>,
+    /// What made the malformed lines, if they tell.
+    pub other_hash: Option<OtherHash>,
 }
 
 /// Writes one line. Only for a terminal are other control characters escaped too.
@@ -59,16 +72,13 @@ pub(super) fn write_line(
     writeln!(out)
 }
 
-pub(super) fn parse(text: &[u8]) -> List {
-    // Windows PowerShell redirects output as UTF-16. Any other list is bytes, as its names are.
-    let decoded = matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]).then(|| to_utf8(text));
-    let text = match &decoded {
-        Some(decoded) => decoded.as_bytes(),
-        None => text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text),
-    };
+pub(super) fn read(file: impl Read) -> io::Result<List> {
+    // Windows PowerShell redirects output as UTF-16. Any other list stays bytes, as its names are.
+    let text = BufReader::new(DecodeReaderBytes::new(file));
     let mut list = List::default();
-    for (line, number) in text.split(|&byte| byte == b'\n').zip(1..) {
-        let line = line.strip_suffix(b"\r").unwrap_or(line).trim_ascii_start();
+    for (line, number) in text.split(b'\n').zip(1..) {
+        let line = line?;
+        let line = line.strip_suffix(b"\r").unwrap_or(&line).trim_ascii_start();
         if line.is_empty() || line.starts_with(b"#") {
             continue;
         }
@@ -77,17 +87,29 @@ pub(super) fn parse(text: &[u8]) -> List {
             None => {
                 list.malformed += 1;
                 list.first_malformed.get_or_insert(number);
+                list.other_hash = list.other_hash.or_else(|| other_hash(line));
             }
         }
     }
-    list
+    Ok(list)
+}
+
+/// The hash that a line which is not ours gives away, by its tag or by the length of its digest.
+fn other_hash(line: &[u8]) -> Option<OtherHash> {
+    let line = line.strip_prefix(b"\\").unwrap_or(line);
+    let first_word = line.split(|byte| b" \t(".contains(byte)).next()?;
+    let is_hex = first_word.iter().all(u8::is_ascii_hexdigit);
+    OtherHash::ALL.into_iter().find(|hash| {
+        hash.has_tag(first_word)
+            || is_hex && first_word.len() == 2 * hash.len && hash.len < DIGEST_LEN
+    })
 }
 
 fn parse_line(line: &[u8]) -> Option<Entry> {
     let escaped = line.strip_prefix(b"\\");
     let line = escaped.unwrap_or(line);
     let (digest, name) = match line.strip_prefix(b"BLAKE2b") {
-        Some(rest) => split_tagged(rest)?,
+        Some(rest) => split_tagged(rest.trim_ascii_end())?,
         None => split_plain(line)?,
     };
     // BLAKE2b has shorter digests too, but here one is likelier a damaged line than meant.
@@ -148,6 +170,10 @@ fn unescape(name: &[u8]) -> Option<Vec<u8>> {
 mod tests {
     use super::*;
 
+    fn parse(text: &[u8]) -> List {
+        read(text).unwrap()
+    }
+
     fn entry(name: &str) -> Entry {
         Entry {
             digest: "ab".repeat(32),
@@ -176,6 +202,13 @@ mod tests {
             let utf16: Vec<u8> = text.encode_utf16().flat_map(order).collect();
             assert_eq!(parse(&utf16).entries, list.entries);
         }
+    }
+
+    #[test]
+    fn a_name_that_is_not_utf8_keeps_its_bytes() {
+        let line = ["ab".repeat(32).as_bytes(), b"  caf\xe9"].concat();
+        let path = &parse(&line).entries[0].path;
+        assert_eq!(path.as_os_str().as_bytes(), b"caf\xe9");
     }
 
     #[test]

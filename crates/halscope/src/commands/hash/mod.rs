@@ -3,6 +3,7 @@
 mod check;
 mod each;
 mod list;
+mod other_hash;
 mod source;
 pub(super) mod target;
 
