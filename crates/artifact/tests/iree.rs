@@ -67,6 +67,12 @@ fn every_back_end_gives_its_target_and_kernels() {
         ("mlp-vmvx.vmfb", "vmvx", None, None),
         ("mlp-cuda.vmfb", "sm_80", Some([32, 8, 1]), Some(true)),
         ("mlp-hip.vmfb", "gfx942", Some([128, 1, 1]), Some(true)),
+        (
+            "mlp-hip-spirv.vmfb",
+            "amdgcnspirv",
+            Some([128, 1, 1]),
+            Some(true),
+        ),
         ("mlp-amdgpu.vmfb", "gfx1100", Some([32, 8, 1]), Some(true)),
         ("mlp-vulkan.vmfb", "spirv 1.0", Some([4, 4, 1]), Some(true)),
         ("mlp-vulkan-bda.vmfb", "spirv 1.0", Some([4, 4, 1]), None),

@@ -5,35 +5,38 @@
 use std::collections::HashMap;
 
 use super::flatbuffer::{Table, Tables};
-use super::{Code, Executable, Kernel, SourceLine, elf, metal, ptx, read_executable, spirv};
+use super::kernel::checked_binding_count;
+use super::{
+    Code, Executable, Kernel, SourceLine, elf, metal, offload_bundle, ptx, read_executable, spirv,
+};
 use crate::{Error, Reader, Result, Tree};
 
 /// The size of the header that precedes the FlatBuffer. Old releases wrote none.
 const HEADER: u64 = 64;
 
-fn is(data: &[u8], magic: &[u8; 4]) -> bool {
+fn has_magic(data: &[u8], magic: &[u8; 4]) -> bool {
     let has_header = data.starts_with(magic) && data.get(5..8).is_none_or(|high| high == [0; 3]);
     has_header || data.get(4..8) == Some(magic) && data[1..4] == [0; 3]
 }
 
 pub(super) fn is_cuda(data: &[u8]) -> bool {
-    is(data, b"CDA1")
+    has_magic(data, b"CDA1")
 }
 
 pub(super) fn is_hip(data: &[u8]) -> bool {
-    is(data, b"HIP1")
+    has_magic(data, b"HIP1")
 }
 
 pub(super) fn is_amdgpu(data: &[u8]) -> bool {
-    is(data, b"AMD1")
+    has_magic(data, b"AMD1")
 }
 
 pub(super) fn is_vulkan(data: &[u8]) -> bool {
-    is(data, b"VKE1")
+    has_magic(data, b"VKE1")
 }
 
 pub(super) fn is_metal(data: &[u8]) -> bool {
-    is(data, b"MTL1")
+    has_magic(data, b"MTL1")
 }
 
 pub(super) fn read<'a>(file: Reader<'a>, into: &mut Executable<'a>, tree: &mut Tree) -> Result<()> {
@@ -91,7 +94,13 @@ impl<'a> Modules<'a> {
         tree: &mut Tree,
     ) -> Option<HashMap<String, Kernel<'a>>> {
         // Containers do not nest, which also bounds the recursion.
-        let kinds = [elf::detect, ptx::detect, spirv::detect, metal::detect];
+        let kinds = [
+            elf::detect,
+            offload_bundle::detect,
+            ptx::detect,
+            spirv::detect,
+            metal::detect,
+        ];
         if !kinds.iter().any(|detect| detect(code.data())) {
             tree.report(code.error(0, "the module's code is of no known kind"));
             tree.bytes("code", code.range());
@@ -293,19 +302,6 @@ fn read_metal<'a>(root: Table<'a>, into: &mut Executable<'a>, tree: &mut Tree) -
         });
     }
     Ok(())
-}
-
-/// Accepts a count of bindings that is only a number in the file, with no bytes behind it.
-pub(super) fn checked_binding_count(count: u64, offset: usize, tree: &mut Tree) -> Result<usize> {
-    const MAX_BINDINGS: u64 = 4096;
-    if count > MAX_BINDINGS {
-        return Err(Error::at(
-            offset,
-            format!("{count} bindings are more than {MAX_BINDINGS}"),
-        ));
-    }
-    tree.charge(offset..offset + count as usize)?;
-    Ok(count as usize)
 }
 
 fn read_binding_flags(export: Table<'_>, field: u64, tree: &mut Tree) -> Result<Vec<Option<bool>>> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use crate::{Format, Reader, Result, Tree};
+use crate::{Error, Format, Reader, Result, Tree};
 
 /// Compiled kernels for one target.
 #[derive(Clone, Debug)]
@@ -118,6 +118,19 @@ impl Kernel<'_> {
     pub fn read_only(&self, binding: usize) -> Option<bool> {
         *self.bindings.as_ref()?.get(binding)?
     }
+}
+
+/// Accepts a count of bindings that is only a number in the file, with no bytes behind it.
+pub(super) fn checked_binding_count(count: u64, offset: usize, tree: &mut Tree) -> Result<usize> {
+    const MAX_BINDINGS: u64 = 4096;
+    if count > MAX_BINDINGS {
+        return Err(Error::at(
+            offset,
+            format!("{count} bindings are more than {MAX_BINDINGS}"),
+        ));
+    }
+    tree.charge(offset..offset + count as usize)?;
+    Ok(count as usize)
 }
 
 impl SourceLine {

@@ -7,6 +7,7 @@ mod elf;
 mod flatbuffer;
 mod kernel;
 mod metal;
+mod offload_bundle;
 mod ptx;
 mod report;
 mod spirv;
@@ -80,6 +81,12 @@ pub(crate) static FORMATS: &[Format] = &[
         parse,
     },
     Format {
+        id: "offload-bundle",
+        title: "Clang offload bundle",
+        detect: offload_bundle::detect,
+        parse,
+    },
+    Format {
         id: "spirv",
         title: "SPIR-V module",
         detect: spirv::detect,
@@ -125,6 +132,7 @@ fn read_executable<'a>(bytes: Reader<'a>, tree: &mut Tree) -> Option<Executable<
         "elf" | "hsaco" | "cubin" => elf::read,
         // Its slices are executables of their own.
         "fatelf" => return None,
+        "offload-bundle" => offload_bundle::read,
         "spirv" => spirv::read,
         "ptx" => ptx::read,
         "metal" => metal::read,

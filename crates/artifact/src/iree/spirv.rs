@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::container::checked_binding_count;
+use super::kernel::checked_binding_count;
 use super::{Executable, Kernel};
 use crate::{Reader, Result, Tree, Value};
 

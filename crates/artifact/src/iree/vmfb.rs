@@ -6,8 +6,8 @@
 
 use std::collections::HashMap;
 
-use super::container::checked_binding_count;
 use super::flatbuffer::{Table, Tables};
+use super::kernel::checked_binding_count;
 use super::{Executable, Executables, FORMATS, Kernel, SourceLine};
 use crate::{Reader, Result, Tree};
 
