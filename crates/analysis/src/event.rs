@@ -84,7 +84,7 @@ pub enum Action<'e, 'a> {
     Release { buffer: Span },
     /// The host writes through a mapping, or imports its own memory.
     HostWrite { target: Span, data: &'a [u8] },
-    /// The host maps a range for reading. What it read is not recorded.
+    /// The host maps a range for reading, or invalidates one that is mapped. What it read is not recorded.
     HostRead { source: Span },
     /// A file is read into a buffer. `data` is there if the capture embeds it.
     FileRead {

@@ -9,13 +9,16 @@ use halscope_capture::payload::{Function, PrepareExecutable};
 
 use crate::Objects;
 
-/// Drivers by the start of the name of their executable format.
-const DRIVERS: [(&str, &str); 5] = [
+/// Drivers by the start of the name of their executable format. For the `amdgpu` driver that name
+/// is the processor's, such as `gfx942`, with or without its triple.
+const DRIVERS: [(&str, &str); 7] = [
     ("cuda", "cuda"),
     ("rocm", "hip"),
     ("amd", "amdgpu"),
+    ("gfx", "amdgpu"),
     ("vulkan", "vulkan"),
     ("metal", "metal"),
+    ("webgpu", "webgpu"),
 ];
 
 /// An executable that the capture loads.

@@ -37,6 +37,8 @@ macro_rules! codes {
 codes! {
     /// The file is torn, corrupt or was never closed
     Damaged = "damaged" Error,
+    /// The recorded run ended in a call that failed
+    FailedCall = "failed-call" Error,
     /// An id names no object, or one of the wrong type
     UndefinedObject = "undefined-object" Error,
     /// An object is created with an id that is taken, or with none
@@ -65,6 +67,8 @@ codes! {
     Unsupported = "unsupported" Error,
     /// Two transfers overlap, one writes, and no barrier orders them
     Race = "race" Error,
+    /// An operation that only waits is not met in time, which hangs `local-sync`
+    UnmetWait = "unmet-wait" Warning,
     /// An external file is not there
     MissingFile = "missing-file" Warning,
     /// An external file is not the one that was recorded
@@ -79,7 +83,15 @@ codes! {
     Leak = "leak" Warning,
 }
 
-/// A record and, if the matter is one execution of it, the step.
+impl Code {
+    /// Whether the runner refuses the record, hangs on it or goes wrong there. Damage and a failed
+    /// call are errors too, but what was recorded before them still runs.
+    pub fn stops_replay(self) -> bool {
+        self.severity() == Severity::Error && !matches!(self, Self::Damaged | Self::FailedCall)
+    }
+}
+
+/// A record, and the step if one execution of the record is meant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Place {
     /// The record's index.

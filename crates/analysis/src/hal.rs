@@ -197,6 +197,11 @@ impl DispatchFlags {
         self.intersects(Self::DYNAMIC_INDIRECT_PARAMETERS | Self::STATIC_INDIRECT_PARAMETERS)
     }
 
+    /// Whether the arguments come from a buffer.
+    pub fn has_indirect_arguments(self) -> bool {
+        self.intersects(Self::DYNAMIC_INDIRECT_ARGUMENTS | Self::STATIC_INDIRECT_ARGUMENTS)
+    }
+
     /// Whether the arguments need not follow the kernel's layout.
     pub fn has_custom_arguments(self) -> bool {
         self.intersects(

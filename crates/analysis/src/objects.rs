@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use halscope_capture::payload::{CommandBufferObject, FileObject, PrepareExecutable};
 use halscope_capture::{FileReference, ObjectType, Payload};
 
+use crate::interpret::{Rights, SlotNeeds};
 use crate::{Executable, Kernel, Place};
 
 /// A buffer and its lifetime.
@@ -27,6 +28,7 @@ pub struct Buffer {
     /// Whether it only passes data between host and device: it is on the host, and no kernel can
     /// bind it.
     pub staging: bool,
+    pub(crate) rights: Rights,
     pub(crate) allocation_record: u64,
     pub(crate) release_record: u64,
 }
@@ -62,6 +64,7 @@ pub struct CommandBuffer<'a> {
     /// Its fills, updates, copies, dispatches and barriers, each with its record.
     pub commands: Vec<(u64, Payload<'a>)>,
     pub(crate) recording: Recording,
+    pub(crate) slot_needs: SlotNeeds,
     /// The record that first submits it.
     pub(crate) submitted: Option<u64>,
 }

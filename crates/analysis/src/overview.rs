@@ -75,7 +75,7 @@ impl<'a> Overview<'a> {
     pub fn obstacles(&self) -> Vec<(ObstacleKind, String)> {
         use ObstacleKind as Kind;
         let findings = &self.findings;
-        let error = findings.errors().find(|error| error.code != Code::Damaged);
+        let error = findings.errors().find(|error| error.code.stops_replay());
         let file = (findings.kept.iter())
             .find(|finding| matches!(finding.code, Code::MissingFile | Code::ChangedFile));
         let when = |holds: bool, kind, message: &str| holds.then(|| (kind, message.to_owned()));

@@ -70,7 +70,7 @@ fn every_back_end_gives_its_target_and_kernels() {
         (
             "mlp-hip-spirv.vmfb",
             "amdgcnspirv",
-            Some([128, 1, 1]),
+            Some([32, 8, 1]),
             Some(true),
         ),
         ("mlp-amdgpu.vmfb", "gfx1100", Some([32, 8, 1]), Some(true)),

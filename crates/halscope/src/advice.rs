@@ -7,6 +7,10 @@ use halscope_session::{Error, OtherFile};
 
 const HOW_TO_RECORD: &str = "`iree-run-module --device_replay_output=FILE` records a capture";
 
+/// Follows what is wrong with an external file.
+pub(crate) const FOR_MOVED_FILE: &str =
+    "; `halscope rewrite --remap OLD=NEW` points the capture at the right file";
+
 /// The error and its causes, then the way out if there is one.
 pub(crate) fn explain(error: &anyhow::Error) -> String {
     let way_out = (error.chain()).find_map(|cause| way_out(cause.downcast_ref()?));
@@ -52,7 +56,8 @@ pub(crate) fn with_ways_out(mut info: Info) -> Info {
             ObstacleKind::OldFormat => "; `halscope rewrite --upgrade` converts it",
             ObstacleKind::Error => "; `halscope check` lists all that is wrong",
             ObstacleKind::FileOnVulkan => "; `halscope rewrite --embed-files` takes the weights in",
-            ObstacleKind::NoDevice | ObstacleKind::File => "",
+            ObstacleKind::File => FOR_MOVED_FILE,
+            ObstacleKind::NoDevice => "",
         };
     }
     info

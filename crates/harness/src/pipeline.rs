@@ -72,7 +72,8 @@ pub fn pipeline(data: &[u8]) -> bool {
     let (after, _) = check(&rewritten, FileCheck::Skip);
     assert!(after.errors().all(|error| error.code != Code::Damaged));
     if findings.errors().next().is_none() {
-        assert_eq!(after.errors().next().map(ToString::to_string), None);
+        let error = after.errors().find(|error| error.code.stops_replay());
+        assert_eq!(error.map(ToString::to_string), None);
         assert_eq!(self::steps(&rewritten), steps[..plan.steps() as usize]);
     }
     true

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use halscope_analysis::check::{Damage, FileCheck, check};
-use halscope_analysis::{Code, Extent, Finding, Run};
+use halscope_analysis::{Extent, Finding, Run};
 use halscope_capture::{Capture, Error, Record};
 
 use crate::emit::{self, Emitter, Start};
@@ -32,7 +32,7 @@ impl Repair {
         let extent = Extent::of(capture, &run, &findings);
         let kept = extent.records;
         let remaining = (findings.errors())
-            .find(|finding| finding.code != Code::Damaged && finding.place.record < kept);
+            .find(|finding| finding.code.stops_replay() && finding.place.record < kept);
         let size = capture.bytes().len() as u64;
         let end = if kept < run.records {
             capture

@@ -35,10 +35,7 @@ pub(super) fn check_external(files: &[File<'_>], depth: FileCheck, findings: &mu
             Mismatch::Missing(_) | Mismatch::Irregular => Code::MissingFile,
             _ => Code::ChangedFile,
         };
-        let message = format!(
-            "`{}` {mismatch}; `halscope rewrite --remap OLD=NEW` points the capture at the right file",
-            path.display()
-        );
+        let message = format!("`{}` {mismatch}", path.display());
         findings.add(Finding::new(code, Place::record(file.record), message));
     }
 }

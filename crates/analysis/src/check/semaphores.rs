@@ -1,7 +1,8 @@
 //! Waits that the runner hangs on, and signals that go backwards.
 //!
-//! The runner finishes each queue operation before it reads the next record, so a wait is met by
-//! an earlier record or not at all.
+//! The runner waits for each queue operation's signals before it reads the next record, so that
+//! operation's waits are met by an earlier record or not at all. An operation without signals is
+//! left pending instead, except on `local-sync`, which runs it on the spot.
 
 use std::collections::BTreeMap;
 
@@ -12,8 +13,34 @@ use crate::{Code, Finding, Objects, Place, Submission};
 
 #[derive(Debug, Default)]
 pub(super) struct Semaphores {
-    /// Waits that were not met in time, by semaphore, value and record, with the value reached.
-    unmet: BTreeMap<(u64, u64, u64), (Place, u64)>,
+    /// Waits that were not met in time, by semaphore, value and record.
+    unmet: BTreeMap<(u64, u64, u64), Wait>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Wait {
+    place: Place,
+    /// The semaphore's value at the time.
+    reached: u64,
+    has_signals: bool,
+}
+
+impl Wait {
+    /// The finding that starts with `cause`. It has `code` unless the wait holds nothing up.
+    fn finding(self, code: Code, cause: &str) -> Finding {
+        let (code, effect) = match (self.has_signals, self.place.step) {
+            (true, _) => (code, "the runner hangs here"),
+            (false, Some(_)) => (
+                code,
+                "its steps do not run in their turn, and on local-sync the runner hangs here",
+            ),
+            (false, None) => (
+                Code::UnmetWait,
+                "it signals nothing, so the runner hangs here only on local-sync",
+            ),
+        };
+        Finding::new(code, self.place, format!("{cause}; {effect}"))
+    }
 }
 
 impl Semaphores {
@@ -44,8 +71,13 @@ impl Semaphores {
         for wait in submission.waits {
             let (id, value) = (wait.semaphore(), wait.value());
             if let Some(reached) = objects.semaphore(id).filter(|&reached| reached < value) {
-                self.unmet
-                    .insert((id, value, place.record), (place, reached));
+                let has_signals = !submission.signals.is_empty();
+                let wait = Wait {
+                    place,
+                    reached,
+                    has_signals,
+                };
+                self.unmet.insert((id, value, place.record), wait);
             }
         }
     }
@@ -53,23 +85,23 @@ impl Semaphores {
     fn meet_late(&mut self, signal: &Timepoint, signalled: Place, findings: &mut Findings) {
         let id = signal.semaphore();
         let met = (id, 0, 0)..=(id, signal.value(), u64::MAX);
-        for ((_, value, _), (place, _)) in self.unmet.extract_if(met, |_, _| true) {
-            let message = format!(
-                "this waits for semaphore {id} to reach {value}, which only a later record \
-                 signals; the runner goes in file order, and hangs here"
+        for ((_, value, _), wait) in self.unmet.extract_if(met, |_, _| true) {
+            let cause = format!(
+                "this waits for semaphore {id} to reach {value}, which only a later record signals"
             );
-            let finding = Finding::new(Code::SignalledLater, place, message);
+            let finding = wait.finding(Code::SignalledLater, &cause);
             findings.add(finding.and(signalled, "it is signalled"));
         }
     }
 
     pub(super) fn finish(self, findings: &mut Findings) {
-        for ((id, value, _), (place, reached)) in self.unmet {
-            let message = format!(
-                "this waits for semaphore {id} to reach {value}, but it is at {reached} and no \
-                 other record raises it that far; the runner hangs here"
+        for ((id, value, _), wait) in self.unmet {
+            let cause = format!(
+                "this waits for semaphore {id} to reach {value}, but it is at {} and no other \
+                 record raises it that far",
+                wait.reached
             );
-            findings.add(Finding::new(Code::NeverSignalled, place, message));
+            findings.add(wait.finding(Code::NeverSignalled, &cause));
         }
     }
 }

@@ -6,10 +6,10 @@ use halscope_capture::payload::{BufferBarrier, BufferRef, CommandBufferObject, D
 use halscope_capture::{ObjectType, Operation, Payload, RecordHeader};
 
 use super::resolve::Subject;
-use super::{Flow, Interpreter, Sink};
+use super::{Flow, Interpreter, Sink, SlotNeeds};
 use crate::hal::DispatchFlags;
 use crate::objects::{New, Recording};
-use crate::{Action, Code, CommandBuffer, Event, Launch, Place, Span};
+use crate::{Action, Code, CommandBuffer, Event, Launch, Place};
 
 impl<'a> Interpreter<'a> {
     pub(super) fn create_command_buffer(
@@ -22,8 +22,10 @@ impl<'a> Interpreter<'a> {
             record: self.place.record,
             commands: Vec::new(),
             recording: Recording::NotBegun,
+            slot_needs: SlotNeeds::new(),
             submitted: None,
         };
+        self.validate_creation(header.related, object);
         self.create_on_device(header, New::CommandBuffer(command_buffer));
     }
 
@@ -44,6 +46,7 @@ impl<'a> Interpreter<'a> {
             _ => {
                 command_buffer.commands.push((self.place.record, *command));
                 self.check_references(command);
+                self.validate_command(position, command);
             }
         }
         if before != expected {
@@ -62,15 +65,19 @@ impl<'a> Interpreter<'a> {
         match command {
             Payload::Dispatch(dispatch) => {
                 self.check_kernel(dispatch);
+                self.check_direct(&dispatch.workgroup_count_ref, Subject::WORKGROUP_COUNT);
                 for (index, binding) in dispatch.bindings.iter().enumerate() {
                     self.check_direct(binding, Subject::Binding(index));
                 }
             }
-            Payload::CommandFill(fill) => self.check_direct(&fill.target, FILL),
-            Payload::CommandUpdate(update) => self.check_direct(&update.target, UPDATE),
+            Payload::CommandFill(fill) => self.check_direct(&fill.target, Subject::FILL),
+            Payload::CommandUpdate(update) => {
+                self.check_update(&update.target, update.data);
+                self.check_direct(&update.target, Subject::UPDATE);
+            }
             Payload::CommandCopy(copy) => {
-                self.check_direct(&copy.source, COPY_SOURCE);
-                self.check_direct(&copy.target, COPY_TARGET);
+                self.check_direct(&copy.source, Subject::COPY_SOURCE);
+                self.check_direct(&copy.target, Subject::COPY_TARGET);
             }
             Payload::ExecutionBarrier(barrier) => self.check_barriers(barrier.buffer_barriers),
             Payload::CommandEvent(signal) => drop(self.require(signal.event, ObjectType::EVENT)),
@@ -88,6 +95,10 @@ impl<'a> Interpreter<'a> {
         if reference.buffer() != 0 {
             self.resolve_direct(reference, what);
         }
+    }
+
+    fn check_update(&mut self, target: &BufferRef, data: &[u8]) {
+        self.check_length("the update's data", data.len() as u64, target.length());
     }
 
     fn check_barriers(&mut self, barriers: &[BufferBarrier]) {
@@ -171,8 +182,16 @@ impl<'a> Interpreter<'a> {
                 }
                 None
             } else {
-                let what = Subject::Named("the workgroup count");
-                Some(self.resolve(&command.workgroup_count_ref, what))
+                let count = &command.workgroup_count_ref;
+                let span = self.resolve(count, Subject::WORKGROUP_COUNT);
+                // Without a buffer the range is empty, and has been reported.
+                let length = if span.buffer == 0 {
+                    count.length()
+                } else {
+                    span.length
+                };
+                self.check_workgroup_count(count.offset(), length);
+                Some(span)
             };
         self.deliver_findings(sink)?;
         let launch = Launch {
@@ -194,12 +213,10 @@ impl<'a> Interpreter<'a> {
         pattern: &'a [u8],
         sink: Sink<'_, 'a>,
     ) -> Flow {
-        let target = self.resolve(target, FILL);
-        let unit = pattern.len() as u64;
-        if !unit.is_power_of_two() || !(target.offset | target.length).is_multiple_of(unit) {
-            let message = format!("a pattern of {unit} bytes cannot fill {target}");
-            self.report(Code::InvalidOperation, message);
+        if target.length() != 0 {
+            self.check_pattern(target, pattern);
         }
+        let target = self.resolve(target, Subject::FILL);
         self.step(Action::Fill { target, pattern }, sink)
     }
 
@@ -209,8 +226,8 @@ impl<'a> Interpreter<'a> {
         data: &'a [u8],
         sink: Sink<'_, 'a>,
     ) -> Flow {
-        self.check_length("the update's data", data.len() as u64, target.length());
-        let target = self.resolve(target, UPDATE);
+        self.check_update(target, data);
+        let target = self.resolve(target, Subject::UPDATE);
         self.step(Action::Update { target, data }, sink)
     }
 
@@ -220,21 +237,14 @@ impl<'a> Interpreter<'a> {
         target: &BufferRef,
         sink: Sink<'_, 'a>,
     ) -> Flow {
-        let source = self.resolve(source, COPY_SOURCE);
-        let target = self.resolve(target, COPY_TARGET);
-        let bound = |span: Span| span.buffer != 0;
-        if source.length != target.length && bound(source) && bound(target) {
-            let message = format!("{source} is copied to {target}, whose length differs");
-            self.report(Code::InvalidOperation, message);
-        } else if source.overlaps(&target) {
+        let is_valid = target.length() != 0 && self.check_copy(source, target);
+        let source = self.resolve(source, Subject::COPY_SOURCE);
+        let target = self.resolve(target, Subject::COPY_TARGET);
+        // Slots can make ranges overlap that are written apart.
+        if is_valid && source.overlaps(&target) {
             let message = format!("{source} is copied to {target}, which overlaps it");
             self.report(Code::InvalidOperation, message);
         }
         self.step(Action::Copy { source, target }, sink)
     }
 }
-
-const FILL: Subject = Subject::Named("the fill's target");
-const UPDATE: Subject = Subject::Named("the update's target");
-const COPY_SOURCE: Subject = Subject::Named("the copy's source");
-const COPY_TARGET: Subject = Subject::Named("the copy's target");

@@ -7,7 +7,7 @@ use halscope_capture::payload::{
 use halscope_capture::{FileReference, FileValidation, ObjectType, Operation, RecordHeader};
 
 use super::resolve::Subject;
-use super::{Flow, Interpreter, Sink};
+use super::{Flow, Interpreter, Rights, Sink};
 use crate::hal::{BufferUsage, MemoryAccess, MemoryType};
 use crate::objects::New;
 use crate::{Action, Buffer, Code, File, Span};
@@ -38,6 +38,11 @@ impl<'a> Interpreter<'a> {
             prepare: *prepare,
         };
         self.create(header.related, executable);
+        if let Some(loaded) = self.objects.executable(header.related) {
+            let is_for_gpu = loaded.gpu_driver().is_some();
+            self.has_gpu_executable |= is_for_gpu;
+            self.has_cpu_executable |= !is_for_gpu;
+        }
     }
 
     pub(super) fn import_file(&mut self, header: &RecordHeader, object: &FileObject<'a>) {
@@ -74,6 +79,7 @@ impl<'a> Interpreter<'a> {
             constant: usage.contains(BufferUsage::SHARING_IMMUTABLE),
             staging: MemoryType::from_bits_retain(request.memory_type).is_host_local()
                 && !usage.intersects(bindable),
+            rights: Rights::of(request),
             allocation_record: self.place.record,
             release_record: 0,
         };
@@ -112,9 +118,34 @@ impl<'a> Interpreter<'a> {
         if !MemoryAccess::from_bits_retain(range.access).is_readable() {
             return Ok(());
         }
+        self.host_read(header.object, range, sink)
+    }
+
+    /// The host invalidates a mapped range to see what the device has written since. Through a
+    /// persistent mapping, that is all that is recorded of a read.
+    pub(super) fn invalidate(
+        &mut self,
+        header: &RecordHeader,
+        range: &BufferRange,
+        sink: Sink<'_, 'a>,
+    ) -> Flow {
+        let span = Span {
+            buffer: header.object,
+            offset: range.offset,
+            length: range.length,
+        };
+        // Straight after the mapping, it is part of the same read.
+        if (self.last_read).is_some_and(|(read, next)| next == self.steps && read.contains(&span)) {
+            return Ok(());
+        }
+        self.host_read(header.object, range, sink)
+    }
+
+    fn host_read(&mut self, buffer: u64, range: &BufferRange, sink: Sink<'_, 'a>) -> Flow {
         self.approach_step(self.place.record);
-        let mapped = BufferRef::direct(header.object, range.offset, range.length);
+        let mapped = BufferRef::direct(buffer, range.offset, range.length);
         let source = self.resolve(&mapped, Subject::Named("the host read"));
+        self.last_read = Some((source, self.steps + 1));
         self.step(Action::HostRead { source }, sink)
     }
 

@@ -7,6 +7,7 @@ mod failed;
 mod host;
 mod queue;
 mod resolve;
+mod validate;
 
 use std::convert::Infallible;
 
@@ -16,6 +17,7 @@ use halscope_capture::{
 };
 
 pub use self::failed::FailedCalls;
+pub(crate) use self::validate::{Rights, SlotNeeds};
 use crate::objects::New;
 use crate::{Action, Code, Event, FileBytes, Finding, Objects, Place, Span, Step, Submission};
 
@@ -133,6 +135,11 @@ pub struct Interpreter<'a> {
     table: Vec<Span>,
     /// The last host write, if it was a flush. Unmapping repeats its bytes.
     flushed: Option<(Span, &'a [u8])>,
+    /// The last host read, with the number of the step after it.
+    last_read: Option<(Span, u64)>,
+    /// What the executables so far are for. Drivers differ in what they allow.
+    has_cpu_executable: bool,
+    has_gpu_executable: bool,
     /// Findings that the sink has not had yet.
     findings: Vec<Finding>,
     /// Room for a dispatch's bindings.
@@ -157,6 +164,9 @@ impl<'a> Interpreter<'a> {
             submission: None,
             table: Vec::new(),
             flushed: None,
+            last_read: None,
+            has_cpu_executable: false,
+            has_gpu_executable: false,
             findings: Vec::new(),
             bindings: Vec::new(),
         }
@@ -286,6 +296,9 @@ impl<'a> Interpreter<'a> {
                 return self.import_buffer(header, import, sink);
             }
             (O::BUFFER_MAP_RANGE, P::BufferRange(range)) => return self.map(header, range, sink),
+            (O::BUFFER_INVALIDATE_RANGE, P::BufferRange(range)) => {
+                return self.invalidate(header, range, sink);
+            }
             (O::BUFFER_UNMAP_RANGE | O::BUFFER_FLUSH_RANGE, P::BufferRangeData(range)) => {
                 return self.write_mapped(header, range, sink);
             }

@@ -100,6 +100,7 @@ impl<'a> Interpreter<'a> {
                 "it is first submitted",
             );
         }
+        self.validate_submission(position, execute);
         self.unroll(position, sink)
     }
 

@@ -4,8 +4,9 @@ use halscope_capture::payload::BufferRef;
 use halscope_capture::{ObjectType, RecordHeader};
 
 use super::Interpreter;
+use super::validate::is_validated;
 use crate::objects::New;
-use crate::{Code, File, Place, Span};
+use crate::{Code, CommandBuffer, File, Place, Span};
 
 impl<'a> Interpreter<'a> {
     /// The position of an object that must exist and have this type.
@@ -106,10 +107,9 @@ impl<'a> Interpreter<'a> {
     /// to use the length that it is given.
     #[cold]
     fn is_granted(&self, span: Span, asked: u64) -> bool {
-        let mut executables = self.objects.executables().iter();
         span.offset == 0
             && asked.max(1).checked_next_multiple_of(4) == Some(span.length)
-            && executables.all(|executable| executable.gpu_driver().is_some())
+            && !self.has_cpu_executable
     }
 
     #[cold]
@@ -119,6 +119,8 @@ impl<'a> Interpreter<'a> {
             // An empty tensor has no buffer, and nothing can be reached through it.
         } else if self.submission.is_none_or(|s| s.command_buffer.is_none()) {
             self.report(Code::UndefinedObject, format!("{what} names no buffer"));
+        } else if self.is_past_capacity(slot) {
+            // That was reported when the command was recorded.
         } else if slot as usize >= slots {
             let message = format!("{what} uses slot {slot}, but the binding table has {slots}");
             self.report_against_table(Code::OutOfBounds, message);
@@ -126,6 +128,14 @@ impl<'a> Interpreter<'a> {
             let message = format!("{what} uses slot {slot}, to which no buffer is bound");
             self.report_against_table(Code::UndefinedObject, message);
         }
+    }
+
+    fn is_past_capacity(&self, slot: u32) -> bool {
+        let submitted = (self.submission)
+            .and_then(|submission| self.objects.command_buffer(submission.command_buffer?));
+        submitted.is_some_and(|CommandBuffer { object, .. }| {
+            is_validated(object) && u64::from(slot) >= object.binding_capacity
+        })
     }
 
     #[cold]
@@ -201,6 +211,14 @@ pub(super) enum Subject {
     Named(&'static str),
     Binding(usize),
     TableEntry(usize),
+}
+
+impl Subject {
+    pub(super) const FILL: Self = Self::Named("the fill's target");
+    pub(super) const UPDATE: Self = Self::Named("the update's target");
+    pub(super) const COPY_SOURCE: Self = Self::Named("the copy's source");
+    pub(super) const COPY_TARGET: Self = Self::Named("the copy's target");
+    pub(super) const WORKGROUP_COUNT: Self = Self::Named("the workgroup count");
 }
 
 impl std::fmt::Display for Subject {

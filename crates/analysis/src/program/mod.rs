@@ -82,7 +82,9 @@ impl<'a> Program<'a> {
         let records = Extent::of(capture, &run, &findings).records;
         // Running is the way to learn what a race does.
         let blocker = findings.errors().find(|finding| {
-            finding.place.record < records && !matches!(finding.code, Code::Damaged | Code::Race)
+            finding.place.record < records
+                && finding.code.stops_replay()
+                && finding.code != Code::Race
         });
         let timeline = resolver.timeline.finish(records);
         let steps = timeline.step_count();

@@ -1,7 +1,7 @@
 //! Each code, with the nearest capture that must not get it.
 
 use halscope_analysis::check::{FileCheck, Findings, check};
-use halscope_analysis::{Code, Finding};
+use halscope_analysis::{Action, Code, Event, Finding, Severity, Step, walk};
 use halscope_capture::Capture;
 use halscope_testkit::Folder;
 use halscope_testkit::capture::{Builder, Fields, Order, Ref, UNORDERED, range, slot};
@@ -66,7 +66,7 @@ fn ranges_must_lie_within_buffers_and_slots() {
     assert_eq!(codes(&filled(slot(0, 60, 4))), []);
     for outside in [
         range(BUFFER, 253, 4),
-        range(BUFFER, 257, u64::MAX),
+        range(BUFFER, 257, 1),
         slot(0, 61, 4),
         slot(1, 0, 4),
     ] {
@@ -92,7 +92,11 @@ fn sizes_that_wrapped_are_told_from_large_ones() {
 
 #[test]
 fn a_wrapped_size_is_found_in_the_call_that_it_made_fail() {
-    for (size, expected) in [(u64::MAX - 383, &[Code::WrappedSize][..]), (1 << 40, &[])] {
+    let wrapped = [Code::WrappedSize, Code::FailedCall];
+    for (size, expected) in [
+        (u64::MAX - 383, &wrapped[..]),
+        (1 << 40, &[Code::FailedCall]),
+    ] {
         let mut b = Builder::default();
         b.alloca(size, UNORDERED);
         b.fail_last(8);
@@ -284,4 +288,65 @@ fn a_defect_in_a_loop_is_reported_once_and_a_flood_is_counted() {
     only(&b, Code::OutOfBounds);
     (0..150).for_each(|_| b.host_read(999, 0, 4));
     assert_eq!(findings(&b).omitted[&Code::UndefinedObject], 50);
+}
+
+#[test]
+fn a_fault_that_is_only_counted_counts_once_too() {
+    let mut b = submitted(|b, commands| {
+        (0..150).for_each(|at| b.fill(commands, range(BUFFER, 256 + at, 1), 0))
+    });
+    (0..9).for_each(|_| b.execute(BUFFER + 1, &[], UNORDERED));
+    assert_eq!(findings(&b).count(Severity::Error), 150);
+}
+
+#[test]
+fn a_wait_that_holds_nothing_up_is_a_warning() {
+    let mut b = Builder::default();
+    let waits = &[(b.semaphore(), 1)];
+    let mut with_work = b.clone();
+    b.execute(
+        0,
+        &[],
+        Order {
+            waits,
+            signals: &[],
+        },
+    );
+    assert!(
+        only(&b, Code::UnmetWait)
+            .message
+            .contains("only on local-sync")
+    );
+    with_work.alloca(
+        16,
+        Order {
+            waits,
+            signals: &[],
+        },
+    );
+    only(&with_work, Code::NeverSignalled);
+}
+
+#[test]
+fn an_invalidation_is_a_host_read_unless_it_repeats_the_mapping() {
+    let mut b = Builder::default();
+    let buffer = b.allocate(64);
+    let invalidate =
+        |b: &mut Builder| b.operation(202, [buffer, 0], 3, Fields::default().u64([16, 32, 0, 0]));
+    b.host_read(buffer, 0, 64);
+    invalidate(&mut b);
+    b.host_write(buffer, 0, &[1; 64]);
+    invalidate(&mut b);
+    let mut reads = Vec::new();
+    walk(&Capture::parse(&b.finish()).unwrap(), |event, _| {
+        if let Event::Step(&Step {
+            index,
+            action: Action::HostRead { source },
+            ..
+        }) = event
+        {
+            reads.push((index, source.offset, source.length));
+        }
+    });
+    assert_eq!(reads, [(1, 0, 64), (3, 16, 32)]);
 }

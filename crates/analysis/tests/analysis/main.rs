@@ -2,4 +2,5 @@
 
 mod check;
 mod program;
+mod refusals;
 mod steps;

@@ -2,9 +2,10 @@
 
 use std::fmt::{self, Display};
 
-use halscope_analysis::Severity;
+use halscope_analysis::{Code, Severity};
 use halscope_session::Finding;
 
+use crate::advice;
 use crate::term::Safe;
 use crate::term::style::{DIM, ERROR, WARNING, paint};
 
@@ -19,6 +20,9 @@ pub(crate) fn finding_text(finding: &Finding) -> impl Display {
         let title = format!("{}[{}]", severity.name(), finding.code.name());
         let (place, message) = (finding.place, Safe(&finding.message));
         write!(f, "{} {place}: {message}", paint(style, title))?;
+        if matches!(finding.code, Code::MissingFile | Code::ChangedFile) {
+            f.write_str(advice::FOR_MOVED_FILE)?;
+        }
         finding.other.as_ref().map_or(Ok(()), |other| {
             let (place, role) = (other.place, other.message);
             write!(f, "\n    {}", paint(DIM, format_args!("{role} at {place}")))

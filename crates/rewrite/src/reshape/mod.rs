@@ -106,6 +106,8 @@ pub struct Plan<'a> {
     capture: Capture<'a>,
     options: &'a Options,
     repair: Repair,
+    /// The record of the failed call that ended the recording, which even compacting keeps.
+    failure: Option<u64>,
     survey: Survey<'a>,
     files: Files,
 }
@@ -115,6 +117,7 @@ impl<'a> Plan<'a> {
     pub fn new(capture: &Capture<'a>, options: &'a Options) -> Result<Self, Error> {
         let (mut repair, run) = Repair::assess(capture);
         files::check_remaps(&options.locator, run.objects.files())?;
+        let failure = run.failure().map(|failure| failure.record);
         drop(run);
         let survey = Survey::of(capture.version(), repair.records(capture), options.until)?;
         let end = survey.records();
@@ -126,6 +129,7 @@ impl<'a> Plan<'a> {
             capture: *capture,
             options,
             repair,
+            failure,
             files: Files::plan(&survey, options)?,
             survey,
         })
@@ -214,7 +218,11 @@ impl<'a> Plan<'a> {
         for record in (self.repair.records(&self.capture)).take(survey.records() as usize) {
             let (index, mut header) = (record.index(), record.header());
             let has_steps = survey.has_steps[index as usize];
-            if options.compact && compact::is_unused(&header, &record.payload(), has_steps)
+            let is_unused = || {
+                Some(index) != self.failure
+                    && compact::is_unused(&header, &record.payload(), has_steps)
+            };
+            if options.compact && is_unused()
                 || !mappings.admit(&header, &record.payload(), has_steps, emitter)?
                 || cutter.as_mut().is_some_and(|cutter| !cutter.admit(&record))
             {
