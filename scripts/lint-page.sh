@@ -12,6 +12,6 @@ if [ "$(cat "$tools/installed.txt" 2>/dev/null)" != "${pinned[*]}" ]; then
   echo "${pinned[*]}" >"$tools/installed.txt"
 fi
 
-cd crates/halscope/src/commands/report/page
+cd crates/report/page
 "$tools/node_modules/.bin/biome" check --error-on-warnings "$@" .
 "$tools/node_modules/.bin/tsc" --project .

@@ -1,33 +1,21 @@
 //! `halscope report`.
-//!
-//! The Rust here gathers the data, within limits that keep the file small. The page in `page/`
-//! draws it.
 
-mod cells;
-mod data;
-mod heat;
-mod html;
-mod kernels;
-mod measures;
 mod running;
-mod scopes;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ArgGroup;
-use halscope_analysis::overview::Overview;
-use halscope_analysis::{Selector, Severity};
+use halscope_analysis::Selector;
 use halscope_replay::compare;
+use halscope_report::page::{self, Measures, base_name};
 use halscope_tensor::ShapedType;
 
-use self::data::Data;
-use self::measures::Measures;
-use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
 use crate::replaying::{OtherFlags, Replaying, RunnerFlags};
 use crate::term::{self, Count, Out, Size, plural};
 use crate::view::{SelectorFlags, ToleranceFlags};
+use crate::{Outcome, advice};
 
 /// Write a capture's timeline, memory, kernels and findings as one HTML file
 ///
@@ -113,14 +101,17 @@ impl Args {
         replays.iter().for_each(Replaying::clear);
 
         let progress = file.progress("reading");
-        let (name, overview) = (base_name(&file), file.overview()?);
-        let data = Data::new(&name, &file, &overview, &selector, &measures)?;
+        let options = page::Options {
+            selector: &selector,
+            measures: &measures,
+            advise: advice::with_ways_out,
+        };
+        let summary = page::write(&file, options, &mut output)?;
         drop(progress);
-        html::write(&mut output, &data)?;
         let size = Size(output.commit()?);
 
         term::note(format_args!("wrote {} ({size})", self.out.display()));
-        let (steps, in_full) = (overview.run.steps, data.steps_in_full());
+        let (steps, in_full) = (summary.steps, summary.steps_in_full);
         if in_full < steps {
             term::note(format_args!(
                 "it has {} of the {} in full and aggregates the others; --step chooses which",
@@ -128,8 +119,8 @@ impl Args {
                 plural(steps, "step"),
             ));
         }
-        let mut outcome = tell_faults(&overview, &measures);
-        outcome = outcome.max(file.report_damage(out, overview.run.damage.as_ref())?);
+        let mut outcome = tell_faults(&summary, &measures);
+        outcome = outcome.max(file.warn_of_damage(out, &summary.damage)?);
         if let [_, b] = &replays[..] {
             outcome = outcome.max(b.finish(out, None)?);
         }
@@ -138,12 +129,13 @@ impl Args {
 }
 
 /// Says why the exit status is 1, if it is.
-fn tell_faults(overview: &Overview<'_>, measures: &Measures) -> Outcome {
-    let errors = overview.findings.count(Severity::Error);
+fn tell_faults(summary: &page::Summary, measures: &Measures) -> Outcome {
+    let errors = summary.errors;
     let nan = measures.values.as_ref().and_then(|values| values.first_nan);
     let against = measures.against.as_ref().filter(|against| !against.agrees);
     let faults = [
         (errors > 0).then(|| plural(errors, "error")),
+        (summary.recorded_failure).map(|failure| format!("that {failure}")),
         nan.map(|step| format!("a NaN, first in step {step}")),
         against.map(|against| match against.first {
             Some(step) => format!("a difference, first in step {step}"),
@@ -154,11 +146,4 @@ fn tell_faults(overview: &Overview<'_>, measures: &Measures) -> Outcome {
         term::note(format_args!("it shows {fault}"));
     }
     Outcome::found_if(faults.iter().any(Option::is_some))
-}
-
-/// A report is passed around, so it does not tell where the capture was kept.
-fn base_name(file: &CaptureFile) -> String {
-    let name = file.name();
-    let base = Path::new(&name).file_name();
-    base.map_or_else(|| name.clone(), |base| base.to_string_lossy().into_owned())
 }

@@ -4,11 +4,11 @@ use halscope_analysis::Selector;
 use halscope_replay::{Comparison, Error, Special, Traced};
 use halscope_tensor::{ShapedType, Stats};
 
-use super::heat::Heat;
-use super::measures::{Against, Difference, Values, Write, Written};
 use crate::commands::{compare, trace};
 use crate::replaying::Replaying;
 use crate::term::{Count, plural};
+use halscope_report::page::heat::Heat;
+use halscope_report::page::measures::{Against, Difference, Values, Write, Written};
 
 /// The bytes of heat maps that the dispatches share evenly, and the least and most for one.
 const SHARED_ROOM: usize = 1_100_000;
@@ -84,7 +84,7 @@ fn list(traced: &Traced, stats: &[Stats], room: usize) -> Vec<Write> {
             ty: write.ty.to_string(),
             range: stats.into(),
             note: trace::note(write, &stats),
-            heat: Heat::of(&write.ty, &write.values, room),
+            heat: Heat::of(&write.ty, write.values.len(), write.values.pieces(), room),
         })
         .collect()
 }

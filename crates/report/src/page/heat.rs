@@ -7,7 +7,7 @@ use serde::Serialize;
 
 /// A tensor as a matrix whose rows are its last axis, cut into equal blocks.
 #[derive(Debug, Serialize)]
-pub(super) struct Heat {
+pub struct Heat {
     rows: usize,
     columns: usize,
     /// The rows and columns of one block.
@@ -20,10 +20,16 @@ pub(super) struct Heat {
 }
 
 impl Heat {
-    /// Takes at most `room` bytes, before base64.
-    pub(super) fn of(ty: &ShapedType, bytes: &[u8], room: usize) -> Option<Self> {
+    /// Takes at most `room` bytes, before base64. The `length` bytes come in `pieces` of whole elements,
+    /// each of which is read once, so that it need not be in memory all at once.
+    pub fn of<'b>(
+        ty: &ShapedType,
+        length: usize,
+        pieces: impl Iterator<Item = &'b [u8]>,
+        room: usize,
+    ) -> Option<Self> {
         let dtype = ty.dtype();
-        let count = dtype.count_in(bytes.len()).min(ty.count() as usize);
+        let count = dtype.count_in(length).min(ty.count() as usize);
         if count == 0 {
             return None;
         }
@@ -39,7 +45,7 @@ impl Heat {
 
         let across = columns.div_ceil(block[1]);
         let mut cells = vec![0.0_f64; rows.div_ceil(block[0]) * across];
-        let mut values = dtype.values(bytes).take(count);
+        let mut values = pieces.flat_map(|piece| dtype.values(piece)).take(count);
         for row in 0..rows {
             let line = &mut cells[row / block[0] * across..][..across];
             for (at, cell) in line.iter_mut().enumerate() {
@@ -64,17 +70,17 @@ impl Heat {
     }
 
     /// The bytes that it adds to the page.
-    pub(super) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.cells.len()
     }
 }
 
-/// The smallest blocks that leave at most `most` of them, in a grid as square as can be.
-fn block_size(extents: [usize; 2], most: usize) -> [usize; 2] {
+/// The smallest blocks that leave at most `max_blocks` of them, in a grid as square as can be.
+fn block_size(extents: [usize; 2], max_blocks: usize) -> [usize; 2] {
     let mut block = [1, 1];
     loop {
         let [down, across] = [0, 1].map(|axis| extents[axis].div_ceil(block[axis]));
-        if down * across <= most {
+        if down * across <= max_blocks {
             return block;
         }
         let axis = usize::from(across > down);
@@ -100,7 +106,7 @@ mod tests {
             .iter()
             .flat_map(|value| value.to_le_bytes())
             .collect();
-        let heat = Heat::of(&ty.parse().unwrap(), &bytes, room).unwrap();
+        let heat = Heat::of(&ty.parse().unwrap(), bytes.len(), bytes.chunks(20), room).unwrap();
         let encoded = STANDARD.decode(&heat.cells).unwrap();
         assert!(encoded.len() <= room);
         let cells = encoded.chunks(heat.width).map(|cell| {

@@ -3,32 +3,28 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use halscope_analysis::overview::Overview;
-use halscope_analysis::{Action, Event, Objects, Selector, Severity, walk};
-use halscope_session::Session;
+use halscope_analysis::{Action, Event, Objects, Severity, walk};
+use halscope_session::{Finding, Result, Session};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::cells::{Cell, Cells};
 use super::kernels::{self, Kernels};
 use super::measures::Measures;
 use super::scopes::{Bar, Scopes};
-use crate::view::FindingJson;
-
-/// The most kernels, buffers, files, executables, devices and names of scopes that are listed.
-pub(super) const MOST_ROWS: usize = 5000;
+use super::{MAX_ROWS, Options, base_name};
 
 #[derive(Serialize)]
 pub(super) struct Data<'o> {
     halscope: &'static str,
-    name: &'o str,
+    name: String,
     info: Value,
     /// How long each list is in the capture.
     totals: BTreeMap<String, usize>,
     errors: u64,
     warnings: u64,
-    findings: Vec<FindingJson>,
+    findings: Vec<Finding>,
     kernels: Vec<kernels::Row<'o>>,
     buffers: Vec<Buffer>,
     scopes: Vec<Vec<Bar>>,
@@ -48,12 +44,15 @@ struct Buffer {
 impl<'o> Data<'o> {
     /// Follows the capture a second time, now that the overview says how much there is.
     pub(super) fn new(
-        name: &'o str,
         session: &Session,
         overview: &'o Overview<'_>,
-        selector: &'o Selector,
-        measures: &'o Measures,
+        options: Options<'o>,
     ) -> Result<Self> {
+        let Options {
+            selector,
+            measures,
+            advise,
+        } = options;
         let capture = &session.capture()?;
         let (run, activity, findings) = (&overview.run, &overview.activity, &overview.findings);
         let landmarks = (findings.kept.iter())
@@ -81,23 +80,22 @@ impl<'o> Data<'o> {
         scopes.end_all(steps);
 
         let mut totals = BTreeMap::from([("buffers".to_owned(), run.objects.buffers().len())]);
-        let mut info =
-            serde_json::to_value(crate::advice::with_ways_out(session.info_from(overview)?))?;
+        let mut info = json!(advise(session.info_from(overview)?));
         for (key, value) in info.as_object_mut().into_iter().flatten() {
             if let Value::Array(list) = value {
                 totals.insert(key.clone(), list.len());
                 // The kernel table has rows of its own.
-                list.truncate(if key == "kernels" { 0 } else { MOST_ROWS });
+                list.truncate(if key == "kernels" { 0 } else { MAX_ROWS });
             }
         }
         Ok(Self {
             halscope: env!("CARGO_PKG_VERSION"),
-            name,
+            name: base_name(session),
             info,
             totals,
             errors: findings.count(Severity::Error),
             warnings: findings.count(Severity::Warning),
-            findings: findings.kept.iter().map(FindingJson::from).collect(),
+            findings: findings.kept.iter().map(Finding::from).collect(),
             kernels: kernels.rows,
             buffers: largest_buffers(&run.objects),
             scopes: scopes.levels,
@@ -115,7 +113,7 @@ impl<'o> Data<'o> {
 fn largest_buffers(objects: &Objects<'_>) -> Vec<Buffer> {
     let mut buffers: Vec<_> = objects.buffers().iter().collect();
     buffers.sort_by_key(|buffer| Reverse(buffer.size));
-    (buffers.into_iter().take(MOST_ROWS))
+    (buffers.into_iter().take(MAX_ROWS))
         .map(|buffer| Buffer {
             id: buffer.id,
             size: buffer.size,

@@ -9,14 +9,13 @@ use serde_json::Value;
 
 use super::html::embed;
 use super::measures::{Measured, Measures};
-use crate::view::StepJson;
 
 /// A capture with more steps than this keeps this many in full, besides its landmarks.
-const MOST_STEPS: u64 = 20_000;
+const MAX_STEPS: u64 = 20_000;
 
 /// The most JSON for those steps, and for the landmarks. Names and binding lists can be long.
-const STEP_BYTES: usize = 10_000_000;
-const LANDMARK_BYTES: usize = 2_000_000;
+const MAX_STEP_BYTES: usize = 10_000_000;
+const MAX_LANDMARK_BYTES: usize = 2_000_000;
 
 /// How many steps on either side of a finding, the peak and the like are kept with it.
 const CONTEXT: u64 = 16;
@@ -25,7 +24,7 @@ const CONTEXT: u64 = 16;
 const GROUPS: u64 = 4096;
 
 /// A group names this many kernels, and counts the dispatches of the others together.
-const KERNELS_IN_A_GROUP: usize = 24;
+const MAX_KERNELS_IN_A_GROUP: usize = 24;
 
 /// The steps from `start` up to `end`.
 #[derive(Serialize)]
@@ -35,9 +34,9 @@ pub(super) struct Cell<'o> {
     /// The most bytes that are live after one of them, and the first step with that many.
     live: u64,
     live_step: u64,
-    /// Each is a device, a kind of step, a row of the kernel table and how many steps are so.
+    /// How many steps there are of each device, kind and row of the kernel table.
     parts: Vec<(u64, &'static str, Option<usize>, u64)>,
-    /// What `steps --json` says, if this is one step in full.
+    /// The step as the session gives it, if this is one step in full.
     #[serde(skip_serializing_if = "Option::is_none")]
     step: Option<Value>,
     /// Whether each binding is read-only, as far as the executable tells.
@@ -77,9 +76,9 @@ impl<'o> Cells<'o> {
             steps,
             selector,
             landmarks,
-            steps_left: MOST_STEPS,
-            step_bytes: STEP_BYTES,
-            landmark_bytes: LANDMARK_BYTES,
+            steps_left: MAX_STEPS,
+            step_bytes: MAX_STEP_BYTES,
+            landmark_bytes: MAX_LANDMARK_BYTES,
         }
     }
 
@@ -146,8 +145,8 @@ impl<'o> Cells<'o> {
         first_of_kernel: bool,
     ) -> Option<Value> {
         let near = step.index.saturating_sub(CONTEXT)..=step.index + CONTEXT;
-        let chosen = if self.steps <= MOST_STEPS || self.selector.is_everything() {
-            step.index < MOST_STEPS / 2 || self.steps - step.index <= MOST_STEPS / 2
+        let chosen = if self.steps <= MAX_STEPS || self.selector.is_everything() {
+            step.index < MAX_STEPS / 2 || self.steps - step.index <= MAX_STEPS / 2
         } else {
             self.selector.matches(step)
         };
@@ -161,7 +160,7 @@ impl<'o> Cells<'o> {
         } else {
             return None;
         };
-        let json = serde_json::to_value(StepJson::new(step, objects)).ok()?;
+        let json = serde_json::to_value(halscope_session::Step::new(step, objects)).ok()?;
         *room = room.saturating_sub(embed(&json).ok()?.len());
         (*room > 0).then_some(json)
     }
@@ -175,7 +174,7 @@ impl<'o> Cells<'o> {
             .extract_if(.., |part, _| part.2.is_some())
             .collect();
         named.sort_by_key(|&(_, count)| Reverse(count));
-        for ((device, kind, _), count) in named.split_off(KERNELS_IN_A_GROUP.min(named.len())) {
+        for ((device, kind, _), count) in named.split_off(MAX_KERNELS_IN_A_GROUP.min(named.len())) {
             *self.group.entry((device, kind, None)).or_default() += count;
         }
         cell.parts = (named.into_iter().chain(std::mem::take(&mut self.group)))

@@ -6,10 +6,10 @@ use halscope_hash::fingerprint;
 use serde::Serialize;
 
 macro_rules! page {
-    ($($name:literal),* $(,)?) => { [$(include_str!(concat!("page/", $name))),*] };
+    ($($name:literal),* $(,)?) => { [$(include_str!(concat!("../../page/", $name))),*] };
 }
 
-const TEMPLATE: &str = include_str!("page/index.html");
+const TEMPLATE: &str = include_str!("../../page/index.html");
 const STYLES: &[&str] = &page!["theme.css", "layout.css", "parts.css"];
 
 /// Each comes after those that it imports.

@@ -1,23 +1,25 @@
 //! What running the capture showed, by step.
 
+#![allow(missing_docs, reason = "`page/types.d.ts` describes these types")]
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use halscope_session::Span;
 use halscope_tensor::Stats;
 use serde::Serialize;
 
 use super::heat::Heat;
-use crate::view::SpanJson;
 
-/// Empty unless `--values` or `--against` is given.
+/// Empty unless the capture was run.
 #[derive(Default, Serialize)]
-pub(super) struct Measures {
+pub struct Measures {
     pub values: Option<Values>,
     pub against: Option<Against>,
 }
 
 #[derive(Default, Serialize)]
-pub(super) struct Values {
+pub struct Values {
     pub first_nan: Option<u64>,
     pub first_inf: Option<u64>,
     /// Why the values are incomplete, if they are.
@@ -27,7 +29,7 @@ pub(super) struct Values {
 }
 
 /// What one dispatch wrote.
-pub(super) struct Written {
+pub struct Written {
     /// Over all of its writes, even those that are not listed.
     pub stats: Stats,
     /// Absent where the page has no room for them.
@@ -35,9 +37,9 @@ pub(super) struct Written {
 }
 
 #[derive(Serialize)]
-pub(super) struct Write {
+pub struct Write {
     #[serde(flatten)]
-    pub span: SpanJson,
+    pub span: Span,
     #[serde(rename = "type")]
     pub ty: String,
     #[serde(flatten)]
@@ -47,7 +49,7 @@ pub(super) struct Write {
 }
 
 #[derive(Serialize)]
-pub(super) struct Against {
+pub struct Against {
     pub name: String,
     /// The first step whose results differ beyond the tolerance.
     pub first: Option<u64>,
@@ -61,7 +63,7 @@ pub(super) struct Against {
 }
 
 #[derive(Clone, Copy, Serialize)]
-pub(super) struct Difference {
+pub struct Difference {
     /// The largest absolute difference. Absent if an element is finite on one side only.
     pub largest: Option<f64>,
     /// How many of `count` elements are beyond the tolerance.
@@ -80,7 +82,7 @@ impl Difference {
 }
 
 #[derive(Serialize)]
-pub(super) struct ValueRange {
+pub struct ValueRange {
     min: Option<f64>,
     max: Option<f64>,
     mean: Option<f64>,

@@ -1,24 +1,37 @@
 //! A capture's events as Perfetto's tracks, slices, flows and counter.
 
+mod flows;
+mod wire;
+
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io::{self, Write};
 
-use halscope_analysis::{Action, Event, Memory, Objects, Run, Step, Submission, interpret};
-use halscope_capture::Capture;
+use halscope_analysis::{Action, Event, Memory, Objects, Step, Submission, interpret};
 use halscope_capture::payload::Timepoint;
+use halscope_session::{Damage, Result, Session};
 use serde_json::{Value, json};
 
-use super::flows::Flows;
-use super::trace::{Holds, Slice, Trace, Track};
-use crate::view::StepJson;
+use self::flows::Flows;
+use self::wire::{Holds, Slice, Trace, Track};
 
 const TITLE: &str = "Step order, not time: 1 µs is one step";
 
-/// The nanoseconds that stand for one step.
-const STEP: u64 = 1000;
+/// Captures hold no time, so each step is drawn this long.
+const NANOSECONDS_PER_STEP: u64 = 1000;
 
-pub(super) fn export<'a>(capture: &Capture<'a>, out: impl Write) -> io::Result<Run<'a>> {
+/// What a trace shows.
+#[derive(Debug)]
+pub struct Summary {
+    /// How many steps it has.
+    pub steps: u64,
+    /// All that is wrong with the capture as a file.
+    pub damage: Vec<Damage>,
+}
+
+/// Writes a capture's steps as a trace, a packet at a time.
+pub fn write(session: &Session, out: impl Write) -> Result<Summary> {
+    let capture = &session.capture()?;
     let mut trace = Trace::new(out, TITLE)?;
     let mut exporter = Exporter {
         live_bytes: trace.track("live bytes", Holds::Bytes)?,
@@ -32,7 +45,10 @@ pub(super) fn export<'a>(capture: &Capture<'a>, out: impl Write) -> io::Result<R
     };
     let run = interpret(capture, |event, objects| exporter.event(event, objects))?;
     exporter.finish()?;
-    Ok(run)
+    Ok(Summary {
+        steps: run.steps,
+        damage: session.damage(run.damage.as_ref())?,
+    })
 }
 
 struct Exporter<W> {
@@ -103,7 +119,9 @@ impl<W: Write> Exporter<W> {
             category,
             ..Slice::default()
         };
-        if let Value::Object(mut arguments) = serde_json::to_value(StepJson::new(step, objects))? {
+        if let Value::Object(mut arguments) =
+            serde_json::to_value(halscope_session::Step::new(step, objects))?
+        {
             arguments.retain(|key, _| !matches!(&**key, "kind" | "kernel" | "device" | "scope"));
             slice.arguments = arguments;
         }
@@ -118,7 +136,7 @@ impl<W: Write> Exporter<W> {
         if self.memory.live() != before {
             (self.trace).count(self.live_bytes, self.now, self.memory.live())?;
         }
-        self.now += STEP;
+        self.now += NANOSECONDS_PER_STEP;
         self.trace.end(track, self.now)
     }
 

@@ -1,12 +1,9 @@
 //! `halscope export`.
 
-mod flows;
-mod perfetto;
-mod trace;
-
 use std::path::PathBuf;
 
 use anyhow::Result;
+use halscope_report::perfetto;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
@@ -45,19 +42,18 @@ enum Format {
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
-        let capture = file.capture()?;
-        let mut output = file.create_file(&self.out, self.force, &[&self.file])?;
+        let mut output = file.create_file(&self.out, self.force, &[])?;
         let progress = file.progress("exporting");
-        let run = match self.format {
-            Format::Perfetto => perfetto::export(&capture, &mut output)?,
+        let summary = match self.format {
+            Format::Perfetto => perfetto::write(&file, &mut output)?,
         };
         drop(progress);
         let size = Size(output.commit()?);
         term::note(format_args!(
             "wrote {} ({size}): {}, each drawn as 1 µs, because captures hold no time",
             self.out.display(),
-            plural(run.steps, "step"),
+            plural(summary.steps, "step"),
         ));
-        file.report_damage(out, run.damage.as_ref())
+        file.warn_of_damage(out, &summary.damage)
     }
 }

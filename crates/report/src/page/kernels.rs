@@ -5,17 +5,17 @@ use std::collections::HashMap;
 
 use halscope_analysis::overview::Overview;
 use halscope_analysis::{Launch, Objects};
+use halscope_session::SourceLine;
 use serde::Serialize;
 
-use super::data::MOST_ROWS;
-use crate::view::SourceJson;
+use super::MAX_ROWS;
 
 /// All dispatches of the kernels of one name.
 #[derive(Serialize)]
 pub(super) struct Row<'o> {
     name: &'o str,
     dispatches: u64,
-    source_line: Option<SourceJson>,
+    source_line: Option<SourceLine>,
     format: Option<Cow<'o, str>>,
     registers: Option<u32>,
     shared_memory: Option<u64>,
@@ -34,13 +34,13 @@ pub(super) struct Kernels<'o> {
 impl<'o> Kernels<'o> {
     pub(super) fn new(overview: &'o Overview<'_>) -> Self {
         let objects: &'o Objects<'_> = &overview.run.objects;
-        let rows: Vec<_> = (overview.kernels().into_iter().take(MOST_ROWS))
+        let rows: Vec<_> = (overview.kernels().into_iter().take(MAX_ROWS))
             .map(|(kernel, dispatches)| {
                 let compiled = kernel.compiled(objects);
                 Row {
                     name: &kernel.name,
                     dispatches,
-                    source_line: SourceJson::of(kernel, objects),
+                    source_line: SourceLine::of(kernel, objects),
                     format: objects.executable(kernel.executable).map(|e| e.format()),
                     registers: compiled.and_then(|compiled| compiled.registers),
                     shared_memory: compiled.and_then(|compiled| compiled.shared_memory),

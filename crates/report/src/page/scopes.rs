@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 /// Scopes nested deeper than this are not drawn.
-const MOST_LEVELS: usize = 6;
+const MAX_LEVELS: usize = 6;
 
 /// With more scopes than this, neighbours that are shorter than a group of steps are merged.
-const MOST_SCOPES: u64 = 20_000;
+const MAX_SCOPES: u64 = 20_000;
 
 /// One scope, or a run of short ones.
 #[derive(Serialize)]
@@ -32,7 +32,7 @@ impl Scopes {
         Self {
             levels: Vec::new(),
             open: Vec::new(),
-            merge_within: if count > MOST_SCOPES {
+            merge_within: if count > MAX_SCOPES {
                 steps_in_a_group
             } else {
                 0
@@ -50,7 +50,7 @@ impl Scopes {
             return;
         };
         let depth = self.open.len();
-        if start == end || depth >= MOST_LEVELS {
+        if start == end || depth >= MAX_LEVELS {
             return;
         }
         if self.levels.len() <= depth {
