@@ -1,9 +1,10 @@
 //! Replaying for values, beside a plain replay: `cargo bench -p halscope --bench replay`.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use halscope_testkit::bench::{commands, loop_capture, minilm};
-use halscope_testkit::{Program, tool};
+use halscope_testkit::{Folder, Program, testdata, tool};
 
 fn main() {
     let model = minilm("minilm.ireereplay");
@@ -25,6 +26,23 @@ fn main() {
 
     let rows = beside_the_runner(&loop_capture(500), &["run", "trace"]);
     commands("A loop of 3,500 tiny dispatches", 3, rows);
+
+    let folder = Folder::default();
+    for (name, command, turns) in [
+        ("30000-rows", "run", 5),
+        ("1e5-dispatches", "trace", 1),
+        ("1e7-dispatches", "trace --dispatch 0", 1),
+    ] {
+        let rows = beside_the_runner(&unpacked(&folder, name), &[command]);
+        commands(name, turns, rows);
+    }
+}
+
+/// The runner reads no compressed capture.
+fn unpacked(folder: &Folder, name: &str) -> PathBuf {
+    let packed = fs::read(testdata(format!("faults/{name}.ireereplay.gz"))).unwrap();
+    let gzip = Program::new("gzip").arg("-d").stdin(packed);
+    folder.write(name, gzip.exits(0).bytes)
 }
 
 fn beside_the_runner<'a>(capture: &Path, ours: &[&'a str]) -> Vec<(&'a str, Program)> {

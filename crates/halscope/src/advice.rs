@@ -26,6 +26,7 @@ fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         Error::InputIsDirectory(_) => "`halscope inspect` reads directories",
         Error::DecompressedTooLarge { .. } => "--max-decompressed raises that limit",
         Error::UnknownVersion { .. } => "`halscope dump` lists its records",
+        Error::Replay { error, .. } => crate::replaying::way_out(error)?,
         Error::OutputExists(_) => "--force replaces it",
         _ => return None,
     }))

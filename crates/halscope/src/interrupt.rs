@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::{fs, io, thread};
 
 use halscope_session::cleanup;
-pub(crate) use halscope_session::cleanup::guarded;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 

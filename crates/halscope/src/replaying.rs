@@ -1,25 +1,23 @@
 //! What the commands that execute a capture share: the runner's flags, and its failures.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use halscope_analysis::{Action, Event, interpret};
-use halscope_replay::{Caveat, Dispatch, Ending, Error, Failure, Kill, Options, Replay, Runner};
+use halscope_replay::{Ending, MachineFault};
 use halscope_rewrite::Remap;
+use halscope_session::{ReplayError, ReplayOptions, Replayer};
 use indicatif::ProgressBar;
-use serde::Serialize;
 
-use crate::files::{CaptureFile, Scratch};
+use crate::Outcome;
+use crate::files::CaptureFile;
 use crate::term::{self, Out, parse_size, progress};
-use crate::{Outcome, interrupt};
 
 const REMAP: &str = "--replay_file_remap=";
 const SUBSTITUTION: &str = "--replay_executable_substitution=";
@@ -90,7 +88,7 @@ fn parse_duration(text: &str) -> Result<Duration, &'static str> {
 impl RunnerFlags {
     /// Checks a capture and gets it ready to run.
     pub(crate) fn prepare<'a>(&self, file: &'a CaptureFile) -> Result<Replaying<'a>> {
-        Replaying::new(file, |scratch| self.options(file, scratch))
+        Replaying::new(file, self.options()?, progress::items("replaying step", 0))
     }
 
     /// Gets two captures ready to run side by side, each with half of the scratch space.
@@ -100,83 +98,52 @@ impl RunnerFlags {
         b: &'a CaptureFile,
         other: &OtherFlags,
     ) -> Result<(Replaying<'a>, Replaying<'a>)> {
-        let halved = |file, scratch: &Path| {
-            let mut options = self.options(file, scratch)?;
-            options.scratch_limit /= 2;
-            anyhow::Ok(options)
+        let mut second = self.options()?;
+        second.scratch_limit /= 2;
+        let first = ReplayOptions {
+            substitutions: Vec::new(),
+            ..second.clone()
         };
-        let first = Replaying::new(a, |scratch| {
-            let mut options = halved(a, scratch)?;
-            (options.flags).retain(|flag| value_of(flag, SUBSTITUTION).is_none());
-            Ok(options)
-        })?;
-        let mut second = Replaying::new(b, |scratch| {
-            let mut options = halved(b, scratch)?;
-            if !other.device_b.is_empty() {
-                options.devices = other.device_b.clone();
-            }
-            Ok(options)
-        })?;
-        second.replay.progress = Box::new(|_| {});
-        Ok((first, second))
+        if !other.device_b.is_empty() {
+            second.devices.clone_from(&other.device_b);
+        }
+        Ok((
+            Replaying::new(a, first, progress::items("replaying step", 0))?,
+            Replaying::new(b, second, ProgressBar::hidden())?,
+        ))
     }
 
     /// Whether an executable is replaced.
     pub(crate) fn substitutes(&self) -> bool {
-        let mut flags = self.runner_flags.iter();
-        !self.substitution.is_empty() || flags.any(|flag| value_of(flag, SUBSTITUTION).is_some())
+        (self.options()).is_ok_and(|options| !options.substitutions.is_empty())
     }
 
-    fn options(&self, file: &CaptureFile, scratch: &Path) -> Result<Options> {
-        const INSTALL: &str = "`pip install iree-base-runtime` installs it";
-        let given = self.runner.as_deref().filter(|path| !path.is_empty());
-        let given = given.map(Path::new);
-        let Some(runner) = Runner::find(given, guard) else {
-            match given {
-                Some(path) => bail!("the runner {} is not there; {INSTALL}", path.display()),
-                None => bail!(
-                    "IREE's iree-run-replay is neither beside halscope nor on PATH; {INSTALL}, \
-                     and --runner or HALSCOPE_RUNNER names one elsewhere"
-                ),
-            }
-        };
-        let mut options = Options {
-            runner,
+    fn options(&self) -> Result<ReplayOptions> {
+        let runner = self.runner.as_deref().filter(|path| !path.is_empty());
+        let mut options = ReplayOptions {
+            runner: runner.map(PathBuf::from),
             devices: self.device.clone(),
-            flags: Vec::new(),
-            locator: file.locator(&self.file_remap),
-            original: plain_file(file),
+            remaps: self.file_remap.clone(),
+            substitutions: self.substitution.clone(),
             timeout: self.timeout,
-            scratch: scratch.to_owned(),
             scratch_limit: self.scratch_limit,
+            ..Default::default()
         };
-        for substitution in &self.substitution {
-            let parts = [SUBSTITUTION.as_ref(), substitution.as_os_str()];
-            options.flags.push(parts.into_iter().collect());
-        }
-        // The rewriting depends on these two, so they are not left to the runner.
+        // The library acts on these three itself, so they are not just passed on.
         for flag in &self.runner_flags {
             if let Some(remap) = value_of(flag, REMAP) {
                 let remap = Remap::parse(remap.to_owned()).map_err(|why| anyhow!("{REMAP}: {why}"));
-                options.locator.remaps.push(remap?);
+                options.remaps.push(remap?);
             } else if let Some(device) = value_of(flag, "--device=") {
                 options.devices.push(device.to_string_lossy().into_owned());
+            } else if let Some(substitution) = value_of(flag, SUBSTITUTION) {
+                options.substitutions.push(substitution.to_owned());
             } else {
-                options.flags.push(flag.clone());
+                options.runner_arguments.push(flag.clone());
             }
         }
         Ok(options)
     }
-}
-
-/// The capture's own path, unless it came from a pipe or was compressed.
-fn plain_file(capture: &CaptureFile) -> Option<PathBuf> {
-    let path = Some(capture.path()).filter(|&path| path != "-")?;
-    let path = path.canonicalize().ok().filter(|path| path.is_file())?;
-    let (mut file, mut magic) = (File::open(&path).ok()?, [0; 4]);
-    file.read_exact(&mut magic).ok()?;
-    let is_whole = file.metadata().ok()?.len() == capture.input().len() as u64;
-    (is_whole && capture.input().starts_with(&magic)).then_some(path)
 }
 
 fn value_of<'f>(flag: &'f OsStr, start: &str) -> Option<&'f OsStr> {
@@ -184,55 +151,55 @@ fn value_of<'f>(flag: &'f OsStr, start: &str) -> Option<&'f OsStr> {
     value.map(OsStr::from_bytes)
 }
 
-fn guard(start: &mut dyn FnMut() -> io::Result<Kill>) -> io::Result<Box<dyn std::any::Any>> {
-    let ((), guard) = interrupt::guarded(|| Ok(((), start()?)))?;
-    Ok(Box::new(guard))
+/// The way out of an error, in terms of commands and flags.
+pub(crate) fn way_out(error: &ReplayError) -> Option<&'static str> {
+    Some(match error {
+        ReplayError::Unfit(_) => "`halscope check` lists all that is wrong",
+        ReplayError::HangsOn { .. } => "--device local-task runs it",
+        ReplayError::Lost(_) => "--replay_file_remap=OLD=NEW says where it is",
+        ReplayError::Devices { .. } => "give --device once for all, or once for each",
+        ReplayError::ScratchLimit { .. } => "--scratch-limit gives more",
+        ReplayError::NoRunner => {
+            "`pip install iree-base-runtime` installs it, and --runner or HALSCOPE_RUNNER names one \
+             elsewhere"
+        }
+        ReplayError::NoSuchRunner(_) => "`pip install iree-base-runtime` installs it",
+        ReplayError::Scratch { .. }
+        | ReplayError::Machine {
+            fault: MachineFault::DiskFull | MachineFault::CannotSave | MachineFault::FileSizeLimit,
+            ..
+        } => "TMPDIR chooses another folder, and a lower --scratch-limit makes smaller files",
+        ReplayError::OneOddRun { .. } => "a higher --repeat looks for longer",
+        _ => return None,
+    })
 }
 
-/// A [`Replay`] with its scratch folder and its progress bar.
+/// A [`Replayer`] with its progress bar.
 pub(crate) struct Replaying<'a> {
-    replay: Replay<'a>,
+    replayer: Replayer,
     file: &'a CaptureFile,
     bar: ProgressBar,
-    _scratch: Scratch,
 }
 
-impl<'a> Deref for Replaying<'a> {
-    type Target = Replay<'a>;
+impl Deref for Replaying<'_> {
+    type Target = Replayer;
 
-    fn deref(&self) -> &Replay<'a> {
-        &self.replay
+    fn deref(&self) -> &Replayer {
+        &self.replayer
     }
 }
 
 impl<'a> Replaying<'a> {
-    fn new(file: &'a CaptureFile, options: impl FnOnce(&Path) -> Result<Options>) -> Result<Self> {
-        let capture = file.capture()?;
-        let scratch = Scratch::inside(&env::temp_dir()).context("TMPDIR is unusable")?;
-        let mut replay = Replay::new(capture, options(scratch.path())?)
-            .map_err(|error| anyhow!("{}: {error}", file.name()))?;
-        for caveat in &replay.caveats {
-            match caveat {
-                Caveat::FileUnverified(path) => term::note(format_args!(
-                    "{} has been copied or changed since it was recorded; it has the same length, \
-                     and is used as it is",
-                    path.display()
-                )),
-                Caveat::FileNotWritten(path) => term::note(format_args!(
-                    "the capture writes to {}; those writes go to a scratch copy",
-                    path.display()
-                )),
-            }
-        }
-        let bar = progress::items("replaying step", replay.program.steps);
+    fn new(file: &'a CaptureFile, mut options: ReplayOptions, bar: ProgressBar) -> Result<Self> {
         let shown = bar.clone();
-        replay.progress = Box::new(move |step| shown.set_position(step));
-        replay.release = Box::new(|| file.input().release(file.input()));
+        options.on_progress = Some(Arc::new(move |step| shown.set_position(step)));
+        let replayer = file.replay(&options)?;
+        replayer.caveats().iter().for_each(term::note);
+        bar.set_length(replayer.step_count());
         Ok(Self {
-            replay,
+            replayer,
             file,
             bar,
-            _scratch: scratch,
         })
     }
 
@@ -244,114 +211,43 @@ impl<'a> Replaying<'a> {
         }
     }
 
-    /// The paths that an output must not replace.
-    pub(crate) fn inputs(&self) -> Vec<&Path> {
-        self.external_files().chain([self.file.path()]).collect()
-    }
-
     /// Takes the progress bar away.
     pub(crate) fn clear(&self) {
         self.bar.finish_and_clear();
     }
 
-    /// Ends a command: says what is wrong with the file, and then why the replay stopped, if it did.
-    pub(crate) fn finish(&self, out: &mut Out, error: Option<Error>) -> Result<Outcome> {
+    /// Ends a command: says what is wrong with the file and the recorded run, and then why the
+    /// replay stopped, if it did.
+    pub(crate) fn finish(&self, out: &mut Out, error: Option<ReplayError>) -> Result<Outcome> {
         self.clear();
-        let damage = self.program.run.damage.as_ref();
-        let outcome = self.file.report_damage(out, damage)?;
+        let mut outcome = self.file.warn_of_damage(out, &self.damage()?)?;
+        if let Some(failure) = self.recorded_failure() {
+            term::warn(format_args!("{}: {failure}", self.file.name()));
+            outcome = Outcome::Found;
+        }
         error.map_or(Ok(outcome), |error| Err(self.explain(error)))
     }
 
-    /// The message for an error, which names the step that a runner died in.
-    pub(crate) fn explain(&self, error: Error) -> anyhow::Error {
+    /// Passes on what the runner said, and gives the message for an error.
+    pub(crate) fn explain(&self, error: ReplayError) -> anyhow::Error {
         self.clear();
-        let name = self.file.name();
-        let Error::Failed(failure) = error else {
-            return anyhow::Error::from(error).context(name);
-        };
-        for line in failure.log.lines().filter(|line| !line.trim().is_empty()) {
+        for line in error.log().lines().filter(|line| !line.trim().is_empty()) {
             term::note(format_args!("the runner says: {line}"));
         }
+        let name = self.file.name();
+        let ReplayError::Failed(failure) = error else {
+            let error = Box::new(error);
+            return halscope_session::Error::Replay { name, error }.into();
+        };
         let way_out = match (failure.ending, failure.step()) {
             (Ending::Status(_), None) => format!(
                 "; it ran on {}, and --device chooses another device",
-                self.devices.join(" and ")
+                self.devices().join(" and ")
             ),
             _ => String::new(),
         };
         anyhow!("{name}: {}{way_out}", self.failure_text(&failure))
     }
-
-    /// `the runner crashed (SIGSEGV) in step 7, dispatch 1 (main_dispatch_1)`.
-    pub(crate) fn failure_text(&self, failure: &Failure) -> String {
-        match failure.step() {
-            Some(step) => format!("the runner {} in {}", failure.ending, self.step_text(step)),
-            None => failure.to_string(),
-        }
-    }
-
-    /// `step 7, dispatch 1 (main_dispatch_1)`, or `step 3 (copy b1[0..4] -> b2[0..4])`.
-    pub(crate) fn step_text(&self, step: u64) -> String {
-        if let Some(dispatch) = self.program.dispatch_at(step) {
-            let name = self.program.kernel_name(&dispatch);
-            return format!("step {step}, dispatch {} ({name})", dispatch.index);
-        }
-        let described = interpret(self.capture(), |event, _| match event {
-            Event::Step(found) if found.index == step => {
-                let spans: Vec<String> = found.action.spans().map(|s| s.to_string()).collect();
-                let joint = if let Action::Copy { .. } = found.action {
-                    " -> "
-                } else {
-                    " "
-                };
-                Err(format!(
-                    " ({} {})",
-                    found.action.kind().name(),
-                    spans.join(joint)
-                ))
-            }
-            _ => Ok(()),
-        });
-        format!("step {step}{}", described.err().unwrap_or_default())
-    }
-
-    pub(crate) fn dispatch_json(&self, dispatch: &Dispatch) -> DispatchJson<'_> {
-        DispatchJson {
-            step: dispatch.step,
-            dispatch: Some(dispatch.index),
-            kernel: Some(self.program.kernel_name(dispatch)),
-        }
-    }
-
-    /// The same for a step that need not be a dispatch.
-    pub(crate) fn step_json(&self, step: u64) -> DispatchJson<'_> {
-        let other = DispatchJson {
-            step,
-            dispatch: None,
-            kernel: None,
-        };
-        (self.program.dispatch_at(step)).map_or(other, |dispatch| self.dispatch_json(&dispatch))
-    }
-
-    pub(crate) fn failure_json(&self, failure: &Failure) -> FailureJson<'_> {
-        FailureJson {
-            message: self.failure_text(failure),
-            at: failure.step().map(|step| self.step_json(step)),
-        }
-    }
-}
-
-#[derive(Serialize)]
-pub(crate) struct DispatchJson<'r> {
-    step: u64,
-    dispatch: Option<u64>,
-    kernel: Option<&'r str>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct FailureJson<'r> {
-    message: String,
-    at: Option<DispatchJson<'r>>,
 }
 
 /// What the help of every command that executes a capture ends with, before its example.

@@ -11,17 +11,25 @@ use halscope_rewrite::Lost;
 /// The result of anything that replays.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why values could not be had.
+/// Why values could not be had. Only [`Failed`](Self::Failed) says anything about the program.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// `check` finds that the runner would hang, fail or touch memory that is not its own.
-    #[error("the capture cannot be run: {0}; `halscope check` lists all that is wrong")]
+    /// The checks find that the runner would hang, fail or touch memory that is not its own.
+    #[error("the capture cannot be run: {0}")]
     Unfit(Box<Finding>),
+    /// The capture waits for a later signal, which this device cannot get past.
+    #[error("the capture hangs on {device}: {finding}")]
+    HangsOn {
+        /// The device.
+        device: String,
+        /// The wait.
+        finding: Box<Finding>,
+    },
     /// An external file is missing or is another file.
-    #[error("{0}; --replay_file_remap=OLD=NEW says where it is")]
+    #[error(transparent)]
     Lost(#[from] Lost),
     /// The devices that were asked for do not match the capture's.
-    #[error("--device is given {given} times, but the capture has {needed}")]
+    #[error("{given} devices are given, but the capture has {needed}")]
     Devices {
         /// How many were asked for.
         given: usize,
@@ -29,11 +37,8 @@ pub enum Error {
         needed: usize,
     },
     /// What one step saves is over the budget by itself.
-    #[error(
-        "step {step} alone needs {needed} bytes of scratch space, and has {limit}; \
-         --scratch-limit gives more"
-    )]
-    Scratch {
+    #[error("step {step} alone needs {needed} bytes of scratch space, and has {limit}")]
+    ScratchLimit {
         /// The step.
         step: u64,
         /// The bytes that it saves.
@@ -41,20 +46,100 @@ pub enum Error {
         /// The budget.
         limit: u64,
     },
-    /// The runner cannot be started.
-    #[error("cannot start the runner {}: {error}", path.display())]
+    /// Scratch files cannot be written: the disk is full, say, or their size is limited.
+    #[error("cannot write scratch files in {}: {error}", folder.display())]
+    Scratch {
+        /// Where they go.
+        folder: PathBuf,
+        /// Why not.
+        error: io::Error,
+    },
+    /// No runner was named, and none is in the usual places.
+    #[error("IREE's iree-run-replay is neither beside this program nor on PATH")]
+    NoRunner,
+    /// The runner that was named does not exist.
+    #[error("the runner {} is not there", .0.display())]
+    NoSuchRunner(PathBuf),
+    /// A program cannot be started.
+    #[error("cannot start {}: {error}", path.display())]
     Spawn {
-        /// The runner.
+        /// The program.
         path: PathBuf,
         /// Why not.
         error: io::Error,
     },
-    /// The runner stopped.
+    /// The machine stopped the runner.
+    #[error("the runner {fault}; that says nothing about the program")]
+    Machine {
+        /// How.
+        fault: MachineFault,
+        /// The end of what the runner printed.
+        log: String,
+    },
+    /// The runner stopped once, and got past that place in the next replay.
+    #[error(
+        "the runner {ending} once, and this did not repeat; the cause may be the machine, so no \
+         step is blamed"
+    )]
+    Unrepeated {
+        /// How it stopped.
+        ending: Ending,
+        /// The end of what it printed.
+        log: String,
+    },
+    /// One run of many went differently, which is too little for a finding.
+    #[error(
+        "one of {runs} runs went differently, and this did not repeat; the cause may be the \
+         machine, so nothing is concluded"
+    )]
+    OneOddRun {
+        /// How many runs should have been the same.
+        runs: usize,
+    },
+    /// The runner stopped, and did so again in the same place.
     #[error(transparent)]
     Failed(#[from] Failure),
-    /// A scratch file or an output cannot be written.
+    /// An input cannot be read, or an output cannot be written.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Error {
+    /// The end of what the runner printed before it stopped, if that is what happened.
+    pub fn log(&self) -> &str {
+        match self {
+            Self::Machine { log, .. }
+            | Self::Unrepeated { log, .. }
+            | Self::Failed(Failure { log, .. }) => log,
+            _ => "",
+        }
+    }
+}
+
+/// A way in which the machine stops a runner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum MachineFault {
+    /// It got `SIGKILL`.
+    #[error("was killed (SIGKILL) from outside, or by the system for lack of memory")]
+    Killed,
+    /// It got another signal that no kernel raises.
+    #[error("was killed from outside ({})", signal_name(*.0))]
+    Signalled(i32),
+    /// An allocation failed, on the host or on a device.
+    #[error("ran out of memory or of another resource")]
+    OutOfMemory,
+    /// A write found no room.
+    #[error("found no space left in the scratch folder")]
+    DiskFull,
+    /// It fails each time that it saves values, and not otherwise.
+    #[error("cannot write values to the scratch folder, as under a file size limit or a quota")]
+    CannotSave,
+    /// It passed `RLIMIT_FSIZE`.
+    #[error("passed the file size limit (ulimit -f)")]
+    FileSizeLimit,
+    /// It passed `RLIMIT_CPU`.
+    #[error("passed the limit on CPU time (ulimit -t)")]
+    CpuTimeLimit,
 }
 
 /// How and where the runner stopped.
@@ -103,24 +188,14 @@ pub enum Whereabouts {
     End,
 }
 
+fn signal_name(number: i32) -> String {
+    signal_hook::low_level::signal_name(number).map_or(format!("signal {number}"), str::to_owned)
+}
+
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use rustix::process::Signal;
-        const NAMES: [(Signal, &str); 8] = [
-            (Signal::SEGV, "SIGSEGV"),
-            (Signal::BUS, "SIGBUS"),
-            (Signal::ABORT, "SIGABRT"),
-            (Signal::FPE, "SIGFPE"),
-            (Signal::ILL, "SIGILL"),
-            (Signal::TRAP, "SIGTRAP"),
-            (Signal::KILL, "SIGKILL"),
-            (Signal::TERM, "SIGTERM"),
-        ];
         match *self {
-            Self::Signal(number) => match NAMES.iter().find(|name| name.0.as_raw() == number) {
-                Some((_, name)) => write!(f, "crashed ({name})"),
-                None => write!(f, "crashed (signal {number})"),
-            },
+            Self::Signal(number) => write!(f, "crashed ({})", signal_name(number)),
             Self::Status(0) => f.write_str("ended without doing its work"),
             Self::Status(status) => write!(f, "failed (exit status {status})"),
             Self::Timeout(limit) => write!(f, "passed the timeout of {limit:?}"),

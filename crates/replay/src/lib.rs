@@ -3,27 +3,37 @@
 //! IREE executes, and we rewrite: to see a value, a [`Replay`] writes a capture that saves it to
 //! a scratch file, starts the runner on that, and reads the file while the runner goes on. What
 //! does not fit in the scratch budget is saved by further replays, a window at a time.
+//!
+//! The logic here knows two interfaces: an `Executor` carries out a plan, and a `Typing` says which
+//! ranges to save and which tensors they hold.
 
+mod blame;
 mod compare;
 mod error;
+mod execute;
 mod isolate;
-mod process;
+mod plan;
 mod replay;
 mod results;
+mod runner;
+#[cfg(test)]
+mod scripted;
 mod search;
 mod shake;
 mod tensors;
 mod trace;
+mod typing;
 mod values;
 
 pub use compare::{Comparison, InputDifference, Mismatch, OutputPair, Pair, compare};
-pub use error::{Ending, Error, Failure, Result, Whereabouts};
+pub use error::{Ending, Error, Failure, MachineFault, Result, Whereabouts};
 pub use halscope_analysis::{Dispatch, Program, Readback};
-pub use process::{Guard, Kill, Runner};
-pub use replay::{Caveat, Options, Replay};
+pub use isolate::Isolated;
+pub use replay::{Caveat, Options, Progress, Replay};
 pub use results::Output;
+pub use runner::{Cleanup, OnSignal};
 pub use search::{Held, Hit, Special};
-pub use shake::{Bug, BugKind, Shaken};
+pub use shake::{Bug, BugKind, Effect, Shaken};
 pub use tensors::{Basis, Difference, Tolerance, Worst, Write};
 pub use trace::{Traced, Tracer};
 pub use values::Values;

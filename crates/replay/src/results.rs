@@ -3,106 +3,104 @@
 use std::collections::VecDeque;
 use std::iter;
 
+use halscope_analysis::Readback;
 use halscope_rewrite::Moment;
 use halscope_tensor::ShapedType;
 
-use crate::process::{Plan, Running, Saved};
-use crate::replay::Variant;
-use crate::tensors::type_of_result;
-use crate::{Basis, Readback, Replay, Result, Values};
+use crate::execute::Window;
+use crate::plan::{Plan, Planner, Saved, Until, Variant};
+use crate::{Basis, Replay, Result, Values};
 
-/// One result and its bytes.
+/// One result and its bytes, which stay readable after the replay has ended.
 #[derive(Debug)]
-pub struct Output<'r> {
+pub struct Output {
     /// Its place among the results.
     pub index: usize,
     /// Where the host reads it.
-    pub read: &'r Readback,
+    pub read: Readback,
     /// Its bytes.
     pub values: Values,
 }
 
-impl<'a> Replay<'a> {
+impl Replay<'_> {
     /// Replays the whole capture as it is, and yields its results. An error is the last item.
-    pub fn results(&self) -> impl Iterator<Item = Result<Output<'_>>> {
+    pub fn results(&self) -> impl Iterator<Item = Result<Output>> {
         self.read_all(&self.program.results, Variant::RECORDED)
     }
 
-    /// A result's likely type: that of a kernel which may have written it, if one is of its size.
-    pub fn type_of(&self, output: &Output<'_>) -> (ShapedType, Basis) {
-        let authors = output.read.writers.iter().rev();
-        type_of_result(authors.map(|&k| self.hint(k)), &output.values)
+    /// A result's likely type.
+    pub fn type_of(&self, output: &Output) -> (ShapedType, Basis) {
+        self.typing.result_type(&output.read, &output.values)
     }
 
-    pub(crate) fn read_all<'r>(
-        &'r self,
-        reads: &'r [Readback],
+    pub(crate) fn read_all(
+        &self,
+        reads: &[Readback],
         variant: Variant,
-    ) -> impl Iterator<Item = Result<Output<'r>>> {
+    ) -> impl Iterator<Item = Result<Output>> {
         let mut reader = Reader {
-            replay: self,
             reads,
             variant,
             next: 0,
             window: None,
+            pending: VecDeque::new(),
         };
         // The runner refuses a capture without devices, which has nothing to run.
         let mut done = self.devices.is_empty();
         iter::from_fn(move || {
-            let item = (!done).then(|| reader.next().transpose()).flatten();
+            let item = (!done).then(|| reader.next(self).transpose()).flatten();
             done = !matches!(item, Some(Ok(_)));
             item
         })
     }
 }
 
-struct Reader<'r, 'a> {
-    replay: &'r Replay<'a>,
+struct Reader<'r> {
     reads: &'r [Readback],
     variant: Variant,
     next: usize,
-    /// The runner, and the mark and place of each result that is still to come from it.
-    window: Option<(Running<'r, 'a>, VecDeque<(usize, Saved)>)>,
+    window: Option<Window>,
+    /// The probe and the range of each result that is still to come from the window.
+    pending: VecDeque<(usize, Saved)>,
 }
 
-impl<'r> Reader<'r, '_> {
-    fn next(&mut self) -> Result<Option<Output<'r>>> {
+impl Reader<'_> {
+    fn next(&mut self, replay: &Replay<'_>) -> Result<Option<Output>> {
         loop {
-            if let Some((running, pending)) = &mut self.window
-                && let Some((mark, saved)) = pending.pop_front()
-            {
-                running.wait(mark)?;
+            let window = match self.window.take() {
+                Some(window) => window,
+                None => Window::start(replay, self.plan_window(replay)?)?,
+            };
+            if let Some((probe, saved)) = self.pending.pop_front() {
+                let window = self.window.insert(window.wait_for(replay, probe)?);
+                let index = self.next;
                 self.next += 1;
                 return Ok(Some(Output {
-                    index: self.next - 1,
-                    read: &self.reads[self.next - 1],
-                    values: running.values(saved),
+                    index,
+                    read: self.reads[index].clone(),
+                    values: window.values(saved),
                 }));
             }
-            if let Some((running, _)) = self.window.take()
-                && self.next == self.reads.len()
-            {
-                return running.finish().map(|()| None);
+            if self.next == self.reads.len() {
+                return window.finish(replay).map(|()| None);
             }
-            self.start_window()?;
         }
     }
 
-    fn start_window(&mut self) -> Result<()> {
-        let (mut plan, mut pending) = (Plan::new(self.replay), VecDeque::new());
-        let left = &self.reads[self.next..];
-        for read in left {
-            if !plan.has_room(read.step, read.span.length)? {
-                break;
+    fn plan_window(&mut self, replay: &Replay<'_>) -> Result<Plan> {
+        let mut planner = Planner::new(replay);
+        for read in &self.reads[self.next..] {
+            if !planner.has_room(read.step, read.span.length)? {
+                return Ok(planner.finish(self.variant, Until::LastProbe));
             }
-            pending.push_back((plan.mark(Moment::After(read.step)), plan.save(read.span)));
+            let probe = planner.probe(Moment::After(read.step));
+            self.pending.push_back((probe, planner.save(read.span)));
         }
-        let is_last = pending.len() == left.len();
-        if is_last && let Some(step) = self.replay.program.steps.checked_sub(1) {
-            let step = self.replay.order(self.variant).step_in_place_of(step);
-            plan.mark(Moment::After(step));
+        // A last probe tells a runner that did all its work from one that only exited with 0.
+        if let Some(last) = replay.program.steps.checked_sub(1) {
+            let step = replay.order(self.variant).step_in_place_of(last);
+            planner.probe(Moment::After(step));
         }
-        self.window = Some((plan.start(self.variant, !is_last)?, pending));
-        Ok(())
+        Ok(planner.finish(self.variant, Until::End))
     }
 }

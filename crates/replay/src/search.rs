@@ -2,17 +2,19 @@
 
 use std::cell::LazyCell;
 
+use halscope_analysis::Dispatch;
 use halscope_tensor::{DType, Stats};
 
 use crate::tensors::{is_integer_nan, is_noise, is_plain_special};
 use crate::values::CHUNK;
-use crate::{Basis, Dispatch, Replay, Result, Write};
+use crate::{Basis, Replay, Result, Write};
 
 /// The elements that are decoded together where statistics say that one is special.
 const BLOCK: usize = 4096;
 
 /// What to search for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Special {
     /// A NaN.
     Nan,
@@ -54,7 +56,7 @@ impl Special {
     }
 
     /// Calls `found` with the offset and the bytes of each.
-    fn each(self, dtype: DType, bytes: &[u8], mut found: impl FnMut(usize, &[u8])) {
+    fn for_each(self, dtype: DType, bytes: &[u8], mut found: impl FnMut(usize, &[u8])) {
         let size = dtype.size();
         if !dtype.is_float() || self.count(&Stats::of(dtype, bytes)) == 0 {
             return;
@@ -86,6 +88,7 @@ impl Write {
         self.scan(Special::Nan).is_some_and(|(_, is_real)| !is_real)
     }
 
+    /// The new special values, and whether any of them is more than a misreading of another type.
     fn scan(&self, special: Special) -> Option<(Hit, bool)> {
         // Where the type is in doubt, only a NaN as hardware makes them counts.
         let is_doubtful = LazyCell::new(|| {
@@ -96,7 +99,7 @@ impl Write {
         let mut hit: Option<Hit> = None;
         let mut is_real = special == Special::Inf || self.basis == Basis::Given;
         for (start, piece) in (0..).step_by(CHUNK).zip(self.values.pieces()) {
-            special.each(dtype, piece, |offset, element| {
+            special.for_each(dtype, piece, |offset, element| {
                 if before[start + offset..].starts_with(element) {
                     return;
                 }
@@ -122,48 +125,78 @@ impl Write {
 }
 
 impl Replay<'_> {
-    /// Replays up to a dispatch, and says which of its bindings hold special values already.
-    /// `write` is where it goes on to put one, and lends its type where the name gives none.
+    /// Replays up to a dispatch, and says which of its operands hold special values already.
+    /// `write` is where it goes on to put one, and lends its type to operands that have none.
     pub fn held_before(
         &self,
         dispatch: &Dispatch,
         write: &Write,
         special: Special,
     ) -> Result<Vec<Held>> {
-        let named = &self.hint(dispatch.kernel).types;
-        let dtype_of = |binding: usize| match &named[..] {
-            _ if write.basis == Basis::Given => write.ty.dtype(),
-            each if each.len() == dispatch.bindings.len() => each[binding],
-            all => (all.iter().copied().find(|dtype| dtype.is_float())).unwrap_or(write.ty.dtype()),
-        };
-        let mut held: Vec<Held> = Vec::new();
-        self.memory_before(dispatch, |saved, bytes| {
-            for (index, binding) in dispatch.bindings.iter().enumerate() {
-                if !binding.overlaps(&saved) || dispatch.bindings[..index].contains(binding) {
+        let operands = self.typing.operands(dispatch);
+        let mut held: Vec<Option<Held>> = vec![None; operands.len()];
+        let ranges = operands.iter().map(|operand| operand.span).collect();
+        self.memory_before(dispatch.step, &ranges, |saved, bytes| {
+            for (operand, held) in operands.iter().zip(&mut held) {
+                if !operand.span.overlaps(&saved) {
                     continue;
                 }
-                let (dtype, start) = (dtype_of(index), binding.offset.max(saved.offset));
-                let end = binding.end().min(saved.end());
+                let known = operand.dtype.filter(|_| write.basis != Basis::Given);
+                let dtype = known.unwrap_or(write.ty.dtype());
+                let start = operand.span.offset.max(saved.offset);
+                let end = operand.span.end().min(saved.end());
                 let part = &bytes[(start - saved.offset) as usize..(end - saved.offset) as usize];
-                special.each(dtype, part, |offset, element| {
-                    let offset = start + offset as u64;
-                    if is_integer_nan(dtype, element) {
-                        return;
-                    }
-                    match held.iter_mut().find(|held| held.binding == index) {
-                        Some(held) => held.count += 1,
-                        None => held.push(Held {
-                            binding: index,
+                special.for_each(dtype, part, |offset, element| {
+                    if !is_integer_nan(dtype, element) {
+                        let first = Held {
+                            binding: operand.binding,
                             dtype,
-                            count: 1,
-                            offset,
-                        }),
+                            count: 0,
+                            offset: start + offset as u64,
+                        };
+                        held.get_or_insert(first).count += 1;
                     }
                 });
             }
             Ok(())
         })?;
-        held.sort_by_key(|held| held.binding);
-        Ok(held)
+        Ok(held.into_iter().flatten().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use halscope_analysis::Selector;
+
+    use super::*;
+    use crate::scripted::{Script, chain, floats};
+
+    #[test]
+    fn only_new_nans_are_found_and_the_operand_that_held_one_is_named() {
+        // Dispatch 1 makes a NaN in element 2. Dispatch 2 keeps it, and adds one in element 3.
+        let script = Script::memory(|_, dispatches_done| match dispatches_done {
+            0 => floats([1.0, 2.0, 3.0, 4.0]),
+            1 => floats([1.5, 2.5, 3.5, 4.5]),
+            2 => floats([0.7, 0.3, f32::NAN, 0.1]),
+            _ => floats([0.9, 0.6, f32::NAN, f32::NAN]),
+        });
+        let capture = chain(3, true);
+        let replay = script.replay(&capture, u64::MAX);
+        let found: Vec<_> = (replay.trace(&Selector::default(), None))
+            .map(|traced| {
+                let traced = traced.unwrap();
+                let (dispatch, write) = (&traced.dispatch, &traced.writes[0]);
+                assert!(write.find(Special::Inf).is_none());
+                let hit = write.find(Special::Nan)?;
+                let held = replay.held_before(dispatch, write, Special::Nan).unwrap();
+                let held: Vec<_> = held
+                    .iter()
+                    .map(|h| (h.binding, h.count, h.offset))
+                    .collect();
+                Some((hit.count, hit.first, held))
+            })
+            .collect();
+        let expected = [None, Some((1, 2, vec![])), Some((1, 3, vec![(0, 1, 8)]))];
+        assert_eq!(found, expected);
     }
 }

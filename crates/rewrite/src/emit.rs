@@ -10,8 +10,8 @@ use std::path::Path;
 use halscope_analysis::{Action, Span};
 use halscope_capture::payload::{
     Allocation, BufferRange, BufferRangeData, BufferRef, CommandBufferObject, CommandCopy,
-    CommandFill, CommandUpdate, Dispatch, ExecutionBarrier, FileObject, MemoryBarrier,
-    QueueExecute, QueueRead, QueueWrite, Scope, SemaphoreObject, Timepoint,
+    CommandFill, CommandUpdate, Dispatch, ExecutionBarrier, FileObject, MemoryBarrier, QueueCopy,
+    QueueExecute, QueueFill, QueueRead, QueueUpdate, QueueWrite, Scope, SemaphoreObject, Timepoint,
 };
 use halscope_capture::{
     Capture, FileReference, ObjectType, Operation, Payload, Record, RecordHeader, RecordType,
@@ -514,6 +514,53 @@ impl<W: Write> Emitter<W> {
         });
         let queue = (ObjectType::DEVICE, device);
         self.call(device, queue, 0, Operation::QUEUE_EXECUTE, execute)
+    }
+
+    /// Runs one command as a queue operation, which leaves no command buffer in the runner.
+    pub(crate) fn enqueue(&mut self, device: u64, command: &Command<'_>) -> io::Result<()> {
+        let (queue_affinity, signals) = (self.affinity(device), &self.signal(device)?);
+        let (operation, payload) = match *command {
+            Command::Fill(target, pattern) => (
+                Operation::QUEUE_FILL,
+                Payload::QueueFill(QueueFill {
+                    target: direct(target),
+                    pattern,
+                    queue_affinity,
+                    signals,
+                    ..Default::default()
+                }),
+            ),
+            Command::Update(target, data) => (
+                Operation::QUEUE_UPDATE,
+                Payload::QueueUpdate(QueueUpdate {
+                    target: direct(target),
+                    data,
+                    queue_affinity,
+                    signals,
+                    ..Default::default()
+                }),
+            ),
+            Command::Copy(source, target) => (
+                Operation::QUEUE_COPY,
+                Payload::QueueCopy(QueueCopy {
+                    source: direct(source),
+                    target: direct(target),
+                    queue_affinity,
+                    signals,
+                    ..Default::default()
+                }),
+            ),
+            Command::Dispatch(dispatch, ref bindings) => (
+                Operation::QUEUE_DISPATCH,
+                Payload::Dispatch(Dispatch {
+                    bindings,
+                    queue_affinity,
+                    signals,
+                    ..dispatch
+                }),
+            ),
+        };
+        self.call(device, (ObjectType::DEVICE, device), 0, operation, payload)
     }
 
     /// Opens a file, which must have this length already, for [`write_file`](Self::write_file).

@@ -12,6 +12,14 @@ pub enum Order<'g> {
 }
 
 impl Order<'_> {
+    /// Whether some of `steps` must be kept from running side by side.
+    pub(crate) fn serialises(&self, steps: Range<u64>) -> bool {
+        let Self::Serial(unordered, _) = *self else {
+            return false;
+        };
+        (unordered.group_from(steps.start)).is_some_and(|(group, _)| group.start < steps.end)
+    }
+
     /// The step that runs in the place of `step`.
     pub fn step_in_place_of(&self, step: u64) -> u64 {
         match *self {
@@ -33,11 +41,19 @@ pub struct Unordered {
     swaps: u64,
 }
 
+impl FromIterator<Range<u64>> for Unordered {
+    fn from_iter<I: IntoIterator<Item = Range<u64>>>(groups: I) -> Self {
+        let mut unordered = Self::default();
+        groups.into_iter().for_each(|group| unordered.push(group));
+        unordered
+    }
+}
+
 impl Unordered {
     /// Adds a group after the others. A lone step makes none.
-    pub fn push(&mut self, steps: Range<u64>) {
+    fn push(&mut self, steps: Range<u64>) {
         if steps.end > steps.start + 1 {
-            let swaps = pairs(steps.end - steps.start);
+            let swaps = pair_count(steps.end - steps.start);
             self.groups.push((steps, self.swaps));
             self.swaps += swaps;
         }
@@ -53,31 +69,28 @@ impl Unordered {
         self.swaps
     }
 
-    /// Whether a step is in any group.
-    pub fn contains(&self, step: u64) -> bool {
-        self.group_of(step).is_some()
-    }
-
-    fn group_of(&self, step: u64) -> Option<&(Range<u64>, u64)> {
+    /// The group that holds `step`, or else the next one.
+    fn group_from(&self, step: u64) -> Option<&(Range<u64>, u64)> {
         let next = self.groups.partition_point(|(steps, _)| steps.end <= step);
-        self.groups
-            .get(next)
-            .filter(|group| group.0.contains(&step))
+        self.groups.get(next)
     }
 
     /// The steps that swap number `swap` exchanges, in their recorded order.
     pub fn pair(&self, swap: u64) -> (u64, u64) {
         let (steps, before) = &self.groups[self.groups.partition_point(|g| g.1 <= swap) - 1];
-        let (moving, passed) = progress(swap - before);
+        let (moving, passed) = moving_and_passed(swap - before);
         (steps.start + passed, steps.start + moving)
     }
 
     fn step_in_place_of(&self, step: u64, swaps: u64) -> u64 {
-        let Some((steps, before)) = self.group_of(step) else {
+        let group = self
+            .group_from(step)
+            .filter(|group| group.0.contains(&step));
+        let Some((steps, before)) = group else {
             return step;
         };
-        let all = pairs(steps.end - steps.start);
-        let (moving, passed) = progress(swaps.saturating_sub(*before).min(all));
+        let all = pair_count(steps.end - steps.start);
+        let (moving, passed) = moving_and_passed(swaps.saturating_sub(*before).min(all));
         let (place, reached) = (step - steps.start, moving - passed);
         steps.start
             + match place {
@@ -89,14 +102,15 @@ impl Unordered {
     }
 }
 
-fn pairs(count: u64) -> u64 {
+fn pair_count(count: u64) -> u64 {
     count * (count - 1) / 2
 }
 
-/// Which step of a group is on its way after so many swaps, and how many it has passed.
-fn progress(swaps: u64) -> (u64, u64) {
+/// After so many swaps in a group: which of its steps is moving to the front, and how many steps
+/// that one has passed.
+fn moving_and_passed(swaps: u64) -> (u64, u64) {
     let moving = (8 * swaps + 1).isqrt().div_ceil(2);
-    (moving, swaps - pairs(moving))
+    (moving, swaps - pair_count(moving))
 }
 
 #[cfg(test)]
@@ -105,10 +119,7 @@ mod tests {
 
     #[test]
     fn each_swap_exchanges_the_neighbours_that_it_names_and_all_of_them_reverse() {
-        let mut unordered = Unordered::default();
-        for group in [1..3, 3..4, 5..10] {
-            unordered.push(group);
-        }
+        let unordered = Unordered::from_iter([1..3, 3..4, 5..10]);
         let after = |swaps| -> Vec<u64> {
             let order = Order::Serial(&unordered, swaps);
             (0..11).map(|step| order.step_in_place_of(step)).collect()

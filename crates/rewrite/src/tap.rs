@@ -26,6 +26,10 @@ const STAGING_SIZE: u64 = 16 << 20;
 /// An embedded file of this size or more is read from the original capture.
 const LARGE_FILE: u64 = 1 << 20;
 
+/// The runner never frees a command buffer, and on the CPU each takes some 18 KiB. Up to this many
+/// commands are therefore queued one by one.
+const MAX_QUEUED_COMMANDS: usize = 64;
+
 /// A point in the execution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
@@ -66,9 +70,11 @@ pub struct Redirect {
 pub struct Tap<'t> {
     /// The capture's devices.
     pub devices: &'t [u64],
-    /// Those that cannot write files. If there are any, the runner needs one more `--device`,
-    /// which is on the CPU and writes for them.
-    pub staged: &'t [u64],
+    /// Those that can neither read nor write files. What they read is embedded. If there are any,
+    /// the runner needs one more device, which is on the CPU and writes for them.
+    pub without_files: &'t [u64],
+    /// Those on the host's CPU, which take commands straight from the queue.
+    pub local: &'t [u64],
     /// The greatest id in the capture.
     pub last_id: u64,
     /// How many records to keep.
@@ -102,7 +108,7 @@ impl Tap<'_> {
             emitter.device(device)?;
         }
         let helper = emitter.new_id();
-        if !self.staged.is_empty() {
+        if !self.without_files.is_empty() {
             emitter.device(helper)?;
         }
         let mut pass = Pass {
@@ -110,7 +116,8 @@ impl Tap<'_> {
             emitter,
             helper,
             capture,
-            embedded: HashMap::new(),
+            in_original: HashMap::new(),
+            to_embed: HashMap::new(),
             next_probe: 0,
             outlets: HashMap::new(),
         };
@@ -119,13 +126,16 @@ impl Tap<'_> {
         let records = capture.records().map_while(Result::ok);
         for record in records.take_while(|record| record.index() < self.records) {
             steps.clear();
-            let Ok(()) = interpreter.feed::<Infallible>(&record, &mut |event, _| {
+            let Ok(()) = interpreter.feed::<Infallible>(&record, &mut |event, objects| {
                 if let Event::Step(step) = event {
-                    steps.push(Planned {
+                    steps.push(StepSummary {
                         index: step.index,
                         device: step.device,
                         queue_affinity: queue_affinity(step),
                         command: Command::of(&step.action, |span| span),
+                        target: step.action.target(),
+                        waits_for_later: (step.submission.iter().flat_map(|s| s.waits))
+                            .any(|wait| objects.semaphore(wait.semaphore()) < Some(wait.value())),
                         allocates: match step.action {
                             Action::Allocate { buffer, .. } => Some(buffer),
                             _ => None,
@@ -144,11 +154,14 @@ impl Tap<'_> {
 }
 
 /// What the pass needs to know of a step.
-struct Planned<'a> {
+struct StepSummary<'a> {
     index: u64,
     device: u64,
     queue_affinity: Option<u64>,
     command: Option<Command<'a>>,
+    target: Option<Span>,
+    /// Whether it waits for a value that no earlier record signals.
+    waits_for_later: bool,
     allocates: Option<Span>,
 }
 
@@ -169,15 +182,17 @@ struct Pass<'t, W> {
     helper: u64,
     capture: &'t Capture<'t>,
     /// The files that are read from the original capture, and where each starts in it.
-    embedded: HashMap<u64, u64>,
+    in_original: HashMap<u64, u64>,
+    /// The external files whose reads carry their own bytes.
+    to_embed: HashMap<u64, &'t Path>,
     next_probe: usize,
     outlets: HashMap<u64, Outlet>,
 }
 
 impl<W: Write> Pass<'_, W> {
-    fn record(&mut self, record: &Record<'_>, steps: &[Planned<'_>]) -> io::Result<()> {
+    fn record(&mut self, record: &Record<'_>, steps: &[StepSummary<'_>]) -> io::Result<()> {
         let (Some(first), Some(last)) = (steps.first(), steps.last()) else {
-            return self.keep(record, record.payload());
+            return self.keep(record, record.payload(), None);
         };
         if let Some(affinity) = first.queue_affinity {
             self.emitter.use_queues(first.device, affinity);
@@ -185,7 +200,7 @@ impl<W: Write> Pass<'_, W> {
         let leader = self.tap.order.step_in_place_of(first.index);
         self.probe(Moment::Before(leader), first.device)?;
         if let Payload::QueueExecute(execute) = record.payload() {
-            let serial = matches!(self.tap.order, Order::Serial(..));
+            let serial = self.tap.order.serialises(first.index..last.index + 1);
             let inside = |at: Moment| at.step() <= last.index && at != Moment::After(last.index);
             if serial || self.next_moment().is_some_and(inside) {
                 self.split(steps)?;
@@ -194,16 +209,16 @@ impl<W: Write> Pass<'_, W> {
                     bindings: &[],
                     ..execute
                 };
-                return self.keep(record, Payload::QueueExecute(rest));
+                return self.keep(record, Payload::QueueExecute(rest), None);
             }
         }
-        self.keep(record, record.payload())?;
+        self.keep(record, record.payload(), Some(first))?;
         // An import is an allocation and a write in one.
         if let ([step], Some((byte, buffers))) = (steps, self.tap.poison)
             && let Some(buffer) = step.allocates.filter(|span| span.length > 0)
             && buffers.contains(&buffer.buffer)
         {
-            (self.emitter).execute(step.device, &[Command::Fill(buffer, &[byte])])?;
+            self.execute(step.device, &[Command::Fill(buffer, &[byte])])?;
         }
         while let Some(moment) = self.next_moment().filter(|at| at.step() <= last.index) {
             self.probe(moment, last.device)?;
@@ -212,17 +227,17 @@ impl<W: Write> Pass<'_, W> {
     }
 
     /// Runs a submission's commands in command buffers of our own, cut at each probe.
-    fn split(&mut self, steps: &[Planned<'_>]) -> io::Result<()> {
+    fn split(&mut self, steps: &[StepSummary<'_>]) -> io::Result<()> {
         let (first, device) = (steps[0].index, steps[0].device);
         let mut commands = Vec::new();
-        for place in steps {
-            let index = self.tap.order.step_in_place_of(place.index);
+        for recorded in steps {
+            let index = self.tap.order.step_in_place_of(recorded.index);
             for moment in [Moment::Before(index), Moment::After(index)] {
                 if moment == Moment::After(index) {
                     commands.extend(steps[(index - first) as usize].command.clone());
                 }
                 if self.next_moment() == Some(moment) {
-                    self.emitter.execute(device, &commands)?;
+                    self.execute(device, &commands)?;
                     commands.clear();
                     self.probe(moment, device)?;
                     if self.tap.stop_early && self.next_moment().is_none() {
@@ -231,11 +246,25 @@ impl<W: Write> Pass<'_, W> {
                 }
             }
         }
-        self.emitter.execute(device, &commands)
+        self.execute(device, &commands)
     }
 
-    /// Writes one of the capture's own records, changed as little as tapping needs.
-    fn keep(&mut self, record: &Record<'_>, payload: Payload<'_>) -> io::Result<()> {
+    /// Runs commands one after another.
+    fn execute(&mut self, device: u64, commands: &[Command<'_>]) -> io::Result<()> {
+        if commands.len() > MAX_QUEUED_COMMANDS || !self.tap.local.contains(&device) {
+            return self.emitter.execute(device, commands);
+        }
+        (commands.iter()).try_for_each(|command| self.emitter.enqueue(device, command))
+    }
+
+    /// Writes one of the capture's own records, changed as little as tapping needs. `step` is the
+    /// first that the payload executes.
+    fn keep(
+        &mut self,
+        record: &Record<'_>,
+        payload: Payload<'_>,
+        step: Option<&StepSummary<'_>>,
+    ) -> io::Result<()> {
         let header = record.header();
         // The runner passes over all else, and some of it is a second copy of the weights.
         let needed = match header.kind {
@@ -259,12 +288,16 @@ impl<W: Write> Pass<'_, W> {
             Payload::FileObject(file) => {
                 if let Some(redirect) = self.tap.files.get(&header.related) {
                     *file = redirect.apply(file);
+                    if !redirect.writable && self.tap.without_files.contains(&header.object) {
+                        file.reference_type = FileReference::CAPTURED_RANGES;
+                        self.to_embed.insert(header.related, &redirect.path);
+                    }
                 } else if let Some(original) = self.tap.original
                     && is_large_and_embedded(file)
-                    && !self.tap.staged.contains(&header.object)
+                    && !self.tap.without_files.contains(&header.object)
                 {
                     let start = self.offset_of(file.reference);
-                    self.embedded.insert(header.related, start);
+                    self.in_original.insert(header.related, start);
                     *file = FileObject {
                         queue_affinity: file.queue_affinity,
                         length: self.capture.bytes().len() as u64,
@@ -276,7 +309,7 @@ impl<W: Write> Pass<'_, W> {
                 }
             }
             Payload::QueueRead(read) => {
-                if let Some(start) = self.embedded.get(&read.file) {
+                if let Some(start) = self.in_original.get(&read.file) {
                     read.file_offset = match mem::take(&mut read.data) {
                         [] => start + read.file_offset,
                         data => self.offset_of(data),
@@ -285,12 +318,22 @@ impl<W: Write> Pass<'_, W> {
             }
             _ => {}
         }
-        // The runner does not wait for an operation that signals nothing.
+        // The runner does not wait for an operation that signals nothing, so it gets a signal. It
+        // then must not wait for a later record. In an unchanged replay, such work is left late.
+        let is_unchanged = self.tap.poison.is_none() && matches!(self.tap.order, Order::Recorded);
         if header.operation != Operation::COMMAND_BUFFER_DISPATCH
-            && let Some(signals) = signals_of(&mut payload).filter(|signals| signals.is_empty())
+            && !(is_unchanged && step.is_some_and(|step| step.waits_for_later))
+            && let Some([waits, signals]) = timepoints_of(&mut payload)
+            && signals.is_empty()
         {
             signal = self.emitter.signal(header.object)?;
-            *signals = &signal;
+            (*waits, *signals) = (&[], &signal);
+        }
+        if let Payload::QueueRead(read) = payload
+            && let Some(path) = self.to_embed.get(&read.file)
+            && let Some(target) = step.and_then(|step| step.target)
+        {
+            return self.emitter.embed_read(&header, read, path, target.length);
         }
         self.emitter.write(&header, &payload)
     }
@@ -343,7 +386,7 @@ impl<W: Write> Pass<'_, W> {
             return Ok(outlet);
         }
         let Self { tap, emitter, .. } = self;
-        let (writer, staging) = if tap.staged.contains(&device) {
+        let (writer, staging) = if tap.without_files.contains(&device) {
             let size = STAGING_SIZE.min(tap.file_length);
             (self.helper, Some(emitter.staging(device, size)?))
         } else {
@@ -411,18 +454,18 @@ fn allow_transfers(allocation: &mut Allocation) {
     }
 }
 
-/// The signals of a queue operation.
-fn signals_of<'p, 'a>(payload: &'p mut Payload<'a>) -> Option<&'p mut &'a [Timepoint]> {
+/// The waits and the signals of a queue operation.
+fn timepoints_of<'p, 'a>(payload: &'p mut Payload<'a>) -> Option<[&'p mut &'a [Timepoint]; 2]> {
     Some(match payload {
-        Payload::QueueExecute(operation) => &mut operation.signals,
-        Payload::QueueAlloca(operation) => &mut operation.signals,
-        Payload::QueueDealloca(operation) => &mut operation.signals,
-        Payload::QueueFill(operation) => &mut operation.signals,
-        Payload::QueueUpdate(operation) => &mut operation.signals,
-        Payload::QueueCopy(operation) => &mut operation.signals,
-        Payload::QueueRead(operation) => &mut operation.signals,
-        Payload::QueueWrite(operation) => &mut operation.signals,
-        Payload::Dispatch(operation) => &mut operation.signals,
+        Payload::QueueExecute(op) => [&mut op.waits, &mut op.signals],
+        Payload::QueueAlloca(op) => [&mut op.waits, &mut op.signals],
+        Payload::QueueDealloca(op) => [&mut op.waits, &mut op.signals],
+        Payload::QueueFill(op) => [&mut op.waits, &mut op.signals],
+        Payload::QueueUpdate(op) => [&mut op.waits, &mut op.signals],
+        Payload::QueueCopy(op) => [&mut op.waits, &mut op.signals],
+        Payload::QueueRead(op) => [&mut op.waits, &mut op.signals],
+        Payload::QueueWrite(op) => [&mut op.waits, &mut op.signals],
+        Payload::Dispatch(op) => [&mut op.waits, &mut op.signals],
         _ => return None,
     })
 }

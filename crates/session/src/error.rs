@@ -37,6 +37,11 @@ pub enum Error {
     },
     #[error("{name}: the capture is of format {version}, and halscope decodes 1.0 and 2.0")]
     UnknownVersion { name: String, version: Version },
+    #[error("{name}: {error}")]
+    Replay {
+        name: String,
+        error: Box<crate::ReplayError>,
+    },
 
     #[error("{} exists", .0.display())]
     OutputExists(PathBuf),

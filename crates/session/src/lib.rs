@@ -12,6 +12,7 @@ mod error;
 mod files;
 mod finding;
 pub mod info;
+mod replaying;
 mod session;
 mod step;
 mod text;
@@ -23,7 +24,13 @@ pub use files::{
 };
 pub use finding::{Finding, OtherSide};
 pub use halscope_analysis::Span;
+pub use halscope_replay::Error as ReplayError;
 pub use info::Info;
+pub use replaying::{
+    DispatchChoice, HeldValues, Place, ReplayOptions, Replayer, Reproducer, RunFailure, SearchHit,
+    Shake, ShakeFinding, TensorSummary, Trace, TraceOptions, TracedDispatch, WrittenTensor,
+    write_note,
+};
 pub use session::{OpenOptions, Session};
 pub use step::{
     Action, Dispatch, FilePosition, SourceLine, Step, Transfer, hex, memory_type_names,

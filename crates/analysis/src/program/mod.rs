@@ -38,6 +38,9 @@ pub struct Program<'a> {
     /// The first error among them, at which the runner would hang, fail or touch memory that is
     /// not its own.
     pub blocker: Option<Finding>,
+    /// The waits among them that no earlier record meets, of operations that signal nothing. The
+    /// runner gets past those unless the device blocks on each wait.
+    pub unmet_waits: Vec<Finding>,
     /// Its results, in the order that the host reads them.
     pub results: Vec<Readback>,
     /// The greatest id that any record mentions.
@@ -96,6 +99,10 @@ impl<'a> Program<'a> {
             records,
             steps,
             blocker: blocker.cloned(),
+            unmet_waits: (findings.kept.iter())
+                .filter(|finding| finding.code == Code::UnmetWait && finding.place.record < records)
+                .cloned()
+                .collect(),
             results,
             last_id: headers.map(|h| h.object.max(h.related)).max().unwrap_or(0),
             uninitialised: &resolver.uninitialised - &resolver.host_only,

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use halscope_replay::{Comparison, Dispatch, InputDifference, Mismatch, OutputPair, Pair, compare};
+use halscope_session::{Place, RunFailure};
 use halscope_tensor::ShapedType;
 use serde::Serialize;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
-use crate::replaying::{DispatchJson, FailureJson, OtherFlags, Replaying, RunnerFlags, after_help};
+use crate::replaying::{OtherFlags, Replaying, RunnerFlags, after_help};
 use crate::term::style::{ERROR, GOOD, NAME, WARNING};
 use crate::term::{Cell, Count, Float, Out, Section, plural};
 use crate::view::{DifferenceJson, ToleranceFlags, difference_text, percent};
@@ -55,7 +56,8 @@ impl Args {
         let file_a = CaptureFile::open(&self.a, self.read)?;
         let file_b = CaptureFile::open(&self.b, self.read)?;
         let (a, b) = self.runner.prepare_pair(&file_a, &file_b, &self.other)?;
-        let found = compare(&a, &b, self.tolerance.into(), self.given.as_ref());
+        let found =
+            a.with(|a| b.with(|b| compare(a, b, self.tolerance.into(), self.given.as_ref())));
         a.clear();
         let (found, sides) = (found?, [&a, &b]);
         if self.json {
@@ -81,7 +83,7 @@ pub(super) fn agrees(found: &Comparison, [a, b]: Sides<'_, '_>) -> bool {
         && found.inputs.is_empty()
         && found.first().is_none()
         && found.outputs.iter().all(OutputPair::agrees)
-        && a.program.results.len() == b.program.results.len()
+        && a.results().len() == b.results().len()
 }
 
 fn lengths_text([a, b]: [u64; 2]) -> String {
@@ -138,8 +140,8 @@ fn inputs(found: &Comparison, _: Sides<'_, '_>) -> Section {
 fn dispatches(found: &Comparison, sides: Sides<'_, '_>) -> Section {
     let mut section = Section::new("Dispatches");
     let [a, b] = sides.map(|side| {
-        let count = Count(side.program.dispatch_count());
-        format!("{count} on {}", side.devices.join(" and "))
+        let count = Count(side.dispatch_count());
+        format!("{count} on {}", side.devices().join(" and "))
     });
     let differing = found.pairs.iter().filter(|pair| !pair.agrees()).count();
     section.line(format_args!(
@@ -213,7 +215,7 @@ fn growth(found: &Comparison, [a, _]: Sides<'_, '_>) -> Section {
             Cell::new(percent(difference.share())).right(),
             Cell::new(format_args!("{:.2e}", difference.max_error)).right(),
             Cell::new(format_args!("{:.2e}", difference.relative_error())).right(),
-            Cell::new(a.program.kernel_name(dispatch)).style(NAME),
+            Cell::new(a.place(dispatch.step).kernel.unwrap_or_default()).style(NAME),
         ]);
     }
     if rows < later.len() {
@@ -240,7 +242,7 @@ fn unpaired(found: &Comparison, sides: Sides<'_, '_>) -> Section {
 
 fn outputs(found: &Comparison, sides: Sides<'_, '_>) -> Section {
     let mut section = Section::new("Results");
-    match sides.map(|side| side.program.results.len()) {
+    match sides.map(|side| side.results().len()) {
         [0, 0] => section.line("none: the host reads nothing back"),
         [a, b] if a != b => {
             let results = plural(a, "result");
@@ -266,12 +268,12 @@ fn outputs(found: &Comparison, sides: Sides<'_, '_>) -> Section {
 struct CompareJson<'r> {
     agrees: bool,
     input_differences: Vec<String>,
-    first: Option<DispatchJson<'r>>,
-    pairs: Vec<PairJson<'r>>,
-    unpaired: BothJson<Vec<DispatchJson<'r>>>,
+    first: Option<Place>,
+    pairs: Vec<PairJson>,
+    unpaired: BothJson<Vec<Place>>,
     results: Vec<OutputJson>,
     devices: BothJson<&'r [String]>,
-    failure: Option<SideFailureJson<'r>>,
+    failure: Option<SideFailureJson>,
 }
 
 #[derive(Serialize)]
@@ -288,9 +290,9 @@ impl<T> BothJson<T> {
 }
 
 #[derive(Serialize)]
-struct PairJson<'r> {
+struct PairJson {
     #[serde(flatten)]
-    dispatches: BothJson<DispatchJson<'r>>,
+    dispatches: BothJson<Place>,
     agrees: bool,
     difference: Option<DifferenceJson>,
 }
@@ -304,10 +306,10 @@ struct OutputJson {
 }
 
 #[derive(Serialize)]
-struct SideFailureJson<'r> {
+struct SideFailureJson {
     side: &'static str,
     #[serde(flatten)]
-    failure: FailureJson<'r>,
+    failure: RunFailure,
 }
 
 impl<'r> CompareJson<'r> {
@@ -316,7 +318,7 @@ impl<'r> CompareJson<'r> {
             (mismatch.as_ref()).map(|found| DifferenceJson::new(&found.difference, &found.ty))
         };
         let pair = |pair: &Pair| PairJson {
-            dispatches: BothJson::from_fn(|side| sides[side].dispatch_json(&pair.dispatches[side])),
+            dispatches: BothJson::from_fn(|side| sides[side].place(pair.dispatches[side].step)),
             agrees: pair.agrees(),
             difference: difference(&pair.mismatch),
         };
@@ -328,22 +330,22 @@ impl<'r> CompareJson<'r> {
         Self {
             agrees: agrees(found, sides),
             input_differences: found.inputs.iter().map(input_text).collect(),
-            first: (found.first()).map(|pair| sides[0].dispatch_json(&pair.dispatches[0])),
+            first: (found.first()).map(|pair| sides[0].place(pair.dispatches[0].step)),
             pairs: found.pairs.iter().map(pair).collect(),
             unpaired: BothJson::from_fn(|side| {
                 let dispatches = found.unpaired[side].iter();
                 dispatches
-                    .map(|each| sides[side].dispatch_json(each))
+                    .map(|each| sides[side].place(each.step))
                     .collect()
             }),
             results: found.outputs.iter().map(output).collect(),
-            devices: BothJson::from_fn(|side| &sides[side].devices[..]),
+            devices: BothJson::from_fn(|side| sides[side].devices()),
             failure: found
                 .failure
                 .as_ref()
                 .map(|(side, failure)| SideFailureJson {
                     side: ["a", "b"][*side],
-                    failure: sides[*side].failure_json(failure),
+                    failure: sides[*side].program_failure(failure),
                 }),
         }
     }

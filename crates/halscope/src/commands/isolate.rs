@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use halscope_session::DispatchChoice;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
@@ -23,7 +24,7 @@ pub(crate) struct Args {
     file: PathBuf,
     /// The dispatch, by its index among the dispatches, from 0
     #[arg(long, value_name = "N", required_unless_present = "step")]
-    dispatch: Option<usize>,
+    dispatch: Option<u64>,
     /// The dispatch, by its index among the steps
     #[arg(long, value_name = "N", conflicts_with = "dispatch")]
     step: Option<u64>,
@@ -43,21 +44,21 @@ impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
         let replay = self.runner.prepare(&file)?;
-        let program = &replay.program;
-        let by_index = self
-            .dispatch
-            .and_then(|index| program.dispatch(index as u64));
-        let Some(dispatch) = by_index.or_else(|| program.dispatch_at(self.step?)) else {
+        let choice =
+            (self.dispatch.map(DispatchChoice::Index)).or(self.step.map(DispatchChoice::Step));
+        let Some(dispatch) = choice.and_then(|choice| replay.dispatch(choice)) else {
             bail!(
                 "{}: there is no such dispatch; it has {}, counted from 0, and `halscope steps` \
                  lists them",
                 file.name(),
-                plural(program.dispatch_count(), "dispatch")
+                plural(replay.dispatch_count(), "dispatch")
             );
         };
         let mut output = file.create_capture(&self.out, self.force, &replay.inputs())?;
-        let isolated = replay.isolate(&dispatch, &mut output);
-        let (results, failure) = isolated.map_err(|error| replay.explain(error))?;
+        let reproducer = match replay.isolate(&dispatch, &mut output) {
+            Ok(reproducer) => reproducer,
+            Err(error) => return replay.finish(out, Some(error)),
+        };
         replay.clear();
         let length = output.commit()?;
 
@@ -65,14 +66,14 @@ impl Args {
             "wrote {} ({}): {}, with {} of {}",
             self.out.display(),
             Size(length),
-            replay.step_text(dispatch.step),
-            plural(results.len(), "result"),
-            Size(results.iter().map(|span| span.length).sum()),
+            reproducer.place,
+            plural(reproducer.results.len(), "result"),
+            Size(reproducer.results.iter().map(|span| span.length).sum()),
         ));
-        if let Some(failure) = failure {
+        if let Some(failure) = reproducer.failure {
+            let message = failure.message;
             term::note(format_args!(
-                "the runner {} in this dispatch, so expect the same of the new capture",
-                failure.ending
+                "{message}, so expect the same of the new capture"
             ));
         }
         if self.runner.substitutes() {

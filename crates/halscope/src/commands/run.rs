@@ -4,13 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use halscope_replay::{Basis, Difference, Error, Output};
+use halscope_replay::{Basis, Difference, Output};
 use halscope_tensor::{DType, ShapedType, npy};
 use serde::Serialize;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, Input, OutputFolder, ReadOptions};
-use crate::replaying::{FailureJson, Replaying, RunnerFlags, after_help};
+use crate::replaying::{Replaying, RunnerFlags, after_help};
 use crate::term::style::{DIM, ERROR, GOOD, HEADING, paint};
 use crate::term::{self, Count, Float, Out, Safe, Size, plural};
 use crate::view::{
@@ -62,7 +62,7 @@ pub(crate) struct Args {
 struct RunJson<'r> {
     devices: &'r [String],
     results: Vec<ResultJson>,
-    failure: Option<FailureJson<'r>>,
+    failure: Option<halscope_session::RunFailure>,
 }
 
 #[derive(Serialize)]
@@ -87,7 +87,7 @@ impl Args {
             .map(|(bytes, path)| npy::read(bytes).with_context(|| path.display().to_string()))
             .transpose()?;
         let replay = self.runner.prepare(&file)?;
-        let count = replay.program.results.len();
+        let count = replay.results().len();
         let chosen = self.chosen(&replay, expected.as_ref())?;
         let mut inputs = replay.inputs();
         inputs.extend(self.expect.as_deref());
@@ -99,7 +99,8 @@ impl Args {
             writeln!(out, "({earlier} left out; --json lists all)")?;
         }
         let (mut results, mut differs, mut error) = (Vec::new(), false, None);
-        for output in replay.results() {
+        let outputs = replay.with::<Box<dyn Iterator<Item = _>>>(|r| Box::new(r.results()));
+        for output in outputs {
             let Ok(output) = output.map_err(|stopped| error = Some(stopped)) else {
                 break;
             };
@@ -110,7 +111,7 @@ impl Args {
             }
             let (ty, basis) = match is_chosen {
                 Some((_, Some(ty))) => (ty.clone(), Basis::Given),
-                _ => replay.type_of(&output),
+                _ => replay.with(|replay| replay.type_of(&output)),
             };
             let save = |folder| {
                 save(
@@ -150,19 +151,16 @@ impl Args {
         folder.map(OutputFolder::commit).transpose()?;
         if self.json {
             out.json(&RunJson {
-                devices: &replay.devices,
+                devices: replay.devices(),
                 results,
-                failure: match &error {
-                    Some(Error::Failed(failure)) => Some(replay.failure_json(failure)),
-                    _ => None,
-                },
+                failure: error.as_ref().map(|error| replay.failure(error)),
             })?;
         } else if count == 0 && error.is_none() {
             writeln!(
                 out,
                 "Ran {}. The host reads nothing back, so there are no results; `halscope trace` \
                  shows what the dispatches write.",
-                plural(replay.program.dispatch_count(), "dispatch")
+                plural(replay.dispatch_count(), "dispatch")
             )?;
         }
         Ok(replay.finish(out, error)?.max(Outcome::found_if(differs)))
@@ -177,7 +175,7 @@ impl Args {
         if self.output.is_none() && self.given.is_none() && expected.is_none() {
             return Ok(None);
         }
-        let reads = &replay.program.results;
+        let reads = replay.results();
         ensure!(
             !reads.is_empty(),
             "the host reads nothing back in this capture, so it has no results"
@@ -236,7 +234,7 @@ impl Args {
 
 fn save(
     folder: &mut OutputFolder,
-    output: &Output<'_>,
+    output: &Output,
     count: usize,
     ty: Option<&ShapedType>,
 ) -> Result<PathBuf> {
@@ -256,12 +254,12 @@ fn save(
 
 fn print(
     out: &mut Out,
-    output: &Output<'_>,
+    output: &Output,
     (ty, basis): (&ShapedType, Basis),
     path: Option<&Path>,
     difference: Option<Difference>,
 ) -> Result<()> {
-    let (read, dtype) = (output.read, ty.dtype());
+    let (read, dtype) = (&output.read, ty.dtype());
     let title = format!("result {}", output.index);
     let likely = if basis == Basis::Given { "" } else { "likely " };
     let origin = format!("({}, read at step {})", read.span, read.step);

@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use halscope_replay::{Bug, BugKind, Shaken};
-use serde::Serialize;
+use halscope_replay::BugKind;
+use halscope_session::{Replayer, Shake};
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
-use crate::replaying::{DispatchJson, FailureJson, Replaying, RunnerFlags, after_help};
+use crate::replaying::{RunnerFlags, after_help};
 use crate::term::style::{ERROR, GOOD, paint};
 use crate::term::{self, Out, Safe, plural};
 
@@ -49,118 +49,45 @@ impl Args {
                 "the host reads nothing back, so the last dispatch's writes are the results",
             );
         }
-        if self.json {
-            let findings = shaken.bugs.iter().map(|bug| BugJson::new(bug, &replay));
-            out.json(&ShakeJson {
-                findings: findings.collect(),
-                result_count: shaken.results,
-                unordered_groups: shaken.unordered_groups,
-            })?;
-        } else {
-            print(out, &shaken, &replay)?;
+        match self.json {
+            true => out.json(&shaken)?,
+            false => print(out, &shaken, &replay)?,
         }
-        let found = Outcome::found_if(!shaken.bugs.is_empty());
+        let found = Outcome::found_if(!shaken.findings.is_empty());
         Ok(replay.finish(out, None)?.max(found))
     }
 }
 
-fn kind_name(kind: BugKind) -> &'static str {
-    match kind {
-        BugKind::Nondeterminism => "nondeterminism",
-        BugKind::Uninitialised(_) => "uninitialised-memory",
-        BugKind::Race(..) => "race",
-    }
-}
-
-fn message(bug: &Bug, replay: &Replaying<'_>) -> String {
-    let effect = match &bug.effect {
-        Ok(index) => format!("result {index} changes"),
-        Err(failure) => replay.failure_text(failure),
-    };
-    match bug.kind {
-        BugKind::Nondeterminism => format!("{effect} from one run to the next"),
-        BugKind::Uninitialised(byte) => {
-            format!("{effect} when new allocations are filled with {byte:#04x}")
+fn print(out: &mut Out, shaken: &Shake, replayer: &Replayer) -> Result<()> {
+    for finding in &shaken.findings {
+        let code = paint(ERROR, finding.code);
+        writeln!(out, "{code}: {}", Safe(&finding.message))?;
+        if let BugKind::Race(first, second) = finding.kind {
+            let [first, second] = [first, second].map(|step| Safe(replayer.step_text(step)));
+            writeln!(out, "    a barrier is missing after {first}")?;
+            writeln!(out, "    and before {second}")?;
         }
-        BugKind::Race(..) => {
-            format!("{effect} when two commands with no barrier between them swap")
-        }
-    }
-}
-
-fn print(out: &mut Out, shaken: &Shaken, replay: &Replaying<'_>) -> Result<()> {
-    for bug in &shaken.bugs {
-        let kind = paint(ERROR, kind_name(bug.kind));
-        writeln!(out, "{kind}: {}", Safe(message(bug, replay)))?;
-        if let BugKind::Race(first, second) = bug.kind {
-            writeln!(
-                out,
-                "    a barrier is missing after {}",
-                Safe(replay.step_text(first))
-            )?;
-            writeln!(out, "    and before {}", Safe(replay.step_text(second)))?;
-        }
-        let first = match (bug.first.as_ref(), bug.kind) {
-            (Some(dispatch), _) => replay.step_text(dispatch.step),
+        let first = match (&finding.first, finding.kind) {
+            (Some(place), _) => place.to_string(),
             (None, BugKind::Nondeterminism) => "unknown; it does not show when stepping".to_owned(),
             (None, _) => "no dispatch; copies alone carry it to the result".to_owned(),
         };
         writeln!(out, "    first affected: {}", Safe(first))?;
     }
-    if shaken.results == 0 {
+    if shaken.result_count == 0 {
         writeln!(
             out,
             "The capture has no results, so only a crash could show."
         )?;
-    } else if shaken.bugs.is_empty() {
+    } else if shaken.findings.is_empty() {
         writeln!(
             out,
             "{} {} stayed the same when run again, in differently filled memory, and with {} of \
              unordered commands reversed.",
             paint(GOOD, "Nothing found:"),
-            plural(shaken.results, "result"),
+            plural(shaken.result_count, "result"),
             plural(shaken.unordered_groups, "group"),
         )?;
     }
     Ok(())
-}
-
-#[derive(Serialize)]
-struct ShakeJson<'r> {
-    findings: Vec<BugJson<'r>>,
-    result_count: usize,
-    unordered_groups: usize,
-}
-
-#[derive(Serialize)]
-struct BugJson<'r> {
-    code: &'static str,
-    message: String,
-    first: Option<DispatchJson<'r>>,
-    pair: Option<[DispatchJson<'r>; 2]>,
-    result: Option<usize>,
-    failure: Option<FailureJson<'r>>,
-}
-
-impl<'r> BugJson<'r> {
-    fn new(bug: &Bug, replay: &'r Replaying<'_>) -> Self {
-        Self {
-            code: kind_name(bug.kind),
-            message: message(bug, replay),
-            first: bug
-                .first
-                .as_ref()
-                .map(|dispatch| replay.dispatch_json(dispatch)),
-            pair: match bug.kind {
-                BugKind::Race(a, b) => Some([a, b].map(|step| replay.step_json(step))),
-                _ => None,
-            },
-            result: bug.effect.as_ref().ok().copied(),
-            failure: bug
-                .effect
-                .as_ref()
-                .err()
-                .map(|how| replay.failure_json(how)),
-        }
-    }
 }

@@ -10,9 +10,9 @@ use halscope_analysis::{Selector, align, unnumbered};
 use halscope_tensor::{DType, ShapedType};
 
 pub use self::inputs::InputDifference;
-use crate::tensors::ALIGNMENT;
+use crate::tensors::{ALIGNMENT, Hint};
 use crate::{
-    Difference, Dispatch, Error, Failure, Program, Replay, Result, Tolerance, Traced, Tracer,
+    Difference, Dispatch, Error, Failure, Output, Program, Replay, Result, Tolerance, Traced,
     Values, Write,
 };
 
@@ -97,10 +97,54 @@ impl Comparison {
     }
 }
 
+type Items<'s, T> = Box<dyn Iterator<Item = T> + 's>;
+
+/// A replay without its capture's lifetime, so that two of them fit in one array.
+trait Side {
+    fn kernel_names(&self) -> Items<'_, &str>;
+    fn dispatches(&self) -> Items<'_, Dispatch>;
+    fn traced(&self, given: Option<&ShapedType>) -> Items<'_, Result<Traced>>;
+    fn outputs(&self) -> Items<'_, Result<Output>>;
+    fn output_type(&self, output: &Output) -> ShapedType;
+    fn dispatch_count(&self) -> usize;
+    fn output_count(&self) -> usize;
+}
+
+impl Side for Replay<'_> {
+    fn kernel_names(&self) -> Items<'_, &str> {
+        let kernels = self.program.run.objects.kernels();
+        Box::new(self.program.dispatched_kernels().map(|k| &*kernels[k].name))
+    }
+
+    fn dispatches(&self) -> Items<'_, Dispatch> {
+        Box::new(self.program.dispatches())
+    }
+
+    fn traced(&self, given: Option<&ShapedType>) -> Items<'_, Result<Traced>> {
+        Box::new(self.trace(&Selector::default(), given.cloned()))
+    }
+
+    fn outputs(&self) -> Items<'_, Result<Output>> {
+        Box::new(self.results())
+    }
+
+    fn output_type(&self, output: &Output) -> ShapedType {
+        self.type_of(output).0
+    }
+
+    fn dispatch_count(&self) -> usize {
+        self.program.dispatch_count() as usize
+    }
+
+    fn output_count(&self) -> usize {
+        self.program.results.len()
+    }
+}
+
 /// Runs both replays side by side. `given` overrides the guessed types of writes and results.
-pub fn compare<'r, 'a>(
-    a: &'r Replay<'a>,
-    b: &'r Replay<'a>,
+pub fn compare(
+    a: &Replay<'_>,
+    b: &Replay<'_>,
     tolerance: Tolerance,
     given: Option<&ShapedType>,
 ) -> Result<Comparison> {
@@ -108,17 +152,13 @@ pub fn compare<'r, 'a>(
         inputs: inputs::compare(a, b)?,
         ..Default::default()
     };
-    let programs = [&a.program, &b.program];
-    let names = programs.map(|program| {
-        let kernels = program.run.objects.kernels();
-        let names = program.dispatched_kernels().map(|k| &*kernels[k].name);
-        names.map(unnumbered).collect::<Vec<_>>()
-    });
-    let aligned = pair_up([a, b], &names);
-    let tracers = [a, b].map(|replay| replay.trace(&Selector::default()).typed(given.cloned()));
-    compare_dispatches(&mut comparison, programs, &aligned, tracers, tolerance)?;
+    let sides: [&dyn Side; 2] = [a, b];
+    let full_names = sides.map(|side| Vec::from_iter(side.kernel_names()));
+    let names = sides.map(|side| Vec::from_iter(side.kernel_names().map(unnumbered)));
+    let aligned = pair_up(&full_names, &names);
+    compare_dispatches(&mut comparison, sides, &aligned, given, tolerance)?;
     if comparison.failure.is_none() {
-        compare_outputs(&mut comparison, [a, b], tolerance, given)?;
+        compare_outputs(&mut comparison, sides, tolerance, given)?;
     }
     if names[0] != names[1] {
         unpair_regrouped(&mut comparison, &a.program);
@@ -156,11 +196,10 @@ fn unpair_regrouped(comparison: &mut Comparison, a: &Program<'_>) {
 
 /// Pairs dispatches by their kernels' names, and those that are left by their operations and
 /// shapes, as when only the element types or the tiling differ.
-fn pair_up(replays: [&Replay<'_>; 2], names: &[Vec<Cow<'_, str>>; 2]) -> Vec<[usize; 2]> {
+fn pair_up(full_names: &[Vec<&str>; 2], names: &[Vec<Cow<'_, str>>; 2]) -> Vec<[usize; 2]> {
     let outlines = |side: usize, range: Range<usize>| -> Vec<_> {
-        let dispatches = range.filter_map(|index| replays[side].program.dispatch(index as u64));
-        let hints = dispatches.map(|dispatch| replays[side].hint(dispatch.kernel));
-        hints.map(|hint| (hint.operation, &hint.shapes)).collect()
+        let hints = full_names[side][range].iter().map(|name| Hint::of(name));
+        hints.map(|hint| (hint.operation, hint.shapes)).collect()
     };
     let by_name = align(&names[0], &names[1]);
     let mut pairs: Vec<[usize; 2]> = by_name.pairs().map(Into::into).collect();
@@ -176,14 +215,15 @@ fn pair_up(replays: [&Replay<'_>; 2], names: &[Vec<Cow<'_, str>>; 2]) -> Vec<[us
     pairs
 }
 
-fn compare_dispatches<'r>(
+fn compare_dispatches(
     comparison: &mut Comparison,
-    programs: [&'r Program<'_>; 2],
+    programs: [&dyn Side; 2],
     aligned: &[[usize; 2]],
-    mut tracers: [Tracer<'r, '_>; 2],
+    given: Option<&ShapedType>,
     tolerance: Tolerance,
 ) -> Result<()> {
-    let ends = programs.map(|program| program.dispatch_count() as usize);
+    let mut tracers = programs.map(|side| side.traced(given));
+    let ends = programs.map(Side::dispatch_count);
     let is_restructured = ends.iter().any(|&end| end != aligned.len());
     let mut taken = [0; 2];
     for (at, indices) in aligned.iter().enumerate() {
@@ -324,15 +364,15 @@ fn measure(
 
 fn compare_outputs(
     comparison: &mut Comparison,
-    replays: [&Replay<'_>; 2],
+    replays: [&dyn Side; 2],
     tolerance: Tolerance,
     given: Option<&ShapedType>,
 ) -> Result<()> {
-    let counts = replays.map(|replay| replay.program.results.len());
+    let counts = replays.map(Side::output_count);
     let common = counts[0].min(counts[1]);
     let [mut ours, mut theirs] = [0, 1].map(|side| {
         let is_early = move |index| index < counts[side] - common;
-        (replays[side].results())
+        (replays[side].outputs())
             .filter(move |item| !item.as_ref().is_ok_and(|o| is_early(o.index)))
     });
     for _ in 0..common {
@@ -343,7 +383,7 @@ fn compare_outputs(
             break;
         };
         let [ty, other] = [(replays[0], &a), (replays[1], &b)].map(|(replay, output)| {
-            let ty = replay.type_of(output).0;
+            let ty = replay.output_type(output);
             let dtype = given.map(ShapedType::dtype).filter(|&dtype| {
                 dtype != ty.dtype() && output.values.len().is_multiple_of(dtype.size())
             });

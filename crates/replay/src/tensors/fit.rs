@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use halscope_analysis::Span;
 use halscope_tensor::{DType, ShapedType};
 
 use super::changes::join;
@@ -211,26 +210,17 @@ impl Fitter<'_> {
 
     pub(super) fn write(&self, start: usize, ty: ShapedType, basis: Basis) -> Write {
         let range = start..start + ty.byte_len() as usize;
-        let values = self.snapshot.after.slice(range.clone());
+        let values = self.snapshot.after.slice(range);
         let integers = guess::disguised_integers(ty.dtype(), &values)
             .filter(|_| basis != Basis::Given)
             .and_then(|dtype| ShapedType::new(ty.shape(), dtype));
+        let basis = match integers {
+            Some(_) if basis == Basis::Name => Basis::Integers(ty.dtype()),
+            _ => basis,
+        };
         Write {
-            span: Span {
-                offset: self.snapshot.span.offset + start as u64,
-                length: range.len() as u64,
-                ..self.snapshot.span
-            },
-            basis: match integers {
-                Some(_) if basis == Basis::Name => Basis::Integers(ty.dtype()),
-                _ => basis,
-            },
-            ty: integers.unwrap_or(ty),
-            is_shaped: true,
             may_be_transposed: self.hint.transposes,
-            parts: std::iter::once(0..range.len()).collect(),
-            values,
-            snapshot: self.snapshot.clone(),
+            ..Write::dense(self.snapshot, start, integers.unwrap_or(ty), basis)
         }
     }
 

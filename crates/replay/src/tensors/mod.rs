@@ -3,6 +3,7 @@
 mod changes;
 mod fit;
 mod guess;
+mod guesser;
 mod hint;
 mod parts;
 mod result;
@@ -16,8 +17,8 @@ use halscope_tensor::{DType, ShapedType, Stats};
 
 pub(crate) use self::changes::Snapshot;
 pub(crate) use self::guess::{is_integer_nan, is_noise, is_plain_special};
+pub(crate) use self::guesser::Guesser;
 pub(crate) use self::hint::Hint;
-pub(crate) use self::result::type_of_result;
 use crate::Values;
 pub use halscope_tensor::{Difference, Tolerance, Worst};
 
@@ -74,6 +75,25 @@ pub struct Write {
 }
 
 impl Write {
+    /// The whole tensor of type `ty` that starts at byte `start` of a snapshot.
+    pub(crate) fn dense(snapshot: &Snapshot, start: usize, ty: ShapedType, basis: Basis) -> Self {
+        let length = ty.byte_len() as usize;
+        Self {
+            span: Span {
+                offset: snapshot.span.offset + start as u64,
+                length: length as u64,
+                ..snapshot.span
+            },
+            ty,
+            basis,
+            is_shaped: true,
+            may_be_transposed: false,
+            values: snapshot.after.slice(start..start + length),
+            parts: std::iter::once(0..length).collect(),
+            snapshot: snapshot.clone(),
+        }
+    }
+
     /// How many separate ranges of the span changed. The statistics and the fingerprint leave out
     /// what is between them.
     pub fn ranges(&self) -> usize {

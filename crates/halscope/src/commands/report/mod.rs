@@ -81,7 +81,7 @@ impl Args {
         };
         let inputs = replays
             .iter()
-            .flat_map(Replaying::inputs)
+            .flat_map(|replay| replay.inputs())
             .chain([&*self.file]);
         let mut output = file.create_file(&self.out, self.force, &inputs.collect::<Vec<_>>())?;
 
@@ -93,7 +93,8 @@ impl Args {
             (measures.values, stopped) = (Some(values), error.map(|error| (a, error)));
         }
         if let ([a, b], Some(file_b)) = (&replays[..], &file_b) {
-            let found = compare(a, b, self.tolerance.into(), self.given.as_ref())
+            let found = a
+                .with(|a| b.with(|b| compare(a, b, self.tolerance.into(), self.given.as_ref())))
                 .map_err(|e| a.explain(e))?;
             measures.against = Some(running::against(base_name(file_b), &found, [a, b]));
             stopped = stopped.or(found.failure.map(|(side, how)| ([a, b][side], how.into())));

@@ -1,10 +1,10 @@
 //! `--values` and `--against`: running the capture, and keeping what the page has room for.
 
 use halscope_analysis::Selector;
-use halscope_replay::{Comparison, Error, Special, Traced};
+use halscope_replay::{Comparison, Error, Special, Traced, Tracer};
 use halscope_tensor::{ShapedType, Stats};
 
-use crate::commands::{compare, trace};
+use crate::commands::compare;
 use crate::replaying::Replaying;
 use crate::term::{Count, plural};
 use halscope_report::page::heat::Heat;
@@ -34,10 +34,11 @@ pub(super) fn values(
     selector: &Selector,
     given: Option<ShapedType>,
 ) -> (Values, Option<Error>) {
-    let chosen = replay.program.select(replay.capture(), selector);
+    let chosen = replay.with(|replay| replay.program.select(replay.capture(), selector));
     let share = SHARED_ROOM / chosen.iter().filter(|&&chosen| chosen).count().max(1);
     let (mut values, mut used) = (Values::default(), 0);
-    for traced in replay.trace(&Selector::default()).typed(given) {
+    let mut tracer = replay.with(|replay| Tracer::new(replay, &Selector::default(), given));
+    while let Some(traced) = replay.with(|replay| tracer.next(replay)) {
         let traced = match traced {
             Ok(traced) => traced,
             Err(error) => {
@@ -83,7 +84,7 @@ fn list(traced: &Traced, stats: &[Stats], room: usize) -> Vec<Write> {
             span: write.span.into(),
             ty: write.ty.to_string(),
             range: stats.into(),
-            note: trace::note(write, &stats),
+            note: halscope_session::write_note(write, &stats),
             heat: Heat::of(&write.ty, write.values.len(), write.values.pieces(), room),
         })
         .collect()
@@ -118,7 +119,7 @@ fn comparison_notes(found: &Comparison, sides: [&Replaying<'_>; 2]) -> Vec<Strin
     let inputs = (found.inputs.iter().take(MOST_NOTES))
         .map(|input| format!("the inputs differ: {}.", compare::input_text(input)));
     let mut notes: Vec<String> = inputs.collect();
-    if let Some(damage) = &sides[1].program.run.damage {
+    if let Some(damage) = sides[1].with(|replay| replay.program.run.damage.as_ref()) {
         notes.push(format!("B is damaged {damage}; it ran only that far."));
     }
     if let Some((side, failure)) = &found.failure {
@@ -133,7 +134,7 @@ fn comparison_notes(found: &Comparison, sides: [&Replaying<'_>; 2]) -> Vec<Strin
             Count(theirs as u64)
         ));
     }
-    let [ours, theirs] = sides.map(|side| side.program.results.len());
+    let [ours, theirs] = sides.map(|side| side.results().len());
     if ours != theirs {
         notes.push(format!("A has {}, and B {theirs}.", plural(ours, "result")));
     }

@@ -2,7 +2,9 @@
 
 mod compare;
 mod isolate;
+mod machine;
 mod programs;
+mod recordings;
 mod run;
 mod runner;
 mod shake;

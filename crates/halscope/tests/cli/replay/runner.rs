@@ -101,14 +101,15 @@ fn an_interrupt_leaves_no_process_and_no_file() {
     assert_eq!(child.wait().unwrap().signal(), Some(15));
     assert!(scratch.names().is_empty());
     let sleeper = fs::read_to_string(folder.join("runner.id")).unwrap();
-    eventually(|| {
-        let state = shell(format!("ps -o stat= -p {sleeper}"));
-        assert_ne!(state.code, Some(127), "ps is missing");
-        matches!(state.stdout.trim().chars().next(), None | Some('Z'))
-    });
+    eventually(|| is_gone(&sleeper));
 }
 
-fn eventually(condition: impl Fn() -> bool) {
+pub(super) fn is_gone(process: &str) -> bool {
+    let state = Program::new("ps").args(["-o", "stat=", "-p", process.trim()]);
+    matches!(state.run().stdout.trim().chars().next(), None | Some('Z'))
+}
+
+pub(super) fn eventually(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
         assert!(start.elapsed() < Duration::from_secs(60));

@@ -71,3 +71,21 @@ fn allocations_that_the_driver_rounds_up_are_not_overrun() {
         [recorded.output, vec![1, 2, 3]]
     );
 }
+
+#[test]
+#[ignore = "needs a Vulkan device and IREE's runner"]
+fn external_weights_are_embedded_since_the_driver_reads_no_files() {
+    use halscope_testkit::capture::{Builder, UNORDERED, range};
+
+    const LENGTH: u64 = 3 << 20;
+    let folder = halscope_testkit::Folder::default();
+    let weights: Vec<u8> = (0..LENGTH + 64).map(|at| (at % 251) as u8).collect();
+    let path = folder.write("weights", &weights);
+    let mut builder = Builder::default();
+    let file = builder.external_file(path.to_str().unwrap(), LENGTH + 64);
+    let buffer = builder.allocate(LENGTH);
+    builder.file_read(file, 64, range(buffer, 0, LENGTH), UNORDERED);
+    builder.host_read(buffer, 0, LENGTH);
+    let capture = folder.write("c.ireereplay", builder.finish());
+    assert!(results(&capture, &["--device", "vulkan"]) == [&weights[64..]]);
+}

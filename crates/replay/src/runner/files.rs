@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use halscope_analysis::external;
 use halscope_rewrite::{Locator, Redirect};
 
+use super::process::create_private;
 use crate::{Caveat, Program, Result};
 
 #[derive(Debug, Default)]
@@ -74,7 +75,7 @@ impl ExternalFiles {
             .collect();
         for (index, (original, written)) in self.written.iter().enumerate() {
             let path = folder.join(format!("file-{index}"));
-            let mut copy = File::create_new(&path)?;
+            let mut copy = create_private(&path)?;
             if written.is_read && original.is_file() {
                 io::copy(&mut File::open(original)?, &mut copy)?;
             }

@@ -1,0 +1,261 @@
+//! The questions that are answered by executing the capture.
+
+mod isolate;
+mod shake;
+mod summary;
+mod trace;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fmt};
+
+use halscope_analysis::{Action, Event, FailedCalls, Readback, interpret};
+use halscope_replay::{Caveat, Cleanup, Failure, Options, Progress, Replay};
+use halscope_rewrite::Remap;
+use self_cell::self_cell;
+
+pub use self::isolate::{DispatchChoice, Reproducer};
+pub use self::shake::{Shake, ShakeFinding};
+pub use self::summary::{Place, RunFailure, TensorSummary};
+pub use self::trace::{
+    HeldValues, SearchHit, Trace, TraceOptions, TracedDispatch, WrittenTensor, write_note,
+};
+use crate::{Damage, Error, ReplayError, Result, Session, cleanup};
+
+/// How the runner is told to replace an executable.
+const SUBSTITUTION_ARGUMENT: &str = "--replay_executable_substitution=";
+
+/// How to execute a capture.
+#[derive(Clone)]
+pub struct ReplayOptions {
+    /// IREE's `iree-run-replay`, or its folder. By default it is beside this program or on `PATH`.
+    pub runner: Option<PathBuf>,
+    /// A device for each of the capture's, or one for all, or none to go by its executables.
+    pub devices: Vec<String>,
+    /// Where external files have moved.
+    pub remaps: Vec<Remap>,
+    /// Executables to replace, each spelt `ID=PATH` as the runner takes it.
+    pub substitutions: Vec<OsString>,
+    /// Further arguments for the runner.
+    pub runner_arguments: Vec<OsString>,
+    /// How long one execution of the runner may take.
+    pub timeout: Option<Duration>,
+    /// The most bytes to keep in `TMPDIR`. What does not fit is saved by further replays.
+    pub scratch_limit: u64,
+    /// Told each step that a runner is seen to reach.
+    pub on_progress: Option<Progress>,
+}
+
+impl Default for ReplayOptions {
+    fn default() -> Self {
+        Self {
+            runner: None,
+            devices: Vec::new(),
+            remaps: Vec::new(),
+            substitutions: Vec::new(),
+            runner_arguments: Vec::new(),
+            timeout: None,
+            scratch_limit: 2 << 30,
+            on_progress: None,
+        }
+    }
+}
+
+self_cell!(
+    struct OwnedReplay {
+        owner: Session,
+        #[not_covariant]
+        dependent: Replay,
+    }
+);
+
+/// A capture that is ready to run. Clones share it, and any thread may ask it questions.
+#[derive(Clone)]
+pub struct Replayer {
+    replay: Arc<OwnedReplay>,
+    /// Every path that a substitution may name.
+    substitutes: Arc<[PathBuf]>,
+}
+
+impl Session {
+    /// Checks the capture, finds its files and the runner, and chooses devices. Nothing runs yet.
+    pub fn replay(&self, options: &ReplayOptions) -> Result<Replayer> {
+        let substitutions = (options.substitutions.iter())
+            .map(|value| OsString::from_iter([SUBSTITUTION_ARGUMENT.as_ref(), value.as_os_str()]));
+        let session = self.clone();
+        let resolved = Options {
+            runner: options.runner.clone(),
+            runner_arguments: substitutions
+                .chain(options.runner_arguments.clone())
+                .collect(),
+            devices: options.devices.clone(),
+            locator: self.locator(&options.remaps),
+            original: self.plain_file(),
+            timeout: options.timeout,
+            scratch: env::temp_dir(),
+            scratch_limit: options.scratch_limit,
+            progress: (options.on_progress.clone()).unwrap_or_else(|| Arc::new(|_| {})),
+            release: Arc::new(move || session.input().release(session.input())),
+            on_signal,
+        };
+        let replay = OwnedReplay::try_new(self.clone(), |session| {
+            Replay::new(session.capture()?, resolved).map_err(|error| Error::Replay {
+                name: session.name(),
+                error: Box::new(error),
+            })
+        })?;
+        let substitutes = options.substitutions.iter().filter_map(|value| {
+            let path = value.as_bytes().splitn(2, |&byte| byte == b'=').nth(1)?;
+            Some(std::ffi::OsStr::from_bytes(path).into())
+        });
+        Ok(Replayer {
+            replay: Arc::new(replay),
+            substitutes: substitutes.collect(),
+        })
+    }
+
+    /// The capture's own path, unless it came from a pipe or was compressed.
+    fn plain_file(&self) -> Option<PathBuf> {
+        let path = Some(self.path()).filter(|&path| path != "-")?;
+        let path = path.canonicalize().ok().filter(|path| path.is_file())?;
+        let (mut file, mut magic) = (File::open(&path).ok()?, [0; 4]);
+        file.read_exact(&mut magic).ok()?;
+        let is_same_length = file.metadata().ok()?.len() == self.input().len() as u64;
+        (is_same_length && self.input().starts_with(&magic)).then_some(path)
+    }
+}
+
+fn on_signal(start: &mut dyn FnMut() -> io::Result<Cleanup>) -> io::Result<Box<dyn Send>> {
+    let ((), guard) = cleanup::guarded(|| Ok(((), start()?)))?;
+    Ok(Box::new(guard))
+}
+
+impl Replayer {
+    /// Lends the replay, which borrows from the session.
+    pub fn with<'s, T>(&'s self, ask: impl for<'a> FnOnce(&'s Replay<'a>) -> T) -> T {
+        self.replay.with_dependent(|_, replay| ask(replay))
+    }
+
+    /// The capture.
+    pub fn session(&self) -> &Session {
+        self.replay.borrow_owner()
+    }
+
+    /// The devices that it runs on.
+    pub fn devices(&self) -> &[String] {
+        self.with(|replay| &replay.devices[..])
+    }
+
+    /// The ways in which a replay departs from the capture.
+    pub fn caveats(&self) -> &[Caveat] {
+        self.with(|replay| &replay.caveats[..])
+    }
+
+    /// How many steps are run.
+    pub fn step_count(&self) -> u64 {
+        self.with(|replay| replay.program.steps)
+    }
+
+    /// How many dispatches are run.
+    pub fn dispatch_count(&self) -> u64 {
+        self.with(|replay| replay.program.dispatch_count())
+    }
+
+    /// Where the host reads each of the program's results.
+    pub fn results(&self) -> &[Readback] {
+        self.with(|replay| &replay.program.results[..])
+    }
+
+    /// The failed call that ended the recording, if one did. A replay passes over it.
+    pub fn recorded_failure(&self) -> Option<FailedCalls> {
+        self.with(|replay| replay.program.run.failure())
+    }
+
+    /// All that is wrong with the file.
+    pub fn damage(&self) -> Result<Vec<Damage>> {
+        self.with(|replay| self.session().damage(replay.program.run.damage.as_ref()))
+    }
+
+    /// The files that no output may replace: the capture, its weights and substituted executables.
+    pub fn inputs(&self) -> Vec<&Path> {
+        let mut paths: Vec<&Path> = self.with(|replay| replay.external_files().collect());
+        paths.push(self.session().path());
+        paths.extend(self.substitutes.iter().map(PathBuf::as_path));
+        paths
+    }
+
+    /// A step, with its index and kernel if it is a dispatch.
+    pub fn place(&self, step: u64) -> Place {
+        self.with(|replay| {
+            let dispatch = replay.program.dispatch_at(step);
+            Place {
+                step,
+                dispatch: dispatch.as_ref().map(|dispatch| dispatch.index),
+                kernel: dispatch.map(|dispatch| replay.program.kernel_name(&dispatch).to_owned()),
+            }
+        })
+    }
+
+    /// `step 7, dispatch 1 (main_dispatch_1)`, or `step 3 (copy b1[0..4] -> b2[0..4])`.
+    pub fn step_text(&self, step: u64) -> String {
+        let place = self.place(step);
+        if place.dispatch.is_some() {
+            return place.to_string();
+        }
+        let described = self.with(|replay| {
+            let stopped = interpret(replay.capture(), |event, _| match event {
+                Event::Step(found) if found.index == step => Err(describe(&found.action)),
+                _ => Ok(()),
+            });
+            stopped.err()
+        });
+        described.map_or(place.to_string(), |action| format!("{place} ({action})"))
+    }
+
+    /// `the runner crashed (SIGSEGV) in step 7, dispatch 1 (main_dispatch_1)`.
+    pub fn failure_text(&self, failure: &Failure) -> String {
+        match failure.step() {
+            Some(step) => format!("the runner {} in {}", failure.ending, self.step_text(step)),
+            None => failure.to_string(),
+        }
+    }
+
+    /// Why a replay ended early. It has a place only if the program is to blame.
+    pub fn failure(&self, error: &ReplayError) -> RunFailure {
+        match error {
+            ReplayError::Failed(failure) => self.program_failure(failure),
+            other => RunFailure {
+                message: other.to_string(),
+                at: None,
+            },
+        }
+    }
+
+    /// A death of the runner that has repeated.
+    pub fn program_failure(&self, failure: &Failure) -> RunFailure {
+        RunFailure {
+            message: self.failure_text(failure),
+            at: failure.step().map(|step| self.place(step)),
+        }
+    }
+}
+
+impl fmt::Debug for Replayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Replayer").field(self.session()).finish()
+    }
+}
+
+fn describe(action: &Action<'_, '_>) -> String {
+    let spans: Vec<String> = action.spans().map(|span| span.to_string()).collect();
+    let joint = match action {
+        Action::Copy { .. } => " -> ",
+        _ => " ",
+    };
+    format!("{} {}", action.kind().name(), spans.join(joint))
+}

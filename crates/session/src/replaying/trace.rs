@@ -1,0 +1,228 @@
+//! What each dispatch wrote, and which wrote the first NaN or infinity.
+
+use halscope_analysis::{Dispatch, FailedCalls, Selector};
+use halscope_replay::{Basis, Special, Traced, Tracer, Write};
+use halscope_tensor::{ShapedType, Stats};
+use serde::Serialize;
+
+use super::{Place, Replayer, TensorSummary};
+use crate::{OutputFolder, ReplayError, Result, SourceLine, Span};
+
+/// What to trace.
+#[derive(Clone, Debug, Default)]
+pub struct TraceOptions {
+    /// The dispatches.
+    pub selector: Selector,
+    /// Reads all writes as this element type, and in this shape unless it is a scalar's.
+    pub given: Option<ShapedType>,
+    /// Ends the trace at the first dispatch that writes one of these where there was none.
+    pub stop_at: Vec<Special>,
+}
+
+/// Yields dispatches in execution order while the runner works ahead. An error or a
+/// [`SearchHit`] is the last item. Dropping it stops the runner.
+pub struct Trace {
+    tracer: Tracer,
+    replayer: Replayer,
+    stop_at: Vec<Special>,
+}
+
+/// One dispatch, and what it wrote. Its tensors outlive the trace and the session.
+#[derive(Clone, Debug, Serialize)]
+pub struct TracedDispatch {
+    /// The dispatch.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The tensors that it changed, by buffer and offset.
+    pub writes: Vec<WrittenTensor>,
+    /// What the search found here, if it ends here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop: Option<SearchHit>,
+    /// On the trace's last dispatch: the failed call that ended the recording, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded_failure: Option<FailedCalls>,
+}
+
+/// A tensor that a dispatch changed.
+#[derive(Clone, Debug, Serialize)]
+pub struct WrittenTensor {
+    /// Its place, type and numbers.
+    #[serde(flatten)]
+    pub summary: TensorSummary,
+    /// What to know before trusting those numbers.
+    pub note: Option<String>,
+    /// The statistics that the summary shows.
+    #[serde(skip)]
+    pub stats: Stats,
+    /// Its elements.
+    #[serde(skip)]
+    pub tensor: Write,
+}
+
+/// The first special values that a trace met.
+#[derive(Clone, Debug, Serialize)]
+pub struct SearchHit {
+    /// Which kind they are.
+    pub at: Special,
+    /// The index of the write that has them.
+    pub write: usize,
+    /// How many are new.
+    pub count: u64,
+    /// The coordinates of the first.
+    pub first: Vec<u64>,
+    /// For each dimension, the half-open range that holds them all.
+    pub bounds: Vec<[u64; 2]>,
+    /// The bindings that held such values before the dispatch. With none, they are born here.
+    pub held: Vec<HeldValues>,
+    /// The line that the kernel was compiled from.
+    #[serde(skip)]
+    pub source_line: Option<SourceLine>,
+}
+
+/// Special values that a binding held before its dispatch ran.
+#[derive(Clone, Debug, Serialize)]
+pub struct HeldValues {
+    /// The binding's index.
+    pub binding: usize,
+    /// The binding's range.
+    #[serde(skip)]
+    pub span: Span,
+    /// The type that it was read as.
+    pub dtype: &'static str,
+    /// How many there were.
+    pub count: u64,
+    /// The first one's offset in the buffer.
+    pub offset: u64,
+}
+
+impl Replayer {
+    /// Traces the chosen dispatches. Nothing runs until the first is asked for.
+    pub fn trace(&self, options: &TraceOptions) -> Trace {
+        let given = options.given.clone();
+        Trace {
+            tracer: self.with(|replay| Tracer::new(replay, &options.selector, given)),
+            replayer: self.clone(),
+            stop_at: options.stop_at.clone(),
+        }
+    }
+}
+
+impl Trace {
+    /// How many dispatches are still to come, unless a hit or an error ends the trace first.
+    pub fn remaining(&self) -> usize {
+        self.tracer.remaining()
+    }
+
+    fn answer(&mut self, traced: Traced) -> Result<TracedDispatch, ReplayError> {
+        let writes: Vec<_> = traced.writes.into_iter().map(WrittenTensor::new).collect();
+        let stop = self.search(&traced.dispatch, &writes)?;
+        Ok(TracedDispatch {
+            place: self.replayer.place(traced.dispatch.step),
+            writes,
+            stop,
+            recorded_failure: (self.replayer.recorded_failure()).filter(|_| self.remaining() == 0),
+        })
+    }
+
+    fn search(
+        &mut self,
+        dispatch: &Dispatch,
+        writes: &[WrittenTensor],
+    ) -> Result<Option<SearchHit>, ReplayError> {
+        let found = self.stop_at.iter().find_map(|&special| {
+            let mut writes = writes.iter().enumerate();
+            writes.find_map(|(index, write)| Some((special, index, write.tensor.find(special)?)))
+        });
+        let Some((special, index, hit)) = found else {
+            return Ok(None);
+        };
+        self.tracer.stop();
+        let tensor = &writes[index].tensor;
+        self.replayer.with(|replay| {
+            let held = replay.held_before(dispatch, tensor, special)?;
+            let held = held.into_iter().map(|held| HeldValues {
+                binding: held.binding,
+                span: dispatch.bindings[held.binding],
+                dtype: held.dtype.name(),
+                count: held.count,
+                offset: held.offset,
+            });
+            let objects = &replay.program.run.objects;
+            Ok(Some(SearchHit {
+                at: special,
+                write: index,
+                count: hit.count,
+                first: tensor.ty.coordinates(hit.first),
+                bounds: (hit.bounds.iter().map(|&(low, high)| [low, high + 1])).collect(),
+                held: held.collect(),
+                source_line: SourceLine::of(&objects.kernels()[dispatch.kernel], objects),
+            }))
+        })
+    }
+}
+
+impl Iterator for Trace {
+    type Item = Result<TracedDispatch, ReplayError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let traced = self.replayer.with(|replay| self.tracer.next(replay))?;
+        Some(traced.and_then(|traced| self.answer(traced)))
+    }
+}
+
+impl TracedDispatch {
+    /// Adds its tensors to a folder as `dispatch-N.npy`, and notes their paths. `N` is padded so
+    /// that the names of `dispatch_count` dispatches sort.
+    pub fn save(&mut self, folder: &mut OutputFolder, dispatch_count: u64) -> Result<()> {
+        let index = self.place.dispatch.unwrap_or_default();
+        let digits = dispatch_count.saturating_sub(1).to_string().len();
+        let is_alone = self.writes.len() == 1;
+        for (number, write) in self.writes.iter_mut().enumerate() {
+            let name = match is_alone {
+                true => format!("dispatch-{index:0digits$}.npy"),
+                false => format!("dispatch-{index:0digits$}-{number}.npy"),
+            };
+            let tensor = &write.tensor;
+            let path = folder.add(name, |file| tensor.values.write_npy(file, &tensor.ty))?;
+            write.summary.path = Some(path.to_string_lossy().into_owned());
+        }
+        Ok(())
+    }
+}
+
+impl WrittenTensor {
+    fn new(tensor: Write) -> Self {
+        let (stats, fingerprint) = (tensor.stats(), tensor.fingerprint());
+        Self {
+            summary: TensorSummary::new(tensor.span, &tensor.ty, tensor.basis, stats, fingerprint),
+            note: write_note(&tensor, &stats),
+            stats,
+            tensor,
+        }
+    }
+}
+
+/// What the reader should know before trusting a write's numbers.
+pub fn write_note(write: &Write, stats: &Stats) -> Option<String> {
+    Some(match write.basis {
+        Basis::Integers(named) => format!(
+            "the name gives {named}, but these are more likely small integers, of which the \
+             negative ones would read as NaN"
+        ),
+        _ if stats.nan > 0 && write.has_false_nans() => {
+            "these NaNs are not as hardware makes them, and more likely small integers or parts of \
+             wider values"
+                .to_owned()
+        }
+        _ if write.ranges() > 1 => format!(
+            "scattered over {} ranges; the numbers leave out what lies between",
+            write.ranges()
+        ),
+        Basis::Values => "the type is guessed from the values".to_owned(),
+        _ if write.may_be_transposed => {
+            "the shape is that of the kernel's loops; the result's may be in another order"
+                .to_owned()
+        }
+        Basis::Given | Basis::Name => return None,
+    })
+}
