@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use halscope_rewrite::reshape;
 use halscope_session::info::{Info, ObstacleKind};
 use halscope_session::{Error, OtherFile};
 
@@ -27,6 +28,19 @@ fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         Error::DecompressedTooLarge { .. } => "--max-decompressed raises that limit",
         Error::UnknownVersion { .. } => "`halscope dump` lists its records",
         Error::Replay { error, .. } => crate::replaying::way_out(error)?,
+        Error::Rewrite { error, .. } => match **error {
+            reshape::Error::Lost(_) => "--remap OLD=NEW points at the right file",
+            reshape::Error::UnusedRemap { .. } => {
+                "the OLD of --remap must start one of those paths"
+            }
+            _ => return None,
+        },
+        Error::NothingToExtract { .. } => {
+            "`halscope steps` lists the steps, of which host_write, update and file_read bring \
+             data in"
+        }
+        Error::LayoutMismatch { .. } => "--step N selects one, and `halscope steps` lists them",
+        Error::FileAgainstFolder => "give --diff two of a kind",
         Error::OutputExists(_) => "--force replaces it",
         _ => return None,
     }))

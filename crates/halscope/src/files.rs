@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::ops::Deref;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use anyhow::Result;
 use halscope_session::{Damage, OpenOptions, Session};
-pub(crate) use halscope_session::{Input, OutputFile, OutputFolder, Scratch, file_name};
+pub(crate) use halscope_session::{Input, OutputFile, OutputFolder, Scratch};
 use indicatif::{ProgressBar, WeakProgressBar};
 
 use crate::Outcome;
@@ -57,6 +57,19 @@ impl CaptureFile {
         let bar = progress::bytes(label, self.input().len() as u64);
         *self.bar.lock().unwrap_or_else(PoisonError::into_inner) = bar.downgrade();
         bar
+    }
+
+    /// Has `bar` follow the bytes that are written, from the first on, in place of the records.
+    pub(crate) fn follow_writing(&self, bar: &ProgressBar) -> impl Fn(u64, u64) + Sync {
+        let started = Once::new();
+        move |done, total| {
+            started.call_once(|| {
+                *self.bar.lock().unwrap_or_else(PoisonError::into_inner) = WeakProgressBar::new();
+                bar.set_message("writing");
+                bar.set_length(total);
+            });
+            bar.set_position(done);
+        }
     }
 
     /// Tells the user all that is wrong with the file, after the results so far. Every command

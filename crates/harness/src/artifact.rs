@@ -77,13 +77,18 @@ fn file(data: &[u8]) -> bool {
     let Some(artifact) = Artifact::parse(data) else {
         return false;
     };
-    look_at(&artifact);
+    exercise(&artifact, data);
+    true
+}
+
+/// Does all that `inspect` can do with an artifact that was parsed from `data`.
+pub(crate) fn exercise(artifact: &Artifact<'_>, data: &[u8]) {
+    look_at(artifact);
     assert_within(&artifact.fields, data.len());
     let map = FieldMap::new(&artifact.fields, data.len());
     assert!(map.gaps().all(|gap| gap.end <= data.len()));
     let file = diff::File { data, map: &map };
     assert!(diff::changes(file, file).is_empty());
-    true
 }
 
 fn assert_within(fields: &[Field], length: usize) {

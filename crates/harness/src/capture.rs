@@ -3,9 +3,14 @@
 use std::io::Cursor;
 
 use halscope_capture::{Capture, DumpFormat, Writer, dump};
+use halscope_session::Input;
+use halscope_session::inspect::parse_capture;
 
-/// Reads and dumps a capture. What is read must be written and read back unchanged.
+/// Reads, inspects and dumps a capture. What is read must be written and read back unchanged.
 pub fn capture(data: &[u8]) -> bool {
+    if let Some(artifact) = parse_capture(&Input::Owned(data.to_vec())) {
+        crate::artifact::exercise(&artifact, data);
+    }
     let Ok(capture) = Capture::parse(data) else {
         return false;
     };

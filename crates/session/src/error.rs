@@ -4,7 +4,10 @@ use std::io;
 use std::path::PathBuf;
 
 use halscope_capture::Version;
+use halscope_rewrite::reshape;
+use halscope_tensor::ShapedType;
 
+use crate::extract::Missing;
 use crate::{OtherFile, Size};
 
 /// The result of a question.
@@ -42,6 +45,22 @@ pub enum Error {
         name: String,
         error: Box<crate::ReplayError>,
     },
+
+    #[error("{name}: {error}")]
+    Rewrite {
+        name: String,
+        error: Box<reshape::Error>,
+    },
+    #[error("{name}: the selection holds nothing to extract")]
+    NothingToExtract { name: String, missing: Missing },
+    #[error("{item} has {size} bytes, but a {ty} takes {}", ty.byte_len())]
+    LayoutMismatch {
+        item: String,
+        size: u64,
+        ty: ShapedType,
+    },
+    #[error("two files or two folders can be compared, not one of each")]
+    FileAgainstFolder,
 
     #[error("{} exists", .0.display())]
     OutputExists(PathBuf),

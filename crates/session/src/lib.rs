@@ -6,33 +6,43 @@
 //! Nothing here prints or names a flag. A warning is a field of an answer, and an [`Error`] is
 //! typed, so that a front end can add the way out in its own terms.
 
+mod check;
 pub mod cleanup;
 mod damage;
 mod error;
+pub mod extract;
 mod files;
 mod finding;
 pub mod info;
+pub mod inspect;
+mod progress;
+mod repair;
 mod replaying;
+mod rewrite;
 mod session;
 mod step;
+mod steps;
 mod text;
 
+pub use check::{Check, CheckOptions};
 pub use damage::Damage;
 pub use error::{Error, Result};
-pub use files::{
-    Input, OtherFile, OutputFile, OutputFolder, Scratch, Streaming, decompress_capture, file_name,
-};
+pub use files::{Input, OtherFile, OutputFile, OutputFolder, Scratch, Streaming, file_name};
 pub use finding::{Finding, OtherSide};
 pub use halscope_analysis::Span;
 pub use halscope_replay::Error as ReplayError;
 pub use info::Info;
+pub use progress::OnProgress;
+pub use repair::{Repaired, Salvage};
 pub use replaying::{
     DispatchChoice, HeldValues, Place, ReplayOptions, Replayer, Reproducer, RunFailure, SearchHit,
     Shake, ShakeFinding, TensorSummary, Trace, TraceOptions, TracedDispatch, WrittenTensor,
     write_note,
 };
+pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};
 pub use step::{
     Action, Dispatch, FilePosition, SourceLine, Step, Transfer, hex, memory_type_names,
 };
+pub use steps::{Steps, StepsOptions, StepsSummary};
 pub use text::{Size, as_text};

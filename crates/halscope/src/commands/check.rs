@@ -1,19 +1,17 @@
 //! `halscope check`.
 
-use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use halscope_analysis::check::{FileCheck, check};
-use halscope_analysis::{Code, Severity};
-use serde::Serialize;
+use halscope_analysis::Code;
+use halscope_session::{Check, CheckOptions};
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
 use crate::term::{Count, Out, plural};
-use crate::view::{FindingJson, finding_text};
+use crate::view::finding_text;
 
 /// Find what is wrong with a capture, without running it
 ///
@@ -51,63 +49,36 @@ fn code_parser() -> impl TypedValueParser<Value = Code> {
     })
 }
 
-#[derive(Serialize)]
-struct Json {
-    errors: u64,
-    warnings: u64,
-    findings: Vec<FindingJson>,
-    omitted: BTreeMap<&'static str, u64>,
-}
-
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
         let progress = file.progress("checking");
-        let (mut findings, run) = check(&file.capture()?, FileCheck::Contents);
+        let check = file.check(&CheckOptions { allow: self.allow })?;
         drop(progress);
-
-        findings
-            .kept
-            .retain(|finding| !self.allow.contains(&finding.code));
-        findings
-            .omitted
-            .retain(|code, _| !self.allow.contains(code));
-        let (errors, warnings) = (
-            findings.count(Severity::Error),
-            findings.count(Severity::Warning),
-        );
-        let omitted = findings
-            .omitted
-            .iter()
-            .map(|(code, &count)| (code.name(), count));
         if self.json {
-            out.json(&Json {
-                errors,
-                warnings,
-                findings: findings.kept.iter().map(FindingJson::from).collect(),
-                omitted: omitted.collect(),
-            })?;
+            out.json(&check)?;
         } else {
-            for finding in &findings.kept {
-                writeln!(out, "{}", finding_text(&finding.into()))?;
-            }
-            for (code, count) in omitted {
-                writeln!(out, "and {code} {} more times", Count(count))?;
-            }
-            writeln!(
-                out,
-                "{} and {} in {} and {}",
-                plural(errors, "error"),
-                plural(warnings, "warning"),
-                plural(run.records, "record"),
-                plural(run.steps, "step"),
-            )?;
+            print(out, &check)?;
         }
-
-        let outcome = Outcome::found_if(errors > 0 || (warnings > 0 && self.deny.is_some()));
-        if self.allow.contains(&Code::Damaged) {
-            return Ok(outcome);
-        }
-        Ok(outcome.max(file.report_damage(out, run.damage.as_ref())?))
+        file.warn_of_damage(out, &check.damage)?;
+        let denied = check.warnings > 0 && self.deny.is_some();
+        Ok(Outcome::found_if(check.errors > 0 || denied))
     }
+}
+
+fn print(out: &mut Out, check: &Check) -> io::Result<()> {
+    for finding in &check.findings {
+        writeln!(out, "{}", finding_text(finding))?;
+    }
+    for (code, &count) in &check.omitted {
+        writeln!(out, "and {code} {} more times", Count(count))?;
+    }
+    writeln!(
+        out,
+        "{} and {} in {} and {}",
+        plural(check.errors, "error"),
+        plural(check.warnings, "warning"),
+        plural(check.records, "record"),
+        plural(check.steps, "step"),
+    )
 }

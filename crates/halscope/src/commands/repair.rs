@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use halscope_analysis::check::Damage;
-use halscope_rewrite::{Repair, repair};
+use halscope_session::Salvage;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
@@ -31,41 +30,32 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, _out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
-        let capture = file.capture()?;
-        let mut output = file.create_capture(&self.out, self.force, &[])?;
         let progress = file.progress("repairing");
-        let repair = repair(&capture, file.input().streaming(&mut output))?;
+        let repaired = file.repair(&self.out, self.force)?;
         drop(progress);
-        let length = output.commit()?;
 
-        if let Some(damage) = file.compression_damage() {
-            term::warn(format_args!("{}: {damage}", file.name()));
-        }
-        for damage in &repair.damage {
+        let salvage = &repaired.salvage;
+        for damage in &salvage.damage {
             term::note(format_args!("{}: {damage}", file.name()));
         }
-        report_changes(&repair);
-        let dropped = match repair.dropped_bytes {
-            _ if repair.damage.is_empty() => "nothing was damaged, and nothing dropped".to_owned(),
+        report_changes(salvage);
+        let dropped = match salvage.dropped_bytes {
+            _ if salvage.damage.is_empty() => "nothing was damaged, and nothing dropped".to_owned(),
             0 => "dropped nothing".to_owned(),
             bytes => format!("dropped the last {}", plural(bytes, "byte")),
         };
-        let (out, kept) = (self.out.display(), plural(repair.kept, "record"));
+        let (out, kept) = (self.out.display(), plural(salvage.kept_records, "record"));
         term::note(format_args!(
             "wrote {out} ({}): kept {kept}; {dropped}",
-            Size(length)
+            Size(repaired.size)
         ));
-        if repair
-            .damage
-            .iter()
-            .any(|damage| !matches!(damage, Damage::Trailing { .. }))
-        {
+        if salvage.stops_short() {
             term::note(
                 "the recorder buffers its output, so the operation that crashed may never have \
                  reached the file",
             );
         }
-        if capture.version().major == 1 {
+        if repaired.version.major == 1 {
             term::note("today's IREE needs format 2.0, which `halscope rewrite --upgrade` makes");
         }
         Ok(Outcome::Clean)
@@ -73,19 +63,25 @@ impl Args {
 }
 
 /// Says what was done beyond dropping the damage, and what is still wrong.
-pub(super) fn report_changes(repair: &Repair) {
-    if repair.stranded > 0 {
+pub(super) fn report_changes(salvage: &Salvage) {
+    if salvage.stranded_records > 0 {
         term::note(format_args!(
             "record {} waits for a signal that was lost, and would hang the runner; {} from \
                  there on were dropped too",
-            repair.kept,
-            plural(repair.stranded, "intact record")
+            salvage.kept_records,
+            plural(salvage.stranded_records, "intact record")
         ));
     }
-    if repair.added_device {
+    if salvage.is_unverified() {
+        term::warn(
+            "no checksum vouches for what was decompressed, so values in the records that were \
+             kept may be wrong; get another copy of the capture if you can",
+        );
+    }
+    if salvage.added_device {
         term::note("the capture ends before its first device, so one was added for the runner");
     }
-    if let Some(error) = &repair.remaining {
+    if let Some(error) = &salvage.remaining_error {
         term::warn(format_args!(
             "the recorded program has an error of its own, which is kept: {error}"
         ));

@@ -1,14 +1,12 @@
 //! `halscope rewrite`.
 
-use std::io::BufWriter;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use halscope_analysis::check::Damage;
 use halscope_rewrite::Remap;
-use halscope_rewrite::reshape::{Error, Fate, FileOutcome, Options, Plan, Written};
-use indicatif::ProgressBar;
+use halscope_rewrite::reshape::{Fate, FileOutcome};
+use halscope_session::{RewriteOptions, Stripped};
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
@@ -55,51 +53,24 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
-        let capture = file.capture()?;
-        let options = Options {
+        let options = RewriteOptions {
             compact: self.compact,
             embed_files: self.embed_files,
+            remaps: self.remap,
+            until: self.until,
             strip_data: self.strip_data,
             upgrade: self.upgrade,
-            until: self.until,
-            locator: file.locator(&self.remap),
+            replace: self.force,
         };
         let progress = file.progress("planning");
-        let plan = Plan::new(&capture, &options).map_err(|error| explain(&file, error))?;
+        let rewritten = file.rewrite(&self.out, &options, &file.follow_writing(&progress))?;
+        drop(progress);
 
-        let mut inputs = vec![self.file.as_path()];
-        inputs.extend(plan.files().iter().map(|external| external.path.as_path()));
-        let mut output = file.create_capture(&self.out, self.force, &inputs)?;
-        progress.set_message("writing");
-        // A capture can be tiny beside its weights, and then its records say nothing of progress.
-        let (embedding, records) = match plan.embedded_bytes() {
-            0 => (ProgressBar::hidden(), Some(progress)),
-            bytes => {
-                drop(progress);
-                let total = bytes + capture.bytes().len() as u64;
-                (term::progress::bytes("embedding", total), None)
-            }
-        };
-        let stream = BufWriter::with_capacity(
-            256 << 10,
-            embedding.wrap_write(file.input().streaming(&mut output)),
-        );
-        let written = plan.write(stream).map_err(|error| explain(&file, error))?;
-        drop((embedding, records));
-        let length = output.commit()?;
-
-        let repair = plan.repair();
-        let error = repair.damage.iter().find_map(|damage| match damage {
-            Damage::Broken { error, .. } => Some(error),
-            _ => None,
-        });
-        let outcome = file.report_damage(out, error)?;
-        super::repair::report_changes(repair);
-        plan.files().iter().for_each(report_file);
-        if options.strip_data {
-            report_stripping(&plan, written);
-        }
-        match (capture.version().major, options.upgrade) {
+        let outcome = file.warn_of_damage(out, &rewritten.salvage.damage)?;
+        super::repair::report_changes(&rewritten.salvage);
+        rewritten.files.iter().for_each(report_file);
+        rewritten.stripped.iter().for_each(report_stripping);
+        match (rewritten.input_version.major, options.upgrade) {
             (1, false) => term::note("today's IREE needs format 2.0, which --upgrade makes"),
             (2, true) => term::note("the capture was of format 2.0 already"),
             _ => {}
@@ -107,23 +78,12 @@ impl Args {
         term::note(format_args!(
             "wrote {} ({}, from {}): {} in {}",
             self.out.display(),
-            Size(length),
-            Size(capture.bytes().len() as u64),
-            plural(plan.steps(), "step"),
-            plural(written.records, "record"),
+            Size(rewritten.size),
+            Size(rewritten.input_size),
+            plural(rewritten.steps, "step"),
+            plural(rewritten.records, "record"),
         ));
         Ok(outcome)
-    }
-}
-
-/// Adds the capture's name, and the way out.
-fn explain(file: &CaptureFile, error: Error) -> anyhow::Error {
-    let name = file.name();
-    match error {
-        Error::Io(error) => error.into(),
-        Error::Lost(_) => anyhow!("{name}: {error}; --remap OLD=NEW points at the right file"),
-        Error::UnusedRemap { .. } => anyhow!("{name}: --remap {error}"),
-        _ => anyhow!("{name}: {error}"),
     }
 }
 
@@ -156,26 +116,25 @@ fn report_file(file: &FileOutcome) {
     }
 }
 
-fn report_stripping(plan: &Plan<'_>, written: Written) {
-    let objects = plan.objects();
+fn report_stripping(stripped: &Stripped) {
     term::note(format_args!(
         "zeroed {} of inputs and weights, and removed the paths of files",
-        Size(written.zeroed)
+        Size(stripped.zeroed)
     ));
     term::note("sizes, scope names, push constants and fill patterns stay");
-    if objects.executables().is_empty() {
+    if stripped.executables == 0 {
         return;
     }
     term::warn(format_args!(
         "whatever is inside executables stays: the code and names of {}, any constants that the \
          compiler put there (small weights can be), and any debug information or source text",
-        plural(objects.kernels().len(), "kernel"),
+        plural(stripped.kernels, "kernel"),
     ));
-    const SHOWN: usize = 5;
-    let paths = plan.source_paths();
+    const MAX_SHOWN: usize = 5;
+    let paths = &stripped.source_paths;
     if !paths.is_empty() {
-        let shown = Vec::from_iter(paths.iter().copied().take(SHOWN)).join("`, `");
-        let rest = match paths.len().saturating_sub(SHOWN) {
+        let shown = paths[..paths.len().min(MAX_SHOWN)].join("`, `");
+        let rest = match paths.len().saturating_sub(MAX_SHOWN) {
             0 => String::new(),
             more => format!(" and {more} more"),
         };

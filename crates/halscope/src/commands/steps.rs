@@ -1,15 +1,15 @@
 //! `halscope steps`.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use halscope_analysis::{Event, Selector, Severity, interpret};
+use halscope_session::StepsOptions;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
 use crate::term::{self, Out, plural};
-use crate::view::{SelectorFlags, StepJson, step_text};
+use crate::view::{SelectorFlags, step_text};
 
 /// List what executed, in order, a line each
 ///
@@ -42,46 +42,30 @@ fn parse_buffer(text: &str) -> Result<u64, &'static str> {
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
-        let selector = Selector::from(self.selector);
-        let (mut shown, mut first_error) = (false, None);
-        let run = interpret(&file.capture()?, |event, objects| -> io::Result<()> {
-            match event {
-                Event::Step(step)
-                    if selector.matches(step)
-                        && (self.buffer.is_empty()
-                            || (step.action.spans()).any(|s| self.buffer.contains(&s.buffer))) =>
-                {
-                    shown = true;
-                    if self.json {
-                        out.json_line(&StepJson::new(step, objects))?;
-                    } else {
-                        writeln!(
-                            out,
-                            "{}",
-                            step_text(&halscope_session::Step::new(step, objects))
-                        )?;
-                    }
-                }
-                Event::Finding(finding) if finding.code.severity() == Severity::Error => {
-                    first_error.get_or_insert_with(|| finding.clone());
-                }
-                _ => {}
+        let options = StepsOptions {
+            selector: self.selector.into(),
+            buffers: self.buffer,
+        };
+        let summary = file.for_each_step(&options, |step| {
+            match self.json {
+                true => out.json_line(&step)?,
+                false => writeln!(out, "{}", step_text(&step))?,
             }
-            Ok(())
+            anyhow::Ok(())
         })?;
 
-        let outcome = file.report_damage(out, run.damage.as_ref())?;
-        if let Some(error) = first_error {
+        let outcome = file.warn_of_damage(out, &summary.damage)?;
+        if let Some(error) = summary.first_error {
             term::note(format_args!(
                 "{error}; `halscope check` lists all that is wrong"
             ));
         }
-        if !shown {
+        if summary.chosen == 0 {
             term::note(format_args!(
                 "no step matches; the capture has {} and {}, and `halscope info` names its kernels \
                  and scopes",
-                plural(run.steps, "step"),
-                plural(run.dispatches, "dispatch"),
+                plural(summary.steps, "step"),
+                plural(summary.dispatches, "dispatch"),
             ));
         }
         Ok(outcome)

@@ -7,8 +7,7 @@ mod values;
 
 pub(crate) use finding::finding_text;
 pub(crate) use halscope_session::{
-    FilePosition as FileJson, Finding as FindingJson, SourceLine as SourceJson, Span as SpanJson,
-    Step as StepJson, hex, memory_type_names,
+    SourceLine as SourceJson, Span as SpanJson, hex, memory_type_names,
 };
 pub(crate) use selector::SelectorFlags;
 pub(crate) use step::{source_line, step_text};

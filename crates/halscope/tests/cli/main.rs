@@ -9,6 +9,7 @@ mod diff;
 mod dump;
 mod export;
 mod extract;
+mod files;
 mod hash;
 mod hash_bench;
 mod help;

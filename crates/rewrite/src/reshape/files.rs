@@ -30,7 +30,7 @@ pub const MAX_BLANK_BYTES: u64 = 1 << 30;
 const ALIGNMENT: u64 = 64;
 
 /// One external file, and what is done with it.
-#[derive(Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct FileOutcome {
     /// The path in the input.
     pub recorded: PathBuf,
@@ -45,7 +45,8 @@ pub struct FileOutcome {
 }
 
 /// What becomes of an external file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Fate {
     /// The output names it as the input does.
     Kept,

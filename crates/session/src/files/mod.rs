@@ -14,11 +14,10 @@ pub use input::{Input, Streaming};
 pub use other_file::OtherFile;
 pub use output::OutputFile;
 pub use scratch::Scratch;
-pub use unpack::decompress_capture;
 pub(crate) use unpack::{Unpacked, is_plain_capture, unpack};
 
 /// The first bytes of every capture.
 const CAPTURE_MAGIC: &[u8] = b"IRRP";
 
 /// How many bytes are gathered for one write to a file.
-const WRITE_BUFFER: usize = 256 << 10;
+pub(crate) const WRITE_BUFFER: usize = 256 << 10;

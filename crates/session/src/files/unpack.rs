@@ -24,21 +24,6 @@ pub(crate) fn is_plain_capture(bytes: &[u8]) -> bool {
     bytes.starts_with(CAPTURE_MAGIC)
 }
 
-/// If `bytes` are a compressed capture, the capture and what went wrong in decompressing it.
-pub fn decompress_capture(
-    path: &Path,
-    bytes: &[u8],
-    limit: u64,
-) -> Result<Option<(Input, Option<Damage>)>> {
-    if is_plain_capture(bytes) {
-        return Ok(None);
-    }
-    match unpack(path, bytes, None, limit) {
-        Err(Error::NotACapture { .. }) => Ok(None),
-        unpacked => unpacked.map(|Unpacked { input, damage }| Some((input, damage))),
-    }
-}
-
 /// Reads the stream of the file at `path`. `mapped` is the same bytes, if they could be mapped.
 pub(crate) fn unpack(
     path: &Path,

@@ -1,11 +1,12 @@
 //! Offset, hex and ASCII side by side, with the fields labelled.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use anstyle::{AnsiColor, Style};
 use halscope_artifact::{Claim, Evidence, FieldMap, Value};
+use halscope_session::inspect::report::Hex;
 
 use crate::term::style::{self, DIM, paint};
 use crate::term::{Safe, plural};
@@ -21,23 +22,6 @@ const COLOURS: [AnsiColor; 5] = [
     AnsiColor::Magenta,
     AnsiColor::Blue,
 ];
-
-/// Bytes as pairs of hex digits, with a separator between them.
-pub(super) struct Hex<'a>(pub &'a [u8], pub &'static str);
-
-impl Display for Hex<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, &byte) in self.0.iter().enumerate() {
-            f.write_str(if index == 0 { "" } else { self.1 })?;
-            f.write_str(str::from_utf8(&digits(byte)).map_err(|_| fmt::Error)?)?;
-        }
-        Ok(())
-    }
-}
-
-fn digits(byte: u8) -> [u8; 2] {
-    [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)])
-}
 
 pub(super) fn printable(byte: u8) -> u8 {
     if matches!(byte, b' '..=b'~') {
@@ -141,7 +125,7 @@ impl Dump<'_> {
         write!(line, "  {:01$x} ", at, self.offset_width)?;
         for offset in at..at + ROW {
             line.extend_from_slice(if offset == at + ROW / 2 { b"  " } else { b" " });
-            self.cell(line, offset, digits)?;
+            self.cell(line, offset, Hex::digits)?;
         }
         line.extend_from_slice(b"  |");
         for offset in at..at + ROW {

@@ -1,30 +1,27 @@
 //! `halscope inspect`: what is in a compiled artifact, or in any file.
 
-mod capture;
 mod diff;
-mod extract;
 mod hex;
 mod json;
 mod range;
-mod subject;
 pub(crate) mod summary;
 mod text;
-mod walk;
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 use halscope_artifact::search::Pattern;
-use halscope_artifact::{Artifact, FileData, Folder, Severity};
+use halscope_session::inspect::{ByteRange, InspectOptions, Sink, Skipped, Subject, inspect};
+use indicatif::ProgressBar;
 
-use self::extract::Extraction;
-use self::range::ByteRange;
-use self::subject::{File, Subject};
-use self::walk::{Entry, Kind};
 use crate::Outcome;
-use crate::files::{Input, ReadOptions};
-use crate::term::{self, Out, plural};
+use crate::files::ReadOptions;
+use crate::term::{self, Out, plural, progress};
+
+/// How many matches the text lists, unless --limit says otherwise.
+const DEFAULT_MAX_LISTED: usize = 100;
 
 /// Show what is in compiled artifacts: Apple's, IREE's, or any file
 ///
@@ -50,7 +47,7 @@ pub(crate) struct Args {
     ///
     /// The end is not included, and a negative offset counts from the end of the file. On its own,
     /// this implies --hex.
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long, allow_hyphen_values = true, value_parser = range::parse_range)]
     range: Option<ByteRange>,
 
     /// Report blob markers (0xDEADBEEF), f32 1.0 and candidate dtype fields
@@ -93,18 +90,6 @@ pub(crate) struct Args {
     read: ReadOptions,
 }
 
-/// Takes each file in turn and shows it.
-trait Printer {
-    fn file(&mut self, subject: &Subject<'_>, extracted: &[PathBuf]) -> io::Result<()>;
-    fn finish(&mut self, problems: &[Problem]) -> io::Result<()>;
-}
-
-/// Something that was passed over.
-struct Problem {
-    path: PathBuf,
-    message: String,
-}
-
 impl Args {
     /// The arguments of a plain `halscope inspect PATH...`.
     pub(crate) fn plain(paths: Vec<PathBuf>) -> Self {
@@ -124,151 +109,112 @@ impl Args {
             };
             return diff::run(a, b, &self, out);
         }
-        let entries: Vec<_> = self
-            .paths
-            .iter()
-            .flat_map(|path| walk::walk(path))
-            .collect();
-        let extraction = self
-            .extract
-            .as_deref()
-            .map(|to| Extraction::new(to, self.force, &entries));
-        let mut visit = Visit {
-            args: &self,
-            extraction: extraction.transpose()?,
-            printer: match self.json {
-                true => Box::new(json::Json::new(out)),
-                false => Box::new(text::Text::new(out)),
+
+        let search_bar = SearchBar::default();
+        let mut printer = Printer {
+            format: match self.json {
+                true => Format::Json(json::Files::new(out)),
+                false => Format::Text(text::Text::new(out)),
             },
-            outcome: Outcome::Clean,
-            problems: Vec::new(),
-            unread_arguments: 0,
-            extracted_bundle: None,
+            search_bar: &search_bar,
         };
-        for (index, entry) in entries.iter().enumerate() {
-            visit.entry(entry, &entries[index + 1..])?;
+        let on_searched = |done, total| search_bar.show(done, total);
+        let inspection = inspect(&self.paths, &self.options(), &mut printer, &on_searched)?;
+
+        if let Format::Json(files) = &mut printer.format {
+            files.finish("skipped", &inspection.skipped)?;
+        } else if inspection.files == 0 && inspection.skipped.is_empty() {
+            term::note("there are no files to inspect");
         }
-        visit.finish()
+        if inspection.over_max_decompressed {
+            term::note("--max-decompressed raises the limit on what a capture unpacks to");
+        }
+        if self.extract.is_some() && inspection.extracted == 0 {
+            term::note("there is no code and there are no weights to extract");
+        }
+        if inspection.unreadable_paths > 0 {
+            bail!(
+                "{} could not be read",
+                plural(inspection.unreadable_paths, "path")
+            );
+        }
+        Ok(Outcome::found_if(inspection.has_errors))
     }
 
-    fn limit(&self) -> usize {
+    fn options(&self) -> InspectOptions {
+        let alignment = self.align.unwrap_or(1) as usize;
+        InspectOptions {
+            hex: self.hex,
+            range: self.range,
+            scan: self.scan,
+            find: (self.find.iter().cloned())
+                .map(|pattern| pattern.aligned(alignment))
+                .collect(),
+            max_listed: self.max_listed(),
+            extract: self.extract.clone(),
+            replace: self.force,
+            max_decompressed: self.read.max_decompressed,
+        }
+    }
+
+    fn max_listed(&self) -> usize {
         match self.limit {
-            None if !self.json => 100,
+            None if !self.json => DEFAULT_MAX_LISTED,
             None | Some(0) => usize::MAX,
             Some(limit) => limit,
         }
     }
 }
 
-/// The state of one run over the files.
-struct Visit<'a> {
-    args: &'a Args,
-    printer: Box<dyn Printer + 'a>,
-    extraction: Option<Extraction>,
-    outcome: Outcome,
-    problems: Vec<Problem>,
-    unread_arguments: usize,
-    /// The bundle being walked, if its parts stand in for those of its members.
-    extracted_bundle: Option<&'a Entry>,
+struct Printer<'a> {
+    format: Format<'a>,
+    search_bar: &'a SearchBar,
 }
 
-impl<'a> Visit<'a> {
-    /// `following` are the entries after this one, which start with a folder's members.
-    fn entry(&mut self, entry: &'a Entry, following: &[Entry]) -> Result<()> {
-        self.extracted_bundle
-            .take_if(|bundle| entry.depth <= bundle.depth);
-        match &entry.kind {
-            Kind::Folder => return self.folder(entry, following),
-            Kind::File { .. } => match File::open(&entry.path, self.args) {
-                Ok(file) => return self.file(entry, &file),
-                Err(error) => self.unreadable(entry, error.root_cause().to_string()),
-            },
-            Kind::Unreadable(error) => self.unreadable(entry, error.to_string()),
-            Kind::Skipped(reason) => self.pass(entry, reason.clone()),
+enum Format<'a> {
+    Text(text::Text<'a>),
+    Json(json::Files<'a>),
+}
+
+impl Sink for Printer<'_> {
+    fn file(&mut self, subject: &Subject<'_>) -> io::Result<()> {
+        self.search_bar.clear();
+        if subject.is_outside_range {
+            let (path, length) = (subject.path.display(), subject.data.len());
+            term::note(format_args!(
+                "{path}: none of its {length} bytes are in the range"
+            ));
         }
-        Ok(())
-    }
-
-    fn folder(&mut self, entry: &'a Entry, following: &[Entry]) -> Result<()> {
-        let load = |path: &_| {
-            Input::open(path)
-                .map(FileData::new)
-                .map_err(io::Error::other)
-        };
-        let Some(bundle) = Artifact::parse_bundle(&Folder::with_loader(&entry.path, load)) else {
-            return Ok(());
-        };
-        let members = following
-            .iter()
-            .take_while(|member| member.depth > entry.depth);
-        let size = members.map(|member| {
-            if let Kind::File { size } = member.kind {
-                size
-            } else {
-                0
-            }
-        });
-        if self.show(&Subject::bundle(&entry.path, size.sum(), &bundle))? > 0 {
-            self.extracted_bundle = Some(entry);
+        match &mut self.format {
+            Format::Text(text) => text.file(subject),
+            Format::Json(files) => files.add(subject),
         }
-        Ok(())
     }
 
-    fn file(&mut self, entry: &Entry, file: &File) -> Result<()> {
-        let artifact = file.parse();
-        self.show(&Subject::file(
-            &entry.path,
-            file,
-            artifact.as_ref(),
-            self.args,
-        ))
-        .map(drop)
+    fn skipped(&mut self, skipped: &Skipped) {
+        warn_of_skipped(skipped);
     }
+}
 
-    /// Returns how many parts were extracted.
-    fn show(&mut self, subject: &Subject<'_>) -> Result<usize> {
-        let extracted = match (
-            &mut self.extraction,
-            subject.artifact,
-            self.extracted_bundle,
-        ) {
-            (Some(extraction), Some(artifact), None) => extraction.add(subject.path, artifact)?,
-            _ => Vec::new(),
-        };
-        if subject
-            .findings()
-            .iter()
-            .any(|finding| finding.severity == Severity::Error)
-        {
-            self.outcome = Outcome::Found;
+fn warn_of_skipped(Skipped { path, message }: &Skipped) {
+    term::warn(format_args!("{path}: {message}"));
+}
+
+/// A progress bar that is there only while one file is searched.
+#[derive(Default)]
+struct SearchBar(Mutex<Option<ProgressBar>>);
+
+impl SearchBar {
+    fn show(&self, done: u64, total: u64) {
+        if let Ok(mut bar) = self.0.lock() {
+            bar.get_or_insert_with(|| progress::bytes("searching", total))
+                .set_position(done);
         }
-        self.printer.file(subject, &extracted)?;
-        Ok(extracted.len())
     }
 
-    fn unreadable(&mut self, entry: &Entry, reason: String) {
-        self.outcome = Outcome::Found;
-        self.unread_arguments += usize::from(entry.depth == 0);
-        self.pass(entry, format!("cannot be read: {reason}"));
-    }
-
-    fn pass(&mut self, entry: &Entry, message: String) {
-        term::warn(format_args!("{}: {message}", entry.path.display()));
-        self.problems.push(Problem {
-            path: entry.path.clone(),
-            message,
-        });
-    }
-
-    fn finish(mut self) -> Result<Outcome> {
-        self.printer.finish(&self.problems)?;
-        self.extraction.map(Extraction::commit).transpose()?;
-        if self.unread_arguments > 0 {
-            bail!(
-                "{} could not be read",
-                plural(self.unread_arguments, "path")
-            );
+    fn clear(&self) {
+        if let Ok(mut bar) = self.0.lock() {
+            *bar = None;
         }
-        Ok(self.outcome)
     }
 }

@@ -1,25 +1,28 @@
 //! The report for people.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use halscope_artifact::apple::blob;
 use halscope_artifact::scan::{Scan, port_type};
 use halscope_artifact::search::{Matches, Tally};
+use halscope_session::inspect::Subject;
+use halscope_session::inspect::report::{Hex, SCANNED_LENGTH};
 
-use super::hex::{self, Hex};
-use super::subject::Subject;
-use super::{Printer, Problem, summary};
+use super::{hex, summary};
 use crate::term::style::{DIM, HEADING, NAME, paint};
-use crate::term::{self, Count, Out, Safe, Size, plural};
+use crate::term::{Count, Out, Safe, Size, plural};
 
 pub(super) struct Text<'a> {
     out: &'a mut Out,
     files: usize,
 }
 
-impl Printer for Text<'_> {
-    fn file(&mut self, subject: &Subject<'_>, extracted: &[PathBuf]) -> io::Result<()> {
+impl<'a> Text<'a> {
+    pub(super) fn new(out: &'a mut Out) -> Self {
+        Self { out, files: 0 }
+    }
+
+    pub(super) fn file(&mut self, subject: &Subject<'_>) -> io::Result<()> {
         if self.files > 0 {
             writeln!(self.out)?;
         }
@@ -42,24 +45,11 @@ impl Printer for Text<'_> {
         for matches in &subject.found {
             self.matches(subject, matches)?;
         }
-        for path in extracted {
+        for path in &subject.extracted {
             writeln!(self.out, "  extracted {}", Safe(path.display()))?;
         }
         // Keeps the warnings about files that were passed over in their place among these.
         self.out.flush()
-    }
-
-    fn finish(&mut self, problems: &[Problem]) -> io::Result<()> {
-        if self.files == 0 && problems.is_empty() {
-            term::note("there are no files to inspect");
-        }
-        Ok(())
-    }
-}
-
-impl<'a> Text<'a> {
-    pub(super) fn new(out: &'a mut Out) -> Self {
-        Self { out, files: 0 }
     }
 
     fn heading(&mut self, subject: &Subject<'_>) -> io::Result<()> {
@@ -93,11 +83,11 @@ impl<'a> Text<'a> {
                 ),
                 None => "not a record".into(),
             };
-            self.hit(subject, offset, 4, Some(&note))?;
+            self.hit(subject, offset, SCANNED_LENGTH, Some(&note))?;
         }
         self.title("f32 1.0", scan.ones.count, scan.ones.first.len())?;
         for &offset in &scan.ones.first {
-            self.hit(subject, offset, 4, None)?;
+            self.hit(subject, offset, SCANNED_LENGTH, None)?;
         }
         self.candidates(subject, scan)
     }
@@ -114,7 +104,7 @@ impl<'a> Text<'a> {
         for &offset in &scan.ports.first {
             let code = subject.word(offset);
             let note = port_type(code).map_or(format!("type {code}"), |dtype| dtype.to_string());
-            self.hit(subject, offset, 4, Some(&note))?;
+            self.hit(subject, offset, SCANNED_LENGTH, Some(&note))?;
         }
         self.title("candidate dtype fields (aligned u32)", total, usize::MAX)?;
         for (code, Tally { count, first }) in scan.codes.iter().filter(|(_, tally)| tally.count > 0)
@@ -125,7 +115,7 @@ impl<'a> Text<'a> {
             );
             writeln!(self.out, "  {title}: {}", amount(*count, first.len()))?;
             for &offset in first {
-                self.hit(subject, offset, 4, None)?;
+                self.hit(subject, offset, SCANNED_LENGTH, None)?;
             }
         }
         Ok(())
@@ -134,15 +124,15 @@ impl<'a> Text<'a> {
     fn matches(&mut self, subject: &Subject<'_>, matches: &Matches<'_>) -> io::Result<()> {
         let (pattern, count) = (matches.pattern(), matches.count());
         let title = format!("{} ({})", Safe(pattern.text()), Hex(pattern.bytes(), " "));
-        self.title(&title, count, subject.limit)?;
-        for offset in matches.offsets().take(subject.limit) {
+        self.title(&title, count, subject.max_listed)?;
+        for offset in matches.offsets().take(subject.max_listed) {
             self.hit(subject, offset, pattern.bytes().len(), None)?;
         }
-        if count > subject.limit {
+        if count > subject.max_listed {
             writeln!(
                 self.out,
                 "    ... {} more; --limit 0 lists all",
-                Count((count - subject.limit) as u64)
+                Count((count - subject.max_listed) as u64)
             )?;
         }
         Ok(())

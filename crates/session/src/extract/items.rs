@@ -1,24 +1,14 @@
 //! What a capture holds that can be a file of its own.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
 use halscope_analysis::{
-    Action, Crossing, Event, Executable, File, Objects, Role, Run, Selector, Span, Traffic, walk,
+    Action, Crossing, Event, Executable, File, Objects, Role, Run, Selector, Traffic, walk,
 };
 use halscope_capture::Capture;
-use serde::{Serialize, Serializer};
 
-use crate::view::{FileJson, SpanJson};
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Kind {
-    #[value(alias = "executable")]
-    Executables,
-    #[value(alias = "input")]
-    Inputs,
-    Weights,
-}
+use super::{Kind, Origin};
+use crate::FilePosition;
 
 pub(super) struct Item<'a> {
     pub(super) kind: Kind,
@@ -27,32 +17,7 @@ pub(super) struct Item<'a> {
     pub(super) extension: &'static str,
     pub(super) bytes: &'a [u8],
     pub(super) record: u64,
-    pub(super) origin: Origin<'a>,
-}
-
-/// Where an item comes from, as the manifest has it.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub(super) enum Origin<'a> {
-    Executable {
-        executable: u64,
-        device: u64,
-        format: Cow<'a, str>,
-        kernels: Vec<String>,
-    },
-    Step {
-        step: u64,
-        #[serde(serialize_with = "span")]
-        target: Span,
-        file: Option<FileJson>,
-    },
-    File {
-        file: FileJson,
-    },
-}
-
-fn span<S: Serializer>(span: &Span, serializer: S) -> Result<S::Ok, S::Error> {
-    SpanJson::from(*span).serialize(serializer)
+    pub(super) origin: Origin,
 }
 
 /// The items that a selector chooses.
@@ -94,7 +59,7 @@ pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> 
             if seen.insert(bytes.as_ptr_range()) {
                 data.push(Item {
                     kind: match supply.role {
-                        Role::Input => Kind::Inputs,
+                        Role::Input => Kind::Input,
                         Role::Weights => Kind::Weights,
                     },
                     stem: format!("{}-step{}", supply.role.name(), supply.step),
@@ -104,7 +69,7 @@ pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> 
                     origin: Origin::Step {
                         step: supply.step,
                         target: supply.target,
-                        file: (supply.file).map(|(id, at)| FileJson::new(id, at, objects)),
+                        file: (supply.file).map(|(id, at)| FilePosition::new(id, at, objects)),
                     },
                 });
             }
@@ -134,7 +99,7 @@ fn executable_item<'a>(executable: &Executable<'a>, objects: &Objects<'a>) -> It
     let names = kernels.iter().map(|kernel| kernel.name.to_string());
     let bytes = executable.prepare.data;
     Item {
-        kind: Kind::Executables,
+        kind: Kind::Executable,
         stem: format!("executable-{}", executable.id),
         extension: match executable.compiled().map(|compiled| compiled.format) {
             Some("elf") => "so",
@@ -146,7 +111,7 @@ fn executable_item<'a>(executable: &Executable<'a>, objects: &Objects<'a>) -> It
         origin: Origin::Executable {
             executable: executable.id,
             device: executable.device,
-            format: executable.format(),
+            format: executable.format().into_owned(),
             kernels: names.collect(),
         },
     }
@@ -165,7 +130,7 @@ fn file_item<'a>(file: &File<'a>, objects: &Objects<'a>) -> Option<Item<'a>> {
         bytes,
         record: file.record,
         origin: Origin::File {
-            file: FileJson::new(file.id, 0, objects),
+            file: FilePosition::new(file.id, 0, objects),
         },
     })
 }

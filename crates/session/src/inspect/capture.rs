@@ -7,10 +7,12 @@ use halscope_artifact::{Artifact, Error, Finding, Reader, Tree};
 use halscope_capture::payload::PrepareExecutable;
 use halscope_capture::{Capture, Payload};
 
-use crate::files::Input;
+use crate::Input;
+use crate::files::is_plain_capture;
 
-pub(super) fn parse(data: &Input) -> Option<Artifact<'_>> {
-    data.starts_with(b"IRRP").then(|| {
+/// Reads the executables in a capture. `None` if `data` does not start as a capture does.
+pub fn parse_capture(data: &Input) -> Option<Artifact<'_>> {
+    is_plain_capture(data).then(|| {
         Artifact::read("ireereplay", "IREE capture", |tree| {
             let mut executables = Executables::default();
             if let Err(damage) = collect(data, &mut executables, tree) {

@@ -1,14 +1,12 @@
-//! `--extract`: writes the parts of each artifact to one folder.
+//! Writes the parts of each artifact to one folder.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use halscope_artifact::Artifact;
 
 use super::walk::Entry;
-use crate::files::{OutputFolder, file_name};
-use crate::term;
+use crate::{OutputFolder, Result, file_name};
 
 pub(super) struct Extraction {
     folder: OutputFolder,
@@ -19,9 +17,9 @@ pub(super) struct Extraction {
 }
 
 impl Extraction {
-    pub(super) fn new(folder: &Path, force: bool, inputs: &[Entry]) -> Result<Self> {
+    pub(super) fn new(folder: &Path, replace: bool, inputs: &[Entry]) -> Result<Self> {
         let inputs: Vec<_> = inputs.iter().map(|entry| entry.path.as_path()).collect();
-        let folder = OutputFolder::create(folder, force, &inputs)?;
+        let folder = OutputFolder::create(folder, replace, &inputs)?;
         Ok(Self {
             folder,
             taken: HashSet::new(),
@@ -34,16 +32,16 @@ impl Extraction {
         let source = file_name(&source.file_stem().unwrap_or_default().to_string_lossy());
         let parts = artifact.parts();
         let paths = parts.iter().map(|part| {
-            let name = self.unique(
+            let name = self.unique_name(
                 &format!("{source:.100}.{}", file_name(&part.name)),
                 part.extension,
             );
             self.folder.add(name, |file| part.write_to(file))
         });
-        Ok(paths.collect::<Result<_, _>>()?)
+        paths.collect()
     }
 
-    fn unique(&mut self, stem: &str, extension: &str) -> String {
+    fn unique_name(&mut self, stem: &str, extension: &str) -> String {
         let times = self
             .wanted
             .entry(format!("{stem}.{extension}").to_lowercase())
@@ -62,9 +60,8 @@ impl Extraction {
 
     pub(super) fn commit(self) -> Result<()> {
         if self.taken.is_empty() {
-            term::note("there is no code and there are no weights to extract");
             return Ok(());
         }
-        Ok(self.folder.commit()?)
+        self.folder.commit()
     }
 }

@@ -1,0 +1,63 @@
+//! What is wrong with a capture, found without running it.
+
+use std::collections::BTreeMap;
+
+use halscope_analysis::check::{FileCheck, check};
+use halscope_analysis::{Code, Severity};
+use serde::Serialize;
+
+use crate::{Damage, Finding, Result, Session};
+
+/// What to look for. The default is everything.
+#[derive(Clone, Debug, Default)]
+pub struct CheckOptions {
+    /// The codes of findings to leave out.
+    pub allow: Vec<Code>,
+}
+
+/// The findings about a capture.
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    /// How many errors there are, omitted ones included.
+    pub errors: u64,
+    /// How many warnings there are, omitted ones included.
+    pub warnings: u64,
+    /// The first hundred of each code, in the order of the records.
+    pub findings: Vec<Finding>,
+    /// How many more there are of each code.
+    pub omitted: BTreeMap<&'static str, u64>,
+    /// How many records were checked.
+    #[serde(skip)]
+    pub records: u64,
+    /// How many steps they execute.
+    #[serde(skip)]
+    pub steps: u64,
+    /// What is wrong with the file, unless that is allowed. Each is among the findings too.
+    #[serde(skip)]
+    pub damage: Vec<Damage>,
+}
+
+impl Session {
+    /// Checks the capture, and the contents of those external files whose digest it has.
+    pub fn check(&self, options: &CheckOptions) -> Result<Check> {
+        let (mut findings, run) = check(&self.capture()?, FileCheck::Contents);
+        self.add_compression_finding(&mut findings, run.records);
+        let is_wanted = |code: &Code| !options.allow.contains(code);
+        findings.kept.retain(|finding| is_wanted(&finding.code));
+        findings.omitted.retain(|code, _| is_wanted(code));
+        Ok(Check {
+            errors: findings.count(Severity::Error),
+            warnings: findings.count(Severity::Warning),
+            findings: findings.kept.iter().map(Finding::from).collect(),
+            omitted: (findings.omitted.iter())
+                .map(|(code, &count)| (code.name(), count))
+                .collect(),
+            records: run.records,
+            steps: run.steps,
+            damage: match is_wanted(&Code::Damaged) {
+                true => self.damage(run.damage.as_ref())?,
+                false => Vec::new(),
+            },
+        })
+    }
+}
