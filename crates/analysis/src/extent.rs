@@ -3,7 +3,7 @@
 use halscope_capture::Capture;
 
 use crate::check::Findings;
-use crate::{Code, Run};
+use crate::{Code, Finding, Run};
 
 /// The records of a capture that can be run, or salvaged.
 ///
@@ -21,8 +21,10 @@ impl Extent {
     /// Decides from what checking a whole capture found.
     pub fn of(capture: &Capture<'_>, run: &Run<'_>, findings: &Findings) -> Self {
         let is_torn = run.damage.is_some() || capture.declared_length().is_none();
-        let records = (findings.errors())
-            .find(|finding| is_torn && finding.code == Code::NeverSignalled)
+        let is_never_met = |wait: &&Finding| {
+            matches!(wait.code, Code::NeverSignalled | Code::UnmetWait) && wait.other.is_none()
+        };
+        let records = (findings.kept.iter().find(is_never_met).filter(|_| is_torn))
             .map_or(run.records, |wait| wait.place.record);
         Self { records, is_torn }
     }

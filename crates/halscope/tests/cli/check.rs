@@ -44,6 +44,38 @@ fn each_planted_defect_is_found_at_its_record() {
 }
 
 #[test]
+fn each_refusal_of_the_runner_and_a_failed_recording_is_one_error() {
+    for (name, code, says) in [
+        ("refused-category", "invalid-operation", "category TRANSFER"),
+        ("refused-fill8", "invalid-operation", "this has 8"),
+        ("refused-ind4", "out-of-bounds", "takes 12 bytes"),
+        ("refused-slotcap", "out-of-bounds", "binding capacity is 1"),
+        (
+            "refused-wholefill",
+            "invalid-operation",
+            "whole-buffer length",
+        ),
+        ("failed-call", "failed-call", "failed with OUT_OF_RANGE"),
+    ] {
+        let capture = testdata(format!("faults/{name}.ireereplay"));
+        let found = halscope()
+            .args(["check", "--json"])
+            .arg(capture)
+            .exits(1)
+            .json();
+        let finding = &found["findings"][0];
+        assert!(found["errors"] == 1 && finding["code"] == code, "{found}");
+        assert!(
+            finding["message"].as_str().unwrap().contains(says),
+            "{found}"
+        );
+    }
+    let waits = testdata("faults/wait-without-signals.ireereplay");
+    let text = halscope().arg("check").arg(waits).exits(0).stdout;
+    assert!(text.contains("warning[unmet-wait]"), "{text}");
+}
+
+#[test]
 fn a_digest_survives_a_copy_but_no_change_and_warnings_can_be_denied() {
     let folder = Folder::default();
     let capture = testdata("captures/params-digest.ireereplay");

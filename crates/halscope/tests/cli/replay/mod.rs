@@ -1,5 +1,6 @@
 //! The commands that execute a capture, against IREE's own results and NumPy's.
 
+mod as_iree;
 mod compare;
 mod isolate;
 mod machine;

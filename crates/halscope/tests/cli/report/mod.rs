@@ -262,3 +262,21 @@ fn a_runner_that_fails_still_leaves_a_report() {
             .contains("the runner failed")
     );
 }
+
+#[test]
+fn a_recording_that_ended_in_a_failed_call_is_told_even_after_compacting() {
+    let folder = Folder::default();
+    let (capture, compact) = (sample("faults/failed-call"), folder.join("compact"));
+    let rewrite = halscope().args(["rewrite", "--compact"]).arg(&capture);
+    rewrite.arg("-o").arg(&compact).run();
+    for capture in [capture, compact] {
+        let finding = &data(&report(&folder, &capture, &[], 1))["findings"][0];
+        assert_eq!(finding["code"], "failed-call");
+        assert!(
+            finding["message"]
+                .as_str()
+                .unwrap()
+                .contains("OUT_OF_RANGE")
+        );
+    }
+}
