@@ -183,6 +183,17 @@ mod tests {
     }
 
     #[test]
+    fn a_failure_that_comes_only_with_saving_is_the_machines() {
+        let script = || {
+            Script::deaths(|run| (run.plan.saved_bytes > 0).then_some((CULPRIT, Ending::Status(1))))
+        };
+        for error in errors(script) {
+            let expected = MachineFault::CannotSave;
+            assert!(matches!(error, Error::Machine { fault, .. } if fault == expected));
+        }
+    }
+
+    #[test]
     fn a_crash_that_stepping_hides_is_placed_among_several_steps() {
         let script = Script::deaths(|run| (run.plan.probes.len() < 5).then_some((CULPRIT, CRASH)));
         let capture = chain(1000, true);

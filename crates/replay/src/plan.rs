@@ -8,8 +8,9 @@ use crate::{Error, Replay, Result};
 
 /// About what one probe adds to the rewritten capture.
 const PROBE_COST: u64 = 2048;
-/// Bounds the memory of a plan, and of the runner, which maps the rewritten capture.
-const MAX_PROBES: usize = 1 << 17;
+/// The runner takes about 2 KiB of memory for each probe, so this keeps it under 200 MiB. Fewer
+/// would mean more windows, each of which replays from the start.
+const MAX_PROBES: usize = 96 << 10;
 
 /// Changes to a replay that must not change a correct program's results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 mod as_iree;
 mod compare;
 mod isolate;
+mod library;
 mod machine;
 mod programs;
 mod recordings;
