@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use halscope_analysis::check::{FileCheck, check};
-use halscope_analysis::{Code, Severity};
+use halscope_analysis::{Code, FailedCalls, Severity};
 use serde::Serialize;
 
 use crate::{Damage, Finding, Result, Session};
@@ -26,6 +26,8 @@ pub struct Check {
     pub findings: Vec<Finding>,
     /// How many more there are of each code.
     pub omitted: BTreeMap<&'static str, u64>,
+    /// The failed call that ended the recording, if one did. It is among the findings too.
+    pub recorded_failure: Option<FailedCalls>,
     /// How many records were checked.
     #[serde(skip)]
     pub records: u64,
@@ -52,6 +54,7 @@ impl Session {
             omitted: (findings.omitted.iter())
                 .map(|(code, &count)| (code.name(), count))
                 .collect(),
+            recorded_failure: run.failure(),
             records: run.records,
             steps: run.steps,
             damage: match is_wanted(&Code::Damaged) {
