@@ -95,6 +95,7 @@ fn write_inputs(folder: &Folder) {
     for name in ["torn.mil", "torn.mlmodelc/model.mil"] {
         folder.write(name, "program(1.3)\n{\n    func main<ios18>(");
     }
+    folder.write("crashing.ireereplay", with_illegal_instruction());
     folder.write("wrong.sums", format!("{:064}  torn.mil\n", 0));
 
     let mut builder = Builder::default();
@@ -133,4 +134,15 @@ fn write_inputs(folder: &Folder) {
     builder.execute(commands, &[], UNORDERED);
     builder.host_read(target, 0, 64);
     folder.write("uninitialised.ireereplay", builder.finish());
+}
+
+/// `mlp`, whose first kernel starts with x86's `ud2` in place of its prologue.
+fn with_illegal_instruction() -> Vec<u8> {
+    const PROLOGUE: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
+    const UD2: [u8; 2] = [0x0f, 0x0b];
+
+    let mut capture = fs::read(testdata("captures/mlp.ireereplay")).unwrap();
+    let at = capture.windows(4).position(|code| code == PROLOGUE);
+    capture[at.unwrap()..][..UD2.len()].copy_from_slice(&UD2);
+    capture
 }
