@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
 
 use super::Safe;
 use super::style::{HEADING, paint};
@@ -47,8 +48,9 @@ impl Cell {
         }
     }
 
+    /// The terminal's columns that it takes: two for most of CJK, none for a combining mark.
     fn width(&self) -> usize {
-        self.text.chars().count()
+        self.text.width()
     }
 
     /// The cell in a column of `width`, and the gutter. Only the text is painted, so that spaces
@@ -138,6 +140,13 @@ pub(crate) fn columns(rows: &[Vec<Cell>]) -> impl Iterator<Item = String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn columns_line_up_by_display_width() {
+        let rows = ["行列", "e\u{301}", "abcd"].map(|name| vec![Cell::new(name), Cell::new(1)]);
+        let lines = Vec::from_iter(columns(&rows));
+        assert_eq!(lines, ["行列  1", "e\u{301}     1", "abcd  1"]);
+    }
 
     #[test]
     fn sentences_and_overlong_cells_widen_no_column() {

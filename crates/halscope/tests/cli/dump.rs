@@ -19,10 +19,10 @@ fn the_last_format_wins_wherever_it_stands() {
         "inner",
         "\u{feff}# comment\r\n// comment\r\n\r\n  --format = \"jsonl\"\r\n",
     );
-    let outer = folder.write(
-        "outer",
-        format!("--format=text\n--flagfile={}", inner.display()),
-    );
+    // As Windows PowerShell redirects output.
+    let outer = format!("\u{feff}--format=text\n--flagfile={}", inner.display());
+    let outer = Vec::from_iter(outer.encode_utf16().flat_map(u16::to_le_bytes));
+    let outer = folder.write("outer", outer);
     let flagfile = &*format!("--flagfile={}", outer.display());
     for (arguments, extension) in [
         (&[CAPTURE][..], "txt"),

@@ -1,7 +1,7 @@
 //! IREE's `--flagfile`: a file of `--name=value` lines that stands in for its own flag.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Read};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::files::Input;
 
 /// Files can name each other, even in a circle.
-const MOST_FILES: usize = 64;
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_FILES: usize = 64;
+const MAX_BYTES: u64 = 1 << 20;
 
 /// Replaces each `--flagfile` with the flags in it, so that the last flag of all wins.
 pub(crate) fn expand_flagfiles(mut args: Vec<OsString>) -> Result<Vec<OsString>> {
@@ -30,8 +30,8 @@ pub(crate) fn expand_flagfiles(mut args: Vec<OsString>) -> Result<Vec<OsString>>
         };
         files += 1;
         ensure!(
-            files <= MOST_FILES,
-            "more than {MOST_FILES} flag files; does {} include itself?",
+            files <= MAX_FILES,
+            "more than {MAX_FILES} flag files; does {} include itself?",
             path.display()
         );
         args.splice(at..at + width, read(&path)?);
@@ -40,14 +40,17 @@ pub(crate) fn expand_flagfiles(mut args: Vec<OsString>) -> Result<Vec<OsString>>
 }
 
 fn read(path: &Path) -> Result<Vec<OsString>> {
-    let text = io::read_to_string(Input::open_stream(path)?.take(MOST_BYTES + 1))
+    let mut bytes = Vec::new();
+    let mut stream = Input::open_stream(path)?.take(MAX_BYTES + 1);
+    (stream.read_to_end(&mut bytes))
         .with_context(|| format!("cannot read the flag file {}", path.display()))?;
     ensure!(
-        text.len() as u64 <= MOST_BYTES,
+        bytes.len() as u64 <= MAX_BYTES,
         "the flag file {} is over 1 MiB",
         path.display()
     );
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let lines = text.lines().map(str::trim);
     (1..)
         .zip(lines)
         .filter(|(_, line)| !(line.is_empty() || line.starts_with('#') || line.starts_with("//")))
