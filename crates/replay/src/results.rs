@@ -5,7 +5,7 @@ use std::iter;
 
 use halscope_analysis::Readback;
 use halscope_rewrite::Moment;
-use halscope_tensor::ShapedType;
+use halscope_tensor::{DType, ShapedType};
 
 use crate::execute::Window;
 use crate::plan::{Plan, Planner, Saved, Until, Variant};
@@ -26,6 +26,11 @@ impl Replay<'_> {
     /// Replays the whole capture as it is, and yields its results. An error is the last item.
     pub fn results(&self) -> impl Iterator<Item = Result<Output>> {
         self.read_all(&self.program.results, Variant::RECORDED)
+    }
+
+    /// The element type in the name of the last kernel that may have written a result of this size.
+    pub fn named_dtype(&self, result: &Readback) -> Option<DType> {
+        self.typing.named_dtype(result)
     }
 
     /// A result's likely type.

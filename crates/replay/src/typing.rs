@@ -28,6 +28,11 @@ pub(crate) trait Typing: Send + Sync {
 
     /// The type of a result that has these bytes.
     fn result_type(&self, result: &Readback, bytes: &[u8]) -> (ShapedType, Basis);
+
+    /// A result's element type, if anything says so before its bytes are there.
+    fn named_dtype(&self, _result: &Readback) -> Option<DType> {
+        None
+    }
 }
 
 /// A range that a dispatch may read.

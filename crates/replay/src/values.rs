@@ -11,8 +11,6 @@ use halscope_hash::{Digest, Fingerprinter};
 use halscope_tensor::{DType, ShapedType, Stats, npy};
 use memmap2::{Mmap, UncheckedAdvice};
 
-use crate::{Difference, Tolerance};
-
 /// How much is read between two releases. It holds whole elements of every type.
 pub(crate) const CHUNK: usize = 24 << 20;
 
@@ -72,16 +70,6 @@ impl Values {
             fingerprinter.update(piece);
         }
         fingerprinter.finish()
-    }
-
-    /// Compares its elements, which are of `dtype`, with those of a reference.
-    pub fn against(
-        &self,
-        reference: (DType, &[u8]),
-        dtype: DType,
-        tolerance: Tolerance,
-    ) -> Difference {
-        Difference::of(reference, (dtype, self), tolerance, || self.release())
     }
 
     /// Writes it as a `.npy` file of this type.

@@ -35,9 +35,9 @@ pub use info::Info;
 pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};
 pub use replaying::{
-    DispatchChoice, HeldValues, Place, ReplayOptions, Replayer, Reproducer, RunFailure, SearchHit,
-    Shake, ShakeFinding, TensorSummary, Trace, TraceOptions, TracedDispatch, WrittenTensor,
-    write_note,
+    DispatchChoice, HeldValues, Place, ReplayOptions, Replayer, Reproducer, Run, RunError,
+    RunFailure, RunOptions, RunResult, SearchHit, Shake, ShakeFinding, TensorSummary, Trace,
+    TraceOptions, TracedDispatch, WrittenTensor, write_note,
 };
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};

@@ -131,7 +131,7 @@ fn statistics_equal_a_plain_loop() {
             );
             assert_eq!(stats.min(), finite().reduce(f64::min), "{dtype}");
             assert_eq!(stats.max(), finite().reduce(f64::max), "{dtype}");
-            if let Some(mean) = stats.mean().filter(|_| dtype != DType::F64) {
+            if let Some(mean) = stats.mean().filter(|_| dtype.part() != DType::F64) {
                 let error = mean * stats.finite() as f64 - finite().sum::<f64>();
                 assert!(
                     error.abs() <= finite().map(f64::abs).sum::<f64>() * 1e-9,

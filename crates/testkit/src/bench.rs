@@ -46,6 +46,25 @@ pub fn commands(title: &str, turns: usize, commands: Vec<(&str, Program)>) {
     }
 }
 
+/// Runs a command once, and prints its peak resident memory without that of its children, which
+/// [`commands`] includes. It needs Linux, and misses what the last millisecond adds.
+pub fn own_memory(name: &str, program: Program) {
+    let mut command = program.into_command();
+    let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+    let (path, mut peak_kib) = (format!("/proc/{}/status", child.id()), f64::NAN);
+    while child.try_wait().unwrap().is_none() {
+        let status = fs::read_to_string(&path).unwrap_or_default();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        let kib = line.and_then(|line| line.trim_end_matches("kB").trim().parse().ok());
+        peak_kib = kib.unwrap_or(peak_kib);
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    println!(
+        "  {name:40}{:8.1} MiB without the runner",
+        peak_kib / 1024.0
+    );
+}
+
 /// A real capture of `loop.mlir` with this many iterations, recorded on first use.
 /// [`MILLION`] of them give 1.14 million records.
 pub fn loop_capture(iterations: u32) -> PathBuf {

@@ -12,5 +12,6 @@ pub(crate) use halscope_session::{
 pub(crate) use selector::SelectorFlags;
 pub(crate) use step::{source_line, step_text};
 pub(crate) use values::{
-    DifferenceJson, TensorJson, ToleranceFlags, difference_text, percent, stats_text,
+    DifferenceJson, ToleranceFlags, complex_text, difference_text, percent, stats_text,
+    summary_text,
 };

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use halscope_tensor::{DType, Difference, ShapedType, Stats};
-pub(crate) use halscope_tensor::{DifferenceSummary as DifferenceJson, StatsSummary as TensorJson};
+pub(crate) use halscope_tensor::DifferenceSummary as DifferenceJson;
+use halscope_tensor::{DType, Difference, DifferenceSummary, Number, ShapedType, Stats};
 
 use crate::term::style::{ERROR, WARNING, paint};
 use crate::term::{Count, Float};
@@ -13,6 +13,9 @@ pub(crate) fn stats_text(stats: Stats, dtype: DType) -> impl Display {
     fmt::from_fn(move |f| {
         if let (Some(min), Some(max), Some(mean)) = (stats.min(), stats.max(), stats.mean()) {
             let [min, max, mean] = [min, max, mean].map(Float);
+            if dtype.is_complex() {
+                f.write_str("magnitude ")?;
+            }
             write!(f, "min {min}  max {max}  mean {mean}  ")?;
         }
         for (name, count, style) in [("NaN", stats.nan, ERROR), ("inf", stats.inf, WARNING)] {
@@ -27,29 +30,44 @@ pub(crate) fn stats_text(stats: Stats, dtype: DType) -> impl Display {
 }
 
 /// `3 of 64 elements differ (4.7%); the worst, at [5, 0], is 2 where the reference has 1`.
-pub(crate) fn difference_text(difference: &Difference, ty: &ShapedType) -> String {
-    let (beyond, count) = (Count(difference.beyond), Count(difference.count));
-    match difference.worst {
-        None => format!("all {count} elements are equal"),
-        Some(_) if difference.agrees() => format!(
-            "all {count} elements agree; the greatest error is {}",
-            Float(difference.max_error)
-        ),
-        Some(worst) => {
-            // Five digits may not tell the two apart.
-            let [value, reference] = [worst.value, worst.reference].map(|value| match ty.dtype() {
-                DType::F64 => format!("{value:?}"),
-                dtype if dtype.is_float() => format!("{:?}", value as f32),
-                _ => value.to_string(),
-            });
-            format!(
-                "{beyond} of {count} elements differ ({}); the worst, at {:?}, is {value} where \
-                 the reference has {reference}",
-                percent(difference.share()),
-                ty.coordinates(worst.index),
-            )
-        }
+pub(crate) fn summary_text(difference: &DifferenceSummary) -> String {
+    let (differing, count) = (Count(difference.differing), Count(difference.count));
+    let Some(worst) = &difference.worst else {
+        return format!("all {count} elements are equal");
+    };
+    if difference.agrees() {
+        let error = Float(difference.max_error.0);
+        return format!("all {count} elements agree; the greatest error is {error}");
     }
+    // Five digits may not tell the two apart.
+    let exact = |Number(value)| match difference.dtype.part() {
+        DType::F64 => format!("{value:?}"),
+        dtype if dtype.is_float() => format!("{:?}", value as f32),
+        _ => value.to_string(),
+    };
+    let element = |real, imaginary: Option<Number>| match imaginary {
+        Some(imaginary) => complex_text(&exact(real), &exact(imaginary)),
+        None => exact(real),
+    };
+    format!(
+        "{differing} of {count} elements differ ({}); the worst, at {:?}, is {} where the \
+         reference has {}",
+        percent(difference.share),
+        worst.index,
+        element(worst.value, worst.value_imag),
+        element(worst.reference, worst.reference_imag),
+    )
+}
+
+/// The same for a difference that has not been summed up.
+pub(crate) fn difference_text(difference: &Difference, ty: &ShapedType) -> String {
+    summary_text(&DifferenceSummary::new(difference, ty))
+}
+
+/// `1+2i` or `1-2i`.
+pub(crate) fn complex_text(real: &str, imaginary: &str) -> String {
+    let sign = if imaginary.starts_with('-') { "" } else { "+" };
+    format!("{real}{sign}{imaginary}i")
 }
 
 /// A share from 0 to 1, which rounds to neither end unless it is there.

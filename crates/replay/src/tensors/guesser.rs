@@ -1,7 +1,7 @@
 //! Typing by kernels' names and by the bytes that changed.
 
 use halscope_analysis::{Dispatch, Program, Readback, Span};
-use halscope_tensor::ShapedType;
+use halscope_tensor::{DType, ShapedType};
 
 use super::result::type_of_result;
 use super::{Basis, Hint, Snapshot, Write};
@@ -55,6 +55,16 @@ impl Typing for Guesser {
                 },
             })
             .collect()
+    }
+
+    fn named_dtype(&self, result: &Readback) -> Option<DType> {
+        let length = result.span.length;
+        result.writers.iter().rev().find_map(|&kernel| {
+            // A dynamic extent fits every type.
+            let hint = Some(&self.hints[kernel]).filter(|hint| !hint.is_dynamic())?;
+            let mut types = hint.candidates(hint.dtype()?, length as usize);
+            Some(types.find(|ty| ty.byte_len() == length)?.dtype())
+        })
     }
 
     fn result_type(&self, result: &Readback, bytes: &[u8]) -> (ShapedType, Basis) {

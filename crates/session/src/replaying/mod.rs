@@ -1,6 +1,7 @@
 //! The questions that are answered by executing the capture.
 
 mod isolate;
+mod run;
 mod shake;
 mod summary;
 mod trace;
@@ -20,6 +21,7 @@ use halscope_rewrite::Remap;
 use self_cell::self_cell;
 
 pub use self::isolate::{DispatchChoice, Reproducer};
+pub use self::run::{Run, RunError, RunOptions, RunResult};
 pub use self::shake::{Shake, ShakeFinding};
 pub use self::summary::{Place, RunFailure, TensorSummary};
 pub use self::trace::{

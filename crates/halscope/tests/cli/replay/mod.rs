@@ -2,6 +2,7 @@
 
 mod as_iree;
 mod compare;
+mod expect;
 mod isolate;
 mod library;
 mod machine;

@@ -1,0 +1,394 @@
+//! Which result each expected array is for, and what that makes the result's type.
+//!
+//! This is hard because a result is only bytes. Sixteen `f32` values may be the reference for 64
+//! bytes of `f32` or for 32 bytes of `f16`, and 64 bytes may just as well be integers. So sizes
+//! decide first, kernels' names break ties, and a tie that is left is an error and not a guess.
+
+use halscope_tensor::{DType, ShapedType};
+
+use super::RunError;
+
+/// The types that a wider reference may stand for, the likelier first among those of one width.
+const NARROWER: [DType; 22] = {
+    use DType::*;
+    [
+        C64, F32, F16, BF16, F8E4M3FN, F8E5M2, F8E4M3FNUZ, F8E5M2FNUZ, F8E8M0FNU, F6E2M3FN,
+        F6E3M2FN, F4E2M1FN, I32, U32, I16, U16, I8, U8, I4, U4, I2, U2,
+    ]
+};
+
+/// What an array file says of one array.
+pub(super) struct Reference {
+    pub(super) name: String,
+    pub(super) ty: ShapedType,
+    /// Whether `ty` has only the right size of element.
+    pub(super) is_untyped: bool,
+}
+
+/// What is known of the results before they are there.
+pub(super) struct Results<'a> {
+    /// The bytes of each.
+    pub(super) lengths: Vec<u64>,
+    /// The element type that a kernel's name gives a result.
+    pub(super) named_dtype: &'a dyn Fn(usize) -> Option<DType>,
+}
+
+/// A result that the options say something about.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Pair {
+    pub(super) result: usize,
+    /// The index of its reference.
+    pub(super) reference: Option<usize>,
+    /// The types that it may have, of which there is at least one.
+    pub(super) types: Vec<ShapedType>,
+}
+
+/// The options that say something about results.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub(super) result: Option<usize>,
+    pub(super) given: Option<&'a ShapedType>,
+    pub(super) references: &'a [Reference],
+}
+
+/// The pairs, in the order of their results.
+pub(super) fn pair(results: &Results<'_>, request: Request<'_>) -> Result<Vec<Pair>, RunError> {
+    if request.result.is_none() && request.given.is_none() && request.references.is_empty() {
+        return Ok(Vec::new());
+    }
+    let count = results.lengths.len();
+    let last = count.checked_sub(1).ok_or(RunError::NoResults)?;
+    let chosen = request.result.unwrap_or(last);
+    if chosen > last {
+        return Err(RunError::NoSuchResult {
+            index: chosen,
+            count,
+        });
+    }
+    let pairing = Pairing {
+        results,
+        request,
+        chosen,
+    };
+    Ok(match (request.references.len(), request.result) {
+        (0, _) => Vec::from_iter(
+            request
+                .given
+                .map(|given| pairing.typed(given))
+                .transpose()?,
+        ),
+        (1, None) => vec![pairing.result_for_only_reference()?],
+        (_, Some(_)) => vec![pairing.reference_for_chosen()?],
+        (_, None) => pairing.results_for_all_references()?,
+    })
+}
+
+struct Pairing<'a> {
+    results: &'a Results<'a>,
+    request: Request<'a>,
+    /// The result that the request names, or else the last.
+    chosen: usize,
+}
+
+impl Pairing<'_> {
+    /// The chosen result with the given type, and no reference.
+    fn typed(&self, given: &ShapedType) -> Result<Pair, RunError> {
+        let length = self.results.lengths[self.chosen];
+        let flat = || {
+            ShapedType::new(
+                [given.dtype().count_in(length as usize) as u64],
+                given.dtype(),
+            )
+        };
+        let ty = if given.shape().is_empty() {
+            flat()
+        } else {
+            None
+        };
+        let ty = ty.unwrap_or_else(|| given.clone());
+        let stored = ty.stored_in(length).ok_or_else(|| self.wrong_size(ty))?;
+        Ok(Pair {
+            result: self.chosen,
+            reference: None,
+            types: vec![stored],
+        })
+    }
+
+    fn result_for_only_reference(&self) -> Result<Pair, RunError> {
+        // The program's own result is the last, so no doubtful name takes the reference from it.
+        if let Some(last) = self.fit(self.chosen, 0).filter(|pair| self.is_usual(pair)) {
+            return Ok(last);
+        }
+        let mut best = self.best_results_for(0, |_| true);
+        match best.pop() {
+            None => Err(self.misfit(0)),
+            Some(pair) if best.is_empty() || pair.result == self.chosen => Ok(pair),
+            Some(pair) => Err(self.ambiguous(0, best.iter().chain([&pair]))),
+        }
+    }
+
+    fn reference_for_chosen(&self) -> Result<Pair, RunError> {
+        let count = self.request.references.len();
+        let in_order = (self.chosen + count).checked_sub(self.results.lengths.len());
+        if let Some(pair) = in_order.and_then(|reference| self.fit(self.chosen, reference)) {
+            return Ok(pair);
+        }
+        let fits = (0..count).filter_map(|reference| self.fit(self.chosen, reference));
+        match <[Pair; 1]>::try_from(self.best(fits)) {
+            Ok([only]) => Ok(only),
+            Err(_) if count == 1 => Err(self.misfit(0)),
+            Err(fits) => Err(RunError::NoOneArray {
+                index: self.chosen,
+                fitting: fits.len(),
+                count,
+            }),
+        }
+    }
+
+    /// In order, with the last results. Failing that, each with the first result that is still
+    /// free among those that it fits best, since a `.safetensors` file sorts its arrays by type.
+    fn results_for_all_references(&self) -> Result<Vec<Pair>, RunError> {
+        let (arrays, results) = (self.request.references.len(), self.results.lengths.len());
+        let first =
+            (results.checked_sub(arrays)).ok_or(RunError::TooManyArrays { arrays, results })?;
+        let in_order: Option<Vec<Pair>> = (0..arrays).map(|at| self.fit(first + at, at)).collect();
+        if let Some(pairs) = in_order.filter(|pairs| pairs.iter().all(|pair| self.is_usual(pair))) {
+            return Ok(pairs);
+        }
+        let (mut pairs, mut is_free) = (Vec::new(), vec![true; results]);
+        for reference in 0..arrays {
+            let mut best = self.best_results_for(reference, |result| is_free[result]);
+            // The earlier results of a loop are not the program's own.
+            if best.iter().any(|pair| pair.result >= first) {
+                best.retain(|pair| pair.result >= first);
+            }
+            let pair = best
+                .into_iter()
+                .next()
+                .ok_or_else(|| self.unpaired(reference))?;
+            is_free[pair.result] = false;
+            pairs.push(pair);
+        }
+        pairs.sort_by_key(|pair| pair.result);
+        Ok(pairs)
+    }
+
+    fn best_results_for(&self, reference: usize, is_free: impl Fn(usize) -> bool) -> Vec<Pair> {
+        let free = (0..self.results.lengths.len()).filter(|&result| is_free(result));
+        self.best(free.filter_map(|result| self.fit(result, reference)))
+    }
+
+    /// The best of these pairs: first that no name contradicts them, and then that they are usual.
+    fn best(&self, pairs: impl Iterator<Item = Pair>) -> Vec<Pair> {
+        let doubts = |pair: &Pair| {
+            let named = (self.results.named_dtype)(pair.result);
+            let is_float = pair.types[0].dtype().is_float();
+            (
+                named.is_some_and(|named| named.is_float() != is_float),
+                !self.is_usual(pair),
+            )
+        };
+        let ranked = Vec::from_iter(pairs.map(|pair| (doubts(&pair), pair)));
+        let least = ranked.iter().map(|&(doubts, _)| doubts).min();
+        let best = ranked
+            .into_iter()
+            .filter(|&(doubts, _)| Some(doubts) == least);
+        best.map(|(_, pair)| pair).collect()
+    }
+
+    /// Whether the result has the given type or its reference's, or 32 bits for the reference's
+    /// 64, in which NumPy computes unless it is told otherwise.
+    fn is_usual(&self, pair: &Pair) -> bool {
+        let dtype = pair.types[0].dtype();
+        let is_given = self.request.given.is_some() && self.is_given_for(pair.result);
+        let reference = pair
+            .reference
+            .map(|at| self.request.references[at].ty.dtype());
+        let is_own = reference.is_some_and(|own| own == dtype || own == DType::I1);
+        is_given || is_own || dtype.part().bits() == 32
+    }
+
+    /// With several arrays, the given type is for the chosen result alone.
+    fn is_given_for(&self, result: usize) -> bool {
+        result == self.chosen || self.request.references.len() == 1
+    }
+
+    /// The pair of these two, if their sizes and the result's named type allow it.
+    fn fit(&self, result: usize, reference: usize) -> Option<Pair> {
+        let given = self.request.given.filter(|_| self.is_given_for(result));
+        let types = types(
+            &self.request.references[reference],
+            given,
+            self.results.lengths[result],
+        );
+        let bits = types.first()?.dtype().bits();
+        let pair = Pair {
+            result,
+            reference: Some(reference),
+            types,
+        };
+        // An array of twice the size is more likely the wrong file than the name is wrong.
+        let is_named_otherwise =
+            || (self.results.named_dtype)(result).is_some_and(|named| named.bits() != bits);
+        (self.is_usual(&pair) || !is_named_otherwise()).then_some(pair)
+    }
+
+    /// Why the chosen result does not fit a reference.
+    fn misfit(&self, reference: usize) -> RunError {
+        let array = &self.request.references[reference].ty;
+        let given = self.request.given.map(|given| in_shape_of(given, array));
+        let ty = given.unwrap_or_else(|| array.clone());
+        match ty.stored_in(self.results.lengths[self.chosen]) {
+            Some(ty) => RunError::WrongShape {
+                index: self.chosen,
+                ty,
+                array: array.clone(),
+            },
+            None => self.wrong_size(ty),
+        }
+    }
+
+    fn wrong_size(&self, ty: ShapedType) -> RunError {
+        let lengths = &self.results.lengths;
+        RunError::WrongSize {
+            index: self.chosen,
+            length: lengths[self.chosen],
+            of_that_size: lengths.iter().position(|&length| length == ty.byte_len()),
+            ty,
+        }
+    }
+
+    fn ambiguous<'p>(&self, reference: usize, pairs: impl Iterator<Item = &'p Pair>) -> RunError {
+        RunError::SeveralResultsFit {
+            array: self.request.references[reference].ty.clone(),
+            results: pairs.map(|pair| pair.result).collect(),
+        }
+    }
+
+    fn unpaired(&self, reference: usize) -> RunError {
+        let Reference { name, ty, .. } = &self.request.references[reference];
+        RunError::NoResultFits {
+            name: name.clone(),
+            array: ty.clone(),
+        }
+    }
+}
+
+/// A given type, with the array's shape if it is only an element type.
+fn in_shape_of(given: &ShapedType, array: &ShapedType) -> ShapedType {
+    let shaped = ShapedType::new(array.shape(), given.dtype());
+    (shaped.filter(|_| given.shape().is_empty())).unwrap_or_else(|| given.clone())
+}
+
+/// The types that a result of `length` bytes may have if it is to be compared with `reference`.
+fn types(reference: &Reference, given: Option<&ShapedType>, length: u64) -> Vec<ShapedType> {
+    let (array, wide) = (&reference.ty, reference.ty.dtype());
+    if let Some(given) = given {
+        let is_comparable = |ty: &ShapedType| {
+            ty.count() == array.count()
+                && (!reference.is_untyped || ty.dtype().size() == wide.size())
+        };
+        return Vec::from_iter(
+            in_shape_of(given, array)
+                .stored_in(length)
+                .filter(is_comparable),
+        );
+    }
+    if let Some(own) = array.stored_in(length) {
+        return vec![own];
+    }
+    if reference.is_untyped || wide == DType::I1 {
+        return Vec::new();
+    }
+    let kind = |dtype: DType| (dtype.is_float(), dtype.is_complex());
+    let mut types: Vec<ShapedType> = (NARROWER.into_iter())
+        .filter(|&dtype| dtype.bits() < wide.bits() && kind(dtype) == kind(wide))
+        .filter_map(|dtype| ShapedType::new(array.shape(), dtype)?.stored_in(length))
+        .collect();
+    // A few elements take the same bytes in several packed types.
+    let widest = types.first().map(|ty| ty.dtype().bits());
+    types.retain(|ty| Some(ty.dtype().bits()) == widest);
+    types
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Pairs results of these types, which their kernels name, with arrays of those. Gives each
+    /// pair as `result=array type`.
+    fn paired(
+        results: &[&str],
+        arrays: &[&str],
+        result: Option<usize>,
+    ) -> Result<String, RunError> {
+        let types = Vec::from_iter(results.iter().map(|ty| ty.parse::<ShapedType>().unwrap()));
+        let results = Results {
+            lengths: types.iter().map(ShapedType::byte_len).collect(),
+            named_dtype: &|index| Some(types[index].dtype()),
+        };
+        let references = &Vec::from_iter(arrays.iter().map(|ty| Reference {
+            name: (*ty).into(),
+            ty: ty.parse().unwrap(),
+            is_untyped: false,
+        }));
+        let pairs = pair(
+            &results,
+            Request {
+                result,
+                given: None,
+                references,
+            },
+        )?;
+        let text = |p: &Pair| format!("{}={} {}", p.result, p.reference.unwrap(), p.types[0]);
+        Ok(Vec::from_iter(pairs.iter().map(text)).join(", "))
+    }
+
+    #[test]
+    fn one_array_goes_to_the_last_result_or_to_the_one_that_fits() {
+        let results = [
+            "16xi32",
+            "16xf16",
+            "6xi64",
+            "24xpacked-i1",
+            "5xcomplex<f32>",
+        ];
+        for (array, expected) in [
+            ("16xi64", "0=0 16xi32"),
+            ("16xf32", "1=0 16xf16"),
+            ("16xf64", "1=0 16xf16"),
+            ("6xi64", "2=0 6xi64"),
+            ("24xi1", "3=0 24xpacked-i1"),
+            ("5xcomplex<f64>", "4=0 5xcomplex<f32>"),
+        ] {
+            assert_eq!(paired(&results, &[array], None).unwrap(), expected);
+        }
+        assert_eq!(
+            paired(&["8xf32"; 2], &["8xf32"], None).unwrap(),
+            "1=0 8xf32"
+        );
+        assert_eq!(
+            paired(&["8xf32", "8xf16"], &["8xf32"], None).unwrap(),
+            "0=0 8xf32"
+        );
+        let too_long = paired(&["8xf32"], &["16xf32"], None);
+        assert!(matches!(too_long, Err(RunError::WrongSize { .. })));
+        let tie = paired(&["8xf32", "8xf32", "3xf32"], &["8xf32"], None);
+        assert!(matches!(tie, Err(RunError::SeveralResultsFit { .. })));
+    }
+
+    #[test]
+    fn several_arrays_go_to_the_last_results() {
+        let (results, arrays) = (["i1", "8xf32", "8xf32"], ["8xf32", "8xf64"]);
+        assert_eq!(
+            paired(&results, &arrays, None).unwrap(),
+            "1=0 8xf32, 2=1 8xf32"
+        );
+        assert_eq!(paired(&results, &arrays, Some(1)).unwrap(), "1=0 8xf32");
+        assert!(paired(&results, &arrays, Some(0)).is_err());
+        assert!(paired(&results[2..], &arrays, None).is_err());
+        assert!(paired(&results, &["8xf32", "7xf32"], None).is_err());
+        let sorted_by_type = paired(&["8xf16", "3xi64"], &["3xi64", "8xf32"], None);
+        assert_eq!(sorted_by_type.unwrap(), "0=1 8xf16, 1=0 3xi64");
+    }
+}
