@@ -14,13 +14,16 @@ if ! git cat-file -e "$first_release^{commit}" 2>/dev/null; then
 fi
 if [ ! -x "$checker/bin/cargo-semver-checks" ]; then
   # Unoptimised, it builds several times sooner, and two small crates do not need it fast.
-  CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$checker" \
+  # Its manifest optimises its dependencies even with --debug.
+  cargo install --quiet --locked --debug --root "$checker" \
+    --config 'profile.dev.debug=false' \
+    --config 'profile.dev.package."*".opt-level=0' \
+    --config 'profile.dev.package."*".debug=false' \
     "cargo-semver-checks@$version"
 fi
 
-baseline=target/first-release
-rm -rf "$baseline"
-mkdir -p "$baseline"
+baseline=$(mktemp -d)
+trap 'rm -rf "$baseline"' EXIT
 git archive "$first_release" Cargo.toml Cargo.lock crates | tar -x -C "$baseline"
 # Without a release type, raising the version would excuse any break.
 "$checker/bin/cargo-semver-checks" semver-checks --baseline-root "$baseline" --release-type minor \
