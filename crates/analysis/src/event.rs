@@ -200,8 +200,17 @@ pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
         .map(|bytes| (bytes.iter().rev()).fold(0, |word, &byte| word << 8 | u32::from(byte)))
 }
 
+/// A fill pattern as the little-endian number that it is.
+pub fn hex(pattern: &[u8]) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
+        f.write_str("0x")?;
+        (pattern.iter().rev()).try_for_each(|byte| write!(f, "{byte:02x}"))
+    })
+}
+
 /// The kinds of [`Action`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "each is described in `Action`")]
 pub enum StepKind {
     Allocate,

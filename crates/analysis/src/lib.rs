@@ -26,7 +26,7 @@ mod span_set;
 mod traffic;
 
 pub use align::{Alignment, Match, align};
-pub use event::{Action, Event, Launch, Span, Step, StepKind, Submission};
+pub use event::{Action, Event, Launch, Span, Step, StepKind, Submission, hex};
 pub use executable::{Executable, Kernel};
 pub use extent::Extent;
 pub use file_bytes::FileBytes;

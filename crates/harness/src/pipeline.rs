@@ -94,10 +94,15 @@ fn differ<'a>(a: &Capture<'a>, b: &Capture<'a>) -> bool {
     }
 
     let [a, b] = [a, b].map(|capture| Side::read(capture, &mut EmbeddedOnly).unwrap());
-    let diff = Diff::new([&a, &b]);
-    drop((diff.distinct(), diff.data(), diff.peak_memory()));
+    let diff = Diff::new([a, b]);
+    drop((
+        diff.distinct(),
+        diff.data(),
+        diff.compare_data(),
+        diff.peak_memory(),
+    ));
     for change in &diff.steps {
-        drop((diff.briefs(change), diff.fields(change)));
+        drop((diff.outlines(change), diff.fields(change)));
     }
     !diff.is_empty()
 }

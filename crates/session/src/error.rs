@@ -45,6 +45,11 @@ pub enum Error {
         name: String,
         error: Box<crate::ReplayError>,
     },
+    #[error("{name}: {error}")]
+    TooLongToCompare {
+        name: String,
+        error: halscope_analysis::diff::TooLong,
+    },
 
     #[error("{name}: {error}")]
     Rewrite {

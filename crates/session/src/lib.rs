@@ -9,6 +9,7 @@
 mod check;
 pub mod cleanup;
 mod damage;
+pub mod diff;
 mod error;
 pub mod extract;
 mod files;
@@ -29,8 +30,8 @@ pub use damage::Damage;
 pub use error::{Error, Result};
 pub use files::{Input, OtherFile, OutputFile, OutputFolder, Scratch, Streaming, file_name};
 pub use finding::{Finding, OtherSide};
-pub use halscope_analysis::Span;
 pub use halscope_replay::Error as ReplayError;
+pub use halscope_analysis::{Span, hex};
 pub use info::Info;
 pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};
@@ -42,7 +43,7 @@ pub use replaying::{
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};
 pub use step::{
-    Action, Dispatch, FilePosition, SourceLine, Step, Transfer, hex, memory_type_names,
+    Action, Dispatch, FilePosition, SourceLine, Step, Transfer, memory_type_names,
 };
 pub use steps::{Steps, StepsOptions, StepsSummary};
 pub use text::{Size, as_text};

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use halscope_analysis::hal::MemoryType;
+use halscope_analysis::hex;
 use halscope_analysis::{self as analysis, Kernel, Launch, Objects, Span, StepKind};
 use serde::{Serialize, Serializer};
 
@@ -228,31 +230,7 @@ fn kind_name<S: Serializer>(kind: &StepKind, serializer: S) -> Result<S::Ok, S::
     serializer.serialize_str(kind.name())
 }
 
-/// IREE's memory type bits, less those that another implies.
-const MEMORY_TYPES: [(u32, &str); 6] = [
-    (1 << 5, "device-local"),
-    (1 << 4, "device-visible"),
-    (1 << 6, "host-local"),
-    (1 << 1, "host-visible"),
-    (1 << 2, "host-coherent"),
-    (1 << 3, "host-cached"),
-];
-
 /// The names of the kinds of memory that `bits` ask for.
 pub fn memory_type_names(bits: u32) -> impl Iterator<Item = &'static str> {
-    let implied = (bits & 1 << 5) >> 1 | (bits & 1 << 6) >> 5;
-    (MEMORY_TYPES.into_iter())
-        .filter(move |(bit, _)| bits & !implied & bit != 0)
-        .map(|(_, name)| name)
-}
-
-/// A fill pattern as the little-endian number that it is.
-pub fn hex(pattern: &[u8]) -> impl fmt::Display {
-    fmt::from_fn(move |f| {
-        f.write_str("0x")?;
-        pattern
-            .iter()
-            .rev()
-            .try_for_each(|byte| write!(f, "{byte:02x}"))
-    })
+    MemoryType::from_bits_retain(bits).names()
 }

@@ -1,31 +1,39 @@
 //! How two paired steps differ.
 
-use halscope_hash::Digest;
+use std::sync::Arc;
 
-use super::side::{Arguments, Detail, FilePlace, Part};
-use super::{Diff, Side};
+use halscope_hash::Digest;
+use serde::{Serialize, Serializer};
+
+use super::side::{Arguments, Detail, FilePlace, PairedBy};
+use super::{Diff, Side, as_a_and_b};
+use crate::hal::MemoryType;
 use crate::{Span, StepKind};
 
 /// The compiler aligns what it places in a buffer to at least this.
-const LEAST_ALIGNMENT: u32 = 16;
+const MIN_ALIGNMENT: u32 = 16;
 
 /// One thing that differs between two paired steps.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Field<'s> {
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Field {
     /// Its name in text and JSON.
+    #[serde(rename = "field")]
     pub name: &'static str,
     /// Which binding or constant it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub index: Option<usize>,
     /// What it is on each side.
-    pub values: [Value<'s>; 2],
+    #[serde(flatten, serialize_with = "as_a_and_b")]
+    pub values: [Value; 2],
     /// Whether laying memory out anew would explain it.
+    #[serde(skip)]
     pub layout: bool,
 }
 
 /// What a [`Field`] is on one side.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each is plain from its name")]
-pub enum Value<'s> {
+pub enum Value {
     Absent,
     Flag(bool),
     Number(u64),
@@ -33,37 +41,49 @@ pub enum Value<'s> {
     Size(u64),
     Extent([u32; 3]),
     Span(Span),
-    Name(&'s str),
-    MemoryType(u32),
-    Pattern(&'s [u8]),
+    Name(Arc<str>),
+    MemoryType(MemoryType),
+    /// A fill pattern, least significant byte first.
+    Pattern(Vec<u8>),
     Fingerprint(Digest),
     /// What the recorder computed of a whole file.
     FileDigest(u64),
 }
 
-/// Collects the fields whose values differ.
-struct Fields<'s>(Vec<Field<'s>>);
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Absent => serializer.serialize_none(),
+            Self::Flag(flag) => flag.serialize(serializer),
+            Self::Number(n) | Self::Step(n) | Self::Size(n) => n.serialize(serializer),
+            Self::Extent(extent) => extent.serialize(serializer),
+            Self::Span(span) => span.serialize(serializer),
+            Self::Name(name) => name.serialize(serializer),
+            Self::MemoryType(memory) => serializer.collect_seq(memory.names()),
+            Self::Pattern(pattern) => serializer.collect_str(&crate::hex(pattern)),
+            Self::Fingerprint(fingerprint) => serializer.collect_str(fingerprint),
+            Self::FileDigest(digest) => serializer.collect_str(&format_args!("{digest:016x}")),
+        }
+    }
+}
 
-impl<'s> Fields<'s> {
-    fn compare(&mut self, name: &'static str, values: [Value<'s>; 2]) {
+/// Collects the fields whose values differ.
+struct Fields(Vec<Field>);
+
+impl Fields {
+    fn compare(&mut self, name: &'static str, values: [Value; 2]) {
         if values[0] != values[1] {
             self.add(name, None, values, false);
         }
     }
 
-    fn compare_layout(&mut self, name: &'static str, values: [Value<'s>; 2]) {
+    fn compare_layout(&mut self, name: &'static str, values: [Value; 2]) {
         if values[0] != values[1] {
             self.add(name, None, values, true);
         }
     }
 
-    fn add(
-        &mut self,
-        name: &'static str,
-        index: Option<usize>,
-        values: [Value<'s>; 2],
-        layout: bool,
-    ) {
+    fn add(&mut self, name: &'static str, index: Option<usize>, values: [Value; 2], layout: bool) {
         self.0.push(Field {
             name,
             index,
@@ -81,8 +101,8 @@ impl<'s> Fields<'s> {
     }
 }
 
-impl<'s> Diff<'s, '_> {
-    pub(super) fn compare(&self, steps: [usize; 2]) -> Vec<Field<'s>> {
+impl Diff<'_> {
+    pub(super) fn compare(&self, steps: [usize; 2]) -> Vec<Field> {
         let mut fields = Fields(Vec::new());
         let [a, b] = [0, 1].map(|side| &self.sides[side].rows[steps[side]]);
         let same_operation = self.pairing.same_operation(a.operation, b.operation);
@@ -93,7 +113,7 @@ impl<'s> Diff<'s, '_> {
         if progress[0] != progress[1] {
             fields.add("position", None, steps.map(|s| Value::Step(s as u64)), true);
         }
-        if a.part == Part::Lifetime {
+        if a.paired_by == PairedBy::Buffer {
             return fields.0;
         }
         self.compare_ranges(steps, same_operation, &mut fields);
@@ -104,19 +124,24 @@ impl<'s> Diff<'s, '_> {
         fields.0
     }
 
-    fn compare_operations(&self, steps: [usize; 2], fields: &mut Fields<'s>) {
+    fn compare_operations(&self, steps: [usize; 2], fields: &mut Fields) {
         let operations = [0, 1].map(|side| self.sides[side].operation(steps[side]));
         let number = |n: Option<usize>| n.map_or(Value::Absent, |n| Value::Number(n as u64));
         fields.compare("device", operations.map(|o| number(o.device)));
         match operations.map(|operation| operation.detail) {
             [Detail::MemoryType(a), Detail::MemoryType(b)] => {
                 fields.compare_layout("size", operations.map(|o| Value::Size(o.ranges[0].1)));
-                fields.compare_layout("memory_type", [a, b].map(Value::MemoryType));
+                fields.compare_layout(
+                    "memory_type",
+                    [a, b]
+                        .map(MemoryType::from_bits_retain)
+                        .map(Value::MemoryType),
+                );
             }
             [Detail::Pattern(a), Detail::Pattern(b)] => {
-                fields.compare("pattern", [a, b].map(Value::Pattern));
+                fields.compare("pattern", [a, b].map(<[u8]>::to_vec).map(Value::Pattern));
             }
-            [Detail::Written(a), Detail::Written(b)] => fields.compare_files([a, b]),
+            [Detail::FileWrite(a), Detail::FileWrite(b)] => fields.compare_files([a, b]),
             [Detail::Launch(a), Detail::Launch(b)] => self.compare_launches(steps, [a, b], fields),
             [
                 Detail::Data {
@@ -142,7 +167,7 @@ impl<'s> Diff<'s, '_> {
         &self,
         steps: [usize; 2],
         launches: [Arguments<'_>; 2],
-        fields: &mut Fields<'s>,
+        fields: &mut Fields,
     ) {
         let places = [0, 1].map(|side| self.sides[side].kernels.places[&launches[side].kernel]);
         let kernels = [0, 1].map(|side| &self.sides[side].kernels.list[places[side]]);
@@ -150,7 +175,12 @@ impl<'s> Diff<'s, '_> {
         if self.kernel_pairs[0][places[0]] != self.kernel_pairs[1][places[1]]
             && kernels[0].code != kernels[1].code
         {
-            fields.add("kernel", None, kernels.map(|k| Value::Name(&k.name)), true);
+            fields.add(
+                "kernel",
+                None,
+                kernels.map(|k| Value::Name(k.name.clone())),
+                true,
+            );
         }
         let counts = launches.map(|l| l.workgroups.map_or(Value::Absent, Value::Extent));
         fields.compare("workgroups", counts);
@@ -171,7 +201,7 @@ impl<'s> Diff<'s, '_> {
             let pair = words.each_mut().map(Iterator::next);
             let could_be_offset = |side: usize| {
                 pair[side].is_none_or(|word| {
-                    word.is_multiple_of(LEAST_ALIGNMENT) && u64::from(word) < reach[side]
+                    word.is_multiple_of(MIN_ALIGNMENT) && u64::from(word) < reach[side]
                 })
             };
             match pair {
@@ -186,7 +216,7 @@ impl<'s> Diff<'s, '_> {
         }
     }
 
-    fn compare_ranges(&self, steps: [usize; 2], same_operation: bool, fields: &mut Fields<'s>) {
+    fn compare_ranges(&self, steps: [usize; 2], same_operation: bool, fields: &mut Fields) {
         let [a, b] = [0, 1].map(|side| self.sides[side].buffers(steps[side]));
         let same_buffer = |index: usize| {
             (a.get(index).zip(b.get(index))).is_some_and(|(&a, &b)| self.pairing.same_buffer(a, b))
@@ -222,9 +252,9 @@ impl<'s> Diff<'s, '_> {
     /// A barrier stands between two steps, so it can be compared only if both are paired.
     fn follow_the_same_work(&self, steps: [usize; 2]) -> bool {
         let before = |side: &Side<'_>, step: usize| {
-            (side.rows[..step].iter()).rposition(|row| row.part == Part::Work)
+            (side.rows[..step].iter()).rposition(|row| row.paired_by == PairedBy::Order)
         };
-        let [a, b] = [0, 1].map(|side| before(self.sides[side], steps[side]));
+        let [a, b] = [0, 1].map(|side| before(&self.sides[side], steps[side]));
         a.and_then(|a| self.pairing.steps.of(0, a)) == b && b.is_some()
     }
 }

@@ -1,6 +1,7 @@
 //! Which kernel of one capture is which of the other.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use halscope_hash::{Digest, Fingerprinter, fingerprint};
@@ -14,7 +15,7 @@ use crate::{Kernel, Objects, align, unnumbered};
 #[derive(Clone, Debug)]
 pub struct KernelUse {
     /// Its name.
-    pub name: String,
+    pub name: Arc<str>,
     /// The first of [`Objects::kernels`] that it stands for.
     pub index: usize,
     /// How often it is dispatched.
@@ -55,14 +56,14 @@ pub(super) fn dispatched(
         if count == 0 {
             continue;
         }
-        let whole = *executables.entry(kernel.executable).or_insert_with(|| {
+        let executable_digest = *executables.entry(kernel.executable).or_insert_with(|| {
             let executable = objects.executable(kernel.executable)?;
             targets.insert(executable.format().into_owned());
             let bytes = data.embedded(executable.prepare.data);
             let constants = executable.prepare.constants.as_flattened();
             Some(fingerprint(&[bytes.as_bytes(), constants].concat()))
         });
-        let kernel_use = describe(kernel, objects, whole);
+        let kernel_use = describe(kernel, objects, executable_digest);
         let identity = (kernel_use.name.clone(), kernel_use.code);
         let place = *known.entry(identity).or_insert_with(|| {
             found.list.push(kernel_use);
@@ -76,7 +77,11 @@ pub(super) fn dispatched(
     found
 }
 
-fn describe<'a>(kernel: &Kernel<'a>, objects: &Objects<'a>, whole: Option<Digest>) -> KernelUse {
+fn describe<'a>(
+    kernel: &Kernel<'a>,
+    objects: &Objects<'a>,
+    executable_digest: Option<Digest>,
+) -> KernelUse {
     let compiled = kernel.compiled(objects);
     let name = kernel.is_named.then_some(&*kernel.name);
     let code = compiled.and_then(|compiled| compiled.code.as_deref());
@@ -91,11 +96,11 @@ fn describe<'a>(kernel: &Kernel<'a>, objects: &Objects<'a>, whole: Option<Digest
         }
         digest.update(&code[from..]);
     } else {
-        whole.inspect(|whole| digest.update(whole.as_bytes()));
+        executable_digest.inspect(|executable| digest.update(executable.as_bytes()));
         digest.update(&kernel.ordinal.to_le_bytes());
     }
     KernelUse {
-        name: kernel.name.to_string(),
+        name: (*kernel.name).into(),
         index: kernel.index,
         dispatches: 0,
         code_size: code.map(|code| code.len() as u64),
@@ -145,8 +150,8 @@ pub(super) fn pair(sides: [&Side<'_>; 2]) -> Vec<[Option<usize>; 2]> {
     matcher.pair_by(Groups::Any, |s, k| Some((stem(s, k), code(s, k))));
     matcher.pair_by(Groups::EqualInSize, |s, k| Some(stem(s, k)));
     matcher.pair_by(Groups::Any, |s, k| Some((stem(s, k), size(s, k)?)));
-    if matcher.left.iter().all(|left| !left.is_empty()) {
-        let in_place_of = dispatched_in_place_of(sides, &matcher.left);
+    if matcher.unpaired.iter().all(|left| !left.is_empty()) {
+        let in_place_of = dispatched_in_place_of(sides, &matcher.unpaired);
         matcher.pair_by(Groups::Any, |side, place| match side {
             0 => Some(place),
             _ => in_place_of.get(&place).copied(),
@@ -155,7 +160,7 @@ pub(super) fn pair(sides: [&Side<'_>; 2]) -> Vec<[Option<usize>; 2]> {
     matcher.pair_by(Groups::Any, |s, k| Some(stem(s, k)));
     matcher.pair_by(Groups::Any, |s, k| Some(code(s, k)));
 
-    let [removed, added] = matcher.left;
+    let [removed, added] = matcher.unpaired;
     let mut pairs: Vec<_> = matcher.pairs.iter().map(|pair| pair.map(Some)).collect();
     pairs.extend(removed.into_iter().map(|a| [Some(a), None]));
     pairs.sort_unstable();

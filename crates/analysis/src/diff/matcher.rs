@@ -8,7 +8,7 @@ use foldhash::HashMap;
 /// Indices into two lists, as they find partners.
 pub(super) struct Matcher {
     /// Those that have none yet, in order.
-    pub(super) left: [Vec<usize>; 2],
+    pub(super) unpaired: [Vec<usize>; 2],
     pub(super) pairs: Vec<[usize; 2]>,
 }
 
@@ -20,13 +20,13 @@ pub(super) enum Groups {
 }
 
 impl Matcher {
-    pub(super) fn new(left: [Vec<usize>; 2]) -> Self {
+    pub(super) fn new(unpaired: [Vec<usize>; 2]) -> Self {
         let pairs = Vec::new();
-        Self { left, pairs }
+        Self { unpaired, pairs }
     }
 
-    /// Pairs, in order, those that are left and have the same key. That is given a side and an
-    /// index, and may pass over it.
+    /// Pairs, in order, the unpaired items that have the same key. `key` is given a side and an
+    /// index. An item for which it returns `None` stays unpaired.
     pub(super) fn pair_by<K: Hash + Eq>(
         &mut self,
         which: Groups,
@@ -34,7 +34,7 @@ impl Matcher {
     ) {
         let mut groups = HashMap::<K, [VecDeque<usize>; 2]>::default();
         for side in [0, 1] {
-            self.left[side].retain(|&index| {
+            self.unpaired[side].retain(|&index| {
                 let group = key(side, index).map(|key| groups.entry(key).or_default());
                 group.map(|group| group[side].push_back(index)).is_none()
             });
@@ -44,9 +44,11 @@ impl Matcher {
                 let both = ..a.len().min(b.len());
                 (self.pairs).extend(a.drain(both).zip(b.drain(both)).map(<[usize; 2]>::from));
             }
-            self.left[0].extend(a);
-            self.left[1].extend(b);
+            self.unpaired[0].extend(a);
+            self.unpaired[1].extend(b);
         }
-        self.left.iter_mut().for_each(|left| left.sort_unstable());
+        self.unpaired
+            .iter_mut()
+            .for_each(|left| left.sort_unstable());
     }
 }

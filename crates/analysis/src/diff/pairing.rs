@@ -10,11 +10,11 @@ use foldhash::HashMap;
 
 use super::Side;
 use super::matcher::{Groups, Matcher};
-use super::side::{Detail, NO_BUFFER, Operation, Part};
+use super::side::{Detail, NO_BUFFER, Operation, PairedBy};
 use crate::align;
 
 /// Stands for the partner of what has none.
-const ALONE: u32 = u32::MAX;
+const NO_PARTNER: u32 = u32::MAX;
 
 /// A correspondence between two lists, one to one.
 #[derive(Debug)]
@@ -22,17 +22,17 @@ pub(super) struct Partners([Vec<u32>; 2]);
 
 impl Partners {
     fn new(lengths: [usize; 2]) -> Self {
-        Self(lengths.map(|length| vec![ALONE; length]))
+        Self(lengths.map(|length| vec![NO_PARTNER; length]))
     }
 
     pub(super) fn of(&self, side: usize, index: usize) -> Option<usize> {
         let partner = *self.0[side].get(index)?;
-        (partner != ALONE).then_some(partner as usize)
+        (partner != NO_PARTNER).then_some(partner as usize)
     }
 
     /// Joins the two, unless one of them is taken.
     fn join(&mut self, a: usize, b: usize) {
-        if self.0[0][a] == ALONE && self.0[1][b] == ALONE {
+        if self.0[0][a] == NO_PARTNER && self.0[1][b] == NO_PARTNER {
             (self.0[0][a], self.0[1][b]) = (b as u32, a as u32);
         }
     }
@@ -74,24 +74,29 @@ impl Pairing {
             }
             common
         });
-        let alike = classes(sides, |side, operation| match kernel(side, operation) {
+        let same_kernel = classes(sides, |side, operation| match kernel(side, operation) {
             Some(place) => (operation.kind, kernels[side][place] as u64),
             None => (operation.kind, operation.ranges.first().map_or(0, |r| r.1)),
         });
-        let akin = classes(sides, |side, operation| {
+        let same_stem = classes(sides, |side, operation| {
             let kernel = kernel(side, operation).map(|place| &sides[side].kernels.list[place]);
             (operation.kind, kernel.map(|kernel| &kernel.stem))
         });
 
         // Exact matches best tell which of several dispatches of a kernel is the new one. But
         // where offsets have shifted they are chance, and may pair one layer with another.
-        let work = sides.map(|side| steps_where(side, Part::Work));
+        let work = sides.map(|side| steps_where(side, PairedBy::Order));
         let mut pairs = Vec::new();
         let lists = [&work[0][..], &work[1][..]];
-        refine(sides, lists, &[&exact, &alike, &akin], &mut pairs);
+        refine(
+            sides,
+            lists,
+            &[&exact, &same_kernel, &same_stem],
+            &mut pairs,
+        );
         if pairs.len() < work[0].len().min(work[1].len()) {
             let mut loose = Vec::new();
-            refine(sides, lists, &[&alike, &akin], &mut loose);
+            refine(sides, lists, &[&same_kernel, &same_stem], &mut loose);
             if loose.len() > pairs.len() {
                 pairs = loose;
             }
@@ -103,7 +108,7 @@ impl Pairing {
             let before = |count: &mut u32, &partner: &u32| {
                 Some(std::mem::replace(
                     count,
-                    *count + u32::from(partner != ALONE),
+                    *count + u32::from(partner != NO_PARTNER),
                 ))
             };
             partners.iter().scan(0, before).collect()
@@ -152,7 +157,7 @@ impl Pairing {
             } => Some((fingerprint.ok_or(file), range(side, step).1)),
             _ => None,
         };
-        let loads = sides.map(|side| steps_where(side, Part::Load));
+        let loads = sides.map(|side| steps_where(side, PairedBy::Data));
         let mut matcher = Matcher::new(loads.map(|l| l.into_iter().map(|s| s as usize).collect()));
         matcher.pair_by(Groups::Any, |s, l| Some((buffer(s, l)?, data(s, l))));
         matcher.pair_by(Groups::Any, |s, l| Some((buffer(s, l)?, range(s, l))));
@@ -200,8 +205,10 @@ impl Pairing {
     }
 }
 
-fn steps_where(side: &Side<'_>, part: Part) -> Vec<u32> {
-    let rows = (0..).zip(&side.rows).filter(|(_, row)| row.part == part);
+fn steps_where(side: &Side<'_>, paired_by: PairedBy) -> Vec<u32> {
+    let rows = (0..)
+        .zip(&side.rows)
+        .filter(|(_, row)| row.paired_by == paired_by);
     rows.map(|(step, _)| step).collect()
 }
 

@@ -5,7 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::side::{Detail, Part};
+use super::side::{Detail, PairedBy};
 use super::{Fingerprints, Side};
 use crate::StepKind;
 
@@ -25,7 +25,7 @@ impl Side<'_> {
         let mut reach: HashMap<u32, u64> = HashMap::default();
         let mut pending = imports.iter().map(|&(step, _)| step).peekable();
         for (step, row) in self.rows.iter().enumerate() {
-            if pending.next_if_eq(&step).is_some() || row.part == Part::Lifetime {
+            if pending.next_if_eq(&step).is_some() || row.paired_by == PairedBy::Buffer {
                 continue;
             }
             let ranges = &self.operation(step).ranges;

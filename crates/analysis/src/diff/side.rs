@@ -1,8 +1,11 @@
 //! One capture, boiled down to what can be compared with another.
 
+use std::sync::Arc;
+
 use halscope_capture::{Capture, FileValidation, ObjectType};
 use halscope_hash::Digest;
 use indexmap::IndexSet;
+use serde::{Serialize, Serializer};
 
 use super::kernels::{Dispatched, dispatched};
 use crate::{
@@ -52,7 +55,7 @@ pub(super) enum Detail<'a> {
         fingerprint: Option<Digest>,
         file: Option<FilePlace>,
     },
-    Written(FilePlace),
+    FileWrite(FilePlace),
     Launch(Arguments<'a>),
 }
 
@@ -62,6 +65,7 @@ pub(super) struct FilePlace {
     pub(super) offset: u64,
     pub(super) file_length: u64,
     pub(super) file_digest: Option<u64>,
+    pub(super) has_path: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,16 +82,16 @@ pub(super) struct Arguments<'a> {
 
 /// How a step finds its partner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Part {
-    /// By its place in the sequence.
-    Work,
+pub(super) enum PairedBy {
+    /// It is work, and goes by its place in the sequence.
+    Order,
     /// It brings weights in, which the compiler has done in any order. It goes with its buffer or
     /// its data.
-    Load,
+    Data,
     /// It allocates or releases a buffer, and goes with that buffer.
-    Lifetime,
+    Buffer,
     /// It needs none: the host reads what it has just read, or reads only in order to copy.
-    Silent,
+    Nothing,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -97,7 +101,7 @@ pub(super) struct Row {
     /// Where its buffers start in [`Side::buffers`].
     buffers: u32,
     dispatch: u32,
-    pub(super) part: Part,
+    pub(super) paired_by: PairedBy,
     /// Whether no barrier parts it from the step before, in the same command buffer.
     pub(super) concurrent: bool,
 }
@@ -119,27 +123,43 @@ pub struct Side<'a> {
 }
 
 /// A step of a [`Side`].
-#[derive(Clone, Copy, Debug)]
-pub struct Brief<'s> {
+#[derive(Clone, Debug, Serialize)]
+pub struct StepOutline {
     /// Its index.
     pub step: u64,
     /// The record that describes it.
     pub record: u64,
     /// What it does.
+    #[serde(skip)]
     pub kind: StepKind,
-    /// For a dispatch, its index among the dispatches and its kernel.
-    pub dispatch: Option<(u64, &'s super::KernelUse)>,
+    /// For a dispatch, its index among the dispatches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispatch: Option<u64>,
+    /// For a dispatch, the name of its kernel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<Arc<str>>,
     /// For any other step, the range that it writes, or else the one that it involves.
+    #[serde(flatten)]
     pub span: Option<Span>,
-    /// For a step that brings data in, what that is, and its fingerprint if it could be read.
-    pub data: Option<(Role, Option<Digest>)>,
+    /// For a step that brings data in, what that is to the program.
+    #[serde(skip)]
+    pub role: Option<Role>,
+    /// The fingerprint of that data, if it could be read.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_hex")]
+    pub fingerprint: Option<Digest>,
+}
+
+fn as_hex<S: Serializer>(digest: &Option<Digest>, serializer: S) -> Result<S::Ok, S::Error> {
+    digest
+        .map(|digest| digest.to_string())
+        .serialize(serializer)
 }
 
 impl<'a> Side<'a> {
     /// Follows a capture to its end.
     pub fn read(capture: &Capture<'a>, data: &mut impl Fingerprints) -> Result<Self, TooLong> {
         let mut reader = Reader::default();
-        let run = interpret(capture, |event, objects| reader.take(event, objects, data))?;
+        let run = interpret(capture, |event, objects| reader.event(event, objects, data))?;
         let mut side = Self {
             kernels: dispatched(&run.objects, &reader.dispatches, data),
             run,
@@ -158,28 +178,45 @@ impl<'a> Side<'a> {
         &self.kernels.targets
     }
 
-    /// The step with this index.
-    pub fn step(&self, step: usize) -> Brief<'_> {
+    /// How many steps load weights that could not be read.
+    pub fn unread_weights(&self) -> u64 {
+        let is_unread = |&step: &usize| {
+            matches!(
+                self.operation(step).detail,
+                Detail::Data {
+                    fingerprint: None,
+                    ..
+                }
+            )
+        };
+        (0..self.rows.len()).filter(is_unread).count() as u64
+    }
+
+    pub(super) fn outline(&self, step: usize) -> StepOutline {
         let (row, operation) = (&self.rows[step], self.operation(step));
-        let (dispatch, data) = match operation.detail {
-            Detail::Launch(launch) => {
-                let kernel = self.kernels.get(launch.kernel);
-                (Some((row.dispatch.into(), kernel)), None)
-            }
+        let (kernel, role, fingerprint) = match operation.detail {
+            Detail::Launch(launch) => (Some(self.kernels.get(launch.kernel)), None, None),
             Detail::Data {
                 role, fingerprint, ..
-            } => (None, Some((role, fingerprint))),
-            _ => (None, None),
+            } => (None, Some(role), fingerprint),
+            _ => (None, None, None),
         };
         let last = operation.ranges.len().wrapping_sub(1);
-        Brief {
+        StepOutline {
             step: step as u64,
             record: row.record,
             kind: operation.kind,
-            dispatch,
-            span: self.span(step, last).filter(|_| dispatch.is_none()),
-            data,
+            dispatch: self.dispatch_index(step),
+            kernel: kernel.map(|kernel| kernel.name.clone()),
+            span: self.span(step, last).filter(|_| kernel.is_none()),
+            role,
+            fingerprint,
         }
+    }
+
+    /// A step's index among the dispatches, if it is one.
+    pub(super) fn dispatch_index(&self, step: usize) -> Option<u64> {
+        (self.operation(step).kind == StepKind::Dispatch).then(|| self.rows[step].dispatch.into())
     }
 
     /// The kernel of each dispatch, as a place in the list of those that are dispatched.
@@ -234,7 +271,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     #[inline]
-    fn take(
+    fn event(
         &mut self,
         event: Event<'_, 'a>,
         objects: &Objects<'a>,
@@ -279,7 +316,7 @@ impl<'a> Reader<'a> {
 
     fn silence_last_step(&mut self) {
         if let Some(row) = self.rows.last_mut() {
-            row.part = Part::Silent;
+            row.paired_by = PairedBy::Nothing;
         }
     }
 
@@ -328,21 +365,21 @@ impl<'a> Reader<'a> {
             .unwrap_or_else(|| self.operations.insert_full(operation.clone()).0);
         self.ranges = operation.ranges;
 
-        let (mut part, mut dispatch) = (Part::Work, 0);
+        let (mut paired_by, mut dispatch) = (PairedBy::Order, 0);
         match step.action {
             // A second release, or an allocation under an id that is taken, is of no lifetime.
             Action::Allocate { buffer, .. } | Action::Release { buffer } => {
                 let buffer = objects.buffer(buffer.buffer);
                 if buffer.is_some_and(|b| b.released.unwrap_or(b.allocated) == step.index) {
-                    part = Part::Lifetime;
+                    paired_by = PairedBy::Buffer;
                 }
             }
-            Action::FileRead { .. } => part = Part::Load,
+            Action::FileRead { .. } => paired_by = PairedBy::Data,
             Action::HostWrite { target, data } => {
                 // IREE imports a module's constants if they happen to be aligned in memory, and
                 // otherwise reads them as a file.
                 if objects.buffer(target.buffer).is_some_and(|b| b.constant) {
-                    part = Part::Load;
+                    paired_by = PairedBy::Data;
                 }
                 // Only an import allocates and writes in one record.
                 if self
@@ -365,7 +402,7 @@ impl<'a> Reader<'a> {
             operation: index as u32,
             buffers: first_buffer,
             dispatch,
-            part,
+            paired_by,
             concurrent: self.concurrent,
         });
         self.concurrent = step.submission.is_some();
@@ -395,7 +432,7 @@ impl<'a> Reader<'a> {
         match step.action {
             Action::Allocate { request, .. } => Detail::MemoryType(request.memory_type),
             Action::Fill { pattern, .. } => Detail::Pattern(pattern),
-            Action::FileWrite { file, offset, .. } => Detail::Written(FilePlace {
+            Action::FileWrite { file, offset, .. } => Detail::FileWrite(FilePlace {
                 file_digest: None,
                 ..place(objects.file(file), offset)
             }),
@@ -433,6 +470,7 @@ fn place(file: Option<&File<'_>>, offset: u64) -> FilePlace {
     let object = file.map(|file| &file.object);
     FilePlace {
         offset,
+        has_path: file.is_some_and(|file| file.path().is_some()),
         file_length: object.map_or(0, |object| object.length),
         file_digest: object
             .filter(|object| object.validation == FileValidation::DIGEST)

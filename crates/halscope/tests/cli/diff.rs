@@ -173,10 +173,46 @@ fn external_weights_are_compared_by_content_in_any_order() {
     let lost = loader(&folder.join("lost"), [0, 1]);
     let (text, _) = compare(&first, &lost, 0);
     assert!(text.contains("its contents are not compared"), "{text}");
+    assert!(!text.contains("equal in meaning"), "{text}");
     let [old, new] = ["lost", "new"].map(|name| folder.join(name).display().to_string());
     diff(folder.write("a", &first), folder.write("b", &lost))
         .args(["--remap", &format!("{old}={new}")])
         .exits(1);
+}
+
+#[test]
+fn data_written_just_after_a_read_is_compared_if_the_device_uses_it() {
+    let token_loop = |token: u8, is_staged: bool| {
+        let mut builder = Builder::default();
+        let [result, input] = [4, 4].map(|size| builder.allocate(size));
+        let staging = builder.allocate_staging(4);
+        builder.host_read(result, 0, 4);
+        builder.host_write(if is_staged { staging } else { input }, 0, &[token; 4]);
+        let commands = builder.begin(true, 0);
+        builder.copy(commands, range(staging, 0, 4), range(result, 0, 4));
+        builder.end(commands);
+        builder.execute(commands, &[], UNORDERED);
+        builder.finish()
+    };
+    for is_staged in [false, true] {
+        let (_, json) = compare(&token_loop(1, is_staged), &token_loop(2, is_staged), 1);
+        assert_eq!(json["data"][0]["kind"], "input");
+    }
+}
+
+#[test]
+fn a_recording_that_ended_in_a_failed_call_differs_from_one_that_did_not() {
+    const OUT_OF_RANGE: u32 = 11;
+    let mut builder = Builder::default();
+    let finished = builder.finish();
+    builder.allocate(4);
+    builder.fail_last(OUT_OF_RANGE);
+    let (text, json) = compare(&finished, &builder.finish(), 1);
+    assert!(
+        text.contains("in B, the recorded run failed with OUT_OF_RANGE"),
+        "{text}"
+    );
+    assert_eq!(json["b"]["recorded_failure"]["status"], "OUT_OF_RANGE");
 }
 
 /// One dispatch over the first four bytes of the buffer that `load` makes.

@@ -1,20 +1,16 @@
 //! `halscope diff`.
 
-mod data;
-mod json;
 mod text;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use halscope_analysis::diff::{Diff, Side};
 use halscope_rewrite::Remap;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
 use crate::term::Out;
-use data::Data;
 
 /// Say what changed in meaning between two captures, without running them
 ///
@@ -57,43 +53,17 @@ impl Args {
         // The two are read side by side, so the longer one tells how far that has come.
         let progress =
             files[usize::from(files[0].input().len() < files[1].input().len())].progress("reading");
-        let (a, b) = rayon::join(|| self.read(&files[0]), || self.read(&files[1]));
-        let ((a, notes_a), (b, notes_b)) = (a?, b?);
-        progress.set_message("aligning");
-        let diff = Diff::new([&a, &b]);
+        let diff = files[0].diff(&files[1], &self.remap)?;
         drop(progress);
-
-        let names = files.each_ref().map(|file| file.name());
-        let mut notes = Vec::new();
-        if !diff.compares_releases() {
-            notes.push(format!(
-                "{} records no releases, so releases and peak memory are left out",
-                ["A", "B"][usize::from(a.memory.records_releases())]
-            ));
-        }
-        for (label, own, other) in [("A", &notes_a, &notes_b), ("B", &notes_b, &notes_a)] {
-            notes.extend(own.iter().filter_map(|note| match other.contains(note) {
-                true => (label == "A").then(|| format!("in both, {note}")),
-                false => Some(format!("in {label}, {note}")),
-            }));
-        }
-        if self.json {
-            out.json(&json::Json::new(&diff, &names, &notes))?;
-        } else {
-            text::print(out, &diff, &names, &notes, self.all)?;
+        match self.json {
+            true => out.json(&diff)?,
+            false => text::print(out, &diff, self.all)?,
         }
 
-        let mut outcome = Outcome::found_if(!diff.is_empty());
-        for (file, side) in files.iter().zip(diff.sides) {
-            outcome = outcome.max(file.report_damage(out, side.run.damage.as_ref())?);
+        let mut outcome = Outcome::found_if(!diff.equal);
+        for (file, side) in files.iter().zip(&diff.sides) {
+            outcome = outcome.max(file.warn_of_damage(out, &side.damage)?);
         }
         Ok(outcome)
-    }
-
-    /// Reads one capture, with what there is to say about its external files.
-    fn read<'a>(&self, file: &'a CaptureFile) -> Result<(Side<'a>, Vec<String>)> {
-        let mut data = Data::new(file, &self.remap);
-        let side = Side::read(&file.capture()?, &mut data).with_context(|| file.name())?;
-        Ok((side, data.into_notes()))
     }
 }

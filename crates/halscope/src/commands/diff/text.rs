@@ -1,47 +1,55 @@
 //! A diff for people: the summary first, and only as many steps as can be taken in.
 
+use std::cmp::Reverse;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use halscope_analysis::diff::{Brief, Change, Diff, Field, KernelPair, Value};
+use halscope_session::diff::{
+    ChangeKind, DataChange, Diff, Field, KernelChange, SIDE_NAMES, StepChange, StepOutline, Value,
+};
+use halscope_session::hex;
 
 use crate::term::style::{DIM, ERROR, GOOD, NAME, WARNING};
 use crate::term::{Cell, Count, Out, Section, Size, plural};
-use crate::view::{hex, memory_type_names, source_line};
 
 /// How many rows a list has, unless all are asked for.
-const MOST_ROWS: usize = 12;
+const MAX_ROWS: usize = 12;
 
 /// How many fields a row has, likewise.
-const MOST_FIELDS: usize = 3;
+const MAX_FIELDS: usize = 3;
 
-pub(super) fn print(
-    out: &mut Out,
-    diff: &Diff<'_, '_>,
-    names: &[String; 2],
-    notes: &[String],
-    all: bool,
-) -> io::Result<()> {
-    for ((label, name), side) in ["A", "B"].into_iter().zip(names).zip(diff.sides) {
+pub(super) fn print(out: &mut Out, diff: &Diff, all: bool) -> io::Result<()> {
+    for (label, side) in SIDE_NAMES.into_iter().zip(&diff.sides) {
         let mut section = Section::new(label);
-        let (steps, dispatches) = (side.run.steps, side.run.dispatches);
         section.line(format_args!(
-            "{name}: {}, {}",
-            plural(steps, "step"),
-            plural(dispatches, "dispatch")
+            "{}: {}, {}",
+            side.path,
+            plural(side.steps, "step"),
+            plural(side.dispatches, "dispatch")
         ));
         section.print(out)?;
     }
     writeln!(out)?;
-    if diff.is_empty() {
-        writeln!(out, "The captures are equal in meaning.")?;
-    } else {
+    let unread = diff.sides.each_ref().map(|side| side.unread_weights);
+    if !diff.equal {
         let text = Text { diff, all };
         let sections = [text.kernels(), text.data(), text.steps()];
         (totals(diff).iter().chain(&sections)).try_for_each(|section| section.print(out))?;
+    } else if unread == [0, 0] {
+        writeln!(out, "The captures are equal in meaning.")?;
+    } else {
+        writeln!(out, "Nothing differs in what could be compared.")?;
     }
     let mut section = Section::new("Note");
-    notes.iter().for_each(|note| section.line(note));
+    diff.notes.iter().for_each(|note| section.line(note));
+    if unread != [0, 0] {
+        section.line(format_args!(
+            "the weights of {} in A and {} in B could not be read; --remap OLD=NEW finds a file \
+             that has moved",
+            plural(unread[0], "step"),
+            Count(unread[1])
+        ));
+    }
     section.print(out)
 }
 
@@ -58,33 +66,34 @@ fn sizes(sizes: [u64; 2]) -> String {
     }
 }
 
-fn totals(diff: &Diff<'_, '_>) -> Vec<Section> {
+fn totals(diff: &Diff) -> Vec<Section> {
     let mut sections = Vec::new();
     let mut add = |label, text: String| {
         let mut section = Section::new(label);
         section.line(text);
         sections.push(section);
     };
-    let targets = diff.sides.map(|side| side.targets().join(", "));
+    let sides = diff.sides.each_ref();
+    let targets = sides.map(|side| side.formats.join(", "));
     if targets[0] != targets[1] && !targets.contains(&String::new()) {
         add("Target", arrow(targets));
     }
-    match diff.sides.map(|side| side.run.dispatches) {
+    match sides.map(|side| side.dispatches) {
         [a, b] if a == b => add("Dispatches", format!("{} in both", Count(a))),
         counts => add("Dispatches", arrow(counts.map(Count))),
     }
-    if let Some(peaks @ [a, b]) = diff.peak_memory() {
+    if let [Some(a), Some(b)] = sides.map(|side| side.peak_bytes) {
         let change = match a == b {
             true => format!("{} in both", Size(a)),
-            false => sizes(peaks),
+            false => sizes([a, b]),
         };
-        let caveat = match diff.sides[0].memory.records_releases() {
+        let caveat = match sides[0].records_releases {
             true => "",
             false => " (every allocation, as neither records releases)",
         };
         add("Memory", format!("peak of {change}{caveat}"));
     }
-    let faults = diff.sides.map(|side| side.faults);
+    let faults = sides.map(|side| side.faults);
     if faults[0] != faults[1] {
         let counts = arrow(faults.map(Count));
         add("Faults", format!("{counts}; `halscope check` explains"));
@@ -92,12 +101,11 @@ fn totals(diff: &Diff<'_, '_>) -> Vec<Section> {
     sections
 }
 
-/// The mark of what is on these sides.
-fn mark<T>(sides: &[Option<T>; 2]) -> Cell {
-    match sides {
-        [None, _] => Cell::new("+").style(GOOD),
-        [_, None] => Cell::new("-").style(ERROR),
-        _ => Cell::new("~").style(WARNING),
+fn sign(change: ChangeKind) -> Cell {
+    match change {
+        ChangeKind::Added => Cell::new("+").style(GOOD),
+        ChangeKind::Removed => Cell::new("-").style(ERROR),
+        ChangeKind::Changed => Cell::new("~").style(WARNING),
     }
 }
 
@@ -108,31 +116,31 @@ fn tally<const N: usize>(counts: [(usize, &str); N]) -> String {
     some.collect::<Vec<_>>().join(", ")
 }
 
-struct Text<'d, 's, 'a> {
-    diff: &'d Diff<'s, 'a>,
+struct Text<'d> {
+    diff: &'d Diff,
     all: bool,
 }
 
-impl Text<'_, '_, '_> {
-    /// Adds a row for the first few items, and a line that counts the rest.
-    fn list<T>(&self, section: &mut Section, items: &[T], row: impl Fn(&T) -> Vec<Cell>) {
+impl Text<'_> {
+    /// Adds the first few of `count` rows, and a line that counts the rest.
+    fn list(&self, section: &mut Section, count: usize, rows: impl Iterator<Item = Vec<Cell>>) {
         // A line that counts one more row takes as much room as that row.
-        let shown = match self.all || items.len() <= MOST_ROWS + 1 {
-            true => items.len(),
-            false => MOST_ROWS,
+        let shown = match self.all || count <= MAX_ROWS + 1 {
+            true => count,
+            false => MAX_ROWS,
         };
-        items[..shown].iter().for_each(|i| section.row(row(i)));
-        if shown < items.len() {
-            let rest = Count((items.len() - shown) as u64);
+        rows.take(shown).for_each(|row| section.row(row));
+        if shown < count {
+            let rest = Count((count - shown) as u64);
             section.line(format_args!("and {rest} more; --all lists them"));
         }
     }
 
     fn kernels(&self) -> Section {
         let mut section = Section::new("Kernels");
-        let mut pairs = self.diff.kernels.clone();
-        if pairs.is_empty() {
-            if self.diff.executables_differ() {
+        let mut kernels: Vec<&KernelChange> = self.diff.kernels.iter().collect();
+        if kernels.is_empty() {
+            if self.diff.executables_differ {
                 section.line(
                     "the same code, but their executables differ elsewhere: in constants, \
                      helpers or debug information",
@@ -140,102 +148,77 @@ impl Text<'_, '_, '_> {
             }
             return section;
         }
-        let count = |test: fn(&KernelPair<'_>) -> bool| pairs.iter().filter(|p| test(p)).count();
+        let count = |test: fn(&KernelChange) -> bool| kernels.iter().filter(|k| test(k)).count();
         section.line(tally([
-            (count(|pair| pair.0[0].is_none()), "added"),
-            (count(|pair| pair.0[1].is_none()), "removed"),
-            (count(|pair| pair.code_differs()), "changed in code"),
-            (count(|pair| pair.is_renamed()), "renamed"),
-            (count(is_recounted), "dispatched more or less often"),
+            (count(|kernel| kernel.change == ChangeKind::Added), "added"),
+            (
+                count(|kernel| kernel.change == ChangeKind::Removed),
+                "removed",
+            ),
+            (count(|kernel| kernel.code_changed), "changed in code"),
+            (count(|kernel| kernel.renamed), "renamed"),
+            (
+                count(dispatch_count_changed),
+                "dispatched more or less often",
+            ),
         ]));
-        if !self.all && self.diff.sides[0].targets() != self.diff.sides[1].targets() {
+        if !self.all && self.diff.sides[0].formats != self.diff.sides[1].formats {
             // That code differs between targets is no news.
-            pairs.retain(|pair| pair.dispatches()[0] != pair.dispatches()[1]);
+            kernels.retain(|kernel| kernel.dispatches()[0] != kernel.dispatches()[1]);
         }
         // What shifts the most dispatches comes first.
-        pairs.sort_by_key(|pair| {
-            let [a, b] = pair.dispatches();
-            std::cmp::Reverse(a.abs_diff(b))
+        kernels.sort_by_key(|kernel| {
+            let [a, b] = kernel.dispatches();
+            Reverse(a.abs_diff(b))
         });
-        self.list(&mut section, &pairs, |pair| self.kernel(pair));
+        self.list(
+            &mut section,
+            kernels.len(),
+            kernels.into_iter().map(kernel_row),
+        );
         section
-    }
-
-    fn kernel(&self, pair: &KernelPair<'_>) -> Vec<Cell> {
-        let side = usize::from(pair.0[1].is_some());
-        let Some(kernel) = pair.0[side] else {
-            return Vec::new();
-        };
-        let mut facts = Vec::new();
-        if pair.code_differs() {
-            facts.push(match pair.0.map(|kernel| kernel?.code_size) {
-                [Some(a), Some(b)] if a == b => "code changed".to_owned(),
-                [Some(a), Some(b)] => format!("code {}", sizes([a, b])),
-                _ => "its executable changed".to_owned(),
-            });
-        }
-        if is_recounted(pair) {
-            facts.push(arrow(pair.dispatches().map(Count)) + " dispatches");
-        }
-        match pair.0 {
-            [Some(a), Some(_)] if pair.is_renamed() => facts.push(format!("was {}", a.name)),
-            [Some(_), Some(_)] => {}
-            _ => facts.push(plural(kernel.dispatches, "dispatch")),
-        }
-        let objects = &self.diff.sides[side].run.objects;
-        let source = source_line(&objects.kernels()[kernel.index], objects);
-        vec![
-            mark(&pair.0),
-            Cell::new(&kernel.name).style(NAME),
-            Cell::new(facts.join(", ")),
-            Cell::new(source.unwrap_or_default()).style(DIM),
-        ]
     }
 
     fn data(&self) -> Section {
         let mut section = Section::new("Data");
-        self.list(&mut section, &self.diff.data(), |change| {
-            let briefs = self.diff.briefs(change);
-            let role = briefs.iter().flatten().find_map(|brief| brief.data);
-            let size = both(&briefs, |brief| Size(brief.span.map_or(0, |s| s.length)));
-            let fingerprint = both(&briefs, |brief| match brief.data {
-                Some((_, Some(fingerprint))) => format!("{fingerprint:.16}"),
-                _ => "unread".to_owned(),
-            });
-            vec![
-                mark(&briefs),
-                Cell::new(role.map_or("", |(role, _)| role.name())),
-                Cell::new(format_args!("at step {}", both(&briefs, |b| b.step))),
-                Cell::new(size).right(),
-                Cell::new(fingerprint),
-            ]
-        });
+        let data = &self.diff.data;
+        self.list(&mut section, data.len(), data.iter().map(data_row));
         section
     }
 
     fn steps(&self) -> Section {
         let mut section = Section::new("Steps");
         let changes = &self.diff.steps;
-        let listed: Vec<_> = match self.all {
-            true => changes.iter().map(|&change| (change, 1)).collect(),
-            false => self.diff.distinct(),
+        let distinct = (!self.all).then(|| changes.distinct());
+        let listed = || -> Box<dyn Iterator<Item = (StepChange, u64)>> {
+            match &distinct {
+                Some(distinct) => Box::new(distinct.iter().cloned()),
+                None => Box::new(changes.iter().map(|change| (change, 1))),
+            }
         };
-        let count = |sides: [bool; 2]| {
-            let is_on = |change| self.diff.briefs(change).map(|brief| brief.is_some());
-            let matching = listed.iter().filter(|(change, _)| is_on(change) == sides);
-            matching.map(|&(_, times)| times as usize).sum()
-        };
-        let counts = [[false, true], [true, false], [true, true]].map(count);
-        if listed.len() > 1 || listed.iter().any(|&(_, times)| times > 1) {
-            let [added, removed, changed] = counts;
+        let (mut rows, mut added, mut removed, mut changed) = (0, 0, 0, 0);
+        for (step, times) in listed() {
+            rows += 1;
+            *match step.change {
+                ChangeKind::Added => &mut added,
+                ChangeKind::Removed => &mut removed,
+                ChangeKind::Changed => &mut changed,
+            } += times as usize;
+        }
+        let counted = added + removed + changed;
+        if counted > 1 {
             section.line(tally([
                 (added, "added"),
                 (removed, "removed"),
                 (changed, "changed"),
             ]));
         }
-        self.list(&mut section, &listed, |(change, n)| self.step(change, *n));
-        let folded = changes.len() - counts.iter().sum::<usize>();
+        self.list(
+            &mut section,
+            rows,
+            listed().map(|(step, times)| self.step_row(&step, times)),
+        );
+        let folded = changes.count() - counted;
         if folded > 0 {
             section.line(format_args!(
                 "memory is laid out differently in {}; --all shows how",
@@ -245,53 +228,95 @@ impl Text<'_, '_, '_> {
         section
     }
 
-    fn step(&self, change: &Change, times: u64) -> Vec<Cell> {
-        let briefs = self.diff.briefs(change);
-        let Some(brief) = briefs[1].or(briefs[0]) else {
+    fn step_row(&self, change: &StepChange, times: u64) -> Vec<Cell> {
+        let (sides, fields) = (&change.sides, &change.fields);
+        let Some(step) = sides.iter().flatten().last() else {
             return Vec::new();
         };
-        let fields = self.diff.fields(change);
-        let mut text = match (brief.dispatch, brief.span) {
-            (Some((_, kernel)), _) => {
-                let index = |brief: &Brief<'_>| brief.dispatch.map_or(0, |(index, _)| index);
-                format!("#{} {}", both(&briefs, index), kernel.name)
-            }
-            (None, span) => span.unwrap_or_default().to_string(),
+        let mut text = match &step.kernel {
+            Some(kernel) => format!("#{} {kernel}", both(sides, |s| s.dispatch.unwrap_or(0))),
+            None => step.span.unwrap_or_default().to_string(),
         };
-        let most = if self.all { usize::MAX } else { MOST_FIELDS };
+        let max_fields = if self.all { usize::MAX } else { MAX_FIELDS };
         let mut shown: Vec<_> = fields.iter().collect();
         shown.sort_by_key(|field| field.layout);
-        for (index, field) in shown.into_iter().take(most).enumerate() {
+        for (index, field) in shown.into_iter().take(max_fields).enumerate() {
             text += if index == 0 { ": " } else { ", " };
             text += &field_text(field);
         }
-        if fields.len() > most {
-            text += &format!(" and {} more", fields.len() - most);
+        if fields.len() > max_fields {
+            text += &format!(" and {} more", fields.len() - max_fields);
         }
         if times > 1 {
             text += &format!("  (and {} like it)", Count(times - 1));
         }
         vec![
-            mark(&briefs),
-            Cell::new(both(&briefs, |brief| brief.step)).right(),
-            Cell::new(brief.kind.name()),
+            sign(change.change),
+            Cell::new(both(sides, |step| step.step)).right(),
+            Cell::new(step.kind.name()),
             Cell::new(text),
         ]
     }
 }
 
-fn is_recounted(pair: &KernelPair<'_>) -> bool {
-    matches!(pair.0, [Some(a), Some(b)] if a.dispatches != b.dispatches)
+fn kernel_row(change: &KernelChange) -> Vec<Cell> {
+    let Some(kernel) = change.sides.iter().flatten().last() else {
+        return Vec::new();
+    };
+    let mut facts = Vec::new();
+    if change.code_changed {
+        facts.push(
+            match change.sides.each_ref().map(|side| side.as_ref()?.code_size) {
+                [Some(a), Some(b)] if a == b => "code changed".to_owned(),
+                [Some(a), Some(b)] => format!("code {}", sizes([a, b])),
+                _ => "its executable changed".to_owned(),
+            },
+        );
+    }
+    if dispatch_count_changed(change) {
+        facts.push(arrow(change.dispatches().map(Count)) + " dispatches");
+    }
+    match &change.sides {
+        [Some(a), Some(_)] if change.renamed => facts.push(format!("was {}", a.name)),
+        [Some(_), Some(_)] => {}
+        _ => facts.push(plural(kernel.dispatches, "dispatch")),
+    }
+    let source = kernel.source_line.as_ref().map(ToString::to_string);
+    vec![
+        sign(change.change),
+        Cell::new(&kernel.name).style(NAME),
+        Cell::new(facts.join(", ")),
+        Cell::new(source.unwrap_or_default()).style(DIM),
+    ]
+}
+
+fn dispatch_count_changed(kernel: &KernelChange) -> bool {
+    matches!(&kernel.sides, [Some(a), Some(b)] if a.dispatches != b.dispatches)
+}
+
+fn data_row(data: &DataChange) -> Vec<Cell> {
+    let size = both(&data.sides, |step| Size(step.span.map_or(0, |s| s.length)));
+    let fingerprint = both(&data.sides, |step| match step.fingerprint {
+        Some(fingerprint) => format!("{fingerprint:.16}"),
+        None => "unread".to_owned(),
+    });
+    vec![
+        sign(data.change),
+        Cell::new(data.kind.map_or("", |role| role.name())),
+        Cell::new(format_args!("at step {}", both(&data.sides, |s| s.step))),
+        Cell::new(size).right(),
+        Cell::new(fingerprint),
+    ]
 }
 
 /// Something of a step on each side that has it: `7`, or `7 -> 9` where they differ.
-fn both<T: Display>(briefs: &[Option<Brief<'_>>; 2], show: impl Fn(&Brief<'_>) -> T) -> String {
-    let mut shown: Vec<_> = (briefs.iter().flatten().map(|b| show(b).to_string())).collect();
+fn both<T: Display>(sides: &[Option<StepOutline>; 2], show: impl Fn(&StepOutline) -> T) -> String {
+    let mut shown: Vec<_> = (sides.iter().flatten().map(|s| show(s).to_string())).collect();
     shown.dedup();
     shown.join(" -> ")
 }
 
-fn field_text(field: &Field<'_>) -> String {
+fn field_text(field: &Field) -> String {
     let name = field.name.replace('_', " ");
     let index = field.index.map_or(String::new(), |i| format!(" {i}"));
     match &field.values {
@@ -305,7 +330,7 @@ fn field_text(field: &Field<'_>) -> String {
     }
 }
 
-fn value_text(value: &Value<'_>) -> impl Display {
+fn value_text(value: &Value) -> impl Display {
     fmt::from_fn(move |f| match value {
         Value::Absent => f.write_str("none"),
         Value::Flag(flag) => flag.fmt(f),
@@ -314,7 +339,7 @@ fn value_text(value: &Value<'_>) -> impl Display {
         Value::Extent([x, y, z]) => write!(f, "{x}x{y}x{z}"),
         Value::Span(span) => span.fmt(f),
         Value::Name(name) => name.fmt(f),
-        Value::MemoryType(bits) => (memory_type_names(*bits).collect::<Vec<_>>().join("+")).fmt(f),
+        Value::MemoryType(memory) => memory.names().collect::<Vec<_>>().join("+").fmt(f),
         Value::Pattern(pattern) => hex(pattern).fmt(f),
         Value::FileDigest(digest) => write!(f, "{digest:016x}"),
         Value::Fingerprint(fingerprint) => write!(f, "{fingerprint:.16}"),

@@ -6,24 +6,24 @@ use halscope_analysis::File;
 use halscope_analysis::diff::Fingerprints;
 use halscope_capture::FileValidation;
 use halscope_hash::Digest;
-use halscope_rewrite::{Locator, Remap};
+use halscope_rewrite::Locator;
 use indexmap::IndexSet;
 
-use crate::files::{CaptureFile, Input};
+use crate::{Input, Session};
 
-pub(super) struct Data<'f> {
-    capture: &'f Input,
+pub(crate) struct FileFingerprints {
+    session: Session,
     locator: Locator,
     /// The external files that were looked for, by id.
     files: HashMap<u64, Option<Input>>,
     notes: IndexSet<String>,
 }
 
-impl<'f> Data<'f> {
-    pub(super) fn new(capture: &'f CaptureFile, remaps: &[Remap]) -> Self {
+impl FileFingerprints {
+    pub(crate) fn new(session: &Session, locator: Locator) -> Self {
         Self {
-            capture: capture.input(),
-            locator: capture.locator(remaps),
+            session: session.clone(),
+            locator,
             files: HashMap::new(),
             notes: IndexSet::new(),
         }
@@ -34,35 +34,33 @@ impl<'f> Data<'f> {
         self.notes.into_iter().collect()
     }
 
-    fn open(&mut self, file: &File<'_>) -> Option<Input> {
-        let opened = (self.locator.locate(&file.object))
-            .map_err(anyhow::Error::from)
-            .and_then(|located| Ok((Input::open(&located.path)?, located.identity_differs)));
-        let note = match &opened {
-            Ok((_, true)) if file.object.validation != FileValidation::DIGEST => format!(
+    /// Opens an external file, or says why it cannot be read.
+    fn open(&mut self, file: &File<'_>) -> Result<Input, String> {
+        let located = (self.locator.locate(&file.object)).map_err(|lost| lost.to_string())?;
+        let input = Input::open(&located.path).map_err(|error| error.to_string())?;
+        if located.identity_differs && file.object.validation != FileValidation::DIGEST {
+            self.notes.insert(format!(
                 "external file `{}` was copied or changed after recording, and is compared as it \
                  is now",
                 file.path().unwrap_or_default()
-            ),
-            Ok(_) => return opened.ok().map(|(input, _)| input),
-            Err(error) => {
-                format!("{error:#}; its contents are not compared, unless --remap OLD=NEW finds it")
-            }
-        };
-        self.notes.insert(note);
-        opened.ok().map(|(input, _)| input)
+            ));
+        }
+        Ok(input)
     }
 }
 
-impl Fingerprints for Data<'_> {
+impl Fingerprints for FileFingerprints {
     fn embedded(&mut self, bytes: &[u8]) -> Digest {
-        self.capture.fingerprint(bytes)
+        self.session.input().fingerprint(bytes)
     }
 
     fn external(&mut self, file: &File<'_>, offset: u64, length: u64) -> Option<Digest> {
         if !self.files.contains_key(&file.id) {
-            let input = self.open(file);
-            self.files.insert(file.id, input);
+            let opened = self.open(file);
+            if let Err(why) = &opened {
+                (self.notes).insert(format!("{why}; its contents are not compared"));
+            }
+            self.files.insert(file.id, opened.ok());
         }
         let input = self.files[&file.id].as_ref()?;
         let rest = input.get(usize::try_from(offset).ok()?..)?;
