@@ -8,6 +8,7 @@
 
 mod check;
 pub mod cleanup;
+pub mod compare;
 mod damage;
 pub mod diff;
 mod error;
@@ -30,8 +31,8 @@ pub use damage::Damage;
 pub use error::{Error, Result};
 pub use files::{Input, OtherFile, OutputFile, OutputFolder, Scratch, Streaming, file_name};
 pub use finding::{Finding, OtherSide};
-pub use halscope_replay::Error as ReplayError;
 pub use halscope_analysis::{Span, hex};
+pub use halscope_replay::Error as ReplayError;
 pub use info::Info;
 pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};

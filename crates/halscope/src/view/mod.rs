@@ -10,8 +10,5 @@ pub(crate) use halscope_session::{
     SourceLine as SourceJson, Span as SpanJson, hex, memory_type_names,
 };
 pub(crate) use selector::SelectorFlags;
-pub(crate) use step::{source_line, step_text};
-pub(crate) use values::{
-    DifferenceJson, ToleranceFlags, complex_text, difference_text, percent, stats_text,
-    summary_text,
-};
+pub(crate) use step::step_text;
+pub(crate) use values::{ToleranceFlags, complex_text, percent, stats_text, summary_text};

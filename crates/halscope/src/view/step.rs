@@ -2,8 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use halscope_analysis::{Kernel, Objects};
-use halscope_session::{Action, Dispatch, SourceLine, Step, Transfer};
+use halscope_session::{Action, Dispatch, Step, Transfer};
 
 use crate::term::style::{DIM, NAME, paint};
 use crate::term::{Safe, Size};
@@ -73,11 +72,4 @@ fn write_dispatch(f: &mut fmt::Formatter<'_>, dispatch: &Dispatch) -> fmt::Resul
     }
     f.write_str(" ")?;
     (dispatch.bindings.iter()).try_for_each(|span| write!(f, " {span}"))
-}
-
-/// `model.mlir:12`, without the file's folders.
-pub(crate) fn source_line<'a>(kernel: &Kernel<'a>, objects: &Objects<'a>) -> Option<String> {
-    SourceLine::of(kernel, objects)
-        .as_ref()
-        .map(SourceLine::to_string)
 }

@@ -2,8 +2,7 @@
 
 use std::fmt::{self, Display};
 
-pub(crate) use halscope_tensor::DifferenceSummary as DifferenceJson;
-use halscope_tensor::{DType, Difference, DifferenceSummary, Number, ShapedType, Stats};
+use halscope_tensor::{DType, DifferenceSummary, Number, Stats};
 
 use crate::term::style::{ERROR, WARNING, paint};
 use crate::term::{Count, Float};
@@ -57,11 +56,6 @@ pub(crate) fn summary_text(difference: &DifferenceSummary) -> String {
         element(worst.value, worst.value_imag),
         element(worst.reference, worst.reference_imag),
     )
-}
-
-/// The same for a difference that has not been summed up.
-pub(crate) fn difference_text(difference: &Difference, ty: &ShapedType) -> String {
-    summary_text(&DifferenceSummary::new(difference, ty))
 }
 
 /// `1+2i` or `1-2i`.

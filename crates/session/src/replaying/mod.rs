@@ -17,7 +17,7 @@ use std::{env, fmt};
 
 use halscope_analysis::{Action, Event, FailedCalls, Readback, interpret};
 use halscope_replay::{Caveat, Cleanup, Failure, Options, Progress, Replay};
-use halscope_rewrite::Remap;
+use halscope_rewrite::{Locator, Remap};
 use self_cell::self_cell;
 
 pub use self::isolate::{DispatchChoice, Reproducer};
@@ -82,6 +82,7 @@ pub struct Replayer {
     replay: Arc<OwnedReplay>,
     /// Every path that a substitution may name.
     substitutes: Arc<[PathBuf]>,
+    locator: Locator,
 }
 
 impl Session {
@@ -118,6 +119,7 @@ impl Session {
         Ok(Replayer {
             replay: Arc::new(replay),
             substitutes: substitutes.collect(),
+            locator: self.locator(&options.remaps),
         })
     }
 
@@ -146,6 +148,10 @@ impl Replayer {
     /// The capture.
     pub fn session(&self) -> &Session {
         self.replay.borrow_owner()
+    }
+
+    pub(crate) fn locator(&self) -> &Locator {
+        &self.locator
     }
 
     /// The devices that it runs on.

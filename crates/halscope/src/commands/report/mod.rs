@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::ArgGroup;
 use halscope_analysis::Selector;
-use halscope_replay::compare;
 use halscope_report::page::{self, Measures, base_name};
+use halscope_session::compare::CompareOptions;
 use halscope_tensor::ShapedType;
 
 use crate::files::{CaptureFile, ReadOptions};
@@ -93,11 +93,15 @@ impl Args {
             (measures.values, stopped) = (Some(values), error.map(|error| (a, error)));
         }
         if let ([a, b], Some(file_b)) = (&replays[..], &file_b) {
-            let found = a
-                .with(|a| b.with(|b| compare(a, b, self.tolerance.into(), self.given.as_ref())))
-                .map_err(|e| a.explain(e))?;
-            measures.against = Some(running::against(base_name(file_b), &found, [a, b]));
-            stopped = stopped.or(found.failure.map(|(side, how)| ([a, b][side], how.into())));
+            let options = CompareOptions {
+                tolerance: self.tolerance.into(),
+                given: self.given.clone(),
+            };
+            let found = a.compare(b, &options)?;
+            measures.against = Some(running::against(base_name(file_b), &found, b));
+            stopped = stopped.or(found
+                .failure
+                .map(|f| ([a, b][f.side as usize], f.failure.into())));
         }
         replays.iter().for_each(Replaying::clear);
 

@@ -1,12 +1,11 @@
 //! `--values` and `--against`: running the capture, and keeping what the page has room for.
 
 use halscope_analysis::Selector;
-use halscope_replay::{Comparison, Error, Special, Traced, Tracer};
+use halscope_replay::{Error, Special, Traced, Tracer};
+use halscope_session::compare::Comparison;
 use halscope_tensor::{ShapedType, Stats};
 
-use crate::commands::compare;
 use crate::replaying::Replaying;
-use crate::term::{Count, plural};
 use halscope_report::page::heat::Heat;
 use halscope_report::page::measures::{Against, Difference, Values, Write, Written};
 
@@ -91,12 +90,12 @@ fn list(traced: &Traced, stats: &[Stats], room: usize) -> Vec<Write> {
 }
 
 /// What comparing with the capture called `name` found.
-pub(super) fn against(name: String, found: &Comparison, sides: [&Replaying<'_>; 2]) -> Against {
+pub(super) fn against(name: String, found: &Comparison, b: &Replaying<'_>) -> Against {
     let measured = found.pairs.iter().map(|pair| {
-        let difference = pair.mismatch.as_ref().map(|mismatch| Difference {
-            largest: Some(mismatch.difference.max_error).filter(|error| error.is_finite()),
-            differing: mismatch.difference.beyond,
-            count: mismatch.difference.count,
+        let difference = pair.difference.as_ref().map(|found| Difference {
+            largest: Some(found.max_error.0).filter(|error| error.is_finite()),
+            differing: found.differing,
+            count: found.count,
         });
         let equal = Difference {
             largest: Some(0.0),
@@ -105,43 +104,16 @@ pub(super) fn against(name: String, found: &Comparison, sides: [&Replaying<'_>; 
         };
         (pair.dispatches[0].step, difference.unwrap_or(equal))
     });
-    Against {
-        name,
-        first: found.first().map(|pair| pair.dispatches[0].step),
-        paired: found.pairs.len() as u64,
-        agrees: compare::agrees(found, sides),
-        notes: comparison_notes(found, sides),
-        dispatches: measured.collect(),
-    }
-}
-
-fn comparison_notes(found: &Comparison, sides: [&Replaying<'_>; 2]) -> Vec<String> {
-    let inputs = (found.inputs.iter().take(MOST_NOTES))
-        .map(|input| format!("the inputs differ: {}.", compare::input_text(input)));
-    let mut notes: Vec<String> = inputs.collect();
-    if let Some(damage) = sides[1].with(|replay| replay.program.run.damage.as_ref()) {
+    let mut notes = found.notes(MOST_NOTES);
+    if let Some(damage) = b.with(|replay| replay.program.run.damage.as_ref()) {
         notes.push(format!("B is damaged {damage}; it ran only that far."));
     }
-    if let Some((side, failure)) = &found.failure {
-        let why = sides[*side].failure_text(failure);
-        notes.push(format!("{why} of {}, which ended it.", ["A", "B"][*side]));
+    Against {
+        name,
+        first: found.first.as_ref().map(|place| place.step),
+        paired: found.pairs.len() as u64,
+        agrees: found.agrees,
+        notes,
+        dispatches: measured.collect(),
     }
-    let [ours, theirs] = found.unpaired.each_ref().map(Vec::len);
-    if ours + theirs > 0 {
-        notes.push(format!(
-            "{} of A and {} of B could not be paired.",
-            plural(ours, "dispatch"),
-            Count(theirs as u64)
-        ));
-    }
-    let [ours, theirs] = sides.map(|side| side.results().len());
-    if ours != theirs {
-        notes.push(format!("A has {}, and B {theirs}.", plural(ours, "result")));
-    }
-    let differing = found.outputs.iter().filter(|output| !output.agrees());
-    notes.extend(differing.take(MOST_NOTES).map(|output| {
-        let text = compare::output_text(output);
-        format!("result {}, {text}.", output.indices[0])
-    }));
-    notes
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use halscope_testkit::capture::{Builder, UNORDERED, range};
 use halscope_testkit::{Folder, files_in, testdata};
 use serde_json::{Value, json};
 
@@ -98,4 +99,50 @@ fn other_fusion_is_no_difference() {
     assert_eq!(found["unpaired"]["a"], json!([]));
     assert_eq!(found["unpaired"]["b"].as_array().unwrap().len(), 1);
     assert_eq!(found["results"][0]["agrees"], true);
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn a_recording_that_ended_in_a_failed_call_does_not_agree() {
+    const OUT_OF_RANGE: u32 = 11;
+    let mut builder = Builder::default();
+    builder.allocate(4);
+    builder.fail_last(OUT_OF_RANGE);
+    let folder = Folder::default();
+    let capture = folder.write("failed.ireereplay", builder.finish());
+    let found = compare(&capture, &capture, &[], 1);
+    assert_eq!(found["verdict"], "unfinished");
+    assert_eq!(found["recorded_failure"]["b"]["status"], "OUT_OF_RANGE");
+}
+
+/// Loads weights, takes an input as an update, and reads that input back.
+fn passing_through(weights: &[u8], input: u8) -> Vec<u8> {
+    let mut builder = Builder::default();
+    let (length, buffer) = (weights.len() as u64, builder.allocate(4));
+    let (file, loaded) = (builder.embedded_file(weights), builder.allocate(length));
+    builder.file_read(file, 0, range(loaded, 0, length), UNORDERED);
+    let commands = builder.begin(true, 0);
+    builder.update(commands, range(buffer, 0, 4), &[input; 4]);
+    builder.end(commands);
+    builder.execute(commands, &[], UNORDERED);
+    builder.host_read(buffer, 0, 4);
+    builder.finish()
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn inputs_are_the_same_only_if_all_were_compared() {
+    let folder = Folder::default();
+    let reference = folder.write("reference", passing_through(&[1; 8], 0));
+    let updated = folder.write("updated", passing_through(&[1; 8], 1));
+    let found = compare(&reference, &updated, &[], 1);
+    assert_eq!(found["input_differences"].as_array().unwrap().len(), 1);
+
+    let narrower = folder.write("narrower", passing_through(&[1; 4], 0));
+    let text = replay("compare", reference).arg(narrower).exits(0).stdout;
+    assert!(text.starts_with("Inputs     not all compared"), "{text}");
+    assert!(
+        text.contains("1 range (8 B) in A and 1 range (4 B) in B"),
+        "{text}"
+    );
 }

@@ -1,15 +1,16 @@
-//! Two captures of one program, dispatch by dispatch.
+//! The values of two captures of one program, dispatch by dispatch.
+//!
+//! The pairs come from `diff`, which goes by names and code. A name does not promise the same
+//! tensor, though: one compiler fuses what the other leaves to the next dispatch, or lays a tensor
+//! out in tiles. So the values decide whether a pair stands, and a pair that does not is reported
+//! as unpaired, not as a difference.
 
-mod inputs;
-
-use std::borrow::Cow;
 use std::mem;
 use std::ops::Range;
 
 use halscope_analysis::{Selector, align, unnumbered};
 use halscope_tensor::{DType, ShapedType};
 
-pub use self::inputs::InputDifference;
 use crate::tensors::{ALIGNMENT, Hint};
 use crate::{
     Difference, Dispatch, Error, Failure, Output, Program, Replay, Result, Tolerance, Traced,
@@ -17,13 +18,11 @@ use crate::{
 };
 
 /// How many unpaired dispatches after a pair are tried in its place.
-const STAND_INS: usize = 4;
+const MAX_STAND_INS: usize = 4;
 
 /// What two replays have in common, and what not. Arrays of two are A's and then B's.
 #[derive(Debug, Default)]
 pub struct Comparison {
-    /// How the data that enters them differs.
-    pub inputs: Vec<InputDifference>,
     /// The dispatches that were compared, in order.
     pub pairs: Vec<Pair>,
     /// The dispatches that have no counterpart, or whose tensors are not laid out like its.
@@ -40,14 +39,14 @@ pub struct Pair {
     /// The two.
     pub dispatches: [Dispatch; 2],
     /// The tensor that differs most, or `None` if neither changed anything.
-    pub mismatch: Option<Mismatch>,
+    pub worst: Option<TensorDifference>,
     /// Whether there are signs that the compilers divided the work around them differently.
     pub may_be_regrouped: bool,
 }
 
 /// A tensor of B against that of A.
 #[derive(Clone, Debug)]
-pub struct Mismatch {
+pub struct TensorDifference {
     /// The type of A's.
     pub ty: ShapedType,
     /// How far they are apart.
@@ -62,31 +61,26 @@ pub struct OutputPair {
     /// Their lengths.
     pub lengths: [u64; 2],
     /// `None` if they have different numbers of elements.
-    pub mismatch: Option<Mismatch>,
+    pub tensor: Option<TensorDifference>,
 }
 
 impl Pair {
     /// Whether all that they wrote is within the tolerance.
     pub fn agrees(&self) -> bool {
-        (self.mismatch.as_ref()).is_none_or(|mismatch| mismatch.difference.agrees())
+        (self.worst.as_ref()).is_none_or(|tensor| tensor.difference.agrees())
     }
 }
 
 impl OutputPair {
     /// Whether they are of one size and within the tolerance.
     pub fn agrees(&self) -> bool {
-        (self.mismatch.as_ref()).is_some_and(|mismatch| mismatch.difference.agrees())
+        (self.tensor.as_ref()).is_some_and(|tensor| tensor.difference.agrees())
     }
 }
 
 impl Comparison {
-    /// The first pair that differs.
-    pub fn first(&self) -> Option<&Pair> {
-        self.pairs.iter().find(|pair| !pair.agrees())
-    }
-
     /// Takes the next item of one side. The death of its runner is noted, and ends the items.
-    fn take<T>(&mut self, side: usize, item: Option<Result<T>>) -> Result<Option<T>> {
+    fn unless_dead<T>(&mut self, side: usize, item: Option<Result<T>>) -> Result<Option<T>> {
         match item.transpose() {
             Err(Error::Failed(failure)) => {
                 self.failure.get_or_insert((side, failure));
@@ -141,26 +135,25 @@ impl Side for Replay<'_> {
     }
 }
 
-/// Runs both replays side by side. `given` overrides the guessed types of writes and results.
+/// Runs both replays side by side. `paired` has the indices of the dispatches that correspond,
+/// rising on both sides. `given` overrides the guessed types of writes and results.
 pub fn compare(
     a: &Replay<'_>,
     b: &Replay<'_>,
+    paired: &[[u64; 2]],
     tolerance: Tolerance,
     given: Option<&ShapedType>,
 ) -> Result<Comparison> {
-    let mut comparison = Comparison {
-        inputs: inputs::compare(a, b)?,
-        ..Default::default()
-    };
+    let mut comparison = Comparison::default();
     let sides: [&dyn Side; 2] = [a, b];
-    let full_names = sides.map(|side| Vec::from_iter(side.kernel_names()));
-    let names = sides.map(|side| Vec::from_iter(side.kernel_names().map(unnumbered)));
-    let aligned = pair_up(&full_names, &names);
+    let names = sides.map(|side| Vec::from_iter(side.kernel_names()));
+    let aligned = with_pairs_by_shape(paired, &names);
     compare_dispatches(&mut comparison, sides, &aligned, given, tolerance)?;
     if comparison.failure.is_none() {
         compare_outputs(&mut comparison, sides, tolerance, given)?;
     }
-    if names[0] != names[1] {
+    let [stems_a, stems_b] = (names.each_ref()).map(|names| names.iter().copied().map(unnumbered));
+    if stems_a.ne(stems_b) {
         unpair_regrouped(&mut comparison, &a.program);
     }
     for unpaired in &mut comparison.unpaired {
@@ -179,7 +172,7 @@ fn unpair_regrouped(comparison: &mut Comparison, a: &Program<'_>) {
     while let Some(mut pair) = pairs.next() {
         let ours = &pair.dispatches[0];
         let next_agrees = pairs.peek().is_some_and(|next| {
-            next.dispatches[0].index == ours.index + 1 && next.mismatch.is_some() && next.agrees()
+            next.dispatches[0].index == ours.index + 1 && next.worst.is_some() && next.agrees()
         });
         pair.may_be_regrouped |= next_agrees;
         let is_regrouped =
@@ -194,24 +187,30 @@ fn unpair_regrouped(comparison: &mut Comparison, a: &Program<'_>) {
     }
 }
 
-/// Pairs dispatches by their kernels' names, and those that are left by their operations and
-/// shapes, as when only the element types or the tiling differ.
-fn pair_up(full_names: &[Vec<&str>; 2], names: &[Vec<Cow<'_, str>>; 2]) -> Vec<[usize; 2]> {
+/// Between the given pairs, also tries the dispatches that have the same operation and shape, as
+/// when only the element types or the tiling differ.
+fn with_pairs_by_shape(paired: &[[u64; 2]], names: &[Vec<&str>; 2]) -> Vec<[usize; 2]> {
     let outlines = |side: usize, range: Range<usize>| -> Vec<_> {
-        let hints = full_names[side][range].iter().map(|name| Hint::of(name));
+        let hints = names[side][range].iter().map(|name| Hint::of(name));
         hints.map(|hint| (hint.operation, hint.shapes)).collect()
     };
-    let by_name = align(&names[0], &names[1]);
-    let mut pairs: Vec<[usize; 2]> = by_name.pairs().map(Into::into).collect();
-    for (gap_a, gap_b) in by_name.gaps() {
-        let (ours, theirs) = (outlines(0, gap_a.clone()), outlines(1, gap_b.clone()));
-        // A name that gives no shape says too little, unless the two run in step.
-        let in_step = ours.len() == theirs.len();
-        let by_outline = align(&ours, &theirs);
-        let alike = (by_outline.pairs()).filter(|&(a, _)| in_step || !ours[a].1.is_empty());
-        pairs.extend(alike.map(|(a, b)| [gap_a.start + a, gap_b.start + b]));
+    let ends = names.each_ref().map(Vec::len);
+    // A torn capture runs fewer dispatches than it holds.
+    let paired = (paired.iter().map(|pair| pair.map(|index| index as usize)))
+        .take_while(|pair| pair[0] < ends[0] && pair[1] < ends[1]);
+    let (mut pairs, mut from) = (Vec::new(), [0, 0]);
+    for to in paired.chain([ends]) {
+        if from[0] < to[0] && from[1] < to[1] {
+            let [ours, theirs] = [0, 1].map(|side| outlines(side, from[side]..to[side]));
+            // A name that gives no shape says too little, unless the two run in step.
+            let in_step = ours.len() == theirs.len();
+            let by_outline = align(&ours, &theirs);
+            let alike = (by_outline.pairs()).filter(|&(a, _)| in_step || !ours[a].1.is_empty());
+            pairs.extend(alike.map(|(a, b)| [from[0] + a, from[1] + b]));
+        }
+        pairs.extend((to != ends).then_some(to));
+        from = to.map(|index| index + 1);
     }
-    pairs.sort_unstable();
     pairs
 }
 
@@ -233,10 +232,10 @@ fn compare_dispatches(
         let mut traced = [Vec::new(), Vec::new()];
         for side in 0..2 {
             for index in taken[side]..next[side] {
-                let Some(item) = comparison.take(side, tracers[side].next())? else {
+                let Some(item) = comparison.unless_dead(side, tracers[side].next())? else {
                     return Ok(());
                 };
-                if (indices[side]..=indices[side] + STAND_INS).contains(&index) {
+                if (indices[side]..=indices[side] + MAX_STAND_INS).contains(&index) {
                     traced[side].push(item);
                 } else {
                     comparison.unpaired[side].push(item.dispatch);
@@ -254,11 +253,11 @@ fn compare_dispatches(
             let mut pairs = later_b
                 .chain(later_a)
                 .filter_map(|(a, b)| pair(a, b, tolerance));
-            pairs.find(|p| p.agrees() && p.mismatch.is_some())
+            pairs.find(|p| p.agrees() && p.worst.is_some())
         };
         let is_rearranged = |pair: &Pair| {
-            let mismatch = pair.mismatch.as_ref();
-            is_restructured && mismatch.is_some_and(|m| m.difference.is_rearrangement())
+            let tensor = pair.worst.as_ref();
+            is_restructured && tensor.is_some_and(|m| m.difference.is_rearrangement())
         };
         let chosen = match direct {
             Some(pair) if pair.agrees() => Some(pair),
@@ -283,13 +282,13 @@ fn compare_dispatches(
 /// Compares what two dispatches wrote, unless the tensors cannot be matched.
 fn pair(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Pair> {
     let matched = (a.writes.iter().zip(&b.writes)).map(|(a, b)| match_writes(a, b, tolerance));
-    let matched: Option<Vec<Mismatch>> = (a.writes.len() == b.writes.len())
+    let matched: Option<Vec<TensorDifference>> = (a.writes.len() == b.writes.len())
         .then(|| matched.collect())
         .flatten();
-    let mismatches = matched.or_else(|| match_in_place(a, b, tolerance))?;
-    let badness = |m: &Mismatch| (m.difference.share(), m.difference.max_error);
-    let worst = (mismatches.into_iter()).reduce(|worst, next| {
-        if badness(&next) > badness(&worst) {
+    let tensors = matched.or_else(|| match_in_place(a, b, tolerance))?;
+    let severity = |m: &TensorDifference| (m.difference.share(), m.difference.max_error);
+    let worst = (tensors.into_iter()).reduce(|worst, next| {
+        if severity(&next) > severity(&worst) {
             next
         } else {
             worst
@@ -297,12 +296,12 @@ fn pair(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Pair> {
     });
     Some(Pair {
         dispatches: [a.dispatch.clone(), b.dispatch.clone()],
-        mismatch: worst,
+        worst,
         may_be_regrouped: false,
     })
 }
 
-fn match_writes(a: &Write, b: &Write, tolerance: Tolerance) -> Option<Mismatch> {
+fn match_writes(a: &Write, b: &Write, tolerance: Tolerance) -> Option<TensorDifference> {
     let (dtype, other) = (a.ty.dtype(), b.ty.dtype());
     if a.ty.count() == b.ty.count() {
         return Some(measure(&a.ty, &a.values, (other, &b.values), tolerance));
@@ -325,7 +324,7 @@ fn match_writes(a: &Write, b: &Write, tolerance: Tolerance) -> Option<Mismatch> 
 
 /// Where both dispatches were given the same layout, compares what either wrote with the same
 /// place on the other side. That catches a kernel which writes less than it should.
-fn match_in_place(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Vec<Mismatch>> {
+fn match_in_place(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Vec<TensorDifference>> {
     let layout = |traced: &Traced| {
         let lengths: Vec<u64> = traced.snapshots.iter().map(|s| s.span.length).collect();
         (lengths, traced.dispatch.constants.clone())
@@ -333,7 +332,7 @@ fn match_in_place(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Vec<Mi
     if layout(a) != layout(b) {
         return None;
     }
-    let mismatches = [a, b].into_iter().flat_map(|side| {
+    let tensors = [a, b].into_iter().flat_map(|side| {
         side.writes.iter().filter_map(|write| {
             let at = (side.snapshots.iter()).position(|s| s.span.contains(&write.span))?;
             let range = write.start()..write.start() + write.values.len();
@@ -346,7 +345,7 @@ fn match_in_place(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Vec<Mi
             ))
         })
     });
-    Some(mismatches.collect())
+    Some(tensors.collect())
 }
 
 fn measure(
@@ -354,9 +353,9 @@ fn measure(
     reference: &Values,
     (dtype, values): (DType, &Values),
     tolerance: Tolerance,
-) -> Mismatch {
+) -> TensorDifference {
     let release = || [reference, values].into_iter().for_each(Values::release);
-    Mismatch {
+    TensorDifference {
         ty: ty.clone(),
         difference: Difference::of((ty.dtype(), reference), (dtype, values), tolerance, release),
     }
@@ -377,8 +376,8 @@ fn compare_outputs(
     });
     for _ in 0..common {
         let (Some(a), Some(b)) = (
-            comparison.take(0, ours.next())?,
-            comparison.take(1, theirs.next())?,
+            comparison.unless_dead(0, ours.next())?,
+            comparison.unless_dead(1, theirs.next())?,
         ) else {
             break;
         };
@@ -400,7 +399,7 @@ fn compare_outputs(
         comparison.outputs.push(OutputPair {
             indices: [a.index, b.index],
             lengths: [a.read.span.length, b.read.span.length],
-            mismatch: dtype.map(|dtype| measure(ty, &a.values, (dtype, &b.values), tolerance)),
+            tensor: dtype.map(|dtype| measure(ty, &a.values, (dtype, &b.values), tolerance)),
         });
     }
     Ok(())
