@@ -341,3 +341,29 @@ impl<'a> TimelineBuilder<'a> {
         batches.push(batch);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use halscope_capture::Capture;
+    use halscope_testkit::capture::{Builder, UNORDERED, range, slot};
+
+    use crate::Program;
+
+    #[test]
+    fn a_command_is_stored_once_whatever_tables_it_is_submitted_with() {
+        let mut builder = Builder::default();
+        let kernel = (builder.executable(&[("k", 0, 1)]), 0);
+        let buffers = [4096; 2].map(|size| builder.allocate(size));
+        let commands = builder.begin(false, 1);
+        (0..10).for_each(|_| builder.dispatch(commands, kernel, &[], &[slot(0, 0, 16)]));
+        builder.end(commands);
+        for round in 0..100 {
+            let table = [range(buffers[round % 2], 16 * round as u64, 16)];
+            builder.execute(commands, &table, UNORDERED);
+        }
+        let bytes = builder.finish();
+        let program = Program::of(&Capture::parse(&bytes).unwrap());
+        assert_eq!(program.dispatch_count(), 1000);
+        assert_eq!(program.timeline.commands.len(), buffers.len() + 10);
+    }
+}
