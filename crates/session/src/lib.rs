@@ -43,8 +43,6 @@ pub use replaying::{
 };
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};
-pub use step::{
-    Action, Dispatch, FilePosition, SourceLine, Step, Transfer, memory_type_names,
-};
+pub use step::{Action, Dispatch, FilePosition, SourceLine, Step, Transfer, memory_type_names};
 pub use steps::{Steps, StepsOptions, StepsSummary};
 pub use text::{Size, as_text};
