@@ -7,7 +7,7 @@ use serde::Serialize;
 
 /// A tensor as a matrix whose rows are its last axis, cut into equal blocks.
 #[derive(Debug, Serialize)]
-pub struct Heat {
+pub(super) struct Heat {
     rows: usize,
     columns: usize,
     /// The rows and columns of one block.
@@ -22,7 +22,7 @@ pub struct Heat {
 impl Heat {
     /// Takes at most `room` bytes, before base64. The `length` bytes come in `pieces` of whole elements,
     /// each of which is read once, so that it need not be in memory all at once.
-    pub fn of<'b>(
+    pub(super) fn of<'b>(
         ty: &ShapedType,
         length: usize,
         pieces: impl Iterator<Item = &'b [u8]>,
@@ -70,7 +70,7 @@ impl Heat {
     }
 
     /// The bytes that it adds to the page.
-    pub fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         self.cells.len()
     }
 }

@@ -1,7 +1,5 @@
 //! What running the capture showed, by step.
 
-#![allow(missing_docs, reason = "`page/types.d.ts` describes these types")]
-
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -11,15 +9,15 @@ use serde::Serialize;
 
 use super::heat::Heat;
 
-/// Empty unless the capture was run.
+/// What running the capture showed. By default it was not run.
 #[derive(Default, Serialize)]
 pub struct Measures {
-    pub values: Option<Values>,
-    pub against: Option<Against>,
+    pub(super) values: Option<Values>,
+    pub(super) against: Option<Against>,
 }
 
 #[derive(Default, Serialize)]
-pub struct Values {
+pub(super) struct Values {
     pub first_nan: Option<u64>,
     pub first_inf: Option<u64>,
     /// Why the values are incomplete, if they are.
@@ -29,7 +27,7 @@ pub struct Values {
 }
 
 /// What one dispatch wrote.
-pub struct Written {
+pub(super) struct Written {
     /// Over all of its writes, even those that are not listed.
     pub stats: Stats,
     /// Absent where the page has no room for them.
@@ -37,7 +35,7 @@ pub struct Written {
 }
 
 #[derive(Serialize)]
-pub struct Write {
+pub(super) struct Write {
     #[serde(flatten)]
     pub span: Span,
     #[serde(rename = "type")]
@@ -49,7 +47,7 @@ pub struct Write {
 }
 
 #[derive(Serialize)]
-pub struct Against {
+pub(super) struct Against {
     pub name: String,
     /// The first step whose results differ beyond the tolerance.
     pub first: Option<u64>,
@@ -63,7 +61,7 @@ pub struct Against {
 }
 
 #[derive(Clone, Copy, Serialize)]
-pub struct Difference {
+pub(super) struct Difference {
     /// The largest absolute difference. Absent if an element is finite on one side only.
     pub largest: Option<f64>,
     /// How many of `count` elements are beyond the tolerance.
@@ -72,6 +70,12 @@ pub struct Difference {
 }
 
 impl Difference {
+    pub(super) const NONE: Self = Self {
+        largest: Some(0.0),
+        differing: 0,
+        count: 0,
+    };
+
     fn merge(self, other: Self) -> Self {
         Self {
             largest: self.largest.zip(other.largest).map(|(a, b)| a.max(b)),
@@ -82,7 +86,7 @@ impl Difference {
 }
 
 #[derive(Serialize)]
-pub struct ValueRange {
+pub(super) struct ValueRange {
     min: Option<f64>,
     max: Option<f64>,
     mean: Option<f64>,

@@ -5,10 +5,11 @@
 
 mod cells;
 mod data;
-pub mod heat;
+mod heat;
 mod html;
 mod kernels;
-pub mod measures;
+mod measures;
+mod running;
 mod scopes;
 
 use std::io::Write;
@@ -43,6 +44,8 @@ pub struct Summary {
     pub steps_in_full: u64,
     /// How many findings are errors.
     pub errors: u64,
+    /// The step that writes the first NaN, if the values were traced and one does.
+    pub first_nan: Option<u64>,
     /// The failed call that ended the recording, if one did.
     pub recorded_failure: Option<FailedCalls>,
     /// All that is wrong with the capture as a file.
@@ -58,13 +61,14 @@ pub fn write(session: &Session, options: Options<'_>, out: impl Write) -> Result
         steps: overview.run.steps,
         steps_in_full: data.steps_in_full(),
         errors: overview.findings.count(Severity::Error),
+        first_nan: (options.measures.values.as_ref()).and_then(|values| values.first_nan),
         recorded_failure: overview.run.failure(),
         damage: session.damage(overview.run.damage.as_ref())?,
     })
 }
 
 /// A page is passed around, so it does not tell where a capture was kept.
-pub fn base_name(session: &Session) -> String {
+fn base_name(session: &Session) -> String {
     let name = session.name();
     let base = Path::new(&name).file_name();
     base.map_or_else(|| name.clone(), |base| base.to_string_lossy().into_owned())

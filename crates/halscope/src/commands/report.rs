@@ -1,14 +1,12 @@
 //! `halscope report`.
 
-mod running;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ArgGroup;
 use halscope_analysis::Selector;
-use halscope_report::page::{self, Measures, base_name};
-use halscope_session::compare::CompareOptions;
+use halscope_report::page::{self, Measures};
+use halscope_session::compare::{CompareOptions, Comparison};
 use halscope_tensor::ShapedType;
 
 use crate::files::{CaptureFile, ReadOptions};
@@ -87,21 +85,20 @@ impl Args {
 
         // A runner that dies still leaves a report of what came before.
         let selector = Selector::from(self.selector);
-        let (mut measures, mut stopped) = (Measures::default(), None);
+        let (mut measures, mut comparison, mut stopped) = (Measures::default(), None, None);
         if let ([a, ..], true) = (&replays[..], self.values) {
-            let (values, error) = running::values(a, &selector, self.given.clone());
-            (measures.values, stopped) = (Some(values), error.map(|error| (a, error)));
+            let traced = measures.add_values(a, &selector, self.given.clone());
+            stopped = traced.err().map(|error| (a, error));
         }
-        if let ([a, b], Some(file_b)) = (&replays[..], &file_b) {
+        if let [a, b] = &replays[..] {
             let options = CompareOptions {
                 tolerance: self.tolerance.into(),
-                given: self.given.clone(),
+                given: self.given,
             };
-            let found = a.compare(b, &options)?;
-            measures.against = Some(running::against(base_name(file_b), &found, b));
-            stopped = stopped.or(found
-                .failure
-                .map(|f| ([a, b][f.side as usize], f.failure.into())));
+            let found = comparison.insert(a.compare(b, &options)?);
+            measures.add_comparison(found, b)?;
+            let failure = found.failure.take();
+            stopped = stopped.or(failure.map(|f| ([a, b][f.side as usize], f.failure.into())));
         }
         replays.iter().for_each(Replaying::clear);
 
@@ -124,7 +121,7 @@ impl Args {
                 plural(steps, "step"),
             ));
         }
-        let mut outcome = tell_faults(&summary, &measures);
+        let mut outcome = tell_faults(&summary, comparison.as_ref());
         outcome = outcome.max(file.warn_of_damage(out, &summary.damage)?);
         if let [_, b] = &replays[..] {
             outcome = outcome.max(b.finish(out, None)?);
@@ -134,16 +131,15 @@ impl Args {
 }
 
 /// Says why the exit status is 1, if it is.
-fn tell_faults(summary: &page::Summary, measures: &Measures) -> Outcome {
-    let errors = summary.errors;
-    let nan = measures.values.as_ref().and_then(|values| values.first_nan);
-    let against = measures.against.as_ref().filter(|against| !against.agrees);
+fn tell_faults(summary: &page::Summary, comparison: Option<&Comparison>) -> Outcome {
+    let (errors, nan) = (summary.errors, summary.first_nan);
+    let against = comparison.filter(|comparison| !comparison.agrees);
     let faults = [
         (errors > 0).then(|| plural(errors, "error")),
         (summary.recorded_failure).map(|failure| format!("that {failure}")),
         nan.map(|step| format!("a NaN, first in step {step}")),
-        against.map(|against| match against.first {
-            Some(step) => format!("a difference, first in step {step}"),
+        against.map(|against| match &against.first {
+            Some(place) => format!("a difference, first in step {}", place.step),
             None => "that the captures do not agree".to_owned(),
         }),
     ];
