@@ -53,7 +53,7 @@ impl SpanSet {
     pub fn hull_within(&self, span: Span) -> Option<Span> {
         let mut members = self.0.overlapping(addresses(span)?);
         let first = members.next()?;
-        let last = members.last().unwrap_or(first);
+        let last = members.next_back().unwrap_or(first);
         let (start, end) = (first.start.1.max(span.offset), last.end.1.min(span.end()));
         Some(Span::between(span.buffer, start, end))
     }
