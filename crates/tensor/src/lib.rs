@@ -12,9 +12,11 @@ pub mod npy;
 mod shaped;
 mod stats;
 mod summary;
+mod view;
 
 pub use difference::{Difference, Tolerance, Worst};
 pub use dtype::{DType, ParseError};
 pub use shaped::ShapedType;
 pub use stats::Stats;
 pub use summary::{DifferenceSummary, Number, StatsSummary, WorstElement};
+pub use view::{Swizzle, Tiling, View, ViewError};
