@@ -9,7 +9,7 @@ use halscope_analysis::{Action, Code, Event, File, Span, StepKind, walk};
 use halscope_capture::Capture;
 use halscope_hash::{Digest, fingerprint};
 use halscope_rewrite::reshape::{Options, Plan};
-use halscope_rewrite::{Locator, repair};
+use halscope_rewrite::{Locator, StoredIr, repair};
 
 use crate::testdata;
 
@@ -52,6 +52,7 @@ pub fn pipeline(data: &[u8]) -> bool {
         embed_files: flag(1) && opens_only_weights,
         strip_data: flag(2),
         upgrade: flag(3),
+        ir: flag(5).then(|| StoredIr::default().encode().unwrap()),
         until: flag(4).then_some(u64::from(choice >> 5) % (run.steps + 1)),
         locator: Locator {
             remaps: Vec::new(),

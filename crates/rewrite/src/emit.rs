@@ -19,6 +19,7 @@ use halscope_capture::{
 };
 
 use crate::excerpt::Excerpt;
+use crate::stored_ir::session_record;
 
 /// The values of IREE's flags that inserted operations use.
 pub(crate) mod hal {
@@ -139,6 +140,8 @@ fn direct(span: Span) -> BufferRef {
 pub(crate) enum Start<'c> {
     /// As a new capture of format 2.0, in which the ids up to `last_id` are taken.
     New { last_id: u64 },
+    /// Likewise, with this [encoded](crate::StoredIr::encode) IR.
+    WithIr { last_id: u64, ir: &'c [u8] },
     /// With a file header of this version, and no record.
     Version(Version),
     /// With the file header of this capture, and no record.
@@ -155,7 +158,7 @@ pub(crate) fn stream<W: Write, T, E: From<io::Error>>(
     mut pass: impl FnMut(&mut Emitter<Output<W>>) -> Result<T, E>,
 ) -> Result<T, E> {
     let writer = match start {
-        Start::New { .. } => Writer::new(Output::Discarded, Version::V2),
+        Start::New { .. } | Start::WithIr { .. } => Writer::new(Output::Discarded, Version::V2),
         Start::Version(version) => Writer::new(Output::Discarded, version),
         Start::Like(capture) => Writer::like(Output::Discarded, capture),
     };
@@ -225,14 +228,14 @@ impl<W: Write> Emitter<W> {
             timelines: HashMap::new(),
             affinities: HashMap::new(),
         };
-        if let Start::New { last_id } = start {
-            emitter.last_id = last_id;
-            let session = RecordHeader {
-                kind: RecordType::SESSION,
-                ..Default::default()
-            };
-            emitter.write(&session, &Payload::None)?;
-        }
+        let (last_id, ir) = match start {
+            Start::New { last_id } => (last_id, &[][..]),
+            Start::WithIr { last_id, ir } => (last_id, ir),
+            Start::Version(_) | Start::Like(_) => return Ok(emitter),
+        };
+        emitter.last_id = last_id;
+        let (header, payload) = session_record(ir);
+        emitter.write(&header, &payload)?;
         Ok(emitter)
     }
 

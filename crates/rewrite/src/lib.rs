@@ -7,6 +7,7 @@ mod locate;
 mod order;
 mod repair;
 pub mod reshape;
+mod stored_ir;
 mod tap;
 mod upgrade;
 
@@ -14,5 +15,6 @@ pub use isolate::Isolator;
 pub use locate::{Located, Locator, Lost, Remap};
 pub use order::{Order, Unordered};
 pub use repair::{Repair, repair};
+pub use stored_ir::{MAX_IR_BYTES, StoredIr, StoredIrError, copy_with_ir};
 pub use tap::{Moment, Probe, Redirect, Tap};
 pub use upgrade::{Unnamed, upgrade};

@@ -86,6 +86,7 @@ impl Session {
             compact: options.compact,
             embed_files: options.embed_files,
             strip_data: options.strip_data,
+            ir: None,
             upgrade: options.upgrade,
             until: options.until,
             locator: self.locator(&options.remaps),

@@ -22,7 +22,8 @@ pub use self::files::{Fate, FileOutcome, MAX_BLANK_BYTES};
 use self::files::{Files, Streamed};
 use self::survey::Survey;
 use crate::emit::{self, Emitter, Start};
-use crate::{Locator, Lost, Repair, Unnamed, upgrade};
+use crate::stored_ir::{makes_way_for_ir, session_record};
+use crate::{Locator, Lost, Repair, StoredIr, Unnamed, upgrade};
 
 /// What to do. With nothing set, the records are copied.
 #[derive(Clone, Debug, Default)]
@@ -31,8 +32,10 @@ pub struct Options {
     pub compact: bool,
     /// Take in what is read from external files.
     pub embed_files: bool,
-    /// Zero inputs and weights, and remove paths.
+    /// Zero inputs and weights, and remove paths and the IR.
     pub strip_data: bool,
+    /// [Encoded](crate::StoredIr::encode) IR, to store in place of any that is there.
+    pub ir: Option<Vec<u8>>,
     /// Write format 2.0.
     pub upgrade: bool,
     /// The last step to keep.
@@ -215,7 +218,17 @@ impl<'a> Plan<'a> {
                     _ => emitter.write(header, &payload),
                 }
             };
+        let new_ir = match options.strip_data {
+            true => StoredIr::bytes_in(&self.capture).map(|_| &[][..]),
+            false => options.ir.as_deref(),
+        };
+        if let Some((header, payload)) = new_ir.map(session_record) {
+            emitter.write(&header, &payload)?;
+        }
         for record in (self.repair.records(&self.capture)).take(survey.records() as usize) {
+            if new_ir.is_some() && makes_way_for_ir(&record) {
+                continue;
+            }
             let (index, mut header) = (record.index(), record.header());
             let has_steps = survey.has_steps[index as usize];
             let is_unused = || {
