@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use halscope_analysis::Dispatch;
 use halscope_tensor::{DType, Stats};
 
-use crate::tensors::{is_integer_nan, is_noise, is_plain_special};
+use crate::tensors::{is_hardware_special, is_integer_nan, is_noise};
 use crate::values::CHUNK;
 use crate::{Basis, Replay, Result, Write};
 
@@ -79,7 +79,13 @@ impl Write {
     /// The special values that the dispatch wrote here. A tensor of integers has none.
     pub fn find(&self, special: Special) -> Option<Hit> {
         let (hit, is_real) = self.scan(special)?;
-        is_real.then_some(hit)
+        (is_real && self.basis != Basis::ValuesAlone).then_some(hit)
+    }
+
+    /// Whether it has new special values that [`find`](Self::find) passes over only because
+    /// nothing but the values suggests its type.
+    pub fn may_have(&self, special: Special) -> bool {
+        self.basis == Basis::ValuesAlone && self.scan(special).is_some_and(|(_, is_real)| is_real)
     }
 
     /// Whether it has new NaNs that [`find`](Self::find) passes over, as more likely other values
@@ -92,7 +98,8 @@ impl Write {
     fn scan(&self, special: Special) -> Option<(Hit, bool)> {
         // Where the type is in doubt, only a NaN as hardware makes them counts.
         let is_doubtful = LazyCell::new(|| {
-            let is_guess = self.basis == Basis::Values && !self.is_shaped;
+            let is_guess =
+                matches!(self.basis, Basis::Values | Basis::ValuesAlone) && !self.is_shaped;
             is_guess && self.ty.dtype().size() == 2 || is_noise(self.ty.dtype(), &self.values)
         });
         let (dtype, before) = (self.ty.dtype(), self.before());
@@ -104,7 +111,7 @@ impl Write {
                     return;
                 }
                 is_real = is_real
-                    || is_plain_special(dtype, element)
+                    || is_hardware_special(dtype, element)
                     || !(*is_doubtful || is_integer_nan(dtype, element));
                 let index = ((start + offset) / dtype.size()) as u64;
                 let hit = hit.get_or_insert_with(|| Hit {

@@ -127,7 +127,7 @@ function measuredParts({ step, range, writes, error }) {
   const compared = error ? h("p", {}, differenceText(error)) : unpaired;
   return [
     data.against && compared && part(`Against ${data.against.name}`, compared),
-    writes?.length === 0 && part("Values", dim("It changed no bytes.")),
+    writes?.length === 0 && part("Values", dim("No write was seen.")),
     writes?.map(writePart) ??
       (range &&
         part(

@@ -37,7 +37,7 @@ pub use info::Info;
 pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};
 pub use replaying::{
-    DispatchChoice, HeldValues, Place, ReplayOptions, Replayer, Reproducer, Run, RunError,
+    DispatchChoice, Guesses, HeldValues, Place, ReplayOptions, Replayer, Reproducer, Run, RunError,
     RunFailure, RunOptions, RunResult, SearchHit, Shake, ShakeFinding, TensorSummary, Trace,
     TraceOptions, TracedDispatch, WrittenTensor, write_note,
 };

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use halscope_replay::Special;
-use halscope_session::{OutputFolder, ReplayError, SearchHit, TraceOptions, TracedDispatch};
+use halscope_session::{
+    Guesses, OutputFolder, ReplayError, SearchHit, TraceOptions, TracedDispatch,
+};
 use halscope_tensor::ShapedType;
 
 use crate::Outcome;
@@ -94,11 +96,13 @@ impl Args {
         );
 
         let (mut stopped, mut error) = (false, None);
+        let mut guesses = Guesses::default();
         for traced in trace {
             let Ok(mut traced) = traced.map_err(|failed| error = Some(failed)) else {
                 break;
             };
             stopped = traced.stop.is_some();
+            guesses.add(&traced, &options.stop_at);
             if let Some(folder) = &mut folder {
                 traced.save(folder, replay.dispatch_count())?;
             }
@@ -119,11 +123,50 @@ impl Args {
             term::note("the capture has no dispatch to trace");
         } else if !self.json && !options.stop_at.is_empty() && !stopped && error.is_none() {
             let nouns: Vec<_> = options.stop_at.into_iter().map(noun).collect();
-            let verdict = paint(GOOD, format!("No {}", nouns.join(" or ")));
+            let verdict = format!("No {}", nouns.join(" or "));
             let traced = plural(chosen, "dispatch");
-            writeln!(out, "\n{verdict} is written by the {traced} traced.")?;
+            if guesses.unwatched > 0 || guesses.first_suspect.is_some() {
+                writeln!(
+                    out,
+                    "\n{verdict} is proved in the {traced} traced, but one may be there."
+                )?;
+            } else {
+                writeln!(
+                    out,
+                    "\n{} is written by the {traced} traced.",
+                    paint(GOOD, verdict)
+                )?;
+            }
         }
+        out.flush()?;
+        note_guesses(&guesses, self.json);
         Ok(replay.finish(out, error)?.max(Outcome::found_if(stopped)))
+    }
+}
+
+/// Says once what the trace could not be sure of. In JSON, each tensor says what it rests on.
+fn note_guesses(guesses: &Guesses, is_json: bool) {
+    if let Some((place, special)) = &guesses.first_suspect {
+        term::warn(format_args!(
+            "{place} may write the first {}, but only the values suggest its type; --as gives one",
+            noun(*special)
+        ));
+    }
+    if guesses.unwatched > 0 {
+        term::warn(format_args!(
+            "{} may have written into constants, which are watched only with the IR that \
+             `halscope record` stores",
+            plural(guesses.unwatched, "dispatch")
+        ));
+    }
+    if guesses.guessed > 0 && !is_json {
+        term::note(format_args!(
+            "{} of {} guessed, {} from values; a shared kernel's source line is its first use's; \
+             `halscope record` makes both certain",
+            Count(guesses.guessed),
+            plural(guesses.tensors, "tensor"),
+            Count(guesses.from_values)
+        ));
     }
 }
 
@@ -137,13 +180,34 @@ fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
         let (summary, ty) = (&write.summary, &write.tensor.ty);
         let stats = stats_text(write.stats, ty.dtype());
         let fingerprint = paint(DIM, format!("{:.12}", summary.fingerprint));
-        writeln!(out, "    {}  {ty}  {stats}  {fingerprint}", summary.span)?;
+        let ranges = match write.tensor.ranges() {
+            1 => String::new(),
+            count => format!(
+                " ({} in {})",
+                plural(write.stats.count, "element"),
+                plural(count, "range")
+            ),
+        };
+        writeln!(
+            out,
+            "    {}  {ty}{ranges}  {stats}  {fingerprint}",
+            summary.span
+        )?;
         let saved = summary.path.as_ref().map(|path| format!("saved as {path}"));
-        for line in write.note.iter().chain(&saved) {
+        // What holds for every guess is said once, at the end.
+        let note = write
+            .note
+            .as_ref()
+            .filter(|_| write.stats.nan + write.stats.inf > 0);
+        for line in note.into_iter().chain(&saved) {
             writeln!(out, "        {}", paint(DIM, Safe(line)))?;
         }
     }
-    if traced.writes.is_empty() {
+    if !traced.unwatched.is_empty() {
+        let spans = Vec::from_iter(traced.unwatched.iter().map(ToString::to_string)).join(" ");
+        let line = format!("no write was seen, but constants are not watched: {spans}");
+        writeln!(out, "    {}", paint(DIM, line))?;
+    } else if traced.writes.is_empty() {
         writeln!(out, "    {}", paint(DIM, "no byte changed"))?;
     }
     if let Some(hit) = &traced.stop {

@@ -8,14 +8,14 @@ use rayon::prelude::*;
 use crate::Values;
 use crate::values::CHUNK;
 
-/// Equal bytes end a run only where they fill one of these.
+/// Bytes are compared this many at a time. A run of changes ends only at a line without any.
 const LINE: usize = 16;
 /// Most of a binding stays the same, and is passed over by the page.
 const PAGE: usize = 4096;
 /// What one thread takes at a time.
 const TASK: usize = 512 << 10;
 /// Beyond this many runs, neighbours are joined.
-pub(super) const MOST_RUNS: usize = 1 << 16;
+pub(super) const MAX_RUNS: usize = 1 << 16;
 
 /// A range that a dispatch may write, before and after it.
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ impl Snapshot {
             for run in found.into_iter().flatten() {
                 join(&mut runs, run, |between| between.len() < gap);
             }
-            while runs.len() > MOST_RUNS {
+            while runs.len() > MAX_RUNS {
                 gap *= 2;
                 for run in std::mem::take(&mut runs) {
                     join(&mut runs, run, |between| between.len() < gap);

@@ -8,14 +8,14 @@ use std::ops::Range;
 use halscope_tensor::{DType, ShapedType};
 
 use super::changes::join;
-use super::guess::{self, ANY};
+use super::guess::{self, COMMON_TYPES};
 use super::{ALIGNMENT, Basis, Hint, Snapshot, UNWRITTEN, Write, parts};
 use crate::Dispatch;
 
 /// Changes that are closer than this are one tensor, unless nothing has written what is between.
-const WIDEST_HOLE: usize = 4096;
+const MAX_HOLE: usize = 4096;
 /// More separate ranges than this are one scattered write.
-const MOST_TENSORS: usize = 8;
+const MAX_TENSORS: usize = 8;
 /// The element types that a fused cast may give.
 pub(super) const CASTS: [DType; 8] = [
     DType::F32,
@@ -51,19 +51,19 @@ impl Snapshot {
             join(&mut groups, run.clone(), |hole| {
                 let is_written = !fitter.is_unwritten(hole.start..hole.end);
                 is_solid &= is_written;
-                is_written && hole.len() < WIDEST_HOLE
+                is_written && hole.len() < MAX_HOLE
             });
         }
         if let Some(writes) = fitter.several_dynamic(&hull, &groups) {
             return writes;
         }
-        if is_solid && let Some(write) = fitter.whole(&hull, groups.len() == 1) {
+        if is_solid && let Some(write) = fitter.as_named(&hull, groups.len() == 1) {
             return vec![write];
         }
         if let Some(writes) = fitter.several(&hull, &groups) {
             return writes;
         }
-        if groups.len() > MOST_TENSORS {
+        if groups.len() > MAX_TENSORS {
             return vec![fitter.scattered(&hull, &groups)];
         }
         groups
@@ -73,6 +73,7 @@ impl Snapshot {
     }
 }
 
+/// Places tensors over the changes in one snapshot.
 pub(super) struct Fitter<'s> {
     pub(super) snapshot: &'s Snapshot,
     dispatch: &'s Dispatch,
@@ -81,7 +82,7 @@ pub(super) struct Fitter<'s> {
 
 impl Fitter<'_> {
     /// The changes as one tensor of the type that the name gives, even if few of its bytes changed.
-    fn whole(&self, changed: &Range<usize>, is_dense: bool) -> Option<Write> {
+    fn as_named(&self, changed: &Range<usize>, is_dense: bool) -> Option<Write> {
         let dtype = self.hint.dtype()?;
         (is_dense.then(|| self.dense(changed)).flatten()).or_else(|| {
             let ty = self.hint.candidates(dtype, changed.len()).next()?;
@@ -104,21 +105,22 @@ impl Fitter<'_> {
     fn dense(&self, changed: &Range<usize>) -> Option<Write> {
         let (&last, earlier) = self.hint.types.split_last()?;
         let other = |&dtype: &DType| {
-            let write = self.close(changed, dtype)?;
+            let write = self.nearly_filled(changed, dtype)?;
             let score = |dtype| guess::plausibility(dtype, &write.values);
             (dtype.size() != last.size() && score(dtype) >= score(last)).then_some(write)
         };
-        (self.close(changed, last))
+        (self.nearly_filled(changed, last))
             .or_else(|| earlier.iter().rev().find_map(other))
             .or_else(|| self.cast(changed))
     }
 
-    fn close(&self, changed: &Range<usize>, dtype: DType) -> Option<Write> {
+    /// A tensor of `dtype` in one of the name's shapes, if the changes nearly fill it.
+    fn nearly_filled(&self, changed: &Range<usize>, dtype: DType) -> Option<Write> {
         let mut candidates = self.hint.candidates(dtype, changed.len());
         candidates.find_map(|ty| {
             let start = self
                 .place(changed, &ty, true)
-                .filter(|_| is_close(changed, &ty))?;
+                .filter(|_| nearly_fills(changed, &ty))?;
             Some(self.write(start, ty, self.hint.basis))
         })
     }
@@ -132,7 +134,7 @@ impl Fitter<'_> {
         let fit = |dtype: DType| {
             let ty = self.hint.candidates(dtype, 0).next()?;
             let start = self.place(changed, &ty, true)?;
-            (dtype.size() != named.size() && is_close(changed, &ty)).then_some((start, ty))
+            (dtype.size() != named.size() && nearly_fills(changed, &ty)).then_some((start, ty))
         };
         let (start, ty) = CASTS.into_iter().find_map(fit)?;
         let bytes = &self.snapshot.after[start..][..ty.byte_len() as usize];
@@ -150,16 +152,20 @@ impl Fitter<'_> {
     fn flat(&self, changed: &Range<usize>, solid: &Range<usize>) -> Write {
         let after = &self.snapshot.after;
         let sample = parts::written(&after[self.align_down(solid.start, 8)..solid.end]);
+        let is_fill = |range: Range<usize>, min_length: usize| {
+            range.len() >= min_length && after[range].iter().all(|&byte| byte == UNWRITTEN)
+        };
         let whole = |dtype: &DType| {
             let range = self.widen(changed, *dtype);
             range.len().is_multiple_of(dtype.size())
-                && !self.is_unwritten(range.start..changed.start)
-                && !self.is_unwritten(changed.end..range.end)
+                // A real element's lowest byte equals the fill by chance; its highest hardly does.
+                && !is_fill(range.start..changed.start, 2)
+                && !is_fill(changed.end..range.end, 1)
         };
         let (dtype, basis) = match self.hint.dtype().filter(whole) {
             Some(dtype) => (dtype, self.hint.basis),
             None => {
-                let guessed = guess::likeliest(ANY.into_iter().filter(whole), &sample);
+                let guessed = guess::likeliest(COMMON_TYPES.into_iter().filter(whole), &sample);
                 (guessed.unwrap_or(DType::I8), Basis::Values)
             }
         };
@@ -174,6 +180,7 @@ impl Fitter<'_> {
         }
     }
 
+    /// Many separate stretches of changes as one flat write that leaves out what lies between.
     fn scattered(&self, hull: &Range<usize>, groups: &[Range<usize>]) -> Write {
         let mut write = self.flat(hull, &groups[0]);
         let start = (write.span.offset - self.snapshot.span.offset) as usize;
@@ -227,7 +234,8 @@ impl Fitter<'_> {
     /// Whether a range, which is long enough to tell, is as its allocation left it.
     pub(super) fn is_unwritten(&self, range: Range<usize>) -> bool {
         let bytes = self.snapshot.after.get(range).unwrap_or_default();
-        bytes.len() >= 4 && bytes.iter().take(ALIGNMENT).all(|&byte| byte == UNWRITTEN)
+        bytes.len() >= parts::MIN_FILL_LENGTH
+            && bytes.iter().take(ALIGNMENT).all(|&byte| byte == UNWRITTEN)
     }
 
     fn widen(&self, range: &Range<usize>, dtype: DType) -> Range<usize> {
@@ -243,6 +251,6 @@ impl Fitter<'_> {
 }
 
 /// Whether the changes span all of the tensor but an eighth at most.
-fn is_close(changed: &Range<usize>, ty: &ShapedType) -> bool {
+fn nearly_fills(changed: &Range<usize>, ty: &ShapedType) -> bool {
     changed.len() as u64 + ty.byte_len() / 8 >= ty.byte_len()
 }

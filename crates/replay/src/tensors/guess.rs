@@ -8,14 +8,15 @@ use super::UNWRITTEN;
 
 /// A type that comes later among the candidates must be more plausible by this much.
 const MARGIN: f64 = 0.05;
-/// The [`pair_evidence`] that bears out a suspicion, and that which needs none.
-pub(super) const LIKELY: f64 = 4.0;
-pub(super) const CERTAIN: f64 = 9.0;
+/// The [`pair_evidence`] that is enough where the kernel's name mentions a 16-bit float.
+pub(super) const LIKELY_PAIRS: f64 = 4.0;
+/// The [`pair_evidence`] that is enough by itself.
+pub(super) const CERTAIN_PAIRS: f64 = 9.0;
 const SAMPLES: usize = 16;
 const SAMPLE_LENGTH: usize = 512;
 
 /// The types that are tried when nothing is known.
-pub(super) const ANY: [DType; 7] = [
+pub(super) const COMMON_TYPES: [DType; 7] = [
     DType::F32,
     DType::I64,
     DType::I32,
@@ -61,9 +62,9 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
     for (value, element) in sampled_elements(dtype, bytes).filter(|&(value, _)| value != 0.0) {
         all += 1;
         natural += match dtype {
-            // It takes all 64 bits to spell one, which outweighs a tie with two integers.
-            DType::F64 if is_plain_special(dtype, element) => 1.0 + 2.0 * MARGIN,
-            _ if usual.contains(&value.abs()) || is_plain_special(dtype, element) => 1.0,
+            // A NaN or infinity that matches in all 64 bits wins a tie with two integers.
+            DType::F64 if is_hardware_special(dtype, element) => 1.0 + 2.0 * MARGIN,
+            _ if usual.contains(&value.abs()) || is_hardware_special(dtype, element) => 1.0,
             // Programs that go wrong reach both ends of so small a range.
             DType::F16 if value.is_finite() => 0.6,
             _ => 0.0,
@@ -71,7 +72,9 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
     }
     match all {
         0 => 1.0,
-        _ if dtype == DType::F32 && pair_evidence(bytes) > LIKELY => natural / f64::from(2 * all),
+        _ if dtype == DType::F32 && pair_evidence(bytes) > LIKELY_PAIRS => {
+            natural / f64::from(2 * all)
+        }
         _ => natural / f64::from(all),
     }
 }
@@ -90,7 +93,7 @@ pub(super) fn are_booleans(bytes: &[u8]) -> bool {
 }
 
 /// Whether integers are rather `f32`: natural as those, unnatural as they are, and of several
-/// finite values, so that no constant can look the part.
+/// finite values, since one repeated integer can look like a float.
 pub(super) fn are_floats(integer: DType, bytes: &[u8]) -> bool {
     let values = samples(bytes).flat_map(|sample| DType::F32.values(sample));
     let finite = values.filter(|&value| value != 0.0 && value.is_finite());
@@ -100,7 +103,7 @@ pub(super) fn are_floats(integer: DType, bytes: &[u8]) -> bool {
 }
 
 /// The integer type of a float's width, and the bits in its fraction.
-fn anatomy(dtype: DType) -> Option<(DType, i32)> {
+fn integer_and_fraction_bits(dtype: DType) -> Option<(DType, i32)> {
     match dtype {
         DType::F64 => Some((DType::I64, 52)),
         DType::F32 => Some((DType::I32, 23)),
@@ -113,8 +116,8 @@ fn anatomy(dtype: DType) -> Option<(DType, i32)> {
 /// Whether an element is an infinity, or a NaN as hardware makes them: with only the first bit of
 /// the fraction set or, on NVIDIA's GPUs, with all bits but the sign. IREE's own conversion to
 /// `f16`, for CPUs that have none, sets the sign too.
-pub(crate) fn is_plain_special(dtype: DType, element: &[u8]) -> bool {
-    let Some((_, fraction_bits)) = anatomy(dtype) else {
+pub(crate) fn is_hardware_special(dtype: DType, element: &[u8]) -> bool {
+    let Some((_, fraction_bits)) = integer_and_fraction_bits(dtype) else {
         return false;
     };
     let bits = (element.iter().rev()).fold(0, |bits, &byte| bits << 8 | u64::from(byte));
@@ -131,29 +134,29 @@ pub(crate) fn is_plain_special(dtype: DType, element: &[u8]) -> bool {
 /// Read in pairs, 16-bit floats make quite natural 32-bit ones. But the lower half of a true `f32`
 /// is noise or zero, while in a pair it is a number of about the size of the upper.
 pub(super) fn pair_evidence(bytes: &[u8]) -> f64 {
-    // Words that share a half are no independent witnesses.
+    // A word that repeats a half of an earlier one adds no evidence.
     let mut seen = [[0_u64; 1 << 10]; 2];
     let mut is_new = |side: usize, half: u16| {
         let (word, bit) = (&mut seen[side][usize::from(half >> 6)], 1 << (half & 63));
         std::mem::replace(word, *word | bit) & bit == 0
     };
     let is_special = |half: u16| {
-        let is_of = |dtype| is_plain_special(dtype, &half.to_le_bytes());
+        let is_of = |dtype| is_hardware_special(dtype, &half.to_le_bytes());
         is_of(DType::F16) || is_of(DType::BF16)
     };
-    let size = |half: u16| half >> 8 & 0x7f;
+    let magnitude = |half: u16| half >> 8 & 0x7f;
     let words = samples(bytes).flat_map(|sample| sample.as_chunks().0);
     let halves = words.map(|&[a, b, c, d]| [[a, b], [c, d]].map(u16::from_le_bytes));
     let evidence = halves
         .filter(|&[low, high]| (high == 0 || is_new(1, high)) && (low == 0 || is_new(0, low)))
         .map(|pair| match pair {
-            [low, 0] if (0x30..0x60).contains(&size(low)) => 0.7,
+            [low, 0] if (0x30..0x60).contains(&magnitude(low)) => 0.7,
             [_, 0 | 0xffff] => 0.0,
             [0, _] => -0.7,
             [low, high] if low == high && low.to_le_bytes() != [UNWRITTEN; 2] => 10.0,
             [0xffff, _] => 0.0,
             [low, _] if is_special(low) => 5.0,
-            [low, high] if size(low).abs_diff(size(high)) <= 12 => 1.4,
+            [low, high] if magnitude(low).abs_diff(magnitude(high)) <= 12 => 1.4,
             _ => -1.4,
         });
     evidence.sum()
@@ -165,7 +168,7 @@ pub(super) fn pair_evidence(bytes: &[u8]) -> f64 {
 /// Small positive integers read as subnormal floats, and small negative ones as NaNs with the
 /// sign and a payload. Hardware makes NaNs without a payload, or without the sign.
 pub(super) fn disguised_integers(dtype: DType, bytes: &[u8]) -> Option<DType> {
-    let (integer, fraction_bits) = anatomy(dtype)?;
+    let (integer, fraction_bits) = integer_and_fraction_bits(dtype)?;
     let small = 2_f64.powi(fraction_bits);
     let (mut negative, mut subnormal, mut floats, mut either) = (0, 0, 0, 0);
     for value in samples(bytes).flat_map(|sample| integer.values(sample)) {
@@ -180,15 +183,15 @@ pub(super) fn disguised_integers(dtype: DType, bytes: &[u8]) -> Option<DType> {
     // Subnormals are common enough among 16-bit floats.
     let telling = negative > 0 || (subnormal > 0 && (dtype.size() > 2 || either > 0));
     let are_small = telling && floats * 4 <= negative + subnormal;
-    (are_small || dtype == DType::F32 && are_millions(bytes)).then_some(integer)
+    (are_small || dtype == DType::F32 && are_large_integers(bytes)).then_some(integer)
 }
 
 /// Whether all words are integers below 2^28, which read as floats below 1e-29 or, with the sign,
 /// beyond 1e28. A mask of huge negative floats has no positive word among them.
-fn are_millions(bytes: &[u8]) -> bool {
+fn are_large_integers(bytes: &[u8]) -> bool {
     let words = || samples(bytes).flat_map(|sample| sample.as_chunks().0);
     words().all(|word| {
-        i32::from_le_bytes(*word).unsigned_abs() < 1 << 28 && !is_plain_special(DType::F32, word)
+        i32::from_le_bytes(*word).unsigned_abs() < 1 << 28 && !is_hardware_special(DType::F32, word)
     }) && words().any(|&word| i32::from_le_bytes(word) > 0)
 }
 
@@ -245,9 +248,9 @@ mod tests {
             &|_| f64::INFINITY,
         ];
         for (index, value) in series.into_iter().enumerate() {
-            assert!(evidence(DType::F32, value) < LIKELY, "{index}");
-            assert!(evidence(DType::F16, value) > LIKELY, "{index}");
-            assert!(evidence(DType::BF16, value) > LIKELY, "{index}");
+            assert!(evidence(DType::F32, value) < LIKELY_PAIRS, "{index}");
+            assert!(evidence(DType::F16, value) > LIKELY_PAIRS, "{index}");
+            assert!(evidence(DType::BF16, value) > LIKELY_PAIRS, "{index}");
         }
     }
 
@@ -261,7 +264,7 @@ mod tests {
             let bytes: Vec<u8> = (1..65)
                 .flat_map(|n| dtype.encode(&text(n)).unwrap())
                 .collect();
-            assert_eq!(likeliest(ANY, &bytes), Some(dtype));
+            assert_eq!(likeliest(COMMON_TYPES, &bytes), Some(dtype));
         }
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct Hint {
     pub(crate) reduces: bool,
     /// Whether the result's dimensions may be in another order.
     pub(crate) transposes: bool,
+    /// Whether the operation has no loops, so that its result is one element.
+    is_scalar: bool,
     /// What the last of `types` rests on.
     pub(crate) basis: Basis,
 }
@@ -43,18 +45,20 @@ pub(crate) struct Hint {
 impl Hint {
     pub(crate) fn of(name: &str) -> Self {
         // What comes before the kernel's number is the user's name for the function.
-        let summary = (name.match_indices("dispatch_").map(|(at, _)| &name[at..]))
-            .filter(|rest| rest.as_bytes().get(9).is_some_and(u8::is_ascii_digit))
-            .last()
-            .map_or(name, |rest| {
-                rest[9..].trim_start_matches(|c: char| c.is_ascii_digit())
-            });
+        let is_digit = |c: char| c.is_ascii_digit();
+        let summary = (name.rmatch_indices("dispatch_"))
+            .map(|(at, word)| &name[at + word.len()..])
+            .find(|rest| rest.starts_with(is_digit))
+            .map_or(name, |rest| rest.trim_start_matches(is_digit));
         let words: Vec<&str> = summary.split('_').collect();
         let Some(at) = words
             .iter()
             .rposition(|word| parse(word).is_some_and(|(_, types)| !types.is_empty()))
         else {
-            return Self::default();
+            return Self {
+                is_scalar: summary == "_elementwise",
+                ..Self::default()
+            };
         };
         let (mut extents, types) = parse(words[at]).unwrap_or_default();
         if extents.is_empty() && at > 0 {
@@ -73,6 +77,7 @@ impl Hint {
                     .iter()
                     .any(|word| words.contains(word)),
             transposes: words.contains(&"transpose"),
+            is_scalar: false,
             basis: Basis::Name,
         }
     }
@@ -96,12 +101,23 @@ impl Hint {
         self.shapes.iter().flatten().any(Option::is_none)
     }
 
+    /// Whether the name says that the result's elements are as wide as those of `ty`: by its own
+    /// last type, or by extents that make exactly that many elements.
+    pub(crate) fn gives_width_of(&self, ty: &ShapedType) -> bool {
+        let count = |extents: &Extents| {
+            (extents.iter()).try_fold(1_u64, |count, &extent| count.checked_mul(extent?))
+        };
+        self.dtype().map(DType::bits) == Some(ty.dtype().bits())
+            || (self.is_scalar && ty.count() == 1)
+            || (self.shapes.iter()).any(|extents| count(extents) == Some(ty.count()))
+    }
+
     /// The result's element type.
     pub(crate) fn dtype(&self) -> Option<DType> {
         self.types.last().copied()
     }
 
-    /// The same with the type that a fused conversion gives the result, if its `bytes` show one.
+    /// This hint with the type that a fused conversion gives, if the result's `bytes` show one.
     /// The name stops at the main operation, so an `f16` product that accumulates in `f32` is named
     /// for `f32`, and a quantised one that is scaled back to floats for `i32`.
     pub(crate) fn corrected(&self, bytes: &[u8]) -> Option<Self> {
@@ -122,6 +138,7 @@ impl Hint {
         })
     }
 
+    /// The 16-bit float that a result named as `f32` holds, if its `bytes` show one.
     fn narrowed(&self, bytes: &[u8]) -> Option<DType> {
         const NARROW: [DType; 2] = [DType::BF16, DType::F16];
         let named = self.types.iter().copied().find(|ty| NARROW.contains(ty));
@@ -132,8 +149,8 @@ impl Hint {
         let needed = match (fits(DType::F16), fits(DType::F32), named) {
             (false, true, _) => return None,
             (true, false, _) => 1.0,
-            (_, _, Some(_)) => guess::LIKELY,
-            (_, _, None) => guess::CERTAIN,
+            (_, _, Some(_)) => guess::LIKELY_PAIRS,
+            (_, _, None) => guess::CERTAIN_PAIRS,
         };
         (guess::pair_evidence(bytes) > needed).then(|| named.or(guess::likeliest(NARROW, bytes)))?
     }

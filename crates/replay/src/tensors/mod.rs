@@ -1,4 +1,11 @@
-//! Reading untyped memory as tensors.
+//! Reading untyped memory as tensors, for dispatches that have no IR.
+//!
+//! This is hard because a capture holds no types. A binding is often a whole scratch buffer, so a
+//! tensor shows only as the bytes that changed, with a hole wherever a value stayed the same. A
+//! kernel's name gives the loops and types of its main operation, and not what was fused after it.
+//! And any bytes are some number in every type. So all that is found here is a guess, each guess
+//! says what it rests on ([`Basis`]), and the weakest decides no verdict. The cure for a wrong guess
+//! is the IR, not another rule.
 
 mod changes;
 mod fit;
@@ -16,7 +23,7 @@ use halscope_hash::{Digest, Fingerprinter};
 use halscope_tensor::{DType, ShapedType, Stats};
 
 pub(crate) use self::changes::Snapshot;
-pub(crate) use self::guess::{is_integer_nan, is_noise, is_plain_special};
+pub(crate) use self::guess::{is_hardware_special, is_integer_nan, is_noise};
 pub(crate) use self::guesser::Guesser;
 pub(crate) use self::hint::Hint;
 use crate::Values;
@@ -37,8 +44,10 @@ pub enum Basis {
     /// A kernel's name gives it.
     #[default]
     Name,
-    /// It was guessed from the values.
+    /// It was guessed from the values. Some kernel's name mentions it, or its own gives its width.
     Values,
+    /// It was guessed from the values, and no name bears it out. It decides no verdict.
+    ValuesAlone,
     /// The name gives this floating-point type, but the values look like small integers.
     Integers(DType),
 }
@@ -49,7 +58,7 @@ impl Basis {
         match self {
             Self::Given => "given",
             Self::Name => "name",
-            Self::Values | Self::Integers(_) => "values",
+            Self::Values | Self::ValuesAlone | Self::Integers(_) => "values",
         }
     }
 }
@@ -113,6 +122,16 @@ impl Write {
             part.pieces().for_each(|piece| fingerprinter.update(piece));
         }
         fingerprinter.finish()
+    }
+
+    /// Writes it as a `.npy` file. Of a scattered write, that holds the ranges that changed, flat.
+    pub fn write_npy(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+        if self.ranges() == 1 {
+            return self.values.write_npy(out, &self.ty);
+        }
+        let mut bytes = Vec::new();
+        self.parts().for_each(|part| bytes.extend_from_slice(&part));
+        halscope_tensor::npy::write(out, &ShapedType::flat(self.ty.dtype(), &bytes), &bytes)
     }
 
     /// What was in its place before the dispatch.

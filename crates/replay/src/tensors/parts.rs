@@ -4,18 +4,20 @@
 use std::ops::Range;
 
 use super::UNWRITTEN;
-use super::changes::{MOST_RUNS, join};
+use super::changes::{MAX_RUNS, join};
 use crate::values::CHUNK;
 
 /// The fewest bytes of the allocation's fill that are no coincidence.
-const HOLE: usize = 4;
+pub(super) const MIN_FILL_LENGTH: usize = 4;
 /// How much [`written`] returns at most.
-const SAMPLE: usize = 8 << 10;
+const MAX_SAMPLE_LENGTH: usize = 8 << 10;
 
 /// The first of the bytes, without the words that are as their allocation left them.
 pub(super) fn written(bytes: &[u8]) -> Vec<u8> {
-    let words = bytes.chunks(HOLE).filter(|word| word != &[UNWRITTEN; HOLE]);
-    words.flatten().copied().take(SAMPLE).collect()
+    let words = bytes
+        .chunks(MIN_FILL_LENGTH)
+        .filter(|word| word != &[UNWRITTEN; MIN_FILL_LENGTH]);
+    words.flatten().copied().take(MAX_SAMPLE_LENGTH).collect()
 }
 
 /// The ranges of elements of `size` bytes that were written. An element that stayed the same counts
@@ -30,7 +32,7 @@ pub(super) fn of(before: &[u8], after: &[u8], size: usize) -> Vec<Range<usize>> 
     for (index, (_, new)) in elements.filter(|(_, (old, new))| old.iter().ne(new.iter())) {
         let start = index * size;
         join(&mut runs, start..start + new.len(), |hole| hole.is_empty());
-        if runs.len() > MOST_RUNS {
+        if runs.len() > MAX_RUNS {
             return everything();
         }
     }
@@ -42,7 +44,8 @@ pub(super) fn of(before: &[u8], after: &[u8], size: usize) -> Vec<Range<usize>> 
     let mut parts = Vec::new();
     for run in runs {
         join(&mut parts, run, |hole| {
-            let is_unwritten = hole.len() >= HOLE && after[hole].iter().all(|&b| b == UNWRITTEN);
+            let is_unwritten =
+                hole.len() >= MIN_FILL_LENGTH && after[hole].iter().all(|&b| b == UNWRITTEN);
             !is_regular && !is_unwritten
         });
     }

@@ -1,11 +1,11 @@
-//! The likely type of a result, of which only the bytes and the possible authors are known.
+//! The likely type of a result, of which only the bytes and the kernels that may have written it are known.
 
 use std::borrow::Cow;
 
 use halscope_tensor::{DType, ShapedType};
 
 use super::fit::CASTS;
-use super::guess::{self, ANY};
+use super::guess::{self, COMMON_TYPES};
 use super::{Basis, Hint};
 
 /// `hints` are those of the kernels that may have written it, the likeliest first.
@@ -36,7 +36,7 @@ pub(crate) fn type_of_result<'h>(
         let casts = CASTS.map(|dtype| hint.candidates(dtype, 0).next().filter(fills));
         others.extend(casts.into_iter().flatten().map(|ty| (ty, Basis::Values)));
     }
-    let guessed = (ANY.into_iter().filter(divides))
+    let guessed = (COMMON_TYPES.into_iter().filter(divides))
         .map(|dtype| (ShapedType::flat(dtype, bytes), Basis::Values));
     let mut tiers = [last, earlier, others, guessed.collect()].into_iter();
     let (ty, basis) = tiers

@@ -3,7 +3,7 @@
 use halscope_analysis::Selector;
 use halscope_replay::Special;
 use halscope_session::compare::Comparison;
-use halscope_session::{ReplayError, Replayer, Result, TraceOptions, WrittenTensor};
+use halscope_session::{Guesses, ReplayError, Replayer, Result, TraceOptions, WrittenTensor};
 use halscope_tensor::{ShapedType, Stats};
 
 use super::base_name;
@@ -42,7 +42,7 @@ impl Measures {
         let chosen = replayer.with(|replay| replay.program.select(replay.capture(), selector));
         let share = SHARED_HEAT_BYTES / chosen.iter().filter(|&&chosen| chosen).count().max(1);
         let values = self.values.insert(Values::default());
-        let mut listed_bytes = 0;
+        let (mut listed_bytes, mut guesses) = (0, Guesses::default());
         let trace = replayer.trace(&TraceOptions {
             given,
             ..TraceOptions::default()
@@ -52,6 +52,7 @@ impl Measures {
                 let why = replayer.failure(error).message;
                 (values.notes).push(format!("{why}, so later dispatches have none."));
             })?;
+            guesses.add(&traced, &[Special::Nan, Special::Inf]);
             let (step, writes) = (traced.place.step, &traced.writes);
             let mut room = (is_chosen && listed_bytes < MAX_LISTED_BYTES)
                 .then_some(share.clamp(MIN_HEAT_BYTES, MAX_HEAT_BYTES));
@@ -75,6 +76,15 @@ impl Measures {
                 listed_bytes += BYTES_PER_WRITE + write.heat.as_ref().map_or(0, Heat::size);
             }
             values.dispatches.insert(step, written);
+        }
+        if let Some((place, _)) = guesses.first_suspect {
+            values.notes.push(format!(
+                "{place} may write a NaN or an infinity, but only the values suggest its type."
+            ));
+        }
+        if guesses.unwatched > 0 {
+            let note = "some dispatches may have written into constants, which are not watched.";
+            values.notes.push(note.to_owned());
         }
         Ok(())
     }
@@ -125,12 +135,17 @@ fn list(writes: &[WrittenTensor], room: usize) -> Vec<Write> {
                 ty: tensor.ty.to_string(),
                 range: (*stats).into(),
                 note: note.clone(),
-                heat: Heat::of(
-                    &tensor.ty,
-                    tensor.values.len(),
-                    tensor.values.pieces(),
-                    room,
-                ),
+                // Between the ranges of a scattered write lies our own fill.
+                heat: (tensor.ranges() == 1)
+                    .then(|| {
+                        Heat::of(
+                            &tensor.ty,
+                            tensor.values.len(),
+                            tensor.values.pieces(),
+                            room,
+                        )
+                    })
+                    .flatten(),
             },
         )
         .collect()

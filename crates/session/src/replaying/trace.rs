@@ -35,6 +35,8 @@ pub struct TracedDispatch {
     pub place: Place,
     /// The tensors that it changed, by buffer and offset.
     pub writes: Vec<WrittenTensor>,
+    /// If it was seen to write nothing: the constants among its bindings, which are not watched.
+    pub unwatched: Vec<Span>,
     /// What the search found here, if it ends here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<SearchHit>,
@@ -114,11 +116,13 @@ impl Trace {
     }
 
     fn answer(&mut self, traced: Traced) -> Result<TracedDispatch, ReplayError> {
+        let unwatched = self.replayer.with(|replay| replay.unwatched(&traced));
         let writes: Vec<_> = traced.writes.into_iter().map(WrittenTensor::new).collect();
         let stop = self.search(&traced.dispatch, &writes)?;
         Ok(TracedDispatch {
             place: self.replayer.place(traced.dispatch.step),
             writes,
+            unwatched,
             stop,
             recorded_failure: (self.replayer.recorded_failure()).filter(|_| self.remaining() == 0),
         })
@@ -183,7 +187,7 @@ impl TracedDispatch {
                 false => format!("dispatch-{index:0digits$}-{number}.npy"),
             };
             let tensor = &write.tensor;
-            let path = folder.add(name, |file| tensor.values.write_npy(file, &tensor.ty))?;
+            let path = folder.add(name, |file| tensor.write_npy(file))?;
             write.summary.path = Some(path.to_string_lossy().into_owned());
         }
         Ok(())
@@ -214,11 +218,16 @@ pub fn write_note(write: &Write, stats: &Stats) -> Option<String> {
              wider values"
                 .to_owned()
         }
+        Basis::ValuesAlone if stats.nan + stats.inf > 0 => {
+            "no kernel's name mentions this type, so its NaNs and infinities may be other values, \
+             and end no search"
+                .to_owned()
+        }
         _ if write.ranges() > 1 => format!(
             "scattered over {} ranges; the numbers leave out what lies between",
             write.ranges()
         ),
-        Basis::Values => "the type is guessed from the values".to_owned(),
+        Basis::Values | Basis::ValuesAlone => "the type is guessed from the values".to_owned(),
         _ if write.may_be_transposed => {
             "the shape is that of the kernel's loops; the result's may be in another order"
                 .to_owned()

@@ -236,3 +236,89 @@ fn padding_for_tiles_is_no_difference() {
     let found = compare(&plain.capture, &tiled.capture, &[], 0);
     assert!(found["unpaired"]["b"][2].is_object(), "{found}");
 }
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_type_that_only_the_values_suggest_ends_no_search() {
+    let source = "func.func @main(%a: tensor<4x6xi16>, %b: tensor<4x2xi16>) -> tensor<4x8xi16> {
+      %r = tensor.concat dim(1) %a, %b : (tensor<4x6xi16>, tensor<4x2xi16>) -> tensor<4x8xi16>
+      return %r : tensor<4x8xi16>
+    }";
+    // As `f16`, these are numbers near 1, and then the NaN that hardware makes.
+    let numbers = (0..23).map(|n| format!("{} ", 0x3c00 + 37 * n));
+    let first = format!("4x6xi16={}{}", numbers.collect::<String>(), 0x7e00);
+    let recorded = SYNC.record(source, &[&first, "4x2xi16=1"]);
+    let command = || replay("trace", &recorded.capture).args(["--stop-at", "nan"]);
+    let run = command().exits(0);
+    assert!(
+        run.stderr.contains("may write the first NaN"),
+        "{}",
+        run.stderr
+    );
+    assert!(!run.stdout.contains("No NaN is written"), "{}", run.stdout);
+    assert_eq!(run.stderr.matches("guessed").count(), 1, "{}", run.stderr);
+    assert!(!run.stdout.contains("guessed"), "{}", run.stdout);
+    command().args(["--as", "f16"]).exits(1);
+
+    // The gaps between the rows hold our own fill, which is not saved.
+    let folder = recorded.folder.join("saved");
+    command().arg("--save").arg(&folder).exits(0);
+    assert_eq!(super::npy_data(folder.join("dispatch-0.npy")).len(), 24 * 2);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_nan_in_a_type_that_no_name_mentions_is_found_where_the_extents_give_its_width() {
+    let inputs = [varied("4x8xf32", 32, 1.0), varied("8x4xf32", 32, 1.0)];
+    let first = inputs[0].replacen("0.8415", "nan", 1);
+    let recorded = SYNC.record(
+        &matmul_then("f32", "arith.truncf", "f16"),
+        &[&first, &inputs[1]],
+    );
+    assert_eq!(
+        writes(&[search(&recorded.capture, "nan")]),
+        json!([[["f16", 16]]])
+    );
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn one_byte_is_not_widened_into_the_fill_around_it() {
+    let source = "func.func @main(%a: tensor<i32>, %b: tensor<i32>) -> tensor<i32> {
+      %less = arith.cmpi slt, %a, %b : tensor<i32>
+      %flag = tensor.extract %less[] : tensor<i1>
+      %r = arith.select %flag, %a, %b : tensor<i32>
+      return %r : tensor<i32>
+    }";
+    let recorded = SYNC.record(source, &["i32=3", "i32=5"]);
+    let write = &trace(&recorded.capture, &[])[0]["writes"][0];
+    assert_eq!(
+        (&write["length"], &write["max"]),
+        (&json!(1), &json!(1.0)),
+        "{write}"
+    );
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_write_into_constants_is_not_called_no_change() {
+    let source = "func.func @main(%a: tensor<2x2xf32>) -> tensor<2x2xf32> {
+      %c = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
+      %sum = util.optimization_barrier %c : tensor<2x2xf32>
+      %r = linalg.matmul ins(%a, %a : tensor<2x2xf32>, tensor<2x2xf32>)
+        outs(%sum : tensor<2x2xf32>) -> tensor<2x2xf32>
+      return %r : tensor<2x2xf32>
+    }";
+    let capture = &SYNC.record(source, &["2x2xf32=nan"]);
+    let capture = &capture.capture;
+    let text = replay("trace", capture)
+        .args(["--stop-at", "nan"])
+        .exits(0)
+        .stdout;
+    assert!(text.contains("constants are not watched"), "{text}");
+    assert!(
+        !text.contains("no byte changed") && !text.contains("No NaN is written"),
+        "{text}"
+    );
+    assert_eq!(trace(capture, &[])[0]["unwatched"][0]["length"], 16);
+}
