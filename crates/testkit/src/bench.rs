@@ -103,7 +103,7 @@ pub fn loop_capture(iterations: u32) -> PathBuf {
 /// The iterations of the million-record capture.
 pub const MILLION: u32 = 5000;
 
-/// A file that `scripts/minilm.py` made of all-MiniLM-L6-v2, in `HALSCOPE_BENCH_DATA` or else in
+/// A file that `scripts/models/record.py` made, in `HALSCOPE_BENCH_DATA` or else in
 /// `target/bench-data`.
 pub fn minilm(name: &str) -> PathBuf {
     let folder = env::var_os("HALSCOPE_BENCH_DATA").unwrap_or("target/bench-data".into());
