@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import iree.runtime
 import ml_dtypes
 import numpy as np
 import safetensors.numpy
@@ -24,6 +25,13 @@ def main() -> None:
         {"half": counting.astype(ml_dtypes.bfloat16), "mask": counting > 2},
         FOLDER / "two.safetensors",
     )
+
+    index = iree.runtime.ParameterIndex()
+    index.add_buffer("plain", arrays["plain"])
+    index.add_splat("halves", np.array([513], "<i2"), 40000)
+    index.add_buffer("mask", counting > 2)
+    index.add_splat("doubles", np.array([2.0]), 40)
+    index.create_archive_file(str(FOLDER / "four.irpa"))
 
     # For each narrow type, all its codes and then their values.
     with open(FOLDER / "narrow.npy", "wb") as file:

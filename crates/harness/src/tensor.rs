@@ -2,7 +2,7 @@
 
 use halscope_analysis::{Indices, KernelGlob};
 use halscope_artifact::search::{Matches, Pattern};
-use halscope_tensor::{DType, ShapedType, Stats, arrays, npy};
+use halscope_tensor::{DType, ShapedType, Stats, arrays, irpa, npy};
 
 /// An array file, of which a `.npy` must survive being written again; or else a type, pattern or
 /// selector.
@@ -13,6 +13,7 @@ pub fn tensor(data: &[u8]) -> bool {
             assert_eq!(len, array.byte_len());
         }
     }
+    assert!(irpa::index(data).unwrap_or_default().len() <= data.len());
     match (npy::read(data), str::from_utf8(data)) {
         (Ok(array), _) => {
             let stats = Stats::of_tensor(&array.ty, &array.data);

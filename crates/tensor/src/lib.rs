@@ -7,6 +7,7 @@ pub mod arrays;
 mod decode;
 mod difference;
 mod dtype;
+pub mod irpa;
 mod minifloat;
 pub mod npy;
 mod shaped;
