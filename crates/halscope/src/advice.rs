@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use halscope_rewrite::reshape;
 use halscope_session::info::{Info, ObstacleKind};
-use halscope_session::{Error, OtherFile};
+use halscope_session::{Error, IrError, OtherFile, Tool, ToolError};
 
-const HOW_TO_RECORD: &str = "`iree-run-module --device_replay_output=FILE` records a capture";
+const HOW_TO_RECORD: &str =
+    "`halscope record` or `iree-run-module --device_replay_output=FILE` records a capture";
 
 /// Follows what is wrong with an external file.
 pub(crate) const FOR_MOVED_FILE: &str =
@@ -18,6 +19,14 @@ pub(crate) fn explain(error: &anyhow::Error) -> String {
     match way_out {
         Some(way_out) => format!("{error:#}; {way_out}"),
         None => format!("{error:#}"),
+    }
+}
+
+/// All that one of IREE's tools printed, if its failure is the error.
+pub(crate) fn log_of(error: &anyhow::Error) -> &str {
+    match error.downcast_ref() {
+        Some(Error::Tool { error, .. }) => error.log(),
+        _ => "",
     }
 }
 
@@ -35,6 +44,16 @@ fn way_out(error: &Error) -> Option<Cow<'static, str>> {
             }
             _ => return None,
         },
+        Error::Tool { error, .. } => for_tool(error)?,
+        Error::Ir { error, .. } => match error {
+            IrError::SeveralModels(_) => "name the file of the right one",
+            _ => {
+                "`iree-compile --dump-compilation-phases-to=DIR --mlir-print-debuginfo` writes \
+                 the IR, and `halscope record` stores it"
+            }
+        },
+        Error::NotAModel { .. } => "`halscope rewrite --attach-ir` adds IR to a capture",
+        Error::NoSuchFunction { found, .. } if !found.is_empty() => "--function chooses one",
         Error::NothingToExtract { .. } => {
             "`halscope steps` lists the steps, of which host_write, update and file_read bring \
              data in"
@@ -44,6 +63,22 @@ fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         Error::OutputExists(_) => "--force replaces it",
         _ => return None,
     }))
+}
+
+fn for_tool(error: &ToolError) -> Option<&'static str> {
+    Some(match error {
+        ToolError::Missing(Tool::RunModule) => {
+            "`pip install iree-base-runtime` installs it, and --runner or HALSCOPE_RUNNER names one \
+             elsewhere"
+        }
+        ToolError::Missing(_) => {
+            "`pip install 'iree-base-compiler[onnx]'` installs it, and --compiler or \
+             HALSCOPE_COMPILER names one elsewhere"
+        }
+        ToolError::UnknownDevice(_) => "give --iree-hal-target-device=TARGET after --",
+        ToolError::NoAmdGpu => "give --iree-rocm-target=ARCHITECTURE after --",
+        _ => return None,
+    })
 }
 
 fn for_other_file(found: &OtherFile) -> Option<Cow<'static, str>> {

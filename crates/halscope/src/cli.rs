@@ -24,6 +24,7 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Record(commands::record::Args),
     Info(commands::info::Args),
     Steps(commands::steps::Args),
     Report(commands::report::Args),
@@ -52,7 +53,7 @@ impl Command {
         use Command::*;
         !matches!(
             self,
-            Info(_) | Steps(_) | Dump(_) | Check(_) | Completions(_) | Man(_)
+            Record(_) | Info(_) | Steps(_) | Dump(_) | Check(_) | Completions(_) | Man(_)
         )
     }
 }
@@ -87,6 +88,7 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
             .context("cannot start a thread for each core; RAYON_NUM_THREADS sets fewer")?;
     }
     match cli.command {
+        Command::Record(args) => args.run(),
         Command::Info(args) => args.run(out),
         Command::Steps(args) => args.run(out),
         Command::Report(args) => args.run(out),

@@ -1,12 +1,13 @@
 //! Opening a capture from the command line: its flags, its progress bar and its warnings.
 
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use anyhow::Result;
-use halscope_session::{Damage, OpenOptions, Session};
+use halscope_session::{Damage, OpenOptions, Session, ToolPaths};
 pub(crate) use halscope_session::{Input, OutputFile, OutputFolder, Scratch};
 use indicatif::{ProgressBar, WeakProgressBar};
 
@@ -30,6 +31,84 @@ impl Default for ReadOptions {
     }
 }
 
+/// Where IREE's compiler is.
+#[derive(clap::Args)]
+pub(crate) struct CompilerFlag {
+    /// IREE's iree-compile, beside which are its other tools [default: the one beside halscope, or
+    /// on PATH]
+    #[arg(
+        long,
+        value_name = "PATH",
+        env = "HALSCOPE_COMPILER",
+        hide_env_values = true
+    )]
+    #[arg(display_order = 99)]
+    compiler: Option<OsString>,
+}
+
+impl CompilerFlag {
+    pub(crate) fn tools(&self) -> ToolPaths {
+        ToolPaths {
+            compiler: named_program(self.compiler.as_deref()),
+            runner: None,
+        }
+    }
+}
+
+/// An environment variable that is set but empty names no program.
+pub(crate) fn named_program(value: Option<&OsStr>) -> Option<PathBuf> {
+    value.filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// The flags of every command that reads steps.
+#[derive(clap::Args)]
+pub(crate) struct StepsFlags {
+    /// The compiler's IR, for a capture that holds none: an executable-sources file, or a folder of
+    /// phases or of dumped sources
+    #[arg(long, value_name = "PATH", display_order = 97)]
+    ir: Option<PathBuf>,
+    #[command(flatten)]
+    compiler: CompilerFlag,
+    #[command(flatten)]
+    read: ReadOptions,
+}
+
+/// The IR of the second of two captures.
+#[derive(clap::Args)]
+pub(crate) struct OtherIrFlag {
+    /// The IR of the second capture; --ir is that of the first, and of both if they are one file
+    #[arg(long, value_name = "PATH", display_order = 98)]
+    ir_b: Option<PathBuf>,
+}
+
+impl StepsFlags {
+    /// Opens a capture with its IR.
+    pub(crate) fn open(&self, path: &Path) -> Result<CaptureFile> {
+        self.open_with(path, self.ir.as_deref())
+    }
+
+    /// Opens the second of two captures.
+    pub(crate) fn open_other(
+        &self,
+        [a, b]: [&Path; 2],
+        other: &OtherIrFlag,
+    ) -> Result<CaptureFile> {
+        let shared = self.ir.as_deref().filter(|_| a == b);
+        self.open_with(b, other.ir_b.as_deref().or(shared))
+    }
+
+    fn open_with(&self, path: &Path, ir: Option<&Path>) -> Result<CaptureFile> {
+        let file = CaptureFile::open_with_ir(path, self.read, ir, self.compiler.tools())?;
+        if let Some(fault) = file.ir_fault() {
+            let name = file.name();
+            term::warn(format_args!(
+                "{name}: its IR is not used, so tensors are guessed: {fault}"
+            ));
+        }
+        Ok(file)
+    }
+}
+
 /// A [`Session`] whose passes over the records can move a progress bar.
 pub(crate) struct CaptureFile {
     session: Session,
@@ -38,6 +117,15 @@ pub(crate) struct CaptureFile {
 
 impl CaptureFile {
     pub(crate) fn open(path: &Path, flags: ReadOptions) -> Result<Self> {
+        Self::open_with_ir(path, flags, None, ToolPaths::default())
+    }
+
+    pub(crate) fn open_with_ir(
+        path: &Path,
+        flags: ReadOptions,
+        ir: Option<&Path>,
+        tools: ToolPaths,
+    ) -> Result<Self> {
         let bar = Arc::<Mutex<WeakProgressBar>>::default();
         let shared_bar = bar.clone();
         let options = OpenOptions {
@@ -47,6 +135,8 @@ impl CaptureFile {
                     bar.set_position(position);
                 }
             })),
+            ir: ir.map(Path::to_owned),
+            tools,
         };
         let session = Session::open(path, &options)?;
         Ok(Self { session, bar })

@@ -6,7 +6,8 @@ use clap::Command;
 use clap::builder::StyledStr;
 
 /// Every command belongs to one of these, which a test checks.
-const JOBS: [(&str, &[&str]); 7] = [
+const JOBS: [(&str, &[&str]); 8] = [
+    ("Make a capture, with IREE's compiler", &["record"]),
     ("Read a capture", &["info", "steps", "report", "dump"]),
     ("Check a capture, without a device", &["check", "diff"]),
     (

@@ -4,7 +4,6 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +15,7 @@ use halscope_session::{ReplayError, ReplayOptions, Replayer};
 use indicatif::ProgressBar;
 
 use crate::Outcome;
-use crate::files::CaptureFile;
+use crate::files::{CaptureFile, named_program};
 use crate::term::{self, Out, parse_size, progress};
 
 const REMAP: &str = "--replay_file_remap=";
@@ -119,9 +118,8 @@ impl RunnerFlags {
     }
 
     fn options(&self) -> Result<ReplayOptions> {
-        let runner = self.runner.as_deref().filter(|path| !path.is_empty());
         let mut options = ReplayOptions {
-            runner: runner.map(PathBuf::from),
+            runner: named_program(self.runner.as_deref()),
             devices: self.device.clone(),
             remaps: self.file_remap.clone(),
             substitutions: self.substitution.clone(),

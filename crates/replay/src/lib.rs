@@ -21,6 +21,7 @@ mod scripted;
 mod search;
 mod shake;
 mod tensors;
+pub mod toolchain;
 mod trace;
 mod typing;
 mod values;

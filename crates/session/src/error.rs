@@ -8,14 +8,14 @@ use halscope_rewrite::reshape;
 use halscope_tensor::ShapedType;
 
 use crate::extract::Missing;
-use crate::{OtherFile, Size};
+use crate::{IrError, OtherFile, Size, ToolError};
 
 /// The result of a question.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A message says what is wrong and where. The way out is for the front end to add.
 ///
-/// `name` is always the [name](crate::Session::name) of the capture.
+/// `name` is the [name](crate::Session::name) of the capture, or of the model or IR at fault.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each has its message")]
 pub enum Error {
@@ -49,6 +49,22 @@ pub enum Error {
     TooLongToCompare {
         name: String,
         error: halscope_analysis::diff::TooLong,
+    },
+
+    #[error("{name}: {error}")]
+    Ir { name: String, error: IrError },
+    #[error("{name}: {error}")]
+    Tool { name: String, error: Box<ToolError> },
+    #[error("{name} is a capture already, not a model")]
+    NotAModel { name: String },
+    #[error("{name}: {}; its functions are: {}", match asked {
+        Some(asked) => format!("it has no function `{asked}`"),
+        None => "it is not clear which function to call".to_owned(),
+    }, if found.is_empty() { "none".to_owned() } else { found.join(", ") })]
+    NoSuchFunction {
+        name: String,
+        asked: Option<String>,
+        found: Vec<String>,
     },
 
     #[error("{name}: {error}")]

@@ -17,7 +17,9 @@ mod files;
 mod finding;
 pub mod info;
 pub mod inspect;
+mod ir;
 mod progress;
+pub mod record;
 mod repair;
 mod replaying;
 mod rewrite;
@@ -33,7 +35,9 @@ pub use files::{Input, OtherFile, OutputFile, OutputFolder, Scratch, Streaming, 
 pub use finding::{Finding, OtherSide};
 pub use halscope_analysis::{Span, hex};
 pub use halscope_replay::Error as ReplayError;
+pub use halscope_replay::toolchain::{Tool, ToolError, ToolPaths};
 pub use info::Info;
+pub use ir::IrError;
 pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};
 pub use replaying::{

@@ -4,8 +4,8 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use halscope_capture::Version;
-use halscope_rewrite::Remap;
 use halscope_rewrite::reshape::{self, FileOutcome, Plan};
+use halscope_rewrite::{Remap, StoredIr};
 use serde::Serialize;
 
 use crate::files::WRITE_BUFFER;
@@ -23,8 +23,10 @@ pub struct RewriteOptions {
     pub remaps: Vec<Remap>,
     /// The last step to keep.
     pub until: Option<u64>,
-    /// Zero inputs and weights, and remove paths.
+    /// Zero inputs and weights, and remove paths and the IR.
     pub strip_data: bool,
+    /// Store the IR that the capture was [opened with](crate::OpenOptions::ir).
+    pub attach_ir: bool,
     /// Write format 2.0.
     pub upgrade: bool,
     /// Replace the output if it exists.
@@ -64,6 +66,8 @@ pub struct Stripped {
     pub kernels: u64,
     /// The source files that they name.
     pub source_paths: Vec<String>,
+    /// Whether the capture had IR, which is gone.
+    pub dropped_ir: bool,
 }
 
 impl Session {
@@ -86,7 +90,10 @@ impl Session {
             compact: options.compact,
             embed_files: options.embed_files,
             strip_data: options.strip_data,
-            ir: None,
+            ir: match options.attach_ir {
+                true => self.given_ir_encoded()?,
+                false => None,
+            },
             upgrade: options.upgrade,
             until: options.until,
             locator: self.locator(&options.remaps),
@@ -116,6 +123,7 @@ impl Session {
                 executables: plan.objects().executables().len() as u64,
                 kernels: plan.objects().kernels().len() as u64,
                 source_paths: plan.source_paths().into_iter().map(String::from).collect(),
+                dropped_ir: StoredIr::bytes_in(&capture).is_some(),
             }),
         })
     }

@@ -12,7 +12,8 @@ use halscope_capture::{Capture, FileReference, Payload};
 use halscope_rewrite::{Locator, Remap};
 
 use crate::files::{Unpacked, is_plain_capture, unpack};
-use crate::{Damage, Error, Input, OutputFile, OutputFolder, Result};
+use crate::ir::{GivenIr, SessionIr};
+use crate::{Damage, Error, Input, OutputFile, OutputFolder, Result, ToolPaths};
 
 /// Threads that read side by side touch pages a little behind those last given back.
 const RELEASE_OVERLAP: usize = 8 << 20;
@@ -24,6 +25,11 @@ pub struct OpenOptions {
     pub max_decompressed: u64,
     /// Told every few megabytes how far a pass over the records has come.
     pub on_progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+    /// The compiler's IR, in place of any that the capture stores: an `executable-sources` file, a
+    /// folder of phases or a folder of dumped sources.
+    pub ir: Option<PathBuf>,
+    /// Where `iree-opt` is, which that IR needs unless it is text in the generic form.
+    pub tools: ToolPaths,
 }
 
 impl Default for OpenOptions {
@@ -31,6 +37,8 @@ impl Default for OpenOptions {
         Self {
             max_decompressed: 8 << 30,
             on_progress: None,
+            ir: None,
+            tools: ToolPaths::default(),
         }
     }
 }
@@ -45,6 +53,7 @@ struct Shared {
     path: PathBuf,
     input: Arc<Input>,
     compression_damage: Option<Damage>,
+    ir: SessionIr,
     /// Called with each stretch of the file that a pass leaves behind.
     on_passed: Box<dyn Fn(Range<usize>) + Send + Sync>,
 }
@@ -52,7 +61,17 @@ struct Shared {
 impl Session {
     /// Opens a file that starts as a capture does; `-` is standard input.
     pub fn open(path: impl AsRef<Path>, options: &OpenOptions) -> Result<Self> {
-        let path = path.as_ref();
+        let read = |ir| GivenIr::read(ir, &options.tools);
+        let given = options.ir.as_deref().map(read).transpose()?;
+        Self::open_with(path.as_ref(), options, given)
+    }
+
+    /// Opens a capture whose IR has been read already.
+    pub(crate) fn open_with(
+        path: &Path,
+        options: &OpenOptions,
+        ir: Option<GivenIr>,
+    ) -> Result<Self> {
         let file = Input::open_stream(path)?;
         let unpacked = match Input::map(&file) {
             Some(input) if is_plain_capture(&input) => Unpacked {
@@ -75,8 +94,13 @@ impl Session {
             path: path.to_owned(),
             input,
             compression_damage: unpacked.damage,
+            ir: SessionIr::new(ir),
             on_passed,
         })))
+    }
+
+    pub(crate) fn ir_state(&self) -> &SessionIr {
+        &self.0.ir
     }
 
     /// The path that was opened.
@@ -154,11 +178,12 @@ impl Session {
         }
     }
 
-    /// The files that no output may replace: the capture, and every place where one of its
-    /// external files may be. This takes a pass over the records.
+    /// The files that no output may replace: the capture, its IR, and every place where one of
+    /// its external files may be. This takes a pass over the records.
     pub fn input_paths(&self, remaps: &[Remap]) -> Result<Vec<PathBuf>> {
         let locator = self.locator(remaps);
         let mut paths = vec![self.path().to_owned()];
+        paths.extend_from_slice(self.0.ir.files());
         for record in self.capture()?.records().map_while(Result::ok) {
             if let Payload::FileObject(file) = record.payload()
                 && file.reference_type != FileReference::INLINE_BYTES
@@ -190,11 +215,8 @@ impl Session {
         replace: bool,
         other_inputs: &[&Path],
     ) -> Result<OutputFile> {
-        let file = self.create_file(path, replace, other_inputs)?;
-        match path.extension() {
-            Some(extension) if extension == "zst" => file.compressed(),
-            _ => Ok(file),
-        }
+        self.create_file(path, replace, other_inputs)?
+            .compressed_if_named_so()
     }
 
     /// Starts a folder of files likewise.

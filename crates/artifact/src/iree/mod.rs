@@ -15,6 +15,7 @@ mod vmfb;
 
 pub use kernel::{Code, Executable, Kernel, SourceLine};
 pub use report::Executables;
+pub use vmfb::exported_functions;
 
 use crate::{Format, Parsed, Reader, Result, Tree};
 

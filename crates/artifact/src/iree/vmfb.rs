@@ -35,6 +35,14 @@ pub(super) fn detect(data: &[u8]) -> bool {
     }
 }
 
+/// The functions that a module exports, or `None` if `data` is no readable `.vmfb`.
+pub fn exported_functions(data: &[u8]) -> Option<Vec<String>> {
+    let module = Tree::default().limited(data.len(), |tree| {
+        read_module(open(Reader::new(data), tree)?.0, tree)
+    });
+    Some(module.ok()?.exports)
+}
+
 fn zip_header_len(file: Reader<'_>) -> Result<u64> {
     if !file.data().starts_with(b"PK\x03\x04") {
         return Ok(0);

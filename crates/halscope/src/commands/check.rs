@@ -9,7 +9,7 @@ use halscope_analysis::Code;
 use halscope_session::{Check, CheckOptions};
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::StepsFlags;
 use crate::term::{Count, Out, plural};
 use crate::view::finding_text;
 
@@ -31,7 +31,7 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -51,7 +51,7 @@ fn code_parser() -> impl TypedValueParser<Value = Code> {
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let progress = file.progress("checking");
         let check = file.check(&CheckOptions { allow: self.allow })?;
         drop(progress);

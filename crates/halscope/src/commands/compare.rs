@@ -9,7 +9,7 @@ use halscope_session::diff::SIDE_NAMES;
 use halscope_tensor::{DifferenceSummary, ShapedType};
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::{OtherIrFlag, StepsFlags};
 use crate::replaying::{OtherFlags, RunnerFlags, after_help};
 use crate::term::style::{ERROR, GOOD, NAME, WARNING};
 use crate::term::{Cell, Count, Float, Out, Section, plural};
@@ -41,7 +41,9 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
+    #[command(flatten)]
+    other_ir: OtherIrFlag,
     #[command(flatten)]
     runner: RunnerFlags,
     #[command(flatten)]
@@ -50,8 +52,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file_a = CaptureFile::open(&self.a, self.read)?;
-        let file_b = CaptureFile::open(&self.b, self.read)?;
+        let file_a = self.read.open(&self.a)?;
+        let file_b = self.read.open_other([&self.a, &self.b], &self.other_ir)?;
         let (a, b) = self.runner.prepare_pair(&file_a, &file_b, &self.other)?;
         let options = CompareOptions {
             tolerance: self.tolerance.into(),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use halscope_report::perfetto;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::StepsFlags;
 use crate::term::{self, Out, Size, plural};
 
 /// Convert a capture's steps for a trace viewer
@@ -30,7 +30,7 @@ pub(crate) struct Args {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -41,7 +41,7 @@ enum Format {
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let mut output = file.create_file(&self.out, self.force, &[])?;
         let progress = file.progress("exporting");
         let summary = match self.format {

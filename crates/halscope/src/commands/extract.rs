@@ -10,7 +10,7 @@ use halscope_session::extract::{
 };
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::{CaptureFile, StepsFlags};
 use crate::term::style::{DIM, NAME};
 use crate::term::{self, Cell, Out, Section, Size, plural};
 use crate::view::SelectorFlags;
@@ -18,7 +18,7 @@ use crate::view::SelectorFlags;
 /// How many files of each kind are listed on the terminal.
 const MAX_LISTED: usize = 12;
 
-/// Write a capture's executables, inputs and weights to files
+/// Write a capture's executables, inputs, weights and IR to files
 ///
 /// A manifest says where each came from. An executable is in the form that iree-run-replay's
 /// --replay_executable_substitution takes back. The selector chooses the data that a step brings
@@ -46,7 +46,7 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
     #[command(flatten)]
     selector: SelectorFlags,
 }
@@ -58,6 +58,7 @@ enum Only {
     #[value(alias = "input")]
     Inputs,
     Weights,
+    Ir,
 }
 
 impl From<Only> for Kind {
@@ -66,13 +67,14 @@ impl From<Only> for Kind {
             Only::Executables => Self::Executable,
             Only::Inputs => Self::Input,
             Only::Weights => Self::Weights,
+            Only::Ir => Self::Ir,
         }
     }
 }
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let options = ExtractOptions {
             selector: self.selector.into(),
             only: self.only.into_iter().map(Kind::from).collect(),
@@ -100,6 +102,7 @@ fn print(out: &mut Out, manifest: &Manifest, folder: &Path) -> io::Result<()> {
         ("Code", Kind::Executable),
         ("Inputs", Kind::Input),
         ("Weights", Kind::Weights),
+        ("IR", Kind::Ir),
     ] {
         let entries: Vec<_> = manifest.files.iter().filter(|e| e.kind == kind).collect();
         let rows = entries.into_iter().map(|entry| {
@@ -134,6 +137,10 @@ fn describe(entry: &Entry) -> String {
             None => target.to_string(),
         },
         Origin::File { .. } => "a whole embedded file".to_owned(),
+        Origin::Ir { source_name } => match source_name {
+            Some(name) => format!("the model without weights, which source lines call {name}"),
+            None => "the kernels and their dispatch sites".to_owned(),
+        },
     };
     match &entry.ty {
         Some(ty) => format!("{origin} as {ty}"),

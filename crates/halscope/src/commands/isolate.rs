@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use halscope_session::DispatchChoice;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::{self, Out, Size, plural};
 
@@ -35,14 +35,14 @@ pub(crate) struct Args {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
     #[command(flatten)]
     runner: RunnerFlags,
 }
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let replay = self.runner.prepare(&file)?;
         let choice =
             (self.dispatch.map(DispatchChoice::Index)).or(self.step.map(DispatchChoice::Step));

@@ -14,6 +14,7 @@ pub(crate) mod info;
 pub(crate) mod inspect;
 pub(crate) mod isolate;
 pub(crate) mod man;
+pub(crate) mod record;
 pub(crate) mod repair;
 pub(crate) mod report;
 pub(crate) mod rewrite;

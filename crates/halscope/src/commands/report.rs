@@ -9,7 +9,7 @@ use halscope_report::page::{self, Measures};
 use halscope_session::compare::{CompareOptions, Comparison};
 use halscope_tensor::ShapedType;
 
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::{OtherIrFlag, StepsFlags};
 use crate::replaying::{OtherFlags, Replaying, RunnerFlags};
 use crate::term::{self, Count, Out, Size, plural};
 use crate::view::{SelectorFlags, ToleranceFlags};
@@ -25,7 +25,7 @@ use crate::{Outcome, advice};
 #[command(group = ArgGroup::new("of_running").multiple(true).requires("runs")
     .args(["given", "device", "timeout", "scratch_limit", "file_remap", "substitution", "runner_flags"]))]
 #[command(group = ArgGroup::new("of_comparing").multiple(true).requires("against")
-    .args(["atol", "rtol", "device_b"]))]
+    .args(["atol", "rtol", "device_b", "ir_b"]))]
 #[command(after_help = "\
 A capture is a program: --values and --against run its machine code with your rights. Use them \
 only on captures that you trust. Without them nothing is run.
@@ -53,7 +53,9 @@ pub(crate) struct Args {
     #[command(flatten)]
     tolerance: ToleranceFlags,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
+    #[command(flatten)]
+    other_ir: OtherIrFlag,
     #[command(flatten)]
     selector: SelectorFlags,
     #[command(flatten)]
@@ -64,10 +66,10 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let open = |path: &Path| CaptureFile::open(path, self.read);
+        let open_b = |b: &Path| self.read.open_other([&self.file, b], &self.other_ir);
         let (file, file_b) = (
-            open(&self.file)?,
-            self.against.as_deref().map(open).transpose()?,
+            self.read.open(&self.file)?,
+            self.against.as_deref().map(open_b).transpose()?,
         );
         let replays: Vec<Replaying<'_>> = match &file_b {
             Some(file_b) => {

@@ -9,7 +9,7 @@ use halscope_rewrite::reshape::{Fate, FileOutcome};
 use halscope_session::{RewriteOptions, Stripped};
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::{CaptureFile, CompilerFlag, ReadOptions};
 use crate::term::{self, Out, Size, plural};
 
 /// Write a smaller, shorter, self-contained or shareable copy of a capture
@@ -37,9 +37,13 @@ pub(crate) struct Args {
     /// Keep this step, and cut off what follows it
     #[arg(long, value_name = "STEP")]
     until: Option<u64>,
-    /// Zero inputs and weights and remove paths, for a public bug report
+    /// Zero inputs and weights and remove paths and the IR, for a public bug report
     #[arg(long)]
     strip_data: bool,
+    /// Store the compiler's IR: an executable-sources file, or a folder of phases or of dumped
+    /// sources
+    #[arg(long, value_name = "PATH", conflicts_with = "strip_data")]
+    attach_ir: Option<PathBuf>,
     /// Turn format 1.0 into 2.0, which today's IREE runs
     #[arg(long)]
     upgrade: bool,
@@ -47,18 +51,22 @@ pub(crate) struct Args {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
+    compiler: CompilerFlag,
+    #[command(flatten)]
     read: ReadOptions,
 }
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let (ir, tools) = (self.attach_ir.as_deref(), self.compiler.tools());
+        let file = CaptureFile::open_with_ir(&self.file, self.read, ir, tools)?;
         let options = RewriteOptions {
             compact: self.compact,
             embed_files: self.embed_files,
             remaps: self.remap,
             until: self.until,
             strip_data: self.strip_data,
+            attach_ir: ir.is_some(),
             upgrade: self.upgrade,
             replace: self.force,
         };
@@ -121,6 +129,9 @@ fn report_stripping(stripped: &Stripped) {
         "zeroed {} of inputs and weights, and removed the paths of files",
         Size(stripped.zeroed)
     ));
+    if stripped.dropped_ir {
+        term::note("dropped the compiler's IR");
+    }
     term::note("sizes, scope names, push constants and fill patterns stay");
     if stripped.executables == 0 {
         return;

@@ -9,7 +9,7 @@ use halscope_session::{RunError, RunOptions, RunResult};
 use halscope_tensor::ShapedType;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::style::{DIM, ERROR, GOOD, HEADING, paint};
 use crate::term::{self, Float, Out, Safe, Size, plural};
@@ -51,14 +51,14 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
     #[command(flatten)]
     runner: RunnerFlags,
 }
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let replay = self.runner.prepare(&file)?;
         let options = RunOptions {
             result: self.output,

@@ -8,7 +8,7 @@ use halscope_replay::BugKind;
 use halscope_session::{Replayer, Shake};
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::style::{ERROR, GOOD, paint};
 use crate::term::{self, Out, Safe, plural};
@@ -30,14 +30,14 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
     #[command(flatten)]
     runner: RunnerFlags,
 }
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let replay = self.runner.prepare(&file)?;
         let shaken = match replay.shake(self.repeat) {
             Ok(shaken) => shaken,

@@ -7,7 +7,7 @@ use anyhow::Result;
 use halscope_session::StepsOptions;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::StepsFlags;
 use crate::term::{self, Out, plural};
 use crate::view::{SelectorFlags, step_text};
 
@@ -26,7 +26,7 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
     #[command(flatten)]
     selector: SelectorFlags,
     /// Steps that involve this buffer, which gives its history: 12 or b12
@@ -41,7 +41,7 @@ fn parse_buffer(text: &str) -> Result<u64, &'static str> {
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let options = StepsOptions {
             selector: self.selector.into(),
             buffers: self.buffer,

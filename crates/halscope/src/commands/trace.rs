@@ -11,7 +11,7 @@ use halscope_session::{
 use halscope_tensor::ShapedType;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::style::{DIM, ERROR, GOOD, NAME, paint};
 use crate::term::{self, Count, Out, Safe, plural};
@@ -43,7 +43,7 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
     #[command(flatten)]
     selector: SelectorFlags,
     #[command(flatten)]
@@ -77,7 +77,7 @@ impl Args {
         if !self.stop_at.is_empty() || self.save.is_some() {
             out.outlive_reader();
         }
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let replay = self.runner.prepare(&file)?;
         let create = |path: &Path| file.create_folder(path, self.force, &replay.inputs());
         let mut folder = self.save.as_deref().map(create).transpose()?;

@@ -29,6 +29,12 @@ pub(crate) fn error(message: impl Display) {
     say(style::ERROR, "error", &message);
 }
 
+/// Passes on all that another program printed, line for line.
+pub(crate) fn pass_on(log: &str) {
+    let escape = |line: &str| format!("{}\n", Safe(line.replace('\t', " ")));
+    let _ = anstream::stderr().write_all(String::from_iter(log.lines().map(escape)).as_bytes());
+}
+
 /// Messages quote files, so the whole of each is escaped here.
 fn say(style: anstyle::Style, label: &str, message: &dyn Display) {
     let line = format!("{style}{label}:{style:#} {}\n", Safe(message));

@@ -1,5 +1,7 @@
 //! Progress bars, which appear only when stderr is a terminal and vanish when dropped.
 
+use std::time::Duration;
+
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// A bar over `total` bytes.
@@ -10,6 +12,13 @@ pub(crate) fn bytes(label: &'static str, total: u64) -> ProgressBar {
 /// A bar over `total` things of any other kind.
 pub(crate) fn items(label: &'static str, total: u64) -> ProgressBar {
     bar(label, total, "{msg} {wide_bar} {human_pos} of {human_len}")
+}
+
+/// A sign of life, and the time so far, for work of unknown length.
+pub(crate) fn spinner(label: &'static str) -> ProgressBar {
+    let spinner = bar(label, 0, "{spinner} {msg} {elapsed}");
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
 }
 
 fn bar(label: &'static str, total: u64, template: &str) -> ProgressBar {

@@ -16,6 +16,7 @@ mod help;
 mod info;
 mod inspect;
 mod manual;
+mod record;
 mod repair;
 mod replay;
 mod report;

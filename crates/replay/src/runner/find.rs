@@ -1,4 +1,4 @@
-//! Finding IREE's `iree-run-replay`.
+//! Finding IREE's programs.
 
 use std::env;
 use std::fs::{self, File};
@@ -8,46 +8,57 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-const NAME: &str = "iree-run-replay";
+pub(crate) const RUNNER: &str = "iree-run-replay";
+
+/// The package that each of pip's launchers imports from, and the folder of its native program.
+const LAUNCHERS: [(&str, &str); 2] = [
+    ("iree._runtime.scripts", "iree/_runtime_libs"),
+    ("iree.compiler.tools.scripts", "iree/compiler/_mlir_libs"),
+];
 
 /// The runner at `given`, or else beside this program or on `PATH`.
-pub(super) fn find(given: Option<&Path>) -> Result<PathBuf> {
+pub(super) fn runner(given: Option<&Path>) -> Result<PathBuf> {
+    let missing = || given.map_or(Error::NoRunner, |path| Error::NoSuchRunner(path.into()));
+    let path = program(RUNNER, given).ok_or_else(missing)?;
+    Ok(behind_launcher(RUNNER, &path).unwrap_or(path))
+}
+
+/// The program `name` at or in `given`, or else beside this program or on `PATH`.
+pub(crate) fn program(name: &str, given: Option<&Path>) -> Option<PathBuf> {
     let on_path = |name: &Path| {
         let folders = env::var_os("PATH").unwrap_or_default();
         let mut places = env::split_paths(&folders).map(|folder| folder.join(name));
         places.find(|place| is_executable(place))
     };
-    let found = match given {
-        Some(folder) if folder.is_dir() => Some(folder.join(NAME)),
+    match given {
+        Some(folder) if folder.is_dir() => Some(folder.join(name)),
         Some(path) if path.exists() => std::path::absolute(path).ok(),
         Some(name) if name.components().count() == 1 => on_path(name),
         Some(_) => None,
-        None => (env::current_exe().ok().map(|own| own.with_file_name(NAME)))
+        None => (env::current_exe().ok().map(|own| own.with_file_name(name)))
             .filter(|beside| is_executable(beside))
-            .or_else(|| on_path(NAME.as_ref())),
-    };
-    let missing = || given.map_or(Error::NoRunner, |path| Error::NoSuchRunner(path.into()));
-    let path = found.ok_or_else(missing)?;
-    Ok(behind_launcher(&path).unwrap_or(path))
+            .or_else(|| on_path(name.as_ref())),
+    }
 }
 
-fn is_executable(path: &Path) -> bool {
+pub(crate) fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
-/// The native program that pip's launcher would start. Python takes longer than a small replay.
-fn behind_launcher(launcher: &Path) -> Option<PathBuf> {
+/// The native program that pip's launcher would start. Python takes longer than a small replay,
+/// and hides the signal that ends the program.
+pub(crate) fn behind_launcher(name: &str, launcher: &Path) -> Option<PathBuf> {
     let mut text = String::new();
     let mut head = File::open(launcher).ok()?.take(4096);
     head.read_to_string(&mut text).ok()?;
-    if !text.starts_with("#!") || !text.contains("from iree._runtime.scripts.iree_run_replay") {
-        return None;
-    }
+    let module = name.replace('-', "_");
+    let (_, folder) = LAUNCHERS.iter().find(|(package, _)| {
+        text.starts_with("#!") && text.contains(&format!("from {package}.{module}"))
+    })?;
     let launcher = launcher.canonicalize().ok()?;
     let pythons = fs::read_dir(launcher.parent()?.parent()?.join("lib")).ok()?;
     let mut natives = (pythons.flatten())
-        .map(|python| python.path().join("site-packages/iree/_runtime_libs"))
-        .map(|folder| folder.join(NAME))
+        .map(|python| python.path().join("site-packages").join(folder).join(name))
         .filter(|native| is_executable(native));
     natives.next().filter(|_| natives.next().is_none())
 }

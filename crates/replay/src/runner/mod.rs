@@ -2,7 +2,7 @@
 
 mod execution;
 mod files;
-mod find;
+pub(crate) mod find;
 mod machine;
 mod process;
 
@@ -18,8 +18,9 @@ use rustix::io::Errno;
 
 use self::execution::RunnerExecution;
 pub(crate) use self::files::ExternalFiles;
+pub(crate) use self::process::Supervisor;
+use self::process::create_private;
 pub use self::process::{Cleanup, OnSignal};
-use self::process::{Supervisor, create_private};
 use crate::execute::{Execution, Executor};
 use crate::plan::{Plan, Until};
 use crate::values::Streaming;
@@ -57,7 +58,7 @@ impl Runner {
             .chain(options.runner_arguments.iter().cloned())
             .collect();
         Ok(Self {
-            program: find::find(options.runner.as_deref())?.into(),
+            program: find::runner(options.runner.as_deref())?.into(),
             arguments,
             options,
             without_files,

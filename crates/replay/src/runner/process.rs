@@ -35,7 +35,7 @@ pub type Cleanup = Box<dyn FnOnce() + Send>;
 pub type OnSignal = fn(&mut dyn FnMut() -> io::Result<Cleanup>) -> io::Result<Box<dyn Send>>;
 
 /// Owns a scratch folder and the runner that works in it. Dropping it ends both.
-pub(super) struct Supervisor {
+pub(crate) struct Supervisor {
     folder: PathBuf,
     /// Empty once a signal has cleaned up.
     group: Arc<Mutex<Option<Group>>>,
@@ -51,7 +51,7 @@ struct Group {
 
 impl Supervisor {
     /// Makes a folder in `parent` that only the user can enter.
-    pub(super) fn new(parent: &Path, on_signal: OnSignal) -> Result<Self> {
+    pub(crate) fn new(parent: &Path, on_signal: OnSignal) -> Result<Self> {
         let group = Arc::new(Mutex::new(None));
         let mut folder = Ok(PathBuf::new());
         let registration = on_signal(&mut || {
@@ -69,13 +69,13 @@ impl Supervisor {
         })
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
     /// Starts the runner, and returns a pipe with all that it prints. A pipe still works when the
     /// disk is full. Reading it never blocks.
-    pub(super) fn spawn(&self, mut command: Command) -> io::Result<PipeReader> {
+    pub(crate) fn spawn(&self, mut command: Command) -> io::Result<PipeReader> {
         let (reader, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&reader, true)?;
         let mut group = lock(&self.group);
@@ -93,7 +93,7 @@ impl Supervisor {
     }
 
     /// How the runner ended, if it has.
-    pub(super) fn status(&self) -> io::Result<Option<ExitStatus>> {
+    pub(crate) fn status(&self) -> io::Result<Option<ExitStatus>> {
         let mut group = lock(&self.group);
         let runner = group.as_mut().and_then(|group| group.runner.as_mut());
         runner.ok_or(io::ErrorKind::Interrupted)?.try_wait()

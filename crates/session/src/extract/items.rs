@@ -6,6 +6,7 @@ use halscope_analysis::{
     Action, Crossing, Event, Executable, File, Objects, Role, Run, Selector, Traffic, walk,
 };
 use halscope_capture::Capture;
+use halscope_rewrite::StoredIr;
 
 use super::{Kind, Origin};
 use crate::FilePosition;
@@ -16,6 +17,8 @@ pub(super) struct Item<'a> {
     pub(super) stem: String,
     pub(super) extension: &'static str,
     pub(super) bytes: &'a [u8],
+    /// What the capture holds in place of those bytes, if it compresses them.
+    pub(super) compressed: Option<&'a [u8]>,
     pub(super) record: u64,
     pub(super) origin: Origin,
 }
@@ -65,6 +68,7 @@ pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> 
                     stem: format!("{}-step{}", supply.role.name(), supply.step),
                     extension: "bin",
                     bytes,
+                    compressed: None,
                     record: supply.record,
                     origin: Origin::Step {
                         step: supply.step,
@@ -107,6 +111,7 @@ fn executable_item<'a>(executable: &Executable<'a>, objects: &Objects<'a>) -> It
             _ => "bin",
         },
         bytes,
+        compressed: None,
         record: executable.record,
         origin: Origin::Executable {
             executable: executable.id,
@@ -128,9 +133,26 @@ fn file_item<'a>(file: &File<'a>, objects: &Objects<'a>) -> Option<Item<'a>> {
             false => "bin",
         },
         bytes,
+        compressed: None,
         record: file.record,
         origin: Origin::File {
             file: FilePosition::new(file.id, 0, objects),
         },
     })
+}
+
+/// The IR under a name that marks its phase, and the imported model if there is one.
+pub(super) fn of_ir<'a>(ir: &'a StoredIr, encoded: &'a [u8]) -> impl Iterator<Item = Item<'a>> {
+    let item = |stem: &str, text: &'a str, source_name| Item {
+        kind: Kind::Ir,
+        stem: stem.to_owned(),
+        extension: "mlir",
+        bytes: text.as_bytes(),
+        compressed: Some(encoded),
+        record: 0,
+        origin: Origin::Ir { source_name },
+    };
+    let phase = item("executable-sources", &ir.text, None);
+    let model = item("imported-model", &ir.source, Some(ir.source_name.clone()));
+    [phase, model].into_iter().filter(|it| !it.bytes.is_empty())
 }

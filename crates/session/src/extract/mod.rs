@@ -1,4 +1,4 @@
-//! Writing a capture's executables, inputs and weights to files.
+//! Writing a capture's executables, inputs, weights and IR to files.
 
 mod items;
 
@@ -7,6 +7,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use halscope_analysis::{Selector, Span};
+use halscope_rewrite::StoredIr;
 use halscope_tensor::{DType, ShapedType, npy};
 use serde::Serialize;
 
@@ -24,7 +25,7 @@ pub struct ExtractOptions {
     pub selector: Selector,
     /// Only these kinds, unless this is empty.
     pub only: Vec<Kind>,
-    /// Write inputs and weights as `.npy` of this type, and no executables.
+    /// Write inputs and weights as `.npy` of this type, and nothing else.
     pub layout: Option<Layout>,
     /// Replace files that exist.
     pub replace: bool,
@@ -33,7 +34,7 @@ pub struct ExtractOptions {
 impl ExtractOptions {
     fn wants(&self, kind: Kind) -> bool {
         (self.only.is_empty() || self.only.contains(&kind))
-            && (self.layout.is_none() || kind != Kind::Executable)
+            && (self.layout.is_none() || matches!(kind, Kind::Input | Kind::Weights))
     }
 }
 
@@ -47,6 +48,8 @@ pub enum Kind {
     Input,
     /// Data from a file, or in a constant buffer.
     Weights,
+    /// The compiler's IR, or the imported model that its lines refer to.
+    Ir,
 }
 
 /// The type that the user gives for data.
@@ -157,6 +160,12 @@ pub enum Origin {
         /// The file.
         file: FilePosition,
     },
+    /// A section of the stored IR.
+    Ir {
+        /// For an imported model, the file name that source lines give it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        source_name: Option<String>,
+    },
 }
 
 impl Session {
@@ -170,6 +179,11 @@ impl Session {
         let capture = self.capture()?;
         let mut folder = self.create_folder(path, options.replace, &[])?;
         let mut found = items::find(&capture, &options.selector);
+        if options.selector.is_everything()
+            && let (Some(encoded), Ok(Some(ir))) = (StoredIr::bytes_in(&capture), self.stored_ir())
+        {
+            found.items.extend(items::of_ir(ir, encoded));
+        }
         found.items.retain(|item| options.wants(item.kind));
         found.external.retain(|_| options.wants(Kind::Weights));
         let missing = Missing {
@@ -224,7 +238,8 @@ impl Session {
         })?;
         let fingerprint = input.fingerprint(item.bytes);
         input.release(item.bytes);
-        let offset = (item.bytes.as_ptr().addr()).saturating_sub(input.as_ptr().addr());
+        let stored = item.compressed.unwrap_or(item.bytes);
+        let offset = (stored.as_ptr().addr()).saturating_sub(input.as_ptr().addr());
         Ok(Entry {
             name,
             kind: item.kind,

@@ -5,6 +5,7 @@ mod folder;
 mod input;
 mod other_file;
 mod output;
+mod plain;
 mod publish;
 mod scratch;
 mod unpack;
@@ -13,6 +14,7 @@ pub use folder::{OutputFolder, file_name};
 pub use input::{Input, Streaming};
 pub use other_file::OtherFile;
 pub use output::OutputFile;
+pub(crate) use plain::PlainFile;
 pub use scratch::Scratch;
 pub(crate) use unpack::{Unpacked, is_plain_capture, unpack};
 

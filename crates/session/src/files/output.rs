@@ -67,9 +67,11 @@ impl OutputFile {
         })
     }
 
-    /// Has a file that is still empty compress what is written to it.
-    pub(crate) fn compressed(mut self) -> Result<Self> {
-        if let Encoding::Plain(file) = self.writer.get_ref() {
+    /// Has a file that is still empty compress what is written to it, if its name ends in `.zst`.
+    pub(crate) fn compressed_if_named_so(mut self) -> Result<Self> {
+        if self.path.extension().is_some_and(|it| it == "zst")
+            && let Encoding::Plain(file) = self.writer.get_ref()
+        {
             let compressor = file.try_clone().and_then(Compressor::new);
             let compressor = compressor.map_err(|error| write_error(&self.path, error))?;
             *self.writer.get_mut() = Encoding::Zstd(Box::new(compressor));

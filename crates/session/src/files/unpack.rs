@@ -42,19 +42,15 @@ pub(crate) fn unpack(
     };
 
     let (head, stream) = peek(stream).map_err(unreadable)?;
-    let decoder: Box<dyn Read> = match head[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(stream)),
-        // A frame, or the skippable frame that `pzstd` starts with.
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(zstd_decoder(stream).map_err(unreadable)?)
-        }
-        _ if is_plain_capture(&head) => {
+    let decoder = match decoder_for(&head, stream).map_err(unreadable)? {
+        Ok(decoder) => decoder,
+        Err(stream) if is_plain_capture(&head) => {
             return Ok(Unpacked {
                 input: Input::drain(stream).map_err(unreadable)?,
                 damage: None,
             });
         }
-        _ => return Err(not_a_capture(OtherFile::of(mapped.unwrap_or(&head)), false)),
+        Err(_) => return Err(not_a_capture(OtherFile::of(mapped.unwrap_or(&head)), false)),
     };
 
     let mut decoder = UpToError {
@@ -83,6 +79,21 @@ pub(crate) fn unpack(
     Ok(Unpacked { input, damage })
 }
 
+/// Decompresses a stream that starts with `head`, or gives it back if it is not compressed.
+pub(super) fn decoder_for<'a, R: Read + 'a>(
+    head: &[u8],
+    stream: R,
+) -> io::Result<Result<Box<dyn Read + 'a>, R>> {
+    Ok(match head {
+        [0x1f, 0x8b, ..] => Ok(Box::new(flate2::read::MultiGzDecoder::new(stream))),
+        // A frame, or the skippable frame that `pzstd` starts with.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Ok(Box::new(zstd_decoder(stream)?))
+        }
+        _ => Err(stream),
+    })
+}
+
 fn zstd_decoder(stream: impl Read) -> io::Result<impl Read> {
     let buffered = BufReader::with_capacity(zstd::zstd_safe::DCtx::in_size(), stream);
     let mut decoder = zstd::Decoder::with_buffer(ChecksumApart(buffered))?;
@@ -91,7 +102,7 @@ fn zstd_decoder(stream: impl Read) -> io::Result<impl Read> {
 }
 
 /// The start of a stream, and the whole stream again.
-fn peek(mut stream: impl Read) -> io::Result<(Vec<u8>, impl Read)> {
+pub(super) fn peek(mut stream: impl Read) -> io::Result<(Vec<u8>, impl Read)> {
     let mut head = Vec::new();
     stream.by_ref().take(HEAD_LENGTH).read_to_end(&mut head)?;
     Ok((head.clone(), io::Cursor::new(head).chain(stream)))

@@ -136,7 +136,9 @@ impl Session {
     }
 }
 
-fn on_signal(start: &mut dyn FnMut() -> io::Result<Cleanup>) -> io::Result<Box<dyn Send>> {
+pub(crate) fn on_signal(
+    start: &mut dyn FnMut() -> io::Result<Cleanup>,
+) -> io::Result<Box<dyn Send>> {
     let ((), guard) = cleanup::guarded(|| Ok(((), start()?)))?;
     Ok(Box::new(guard))
 }

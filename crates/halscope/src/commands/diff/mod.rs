@@ -9,7 +9,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use halscope_rewrite::Remap;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::{OtherIrFlag, StepsFlags};
 use crate::term::Out;
 
 /// Say what changed in meaning between two captures, without running them
@@ -36,7 +36,9 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
+    #[command(flatten)]
+    other_ir: OtherIrFlag,
 }
 
 impl Args {
@@ -46,8 +48,8 @@ impl Args {
             paths != [Path::new("-"); 2],
             "only one capture can come from standard input"
         );
-        let open = |path| CaptureFile::open(path, self.read);
-        let (a, b) = rayon::join(|| open(&self.a), || open(&self.b));
+        let open_b = || self.read.open_other([&self.a, &self.b], &self.other_ir);
+        let (a, b) = rayon::join(|| self.read.open(&self.a), open_b);
         let files = [a?, b?];
 
         // The two are read side by side, so the longer one tells how far that has come.

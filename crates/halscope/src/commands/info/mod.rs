@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::StepsFlags;
 use crate::term::Out;
 use crate::{Outcome, advice};
 
@@ -20,12 +20,12 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: StepsFlags,
 }
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let file = CaptureFile::open(&self.file, self.read)?;
+        let file = self.read.open(&self.file)?;
         let progress = file.progress("reading");
         let info = advice::with_ways_out(file.info()?);
         drop(progress);

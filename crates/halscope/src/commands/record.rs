@@ -1,0 +1,140 @@
+//! `halscope record`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use halscope_session::record::{
+    FailureKind, Invocation, Progress, RecordFailure, RecordOptions, record,
+};
+use halscope_session::{Tool, ToolPaths};
+
+use crate::Outcome;
+use crate::files::{CompilerFlag, named_program};
+use crate::term::{self, Size, plural, progress};
+
+/// Compile a model, run it once, and write a capture that holds the compiler's IR
+///
+/// With the IR, every tensor's type, shape and place, and every dispatch's line, are known rather
+/// than guessed. The executable is the one that iree-compile makes of the same flags. Exits 1 if
+/// the run fails or crashes; what was recorded until then is kept.
+#[derive(clap::Args)]
+#[command(after_help = "\
+This command runs the model's code with your rights. Record only models that you trust.
+
+Example:
+  halscope record testdata/captures/matmul.mlir --input=@testdata/captures/matmul.in0.npy \
+--input=@testdata/captures/matmul.in1.npy -o matmul.ireereplay")]
+pub(crate) struct Args {
+    /// The model: .mlir, .mlirbc or .onnx, or a compiled .vmfb
+    model: PathBuf,
+    /// Where to write the capture; a name that ends in .zst is compressed
+    #[arg(short, long, value_name = "OUT")]
+    out: PathBuf,
+    /// An argument, as iree-run-module takes it: 2x2xf32=1,2,3,4 or @input.npy; once for each
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    input: Vec<OsString>,
+    /// The function to call [default: the only one, or main]
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// A parameter archive; may be repeated
+    #[arg(long, value_name = "SCOPE=FILE")]
+    parameters: Vec<OsString>,
+    /// The device, such as local-sync, cuda, vulkan or hip, which also chooses the target unless
+    /// the compiler's flags give one [default: the host's CPU]
+    #[arg(long, value_name = "URI")]
+    device: Vec<String>,
+    /// The IR of a .vmfb: an executable-sources file, or a folder of phases or of dumped sources
+    #[arg(long, value_name = "PATH")]
+    ir: Option<PathBuf>,
+    /// Replace OUT if it exists
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    compiler: CompilerFlag,
+    /// IREE's iree-run-replay, beside which is iree-run-module [default: the one beside halscope,
+    /// or on PATH]
+    #[arg(
+        long,
+        value_name = "PATH",
+        env = "HALSCOPE_RUNNER",
+        hide_env_values = true
+    )]
+    runner: Option<OsString>,
+    /// Flags for iree-compile
+    #[arg(last = true, value_name = "COMPILER FLAGS")]
+    compiler_flags: Vec<OsString>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<Outcome> {
+        let options = RecordOptions {
+            function: self.function,
+            invocation: Invocation {
+                inputs: self.input,
+                parameters: self.parameters,
+            },
+            devices: self.device,
+            compiler_flags: self.compiler_flags,
+            ir: self.ir,
+            tools: ToolPaths {
+                runner: named_program(self.runner.as_deref()),
+                ..self.compiler.tools()
+            },
+            replace: self.force,
+        };
+        let spinner = progress::spinner("reading");
+        let recorded = record(&self.model, &self.out, &options, &|event| match event {
+            Progress::Started(Tool::ImportOnnx) => spinner.set_message("importing"),
+            Progress::Started(Tool::Compile | Tool::Opt) => spinner.set_message("compiling"),
+            Progress::Started(Tool::RunModule) => spinner.set_message("running"),
+            Progress::Saving => spinner.set_message("writing"),
+            Progress::Printed(log) => spinner.suspend(|| term::pass_on(log)),
+        });
+        spinner.finish_and_clear();
+        let recorded = recorded?;
+
+        if let Some(failure) = &recorded.failure {
+            term::pass_on(&failure.log);
+        }
+        if !recorded.target_flags.is_empty() {
+            term::note(format_args!(
+                "compiled with {}",
+                recorded.target_flags.join(" ")
+            ));
+        }
+        term::note(format_args!(
+            "wrote {} ({}): {} in {} on {}, {}",
+            self.out.display(),
+            Size(recorded.size),
+            plural(recorded.dispatches, "dispatch"),
+            plural(recorded.steps, "step"),
+            recorded.devices.join(" and "),
+            match recorded.has_ir {
+                true => "with the compiler's IR",
+                false => "without IR, so tensors will be guessed; --ir gives it",
+            },
+        ));
+        recorded
+            .failure
+            .as_ref()
+            .map_or(Ok(Outcome::Clean), report_failure)
+    }
+}
+
+fn report_failure(failure: &RecordFailure) -> Result<Outcome> {
+    const KEPT: &str = "the capture keeps what was recorded until then";
+    let ending = failure.ending;
+    term::warn(match failure.kind {
+        FailureKind::BeforeWork => bail!("the run {ending} before its first dispatch; {KEPT}"),
+        FailureKind::DuringWork => format!("the run {ending}; {KEPT}"),
+        FailureKind::RecordsLost => format!(
+            "the run {ending}; {KEPT}, but for the last few kilobytes, which IREE's recorder had \
+             not yet written, so the dispatch at fault may be missing; `halscope repair` closes it"
+        ),
+        FailureKind::AtExit => {
+            format!("the runtime {ending} as it shut down, after the run; the capture is whole")
+        }
+    });
+    Ok(Outcome::found_if(failure.kind != FailureKind::AtExit))
+}

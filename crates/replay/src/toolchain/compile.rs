@@ -1,0 +1,129 @@
+//! Compiling a model, and getting its IR in the generic form.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+use super::flags::Flags;
+use super::{Result, Target, Tool, Toolchain};
+
+/// How the name of the phase that says what each kernel reads and writes ends.
+const PHASE_FILE: &str = "executable-sources.mlir";
+
+/// The compiler puts constants of up to this many bytes into kernels, unless a flag says otherwise.
+const INLINED_CONSTANT_BYTES: u64 = 256;
+/// What a resource's text has besides its data: quotes, `0x` and the alignment.
+const RESOURCE_OVERHEAD: u64 = 16;
+
+/// How the names start of the flags with which the compiler prints IR of its own. The flags that
+/// say how to print hold for the whole process, and source lines in the executable may point into
+/// what is printed.
+const PRINTING_FLAGS: [&str; 7] = [
+    "dump-compilation-phases-to",
+    "iree-hal-dump-",
+    "iree-hal-executable-debug-level",
+    "iree-vm-bytecode-source-listing",
+    "iree-hal-preprocess-executables-with",
+    "mlir-elide-",
+    "mlir-print-",
+];
+
+/// What the compiler made. The files last as long as the [`Toolchain`].
+#[derive(Debug)]
+pub struct Compiled {
+    /// The `.vmfb`.
+    pub module: PathBuf,
+    /// The phase `executable-sources` in the generic form and without weights, unless it was not
+    /// asked for or the flags made the compiler skip it.
+    pub ir: Option<PathBuf>,
+    /// What the compiler printed.
+    pub log: String,
+}
+
+impl Toolchain {
+    /// Compiles `model` to the bytes that `flags` and those of the target give by themselves. If
+    /// `flags` say where the module goes, it goes there.
+    pub fn compile(
+        &self,
+        model: &Path,
+        target: &Target,
+        flags: &[OsString],
+        wants_ir: bool,
+    ) -> Result<Compiled> {
+        let given = Flags::new(flags);
+        let compiler = || -> Result<Command> {
+            let mut command = self.command(Tool::Compile)?;
+            command.arg(model).args(&target.added_flags).args(flags);
+            Ok(command)
+        };
+        let phases = self.scratch("phases");
+        fs::create_dir_all(&phases)?;
+        let dump_phases = |command: &mut Command| {
+            command
+                .arg("--mlir-print-debuginfo")
+                .args(print_flags(&given));
+            command.arg("--dump-compilation-phases-to").arg(&phases);
+        };
+
+        let mut command = compiler()?;
+        let prints_ir = (PRINTING_FLAGS.iter()).any(|start| given.any_starts_with(start));
+        if wants_ir && prints_ir {
+            // This goes first, so that the user's dumps are those of the real compilation, which
+            // also reports whatever fails here.
+            let mut first_half = compiler()?;
+            dump_phases(&mut first_half);
+            first_half.args(["--compile-to=executable-sources", "-o"]);
+            first_half.arg(self.scratch("first-half.mlir"));
+            self.execute(first_half)?;
+        } else if wants_ir {
+            dump_phases(&mut command);
+        }
+        let module = given.value("o").map(PathBuf::from).unwrap_or_else(|| {
+            let module = self.scratch("module.vmfb");
+            command.arg("-o").arg(&module);
+            module
+        });
+        let log = self.make(Tool::Compile, command, &module)?;
+        let ir = phase_files(&phases)?.pop();
+        Ok(Compiled { module, ir, log })
+    }
+
+    /// Has `iree-opt` print a file of MLIR, text or bytecode, in the generic form and without
+    /// weights. The result lasts until the next call.
+    ///
+    /// `has_locations` must be false for text that has none. Each operation would otherwise get its
+    /// place in that text, which would pass for a line of the model.
+    pub fn generic_form(&self, ir: &Path, has_locations: bool) -> Result<PathBuf> {
+        let output = self.scratch("generic.mlir");
+        let mut command = self.command(Tool::Opt)?;
+        command.arg(ir).arg("-o").arg(&output);
+        command.args(has_locations.then_some("--mlir-print-debuginfo"));
+        command.args(print_flags(&Flags::new(&[])));
+        self.make(Tool::Opt, command, &output)?;
+        Ok(output)
+    }
+}
+
+/// The flags that print the generic form, with only the constants that a kernel may hold.
+fn print_flags(given: &Flags) -> [String; 3] {
+    let raised = given.value("iree-flow-inline-constants-max-byte-length");
+    let raised: Option<u32> = raised.and_then(|bytes| bytes.to_str()?.parse().ok());
+    let bytes = INLINED_CONSTANT_BYTES.max(raised.unwrap_or(0).into());
+    // The compiler counts at least a byte for each element, and a resource is in hexadecimal.
+    let (elements, characters) = (bytes, 2 * bytes + RESOURCE_OVERHEAD);
+    [
+        "--mlir-print-op-generic".to_owned(),
+        format!("--mlir-elide-elementsattrs-if-larger={elements}"),
+        format!("--mlir-elide-resource-strings-if-larger={characters}"),
+    ]
+}
+
+/// The files of the phase `executable-sources` in a folder of phases, in name order.
+pub fn phase_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files =
+        (fs::read_dir(folder)?.map(|entry| Ok(entry?.path()))).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|path| path.to_string_lossy().ends_with(PHASE_FILE));
+    files.sort();
+    Ok(files)
+}

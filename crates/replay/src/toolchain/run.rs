@@ -1,0 +1,102 @@
+//! Running a module once under IREE's recorder.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::{Result, Tool, Toolchain};
+use crate::Ending;
+
+/// How the line starts with which the runtime begins to print results.
+const FIRST_RESULT: &str = "result[0]: ";
+
+/// One call of a function, in the words of `iree-run-module`.
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    /// Its arguments: `2x2xf32=1,2,3,4` or `@input.npy`.
+    pub inputs: Vec<OsString>,
+    /// Its parameter archives, each `FILE` or `SCOPE=FILE`.
+    pub parameters: Vec<OsString>,
+}
+
+impl Invocation {
+    /// The files that the inputs and the parameters name.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let inputs = self.inputs.iter().filter_map(|input| {
+            let mut parts = input.as_bytes().splitn(2, |&byte| byte == b'@');
+            parts.nth(1).map(|path| Path::new(OsStr::from_bytes(path)))
+        });
+        inputs.chain(self.parameters.iter().map(|value| split_scope(value).1))
+    }
+}
+
+fn split_scope(parameters: &OsStr) -> (&OsStr, &Path) {
+    let bytes = parameters.as_bytes();
+    let (scope, path) = match bytes.iter().position(|&byte| byte == b'=') {
+        Some(at) => (&bytes[..at], &bytes[at + 1..]),
+        None => (&[][..], bytes),
+    };
+    (OsStr::from_bytes(scope), OsStr::from_bytes(path).as_ref())
+}
+
+/// What came of a run.
+#[derive(Debug)]
+pub struct Ran {
+    /// The capture, which may be missing or torn after a failure. It lasts as long as the
+    /// [`Toolchain`].
+    pub capture: PathBuf,
+    /// How the run failed, if it did.
+    pub failure: Option<Ending>,
+    /// All that the runtime printed.
+    pub log: String,
+}
+
+impl Ran {
+    /// Whether the function returned, and its results were printed.
+    pub fn has_results(&self) -> bool {
+        self.log.lines().any(|line| line.starts_with(FIRST_RESULT))
+    }
+
+    /// The log up to the results, and without the line that announces the call.
+    pub fn remarks(&self) -> String {
+        (self.log.split_inclusive('\n'))
+            .take_while(|line| !line.starts_with(FIRST_RESULT))
+            .filter(|line| !line.starts_with("EXEC @"))
+            .collect()
+    }
+}
+
+impl Toolchain {
+    /// Calls `function` of `module` on `devices`, and records that.
+    pub fn record(
+        &self,
+        module: &Path,
+        function: Option<&str>,
+        devices: &[String],
+        invocation: &Invocation,
+    ) -> Result<Ran> {
+        let capture = self.scratch("recorded.ireereplay");
+        let flag = |name: &str, value: &OsStr| OsString::from_iter([name.as_ref(), value]);
+        let mut command = self.command(Tool::RunModule)?;
+        command.arg(flag("--module=", module.as_ref()));
+        command.args(function.map(|name| flag("--function=", name.as_ref())));
+        command.args(devices.iter().map(|uri| flag("--device=", uri.as_ref())));
+        command.arg(flag("--device_replay_output=", capture.as_ref()));
+        for input in &invocation.inputs {
+            command.arg(flag("--input=", input));
+        }
+        for parameters in &invocation.parameters {
+            // The capture keeps this path, and must find the file from any folder.
+            let (scope, path) = split_scope(parameters);
+            let path = std::path::absolute(path)?;
+            let value = OsString::from_iter([scope, "=".as_ref(), path.as_ref()]);
+            command.arg(flag("--parameters=", &value));
+        }
+        let exit = self.execute(command)?;
+        Ok(Ran {
+            capture,
+            failure: exit.failure,
+            log: exit.log,
+        })
+    }
+}
