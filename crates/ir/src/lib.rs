@@ -1,0 +1,30 @@
+//! Internal to halscope: the compiler's IR, and what one dispatch reads and writes.
+//!
+//! The input is IREE's phase `executable-sources` in MLIR's generic form. There each kernel still
+//! works on whole tensors, and each dispatch has a site of its own in the host's code.
+//!
+//! [`Module::parse`] gives a tree of [`Op`]s that knows no dialect. [`Kernel`] and
+//! [`Function`] read IREE's meaning into it. Nothing here knows a capture or starts a process.
+
+mod access;
+mod affine;
+mod attribute;
+mod excerpt;
+mod function;
+mod integer;
+mod kernel;
+mod location;
+mod parse;
+mod tree;
+mod types;
+
+pub use access::{Access, AccessKind, Rows, Unsupported};
+pub use affine::{AffineExpr, AffineMap, AffineOperator};
+pub use attribute::{Attribute, Constant, Dialect, Dictionary, Elements, Number};
+pub use function::{Function, HostTensor};
+pub use integer::Integers;
+pub use kernel::Kernel;
+pub use location::{Location, Origin};
+pub use parse::ParseError;
+pub use tree::{Block, Module, Op, Value};
+pub use types::{Signedness, TensorType, Type};
