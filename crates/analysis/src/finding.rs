@@ -43,7 +43,7 @@ codes! {
     UndefinedObject = "undefined-object" Error,
     /// An object is created with an id that is taken, or with none
     DuplicateObject = "duplicate-object" Error,
-    /// A range lies outside its buffer, slot or file
+    /// A range lies outside its buffer, slot, binding or file
     OutOfBounds = "out-of-bounds" Error,
     /// A buffer is used after its release
     UseAfterFree = "use-after-free" Error,
@@ -65,8 +65,10 @@ codes! {
     InvalidOperation = "invalid-operation" Error,
     /// IREE's runner cannot replay a record
     Unsupported = "unsupported" Error,
-    /// Two transfers overlap, one writes, and no barrier orders them
+    /// Two steps touch the same bytes, one writes, and no barrier orders them
     Race = "race" Error,
+    /// A kernel reads bytes that nothing has written
+    UninitialisedRead = "uninitialised-read" Error,
     /// An operation that only waits is not met in time, which hangs `local-sync`
     UnmetWait = "unmet-wait" Warning,
     /// An external file is not there
@@ -85,9 +87,14 @@ codes! {
 
 impl Code {
     /// Whether the runner refuses the record, hangs on it or goes wrong there. Damage and a failed
-    /// call are errors too, but what was recorded before them still runs.
+    /// call are errors too, but what was recorded before them still runs, as does a kernel that
+    /// reads what nothing wrote.
     pub fn stops_replay(self) -> bool {
-        self.severity() == Severity::Error && !matches!(self, Self::Damaged | Self::FailedCall)
+        self.severity() == Severity::Error
+            && !matches!(
+                self,
+                Self::Damaged | Self::FailedCall | Self::UninitialisedRead
+            )
     }
 }
 

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use crate::check::{Checker, FileCheck, Findings};
 use crate::{
-    Action, Code, Crossing, Event, Kernel, Memory, Objects, Role, Run, Span, Step, StepKind,
+    Action, Code, Crossing, Event, Ir, Kernel, Memory, Objects, Role, Run, Span, Step, StepKind,
     Traffic, walk,
 };
 
@@ -38,7 +38,12 @@ pub struct Overview<'a> {
 impl<'a> Overview<'a> {
     /// Follows the capture once. Payload data is skipped, not read.
     pub fn of(capture: &Capture<'a>) -> Self {
-        let (mut activity, mut checker) = (Activity::default(), Checker::default());
+        Self::with_ir(capture, None)
+    }
+
+    /// [`of`](Self::of), with the findings that take the IR.
+    pub fn with_ir(capture: &Capture<'a>, ir: Option<&Ir>) -> Self {
+        let (mut activity, mut checker) = (Activity::default(), Checker::with_ir(ir));
         let run = walk(capture, |event, objects| {
             activity.event(event, objects);
             checker.event(event, objects);

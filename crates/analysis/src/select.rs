@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::{Action, Step};
 
@@ -19,6 +20,8 @@ pub struct Selector {
     pub kernels: Vec<KernelGlob>,
     /// Names of enclosing scopes.
     pub scopes: Vec<String>,
+    /// For each step whether it may be chosen, as [`upstream_of`](crate::upstream_of) gives it.
+    pub among: Option<Arc<[bool]>>,
 }
 
 impl Selector {
@@ -28,6 +31,7 @@ impl Selector {
             && self.dispatches.is_empty()
             && self.kernels.is_empty()
             && self.scopes.is_empty()
+            && self.among.is_none()
     }
 
     /// Whether `step` is chosen.
@@ -48,6 +52,8 @@ impl Selector {
                 launch.is_some_and(|launch| glob.0.matches(&launch.kernel.name))
             })
             && any(&self.scopes, |name| open.contains(&name.as_bytes()))
+            && (self.among.as_ref())
+                .is_none_or(|among| among.get(step.index as usize) == Some(&true))
     }
 }
 

@@ -46,6 +46,9 @@ fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         },
         Error::Tool { error, .. } => for_tool(error)?,
         Error::Ir { error, .. } => match error {
+            IrError::Misfit(_) => {
+                "dump the IR with the flags that made the module, or use `halscope record`"
+            }
             IrError::SeveralModels(_) => "name the file of the right one",
             _ => {
                 "`iree-compile --dump-compilation-phases-to=DIR --mlir-print-debuginfo` writes \
@@ -59,6 +62,8 @@ fn way_out(error: &Error) -> Option<Cow<'static, str>> {
              data in"
         }
         Error::LayoutMismatch { .. } => "--step N selects one, and `halscope steps` lists them",
+        Error::NoDataFlow { .. } => "--ir gives it, and `halscope record` stores it",
+        Error::NoSuchStep { .. } => "`halscope steps` lists them",
         Error::FileAgainstFolder => "give --diff two of a kind",
         Error::OutputExists(_) => "--force replaces it",
         _ => return None,

@@ -99,6 +99,7 @@ impl StepsFlags {
 
     fn open_with(&self, path: &Path, ir: Option<&Path>) -> Result<CaptureFile> {
         let file = CaptureFile::open_with_ir(path, self.read, ir, self.compiler.tools())?;
+        file.ir()?;
         if let Some(fault) = file.ir_fault() {
             let name = file.name();
             term::warn(format_args!(

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use halscope_analysis::check::{FileCheck, check};
-use halscope_analysis::{Code, FailedCalls, Severity};
+use halscope_analysis::check::{FileCheck, check_with_ir};
+use halscope_analysis::{Code, Coverage, FailedCalls, Severity};
 use serde::Serialize;
 
 use crate::{Damage, Finding, Result, Session};
@@ -28,6 +28,9 @@ pub struct Check {
     pub omitted: BTreeMap<&'static str, u64>,
     /// The failed call that ended the recording, if one did. It is among the findings too.
     pub recorded_failure: Option<FailedCalls>,
+    /// How many of the kernels had their tensors checked, if there is IR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ir: Option<Coverage>,
     /// How many records were checked.
     #[serde(skip)]
     pub records: u64,
@@ -42,7 +45,9 @@ pub struct Check {
 impl Session {
     /// Checks the capture, and the contents of those external files whose digest it has.
     pub fn check(&self, options: &CheckOptions) -> Result<Check> {
-        let (mut findings, run) = check(&self.capture()?, FileCheck::Contents);
+        let ir = self.ir()?;
+        let (mut findings, run) =
+            check_with_ir(&self.capture()?, ir.as_deref(), FileCheck::Contents);
         self.add_compression_finding(&mut findings, run.records);
         let is_wanted = |code: &Code| !options.allow.contains(code);
         findings.kept.retain(|finding| is_wanted(&finding.code));
@@ -55,6 +60,7 @@ impl Session {
                 .map(|(code, &count)| (code.name(), count))
                 .collect(),
             recorded_failure: run.failure(),
+            ir: ir.map(|ir| ir.coverage()),
             records: run.records,
             steps: run.steps,
             damage: match is_wanted(&Code::Damaged) {

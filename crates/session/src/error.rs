@@ -53,6 +53,10 @@ pub enum Error {
 
     #[error("{name}: {error}")]
     Ir { name: String, error: IrError },
+    #[error("{name}: following data takes the compiler's IR, and the capture has none")]
+    NoDataFlow { name: String },
+    #[error("{name}: there is no step {step}; its {steps} steps are counted from 0")]
+    NoSuchStep { name: String, step: u64, steps: u64 },
     #[error("{name}: {error}")]
     Tool { name: String, error: Box<ToolError> },
     #[error("{name} is a capture already, not a model")]

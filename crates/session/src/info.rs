@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use halscope_analysis::overview::{self, Overview};
-use halscope_analysis::{Objects, Span};
+use halscope_analysis::{Coverage, Ir, Objects, Span};
 use halscope_capture::{FileReference, FileValidation, Operation, Status, Version};
 use serde::Serialize;
 
@@ -37,6 +37,8 @@ pub struct Info {
     pub scopes: Vec<Scope>,
     /// The kernels that ran, most dispatched first.
     pub kernels: Vec<Kernel>,
+    /// How many of those its IR covers, if it has IR.
+    pub ir: Option<Coverage>,
     /// The transfers that devices make, by the name of their kind of step.
     pub transfers: BTreeMap<&'static str, Total>,
     /// The inputs that the host supplies.
@@ -203,7 +205,8 @@ pub struct Obstacle {
 impl Session {
     /// Summarises the capture, in one pass that skips the data of its records.
     pub fn info(&self) -> Result<Info> {
-        self.info_from(&self.overview()?)
+        // What only the IR shows to be wrong is no obstacle to replay.
+        self.info_from(&self.overview_with(None)?)
     }
 
     /// [`info`](Self::info) for a caller that needs the [overview](Self::overview) as well.
@@ -211,6 +214,7 @@ impl Session {
         let (run, activity) = (&overview.run, &overview.activity);
         let (objects, memory) = (&run.objects, &activity.memory);
         let (peak_buffer_count, largest) = memory.buffers_at_peak(objects, MAX_PEAK_BUFFERS);
+        let ir = self.ir()?;
         let damage = self.damage(run.damage.as_ref())?;
         let obstacles: Vec<_> = (overview.obstacles().into_iter())
             .map(|(kind, message)| Obstacle { kind, message })
@@ -224,7 +228,8 @@ impl Session {
             devices: objects.devices().to_vec(),
             executables: executables(objects),
             scopes: scopes(overview),
-            kernels: kernels(overview),
+            kernels: kernels(overview, ir.as_deref()),
+            ir: ir.map(|ir| ir.coverage()),
             transfers: (activity.transfers())
                 .map(|(kind, total)| (kind.name(), total))
                 .collect(),
@@ -287,12 +292,12 @@ fn scopes(overview: &Overview<'_>) -> Vec<Scope> {
         .collect()
 }
 
-fn kernels(overview: &Overview<'_>) -> Vec<Kernel> {
+fn kernels(overview: &Overview<'_>, ir: Option<&Ir>) -> Vec<Kernel> {
     (overview.kernels().into_iter())
         .map(|(kernel, dispatches)| Kernel {
             name: kernel.name.to_string(),
             dispatches,
-            source_line: SourceLine::of(kernel, &overview.run.objects),
+            source_line: SourceLine::of_first_use(kernel, &overview.run.objects, ir),
         })
         .collect()
 }

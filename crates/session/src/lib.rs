@@ -18,6 +18,7 @@ mod finding;
 pub mod info;
 pub mod inspect;
 mod ir;
+mod parameters;
 mod progress;
 pub mod record;
 mod repair;
@@ -25,6 +26,7 @@ mod replaying;
 mod rewrite;
 mod session;
 mod step;
+mod step_reader;
 mod steps;
 mod text;
 
@@ -48,5 +50,6 @@ pub use replaying::{
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};
 pub use step::{Action, Dispatch, FilePosition, SourceLine, Step, Transfer, memory_type_names};
+pub use step_reader::{StepRead, StepReader, StepTensor};
 pub use steps::{Steps, StepsOptions, StepsSummary};
 pub use text::{Size, as_text};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use halscope_analysis::check::{self, Findings};
 use halscope_analysis::overview::Overview;
-use halscope_analysis::{Code, Place, external};
+use halscope_analysis::{Code, Ir, Place, external};
 use halscope_capture::{Capture, FileReference, Payload};
 use halscope_rewrite::{Locator, Remap};
 
@@ -154,7 +154,11 @@ impl Session {
 
     /// One pass over the records, with findings that include damage to the compression.
     pub fn overview(&self) -> Result<Overview<'_>> {
-        let mut overview = Overview::of(&self.capture()?);
+        self.overview_with(self.ir()?.as_deref())
+    }
+
+    pub(crate) fn overview_with(&self, ir: Option<&Ir>) -> Result<Overview<'_>> {
+        let mut overview = Overview::with_ir(&self.capture()?, ir);
         self.add_compression_finding(&mut overview.findings, overview.run.records);
         Ok(overview)
     }

@@ -5,8 +5,10 @@ use std::fmt;
 
 use halscope_analysis::hal::MemoryType;
 use halscope_analysis::hex;
-use halscope_analysis::{self as analysis, Kernel, Launch, Objects, Span, StepKind};
+use halscope_analysis::{self as analysis, Ir, Kernel, Launch, Objects, Source, Span, StepKind};
 use serde::{Serialize, Serializer};
+
+use crate::{StepRead, StepTensor};
 
 /// One thing that happened to memory.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -65,6 +67,9 @@ pub struct Transfer {
     /// The file that is read or written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<FilePosition>,
+    /// The name that a parameter archive has for what is read from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameter: Option<String>,
     /// A fill's pattern, as a little-endian number in hex.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pattern: Option<String>,
@@ -92,13 +97,19 @@ pub struct Dispatch {
     pub constants: Vec<u32>,
     /// The ranges that the kernel is given.
     pub bindings: Vec<Span>,
-    /// The line that the kernel was compiled from.
+    /// The line of the model that it comes from.
     pub source_line: Option<SourceLine>,
+    /// Its operands, if the IR gives them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reads: Option<Vec<StepRead>>,
+    /// Its results, if the IR gives them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writes: Option<Vec<StepTensor>>,
 }
 
 impl Step {
-    /// Copies what the interpreter reports.
-    pub fn new<'a>(step: &analysis::Step<'_, 'a>, objects: &Objects<'a>) -> Self {
+    /// Copies what the interpreter reports. A [`StepReader`](crate::StepReader) adds the rest.
+    pub(crate) fn new<'a>(step: &analysis::Step<'_, 'a>, objects: &Objects<'a>) -> Self {
         let scope = step.scopes.last().map(|name| String::from_utf8_lossy(name));
         Self {
             index: step.index,
@@ -121,6 +132,7 @@ impl Action {
                 source: action.source(),
                 target: action.target(),
                 file,
+                parameter: None,
                 pattern,
             })
         };
@@ -139,7 +151,7 @@ impl Action {
                 transfer(Some(FilePosition::new(file, offset, objects)), None)
             }
             A::Fill { pattern, .. } => transfer(None, Some(hex(pattern).to_string())),
-            A::Dispatch(launch) => Self::Dispatch(Dispatch::new(&launch, objects)),
+            A::Dispatch(launch) => Self::Dispatch(Dispatch::new(&launch)),
             A::HostWrite { .. } | A::HostRead { .. } | A::Update { .. } | A::Copy { .. } => {
                 transfer(None, None)
             }
@@ -148,7 +160,7 @@ impl Action {
 }
 
 impl Dispatch {
-    fn new<'a>(launch: &Launch<'_, 'a>, objects: &Objects<'a>) -> Self {
+    fn new(launch: &Launch<'_, '_>) -> Self {
         Self {
             index: launch.index,
             kernel: String::from(&*launch.kernel.name),
@@ -160,7 +172,9 @@ impl Dispatch {
             workgroup_size: launch.workgroup_size(),
             constants: launch.constants().collect(),
             bindings: launch.bindings.to_vec(),
-            source_line: SourceLine::of(launch.kernel, objects),
+            source_line: None,
+            reads: None,
+            writes: None,
         }
     }
 }
@@ -172,24 +186,53 @@ pub struct SourceLine {
     pub file: String,
     /// Counted from 1.
     pub line: u32,
+    /// The name of the node on that line, if the model was imported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    /// Whether the IR leaves a dispatch's own site open, so that this is its kernel's first use.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unsure: bool,
+}
+
+impl From<Source> for SourceLine {
+    fn from(source: Source) -> Self {
+        Self {
+            file: source.file,
+            line: source.line,
+            node: source.node,
+            unsure: source.is_from_ir && !source.is_certain,
+        }
+    }
 }
 
 impl SourceLine {
     /// The line that a kernel's executable gives for it.
     pub fn of<'a>(kernel: &Kernel<'a>, objects: &Objects<'a>) -> Option<Self> {
-        let source = kernel.compiled(objects)?.source.as_ref()?;
+        Self::of_first_use(kernel, objects, None)
+    }
+
+    /// The line of a kernel's first use, from the IR if that has it.
+    pub fn of_first_use<'a>(
+        kernel: &Kernel<'a>,
+        objects: &Objects<'a>,
+        ir: Option<&Ir>,
+    ) -> Option<Self> {
         Some(Self {
-            file: source.file.clone(),
-            line: source.line,
+            unsure: false,
+            ..Source::of_kernel(kernel, objects, ir)?.into()
         })
     }
 }
 
-/// `model.mlir:12`, without the file's folders.
+/// `model.mlir:12`, without the file's folders, and then any node's name.
 impl fmt::Display for SourceLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();
-        write!(f, "{name}:{}", self.line)
+        write!(f, "{name}:{}", self.line)?;
+        if let Some(node) = &self.node {
+            write!(f, " {node}")?;
+        }
+        f.write_str(if self.unsure { " or another use" } else { "" })
     }
 }
 

@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::{mem, panic, vec};
 
 use halscope_analysis::{self as analysis, Event, Objects, Selector, Severity, interpret};
+use halscope_analysis::{downstream_of, upstream_of};
 use serde::Serialize;
 
 use crate::{Damage, Error, Finding, Result, Session, Step};
@@ -46,6 +47,30 @@ pub struct StepsSummary {
 }
 
 impl Session {
+    /// For each step, whether its data reaches one of the steps `upstream` and the data of one of
+    /// `downstream` reaches it. A step reaches itself, and an empty list asks for nothing.
+    pub fn related_steps(
+        &self,
+        upstream: &[u64],
+        downstream: &[u64],
+    ) -> Result<Option<Arc<[bool]>>> {
+        let Some(&step) = upstream.iter().chain(downstream).max() else {
+            return Ok(None);
+        };
+        let (capture, name) = (self.capture()?, self.name());
+        let Some(ir) = self.ir()? else {
+            return Err(Error::NoDataFlow { name });
+        };
+        let up = (!upstream.is_empty()).then(|| upstream_of(&capture, &ir, upstream));
+        let down = (!downstream.is_empty()).then(|| downstream_of(&capture, &ir, downstream));
+        let both = |up: Vec<bool>, down| up.into_iter().zip(down).map(|(a, b)| a && b).collect();
+        let chosen = up.into_iter().chain(down).reduce(both).unwrap_or_default();
+        match chosen.len() as u64 {
+            steps if step >= steps => Err(Error::NoSuchStep { name, step, steps }),
+            _ => Ok(Some(chosen.into())),
+        }
+    }
+
     /// Gives each chosen step to `visit`, until that fails. No step is kept.
     pub fn for_each_step<E: From<Error>>(
         &self,
@@ -58,6 +83,7 @@ impl Session {
     /// The chosen steps, as an iterator that owns all it needs.
     pub fn steps(&self, options: &StepsOptions) -> Result<Steps> {
         self.capture()?;
+        self.ir()?;
         let (sender, receiver) = mpsc::sync_channel(1);
         let abandoned = Arc::<AtomicBool>::default();
         let reader = {
@@ -80,14 +106,16 @@ impl Session {
         mut visit: impl FnMut(Option<Step>) -> Result<(), E>,
     ) -> Result<StepsSummary, E> {
         let (mut chosen, mut first_error) = (0, None);
+        let mut reader = self.step_reader()?;
         let run = interpret(
             &self.capture()?,
             |event, objects: &Objects<'_>| match event {
-                Event::Step(step) if options.chooses(step) => {
-                    chosen += 1;
-                    visit(Some(Step::new(step, objects)))
+                Event::Step(step) => {
+                    reader.follow(step, objects);
+                    let is_chosen = options.chooses(step);
+                    chosen += u64::from(is_chosen);
+                    visit(is_chosen.then(|| reader.describe(step, objects)))
                 }
-                Event::Step(_) => visit(None),
                 Event::Finding(finding) if finding.code.severity() == Severity::Error => {
                     first_error.get_or_insert_with(|| finding.into());
                     Ok(())
@@ -129,7 +157,7 @@ impl Session {
 /// Nobody takes the steps any more.
 struct Stopped;
 
-/// The only error of a pass is a bad file header, which [`Session::steps`] has ruled out.
+/// The only errors of a pass are a bad file header and bad IR, which [`Session::steps`] rules out.
 impl From<Error> for Stopped {
     fn from(_: Error) -> Self {
         Self

@@ -8,6 +8,7 @@ mod findings;
 mod leaks;
 mod races;
 mod semaphores;
+mod tensors;
 
 use halscope_capture::Capture;
 
@@ -17,25 +18,44 @@ pub use self::findings::Findings;
 use self::leaks::Leaks;
 use self::races::Races;
 use self::semaphores::Semaphores;
-use crate::{Action, Code, Event, Finding, Objects, Place, Run, walk};
+use self::tensors::TensorChecks;
+use crate::{Action, Code, Event, Finding, Ir, Objects, Place, Run, walk};
 
 /// Checks a whole capture.
 pub fn check<'a>(capture: &Capture<'a>, files: FileCheck) -> (Findings, Run<'a>) {
-    let mut checker = Checker::default();
+    check_with_ir(capture, None, files)
+}
+
+/// Checks a whole capture, and with its IR the tensors of its dispatches too.
+pub fn check_with_ir<'a>(
+    capture: &Capture<'a>,
+    ir: Option<&Ir>,
+    files: FileCheck,
+) -> (Findings, Run<'a>) {
+    let mut checker = Checker::with_ir(ir);
     let run = walk(capture, |event, objects| checker.event(event, objects));
     (checker.finish(capture, &run, files), run)
 }
 
 /// The checks, for running beside another consumer of events.
 #[derive(Debug, Default)]
-pub struct Checker {
+pub struct Checker<'i> {
     findings: Findings,
     semaphores: Semaphores,
     races: Races,
     leaks: Leaks,
+    tensors: Option<TensorChecks<'i>>,
 }
 
-impl Checker {
+impl<'i> Checker<'i> {
+    /// The checks, with those of tensors if there is IR.
+    pub fn with_ir(ir: Option<&'i Ir>) -> Self {
+        Self {
+            tensors: ir.map(TensorChecks::new),
+            ..Self::default()
+        }
+    }
+
     /// Takes the next event into account.
     #[inline]
     pub fn event(&mut self, event: Event<'_, '_>, objects: &Objects<'_>) {
@@ -47,6 +67,11 @@ impl Checker {
             Event::Barrier | Event::Complete(_) => self.races.barrier(findings),
             Event::Step(step) => {
                 self.races.step(step);
+                if let Some(checks) = &mut self.tensors
+                    && let Some(tensors) = checks.step(step, objects, findings)
+                {
+                    self.races.dispatch(step.place(), tensors);
+                }
                 if let Action::FileWrite { file, .. } = step.action {
                     files::check_write(step, objects.file(file), findings);
                 }

@@ -14,6 +14,7 @@ mod timeline;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use halscope_capture::Capture;
 
@@ -21,7 +22,10 @@ use self::resolver::Resolver;
 pub use self::results::Readback;
 use self::timeline::Timeline;
 use crate::check::{Checker, FileCheck};
-use crate::{Action, Code, Event, Extent, Finding, Run, Selector, Span, Supply, walk};
+use crate::{
+    Action, Code, DataFlow, Event, Extent, Finding, Ir, Run, Selector, Source, Span, Supply,
+    Tensors, walk,
+};
 
 /// The compiler starts each tensor at a multiple of this many bytes from the start of its buffer.
 pub const TENSOR_ALIGNMENT: u64 = 64;
@@ -51,6 +55,7 @@ pub struct Program<'a> {
     pub files_read: HashSet<u64>,
     /// The ids of the files that it writes.
     pub files_written: HashSet<u64>,
+    ir: Option<Arc<Ir>>,
     timeline: Timeline<'a>,
     /// By step, the host copies that turned out to be inputs.
     fed_back: BTreeMap<u64, Supply<'a>>,
@@ -63,6 +68,8 @@ pub struct Dispatch {
     pub index: u64,
     /// Its place among the steps.
     pub step: u64,
+    /// The record of its command.
+    pub record: u64,
     /// Its kernel's [index](crate::Kernel::index).
     pub kernel: usize,
     /// The ranges that it is given.
@@ -76,10 +83,15 @@ pub struct Dispatch {
 impl<'a> Program<'a> {
     /// Checks and resolves a capture.
     pub fn of(capture: &Capture<'a>) -> Self {
+        Self::with_ir(capture, None)
+    }
+
+    /// [`of`](Self::of), with the IR that was [fitted](Ir::fit) to this capture.
+    pub fn with_ir(capture: &Capture<'a>, ir: Option<Arc<Ir>>) -> Self {
         let (mut checker, mut resolver) = (Checker::default(), Resolver::default());
         let run = walk(capture, |event, objects| {
             checker.event(event, objects);
-            resolver.event(event, objects);
+            resolver.event(event, objects, ir.as_deref());
         });
         let findings = checker.finish(capture, &run, FileCheck::Skip);
         let records = Extent::of(capture, &run, &findings).records;
@@ -108,6 +120,7 @@ impl<'a> Program<'a> {
             uninitialised: &resolver.uninitialised - &resolver.host_only,
             files_read: resolver.files_read,
             files_written: resolver.files_written,
+            ir,
             timeline,
             fed_back: resolver.fed_back,
         }
@@ -143,8 +156,33 @@ impl<'a> Program<'a> {
         &self.run.objects.kernels()[dispatch.kernel].name
     }
 
-    /// The ranges that a step may change, by buffer and offset. For a dispatch these are all its
-    /// bindings, less what is known to be read-only.
+    /// The compiler's IR, if there is any.
+    pub fn ir(&self) -> Option<&Ir> {
+        self.ir.as_deref()
+    }
+
+    /// The tensors that a dispatch reads and writes. None if they have to be guessed: the IR does
+    /// not cover the kernel, or a tensor overruns its binding.
+    pub fn tensors(&self, dispatch: &Dispatch) -> Option<Tensors> {
+        let kernel = self.kernel_name(dispatch);
+        (self.ir()?).tensors(kernel, &dispatch.constants, &dispatch.bindings)
+    }
+
+    /// Where in the model a dispatch comes from.
+    pub fn source(&self, dispatch: &Dispatch) -> Option<Source> {
+        let objects = &self.run.objects;
+        let kernel = &objects.kernels()[dispatch.kernel];
+        Source::of_dispatch(dispatch.record, kernel, objects, self.ir())
+    }
+
+    /// Which steps wrote what each step reads. This takes a pass, and is empty without IR.
+    pub fn data_flow(&self, capture: &Capture<'a>) -> DataFlow {
+        (self.ir()).map_or_else(DataFlow::default, |ir| DataFlow::of(capture, ir))
+    }
+
+    /// The ranges that a step may change, by buffer and offset. For a dispatch these cover the
+    /// [tensors](Self::tensors) that it writes, or else are all its bindings, less what is known to
+    /// be read-only.
     pub fn writes(&self, step: u64) -> Vec<Span> {
         (self.timeline.step(step)).map_or_else(Vec::new, |step| step.writes().collect())
     }

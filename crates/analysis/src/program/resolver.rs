@@ -6,10 +6,12 @@ use super::TENSOR_ALIGNMENT;
 use super::results::Results;
 use super::timeline::TimelineBuilder;
 use crate::hal::MemoryType;
-use crate::{Action, Crossing, Event, Launch, Objects, Span, SpanSet, Step, Supply, Traffic};
+use crate::{
+    Action, Crossing, Event, Ir, Launch, Objects, Span, SpanSet, Step, Supply, Tensors, Traffic,
+};
 
-/// The most ranges that weights may split one binding into. The rest of the binding then counts as
-/// one range, so that the cost of a dispatch does not grow with the number of weights.
+/// The most ranges that a write to one binding is split into, by weights or by a tensor's strides.
+/// Further gaps count as written, so that the cost of a dispatch does not grow with their number.
 const MAX_PARTS_OF_BINDING: usize = 1024;
 
 #[derive(Default)]
@@ -32,15 +34,15 @@ pub(super) struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub(super) fn event(&mut self, event: Event<'_, 'a>, objects: &Objects<'a>) {
+    pub(super) fn event(&mut self, event: Event<'_, 'a>, objects: &Objects<'a>, ir: Option<&Ir>) {
         match event {
-            Event::Step(step) => self.step(step, objects),
+            Event::Step(step) => self.step(step, objects, ir),
             Event::Barrier => self.timeline.barrier(),
             _ => {}
         }
     }
 
-    fn step(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>) {
+    fn step(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>, ir: Option<&Ir>) {
         self.writes.clear();
         match step.action {
             Action::Allocate { buffer, request } => {
@@ -49,7 +51,17 @@ impl<'a> Resolver<'a> {
                     self.host_only.insert(buffer.buffer);
                 }
             }
-            Action::Dispatch(launch) => self.dispatch(&launch, objects),
+            Action::Dispatch(launch) => {
+                launch
+                    .bindings
+                    .iter()
+                    .for_each(|&span| self.note_read(span));
+                match ir.and_then(|ir| ir.tensors_of(step)) {
+                    Some(tensors) => self.write_tensors(&tensors),
+                    None => self.write_bindings(&launch, objects),
+                }
+                self.merge_writes();
+            }
             Action::Copy { source, .. } => self.note_read(source),
             Action::FileWrite { file, .. } => _ = self.files_written.insert(file),
             // A fill, an update or a copy may be what an initialiser's kernel starts from.
@@ -79,11 +91,18 @@ impl<'a> Resolver<'a> {
         self.timeline.push(step, supply, &self.writes);
     }
 
-    /// A dispatch may write all its bindings, less what is known to be read-only.
-    fn dispatch(&mut self, launch: &Launch<'_, 'a>, objects: &Objects<'a>) {
+    fn write_tensors(&mut self, tensors: &Tensors) {
+        for tensor in &tensors.writes {
+            let parts = tensor.view.merged_ranges(MAX_PARTS_OF_BINDING).into_iter();
+            (self.writes)
+                .extend(parts.map(|part| Span::between(tensor.buffer, part.start, part.end)));
+        }
+    }
+
+    /// Without IR a dispatch may write all its bindings, less what is known to be read-only.
+    fn write_bindings(&mut self, launch: &Launch<'_, 'a>, objects: &Objects<'a>) {
         let compiled = launch.kernel.compiled(objects);
         for (index, &binding) in launch.bindings.iter().enumerate() {
-            self.note_read(binding);
             if compiled.and_then(|kernel| kernel.read_only(index)) == Some(true) {
                 continue;
             }
@@ -92,6 +111,9 @@ impl<'a> Resolver<'a> {
             let rest = |part: Span| Span::between(part.buffer, part.offset, binding.end());
             self.writes.extend(parts.next().map(rest));
         }
+    }
+
+    fn merge_writes(&mut self) {
         self.writes.sort_unstable();
         self.writes.dedup_by(|next, merged| {
             let touches = next.buffer == merged.buffer && next.offset <= merged.end();

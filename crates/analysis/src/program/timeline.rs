@@ -186,6 +186,7 @@ impl<'a> StoredStep<'_, 'a> {
         Some(Dispatch {
             index: self.dispatches_before(),
             step: self.index,
+            record: self.command.record,
             kernel,
             bindings: (end - bindings..end).map(|at| self.span(at)).collect(),
             workgroups_from: has_indirect_count.then(|| self.span(end)),

@@ -10,7 +10,7 @@ use halscope_session::{Check, CheckOptions};
 
 use crate::Outcome;
 use crate::files::StepsFlags;
-use crate::term::{Count, Out, plural};
+use crate::term::{self, Count, Out, plural};
 use crate::view::finding_text;
 
 /// Find what is wrong with a capture, without running it
@@ -61,6 +61,13 @@ impl Args {
             print(out, &check)?;
         }
         file.warn_of_damage(out, &check.damage)?;
+        if let Some(ir) = check.ir.filter(|ir| ir.covered < ir.kernels) {
+            term::note(format_args!(
+                "the IR covers {} of {}; the tensors of the rest were not checked",
+                Count(ir.covered),
+                plural(ir.kernels, "kernel"),
+            ));
+        }
         let denied = check.warnings > 0 && self.deny.is_some();
         Ok(Outcome::found_if(check.errors > 0 || denied))
     }

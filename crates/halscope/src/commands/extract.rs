@@ -76,7 +76,7 @@ impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = self.read.open(&self.file)?;
         let options = ExtractOptions {
-            selector: self.selector.into(),
+            selector: self.selector.resolve(&file)?,
             only: self.only.into_iter().map(Kind::from).collect(),
             layout: self.layout,
             replace: self.force,

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ArgGroup;
-use halscope_analysis::Selector;
 use halscope_report::page::{self, Measures};
 use halscope_session::compare::{CompareOptions, Comparison};
 use halscope_tensor::ShapedType;
@@ -86,7 +85,7 @@ impl Args {
         let mut output = file.create_file(&self.out, self.force, &inputs.collect::<Vec<_>>())?;
 
         // A runner that dies still leaves a report of what came before.
-        let selector = Selector::from(self.selector);
+        let selector = self.selector.resolve(&file)?;
         let (mut measures, mut comparison, mut stopped) = (Measures::default(), None, None);
         if let ([a, ..], true) = (&replays[..], self.values) {
             let traced = measures.add_values(a, &selector, self.given.clone());

@@ -43,7 +43,7 @@ impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = self.read.open(&self.file)?;
         let options = StepsOptions {
-            selector: self.selector.into(),
+            selector: self.selector.resolve(&file)?,
             buffers: self.buffer,
         };
         let summary = file.for_each_step(&options, |step| {

@@ -82,7 +82,7 @@ impl Args {
         let create = |path: &Path| file.create_folder(path, self.force, &replay.inputs());
         let mut folder = self.save.as_deref().map(create).transpose()?;
         let options = TraceOptions {
-            selector: self.selector.into(),
+            selector: self.selector.resolve(&file)?,
             given: self.given,
             stop_at: self.stop_at.into_iter().map(Special::from).collect(),
         };

@@ -1,6 +1,7 @@
 //! The flags that choose steps.
 
 use halscope_analysis::{Indices, KernelGlob, Selector};
+use halscope_session::{Result, Session};
 
 /// Each flag may be repeated to choose more. Different flags narrow each other.
 #[derive(clap::Args)]
@@ -18,15 +19,23 @@ pub(crate) struct SelectorFlags {
     /// Steps within a scope of this name
     #[arg(long, value_name = "NAME")]
     scope: Vec<String>,
+    /// Step N and the steps whose data reaches it; this takes IR
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    upstream_of: Vec<u64>,
+    /// Step N and the steps that its data reaches; this takes IR
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    downstream_of: Vec<u64>,
 }
 
-impl From<SelectorFlags> for Selector {
-    fn from(flags: SelectorFlags) -> Self {
-        Self {
-            steps: flags.step,
-            dispatches: flags.dispatch,
-            kernels: flags.kernel,
-            scopes: flags.scope,
-        }
+impl SelectorFlags {
+    /// The selector for this capture.
+    pub(crate) fn resolve(self, session: &Session) -> Result<Selector> {
+        Ok(Selector {
+            among: session.related_steps(&self.upstream_of, &self.downstream_of)?,
+            steps: self.step,
+            dispatches: self.dispatch,
+            kernels: self.kernel,
+            scopes: self.scope,
+        })
     }
 }

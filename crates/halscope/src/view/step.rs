@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use halscope_session::{Action, Dispatch, Step, Transfer};
+use halscope_session::{Action, Dispatch, Step, StepRead, StepTensor, Transfer};
 
 use crate::term::style::{DIM, NAME, paint};
 use crate::term::{Safe, Size};
@@ -54,6 +54,9 @@ fn write_transfer(f: &mut fmt::Formatter<'_>, transfer: &Transfer) -> fmt::Resul
         (Some(span), None, None) | (None, Some(span), None) => write!(f, "{span}")?,
         (None, None, _) => {}
     }
+    if let Some(name) = &transfer.parameter {
+        write!(f, "  {}", paint(NAME, Safe(name)))?;
+    }
     (transfer.pattern.iter()).try_for_each(|pattern| write!(f, " with {pattern}"))
 }
 
@@ -71,5 +74,37 @@ fn write_dispatch(f: &mut fmt::Formatter<'_>, dispatch: &Dispatch) -> fmt::Resul
         write!(f, "{before}{constant}")?;
     }
     f.write_str(" ")?;
-    (dispatch.bindings.iter()).try_for_each(|span| write!(f, " {span}"))
+    let (Some(reads), Some(writes)) = (&dispatch.reads, &dispatch.writes) else {
+        return (dispatch.bindings.iter()).try_for_each(|span| write!(f, " {span}"));
+    };
+    for (index, read) in reads.iter().enumerate() {
+        f.write_str(if index == 0 { " " } else { ", " })?;
+        write_read(f, read)?;
+    }
+    for (index, write) in writes.iter().enumerate() {
+        f.write_str(if index == 0 { " -> " } else { ", " })?;
+        write_tensor(f, write)?;
+    }
+    Ok(())
+}
+
+fn write_read(f: &mut fmt::Formatter<'_>, read: &StepRead) -> fmt::Result {
+    if let Some(name) = &read.parameter {
+        write!(f, "{} ", paint(NAME, Safe(name)))?;
+    }
+    write_tensor(f, &read.tensor)?;
+    for (index, step) in read.from.iter().enumerate() {
+        write!(f, "{}{step}", if index == 0 { " from " } else { "+" })?;
+    }
+    Ok(())
+}
+
+fn write_tensor(f: &mut fmt::Formatter<'_>, tensor: &StepTensor) -> fmt::Result {
+    (tensor.shape.iter()).try_for_each(|extent| write!(f, "{extent}x"))?;
+    let layout = match (&tensor.tiling, tensor.is_dense) {
+        (Some(_), _) => " tiled in",
+        (None, false) => " strided in",
+        (None, true) => "",
+    };
+    write!(f, "{}{layout} {}", tensor.dtype, tensor.span)
 }

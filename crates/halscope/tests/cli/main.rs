@@ -10,6 +10,7 @@ mod dump;
 mod export;
 mod extract;
 mod files;
+mod flow;
 mod hash;
 mod hash_bench;
 mod help;

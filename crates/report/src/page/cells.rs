@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use halscope_analysis::{Action, Memory, Objects, Selector, Step, StepKind};
+use halscope_session::StepReader;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -91,11 +92,17 @@ impl<'o> Cells<'o> {
         &mut self,
         step: &Step<'_, 'a>,
         objects: &Objects<'a>,
+        reader: &StepReader<'_>,
         kernel: Option<(usize, bool)>,
     ) {
         self.memory.apply(step);
         let live = self.memory.live();
-        let json = self.in_full(step, objects, kernel.is_some_and(|(_, first)| first));
+        let json = self.in_full(
+            step,
+            objects,
+            reader,
+            kernel.is_some_and(|(_, first)| first),
+        );
         let kept = json.is_some();
         if kept || step.index.is_multiple_of(self.steps_in_a_group()) {
             self.close_group();
@@ -142,6 +149,7 @@ impl<'o> Cells<'o> {
         &mut self,
         step: &Step<'_, 'a>,
         objects: &Objects<'a>,
+        reader: &StepReader<'_>,
         first_of_kernel: bool,
     ) -> Option<Value> {
         let near = step.index.saturating_sub(CONTEXT)..=step.index + CONTEXT;
@@ -160,7 +168,7 @@ impl<'o> Cells<'o> {
         } else {
             return None;
         };
-        let json = serde_json::to_value(halscope_session::Step::new(step, objects)).ok()?;
+        let json = serde_json::to_value(reader.describe(step, objects)).ok()?;
         *room = room.saturating_sub(embed(&json).ok()?.len());
         (*room > 0).then_some(json)
     }

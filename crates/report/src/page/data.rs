@@ -60,9 +60,10 @@ impl<'o> Data<'o> {
             .chain([activity.memory.peak_step(), run.steps.checked_sub(1)])
             .chain(measures.landmarks());
         let mut cells = Cells::new(run.steps, selector, landmarks.flatten().collect());
+        let mut reader = session.step_reader()?;
         let scope_count = activity.scopes.values().map(|total| total.count).sum();
         let mut scopes = Scopes::new(scope_count, cells.steps_in_a_group());
-        let mut kernels = Kernels::new(overview);
+        let mut kernels = Kernels::new(overview, session.ir()?.as_deref());
         let mut steps = 0;
         walk(capture, |event, objects| match event {
             Event::Step(step) => {
@@ -70,7 +71,8 @@ impl<'o> Data<'o> {
                     Action::Dispatch(launch) => kernels.add(step.index, launch),
                     _ => None,
                 };
-                cells.add(step, objects, kernel);
+                reader.follow(step, objects);
+                cells.add(step, objects, &reader, kernel);
                 steps += 1;
             }
             Event::ScopeBegin(name) => scopes.begin(activity.scopes.get_index_of(name), steps),

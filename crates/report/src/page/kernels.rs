@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use halscope_analysis::overview::Overview;
-use halscope_analysis::{Launch, Objects};
+use halscope_analysis::{Ir, Launch, Objects};
 use halscope_session::SourceLine;
 use serde::Serialize;
 
@@ -32,7 +32,7 @@ pub(super) struct Kernels<'o> {
 }
 
 impl<'o> Kernels<'o> {
-    pub(super) fn new(overview: &'o Overview<'_>) -> Self {
+    pub(super) fn new(overview: &'o Overview<'_>, ir: Option<&Ir>) -> Self {
         let objects: &'o Objects<'_> = &overview.run.objects;
         let rows: Vec<_> = (overview.kernels().into_iter().take(MAX_ROWS))
             .map(|(kernel, dispatches)| {
@@ -40,7 +40,7 @@ impl<'o> Kernels<'o> {
                 Row {
                     name: &kernel.name,
                     dispatches,
-                    source_line: SourceLine::of(kernel, objects),
+                    source_line: SourceLine::of_first_use(kernel, objects, ir),
                     format: objects.executable(kernel.executable).map(|e| e.format()),
                     registers: compiled.and_then(|compiled| compiled.registers),
                     shared_memory: compiled.and_then(|compiled| compiled.shared_memory),

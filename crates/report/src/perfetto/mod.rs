@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use halscope_analysis::{Action, Event, Memory, Objects, Step, Submission, interpret};
 use halscope_capture::payload::Timepoint;
-use halscope_session::{Damage, Result, Session};
+use halscope_session::{Damage, Result, Session, StepReader};
 use serde_json::{Value, json};
 
 use self::flows::Flows;
@@ -38,6 +38,7 @@ pub fn write(session: &Session, out: impl Write) -> Result<Summary> {
         scopes: trace.track("scopes", Holds::Slices)?,
         trace,
         flows: Flows::of(capture),
+        reader: session.step_reader()?,
         devices: HashMap::new(),
         memory: Memory::default(),
         open_scopes: 0,
@@ -51,7 +52,8 @@ pub fn write(session: &Session, out: impl Write) -> Result<Summary> {
     })
 }
 
-struct Exporter<W> {
+struct Exporter<'s, W> {
+    reader: StepReader<'s>,
     trace: Trace<W>,
     flows: Flows,
     live_bytes: Track,
@@ -62,7 +64,7 @@ struct Exporter<W> {
     now: u64,
 }
 
-impl<W: Write> Exporter<W> {
+impl<W: Write> Exporter<'_, W> {
     fn event<'a>(&mut self, event: Event<'_, 'a>, objects: &Objects<'a>) -> io::Result<()> {
         match event {
             Event::Step(step) => self.step(step, objects),
@@ -110,6 +112,7 @@ impl<W: Write> Exporter<W> {
     }
 
     fn step<'a>(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>) -> io::Result<()> {
+        self.reader.follow(step, objects);
         let category = step.action.kind().name();
         let mut slice = Slice {
             name: match &step.action {
@@ -120,7 +123,7 @@ impl<W: Write> Exporter<W> {
             ..Slice::default()
         };
         if let Value::Object(mut arguments) =
-            serde_json::to_value(halscope_session::Step::new(step, objects))?
+            serde_json::to_value(self.reader.describe(step, objects))?
         {
             arguments.retain(|key, _| !matches!(&**key, "kind" | "kernel" | "device" | "scope"));
             slice.arguments = arguments;

@@ -6,12 +6,14 @@
 mod given;
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use halscope_analysis::{Ir, Misfit, NodeNames};
+use halscope_ir::Module;
 use halscope_rewrite::{StoredIr, StoredIrError};
 
 pub(crate) use self::given::GivenIr;
-use crate::{Result, Session};
+use crate::{Error, Result, Session};
 
 /// Why IR cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -25,12 +27,17 @@ pub enum IrError {
     SeveralModels(Vec<PathBuf>),
     #[error(transparent)]
     Stored(#[from] StoredIrError),
+    #[error("it cannot be parsed: {0}")]
+    Parse(#[from] halscope_ir::ParseError),
+    #[error(transparent)]
+    Misfit(#[from] Misfit),
 }
 
 /// What a session knows of its IR.
 pub(crate) struct SessionIr {
     given: Option<GivenIr>,
     stored: OnceLock<Result<Option<StoredIr>, IrError>>,
+    fitted: OnceLock<Result<Option<Arc<Ir>>, IrError>>,
 }
 
 impl SessionIr {
@@ -38,6 +45,7 @@ impl SessionIr {
         Self {
             given,
             stored: OnceLock::new(),
+            fitted: OnceLock::new(),
         }
     }
 
@@ -47,6 +55,36 @@ impl SessionIr {
 }
 
 impl Session {
+    /// The IR, joined to the capture. The first call parses it and takes a pass over the records.
+    pub fn ir(&self) -> Result<Option<Arc<Ir>>> {
+        Ok(self.fitted_ir()?.cloned())
+    }
+
+    pub(crate) fn fitted_ir(&self) -> Result<Option<&Arc<Ir>>> {
+        match (self.fit_ir(), &self.ir_state().given) {
+            (Ok(ir), _) => Ok(ir.as_ref()),
+            (Err(_), None) => Ok(None),
+            (Err(error), Some(given)) => Err(Error::Ir {
+                name: given.name.clone(),
+                error: error.clone(),
+            }),
+        }
+    }
+
+    fn fit_ir(&self) -> &Result<Option<Arc<Ir>>, IrError> {
+        self.ir_state().fitted.get_or_init(|| {
+            let (Some(stored), Ok(capture)) = (self.ir_text(), self.capture()) else {
+                return Ok(None);
+            };
+            let nodes = NodeNames {
+                file: stored.source_name.clone(),
+                by_line: stored.node_names.clone(),
+            };
+            let ir = Ir::fit(Module::parse(&stored.text)?, nodes, &capture)?;
+            Ok(Some(Arc::new(ir)))
+        })
+    }
+
     /// The text of the IR, with the names of an imported model's nodes.
     pub fn ir_text(&self) -> Option<&StoredIr> {
         match &self.ir_state().given {
@@ -59,7 +97,7 @@ impl Session {
     pub fn ir_fault(&self) -> Option<&IrError> {
         match &self.ir_state().given {
             Some(_) => None,
-            None => self.stored_ir().as_ref().err(),
+            None => (self.stored_ir().as_ref().err()).or_else(|| self.fit_ir().as_ref().err()),
         }
     }
 
@@ -70,8 +108,9 @@ impl Session {
         })
     }
 
-    /// The IR that was given, as a capture stores it.
+    /// The IR that was given, as a capture stores it. IR of another build is refused.
     pub(crate) fn given_ir_encoded(&self) -> Result<Option<Vec<u8>>> {
+        self.fitted_ir()?;
         let given = self.ir_state().given.as_ref();
         Ok(given.map(|given| given.stored.encode()).transpose()?)
     }

@@ -33,6 +33,7 @@ pub(super) fn print(out: &mut Out, name: &str, info: &Info) -> io::Result<()> {
         devices(info),
         scopes(info),
         kernels(info),
+        ir(info),
         transfers(info),
         host("Inputs", "host write", &info.inputs),
         constants(info.constant_writes),
@@ -102,6 +103,24 @@ fn kernels(info: &Info) -> Section {
             ]
         }),
     );
+    section
+}
+
+fn ir(info: &Info) -> Section {
+    let mut section = Section::new("IR");
+    match info.ir {
+        None => section.line("none, so tensors are guessed"),
+        Some(ir) => section.line(format_args!(
+            "covers {} of {}{}",
+            Count(ir.covered),
+            plural(ir.kernels, "kernel"),
+            if ir.covered < ir.kernels {
+                "; the tensors of the rest are guessed"
+            } else {
+                ""
+            },
+        )),
+    }
     section
 }
 

@@ -1,0 +1,93 @@
+//! The compiler's IR, joined to a capture.
+//!
+//! A capture has a kernel's name, push constants and bindings for each dispatch. The IR says which
+//! tensors those stand for, and which line of the model asked for them. Nothing in either file
+//! shows that they come from one build, so an [`Ir`] exists only once [`Ir::fit`] has found no
+//! sign that they don't.
+
+mod fit;
+mod host;
+mod order;
+mod sites;
+mod source;
+mod tensors;
+
+use std::collections::BTreeMap;
+
+use halscope_capture::Capture;
+use halscope_ir::{Module, Op};
+
+pub use self::fit::Misfit;
+use self::host::Host;
+use self::sites::Sites;
+pub use self::source::Source;
+use self::tensors::AccessCache;
+pub use self::tensors::{Tensor, Tensors};
+
+/// IR that fits one capture.
+#[derive(Debug)]
+pub struct Ir {
+    module: Module,
+    nodes: NodeNames,
+    host: Host,
+    sites: Sites,
+    coverage: Coverage,
+    accesses: AccessCache,
+}
+
+/// The names that an imported model gave to its operations.
+#[derive(Clone, Debug, Default)]
+pub struct NodeNames {
+    /// What locations call the imported text.
+    pub file: String,
+    /// The node on each line of that text.
+    pub by_line: BTreeMap<u32, String>,
+}
+
+/// How much of a capture its IR describes. Kernels of one name count as one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Coverage {
+    /// The kernels that are dispatched.
+    pub kernels: u64,
+    /// Those whose tensors the IR gives. The tensors of the others are guessed.
+    pub covered: u64,
+}
+
+impl Ir {
+    /// Joins IR to a capture in one pass over that, unless it is of another build.
+    pub fn fit(module: Module, nodes: NodeNames, capture: &Capture<'_>) -> Result<Self, Misfit> {
+        let mut ir = Self {
+            host: Host::of(&module),
+            module,
+            nodes,
+            sites: Sites::default(),
+            coverage: Coverage::default(),
+            accesses: AccessCache::default(),
+        };
+        (ir.sites, ir.coverage) = fit::fit(&ir, capture)?;
+        Ok(ir)
+    }
+
+    /// The parsed text.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// How many of the capture's kernels it describes.
+    pub fn coverage(&self) -> Coverage {
+        self.coverage
+    }
+
+    /// The `stream.cmd.dispatch` of the command at `record`, if its line is certain.
+    pub fn site(&self, record: u64) -> Option<Op<'_>> {
+        Some(
+            self.module
+                .op(self.host.sites[self.sites.of_record(record)?].op),
+        )
+    }
+
+    /// The function that submits the capture's last dispatch, if that is known.
+    pub fn last_function(&self) -> Option<&str> {
+        self.sites.last_function.as_deref()
+    }
+}

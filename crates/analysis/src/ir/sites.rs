@@ -1,0 +1,199 @@
+//! Which of the IR's dispatch sites each recorded dispatch came from.
+//!
+//! The compiler merges equal kernels, and two sites can share their push constants too. But a
+//! command buffer is recorded from one execution region, command for command. So a command buffer
+//! is matched to the regions that have its dispatches in its order, and the host's control flow
+//! then tells equal regions apart. Where the regions that are left disagree on a dispatch's line,
+//! it has no site.
+
+use foldhash::HashMap;
+
+use super::host::{Host, Site};
+
+/// What a capture records of one dispatch.
+#[derive(Debug)]
+pub(super) struct Command {
+    pub(super) record: u64,
+    pub(super) kernel: String,
+    pub(super) constants: Vec<u32>,
+    /// The length of each binding.
+    pub(super) lengths: Vec<u64>,
+}
+
+impl Command {
+    pub(super) fn is_from(&self, site: &Site) -> bool {
+        self.has_constants_of(site) && agree(&site.lengths, &self.lengths)
+    }
+
+    pub(super) fn has_constants_of(&self, site: &Site) -> bool {
+        site.kernel == self.kernel && agree(&site.constants, &self.constants)
+    }
+}
+
+/// Whether `actual` has the values that the compiler knew.
+fn agree<T: Copy + PartialEq>(known: &[Option<T>], actual: &[T]) -> bool {
+    known.len() == actual.len()
+        && (known.iter().zip(actual)).all(|(known, &actual)| known.is_none_or(|it| it == actual))
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Sites {
+    /// The record of a command and the index of its site, in ascending order.
+    by_record: Vec<(u64, usize)>,
+    pub(super) last_function: Option<String>,
+}
+
+impl Sites {
+    pub(super) fn of_record(&self, record: u64) -> Option<usize> {
+        let at = (self.by_record).binary_search_by_key(&record, |&(record, _)| record);
+        Some(self.by_record[at.ok()?].1)
+    }
+}
+
+/// How a capture relates to the run that was recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Whole,
+    /// It ends with a dispatch's submission, so that may lack its later commands.
+    MaybeCut,
+    /// Its only dispatch may have been taken from anywhere, with its bindings trimmed.
+    MaybeIsolated,
+}
+
+/// Takes a capture's batches: the dispatches of one command buffer, or one that the queue runs.
+pub(super) struct Matcher<'h> {
+    host: &'h Host,
+    /// For each batch, the records of its commands.
+    records: Vec<Vec<u64>>,
+    /// For each batch, the regions that it may be recorded from.
+    regions: Vec<Vec<usize>>,
+    /// The batch of each submission.
+    submitted: Vec<usize>,
+    /// The sites of commands in batches that match no region.
+    strays: HashMap<u64, usize>,
+    last: Vec<Command>,
+}
+
+impl<'h> Matcher<'h> {
+    pub(super) fn new(host: &'h Host) -> Self {
+        Self {
+            host,
+            records: Vec::new(),
+            regions: Vec::new(),
+            submitted: Vec::new(),
+            strays: HashMap::default(),
+            last: Vec::new(),
+        }
+    }
+
+    /// Takes the first submission of a batch. Returns the batch's index.
+    pub(super) fn add(&mut self, commands: Vec<Command>) -> usize {
+        let regions = self.regions_with(&commands, false);
+        if regions.is_empty() {
+            for command in &commands {
+                let site = self.only_line_of(command, Command::is_from);
+                self.strays.extend(site.map(|site| (command.record, site)));
+            }
+        }
+        let batch = self.regions.len();
+        self.regions.push(regions);
+        (self.records).push(commands.iter().map(|command| command.record).collect());
+        self.submitted.push(batch);
+        self.last = commands;
+        batch
+    }
+
+    /// The commands of the batch that was just added, if no region has them.
+    pub(super) fn unmatched(&self) -> &[Command] {
+        match self.regions.last() {
+            Some(regions) if regions.is_empty() => &self.last,
+            _ => &[],
+        }
+    }
+
+    pub(super) fn repeat(&mut self, batch: usize) {
+        self.submitted.push(batch);
+    }
+
+    pub(super) fn finish(mut self, ending: Ending) -> Sites {
+        let newest = self.regions.len().checked_sub(1);
+        if let Some(newest) = newest.filter(|newest| self.submitted.last() == Some(newest)) {
+            match (ending, &self.last[..]) {
+                (Ending::MaybeIsolated, [command]) => {
+                    let site = self.only_line_of(command, Command::has_constants_of);
+                    return Sites {
+                        by_record: Vec::from_iter(site.map(|site| (command.record, site))),
+                        last_function: None,
+                    };
+                }
+                (Ending::MaybeCut, commands) => {
+                    self.regions[newest] = self.regions_with(commands, true);
+                }
+                _ => {}
+            }
+        }
+        if self.regions.iter().any(|regions| regions.len() > 1) {
+            self.narrow_by_order();
+        }
+
+        let mut by_record = Vec::new();
+        for (records, regions) in self.records.iter().zip(&self.regions) {
+            for (position, &record) in records.iter().enumerate() {
+                let sites = (regions.iter()).map(|&r| self.host.regions[r].sites.start + position);
+                let site = (self.agreeing(sites)).or(self.strays.get(&record).copied());
+                by_record.extend(site.map(|site| (record, site)));
+            }
+        }
+        by_record.sort_unstable();
+        Sites {
+            by_record,
+            last_function: self.last_function(),
+        }
+    }
+
+    fn last_function(&self) -> Option<String> {
+        let regions = &self.regions[*self.submitted.last()?];
+        let mut functions = regions.iter().map(|&r| &self.host.regions[r].function);
+        let first = functions.next()?;
+        first.clone().filter(|_| functions.all(|f| f == first))
+    }
+
+    /// The regions whose dispatches are `commands`, or may start with them.
+    fn regions_with(&self, commands: &[Command], may_go_on: bool) -> Vec<usize> {
+        let first_sites = (commands.first()).map_or(&[][..], |c| self.host.sites_of(&c.kernel));
+        let matches = |&first: &usize| {
+            let index = self.host.sites[first].region;
+            let range = self.host.regions[index].sites.clone();
+            let fits = range.start == first
+                && (range.len() == commands.len() || may_go_on && range.len() > commands.len())
+                && (commands.iter().zip(&self.host.sites[range])).all(|(c, site)| c.is_from(site));
+            fits.then_some(index)
+        };
+        first_sites.iter().filter_map(matches).collect()
+    }
+
+    fn narrow_by_order(&mut self) {
+        let node = |&region: &usize| self.host.regions[region].node;
+        let nodes = (self.regions.iter()).map(|regions| regions.iter().map(node).collect());
+        let narrowed = self.host.graph.narrow(nodes.collect(), &self.submitted);
+        for (regions, nodes) in self.regions.iter_mut().zip(narrowed.unwrap_or_default()) {
+            regions.retain(|region| nodes.binary_search(&node(region)).is_ok());
+        }
+    }
+
+    /// A site for a command on its own, if all that it could be from are on one line.
+    fn only_line_of(&self, command: &Command, fits: fn(&Command, &Site) -> bool) -> Option<usize> {
+        let sites = self.host.sites_of(&command.kernel).iter().copied();
+        self.agreeing(sites.filter(|&site| fits(command, &self.host.sites[site])))
+    }
+
+    /// The first of `sites`, if all are on one line.
+    fn agreeing(&self, mut sites: impl Iterator<Item = usize>) -> Option<usize> {
+        let line = |site: usize| {
+            let location = self.host.sites[site].location.as_ref();
+            location.map(|location| (&location.file, location.line))
+        };
+        let first = sites.next()?;
+        sites.all(|site| line(site) == line(first)).then_some(first)
+    }
+}

@@ -1,0 +1,73 @@
+//! Where in the model a dispatch comes from.
+
+use halscope_ir::Location;
+
+use crate::{Ir, Kernel, Objects};
+
+/// A place in the model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// The path that the compiler was given.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// Counted from 1, or 0 if it is unknown.
+    pub column: u32,
+    /// The name of the node on that line, if the model was imported.
+    pub node: Option<String>,
+    /// Whether it is the dispatch's own site. The compiler merges equal kernels, so otherwise it is
+    /// the place of the kernel's first use, which may be another.
+    pub is_certain: bool,
+    /// Whether the IR gives it, and not the executable.
+    pub is_from_ir: bool,
+}
+
+impl Source {
+    /// The place of the dispatch whose command is `record`.
+    pub fn of_dispatch<'a>(
+        record: u64,
+        kernel: &Kernel<'a>,
+        objects: &Objects<'a>,
+        ir: Option<&Ir>,
+    ) -> Option<Self> {
+        let own = ir.and_then(|ir| {
+            let site = &ir.host.sites[ir.sites.of_record(record)?];
+            Some(Self::in_ir(ir, site.location.as_ref()?, true))
+        });
+        own.or_else(|| Self::of_kernel(kernel, objects, ir))
+    }
+
+    /// The place of a kernel's first use.
+    pub fn of_kernel<'a>(
+        kernel: &Kernel<'a>,
+        objects: &Objects<'a>,
+        ir: Option<&Ir>,
+    ) -> Option<Self> {
+        if let Some(ir) = ir
+            && let Some(location) = ir.module.kernel(&kernel.name).and_then(|k| k.location())
+        {
+            return Some(Self::in_ir(ir, &location, false));
+        }
+        let source = kernel.compiled(objects)?.source.as_ref()?;
+        Some(Self {
+            file: source.file.clone(),
+            line: source.line,
+            column: 0,
+            node: None,
+            is_certain: false,
+            is_from_ir: false,
+        })
+    }
+
+    fn in_ir(ir: &Ir, location: &Location, is_certain: bool) -> Self {
+        let node = ir.nodes.by_line.get(&location.line);
+        Self {
+            file: location.file.to_string(),
+            line: location.line,
+            column: location.column,
+            node: node.filter(|_| *location.file == *ir.nodes.file).cloned(),
+            is_certain,
+            is_from_ir: true,
+        }
+    }
+}
