@@ -7,7 +7,7 @@ use std::ops::Range;
 use halscope_tensor::{DType, ShapedType, Stats, npy};
 use serde_json::{Value, json};
 
-use super::weights::{stats_cells, stats_json};
+use super::stats::{stats_cells, stats_json};
 use crate::{Cell, Contents, Error, Finding, Format, Parsed, Part, Reader, Result, Summary, Tree};
 
 /// What opens every record.

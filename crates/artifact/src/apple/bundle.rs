@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::member::read_member;
 use super::mlmodel::Model;
 use super::weights::Weights;
 use super::{espresso, mil, sidecar};
-use crate::{
-    Bundle, Contents, FileData, Finding, Folder, Location, Parsed, Part, Reader, Summary, Tree,
-};
+use crate::{Bundle, Contents, Finding, Folder, Location, Parsed, Part, Reader, Summary, Tree};
 
 const MIL: &str = "model.mil";
 const MANIFEST: &str = "Manifest.json";
@@ -102,15 +101,6 @@ fn read_package(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
     }
     whole.program = Some(member);
     Ok(Box::new(whole))
-}
-
-pub(super) fn read_member(folder: &Folder<'_>, member: &str, tree: &mut Tree) -> Option<FileData> {
-    let finding =
-        |error| Finding::error(Location::Whole, format!("cannot be read: {error}")).in_file(member);
-    folder
-        .read(member)
-        .map_err(|error| tree.report(finding(error)))
-        .ok()
 }
 
 /// A member that `is_recognized` reports its own errors, when it is read by itself.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use halscope_tensor::{DType, ShapedType};
 use serde_json::{Value, json};
 
-use super::bundle::read_member;
+use super::member::read_member;
 use super::weights::{Weight, Weights};
 use super::{Histogram, clipped, sidecar};
 use crate::{

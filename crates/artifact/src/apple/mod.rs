@@ -4,11 +4,13 @@ pub mod blob;
 mod bundle;
 mod espresso;
 pub mod hwx;
+mod member;
 pub mod mil;
 mod mlmodel;
 mod netplist;
 mod protobuf;
 mod sidecar;
+mod stats;
 pub mod text;
 mod weights;
 
