@@ -31,9 +31,9 @@ impl From<usize> for Location {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Error {
     /// Where the bad value is.
-    pub(crate) location: Location,
+    pub location: Location,
     /// What is wrong. May quote the file, so printers escape it.
-    pub(crate) message: String,
+    pub message: String,
 }
 
 impl Error {

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use halscope_ane::check::{Checker, Report};
 use halscope_ane::patch::{DTYPES, Request, patch};
 use halscope_artifact::apple::hwx::Hwx;
 use halscope_artifact::scan::Scan;
@@ -29,10 +30,15 @@ pub fn hwx(data: &[u8]) -> bool {
     }
     let ports = Hwx::read(Reader::new(data), &mut Tree::default()).map(|hwx| hwx.ports);
     let choice: usize = data.iter().map(|&byte| usize::from(byte)).sum();
-    if let Some(port) = ports.unwrap_or_default().iter().cycle().nth(choice / 6 % 8) {
+    if let Some(port) = ports
+        .unwrap_or_default()
+        .iter()
+        .cycle()
+        .nth(choice / 10 % 8)
+    {
         let request = Request {
             port: &port.name,
-            dtype: DTYPES[choice % 3],
+            dtype: DTYPES[choice % DTYPES.len()],
             descriptor_only: choice % 2 == 1,
         };
         if let Ok(patched) = patch(data, request) {
@@ -43,7 +49,7 @@ pub fn hwx(data: &[u8]) -> bool {
     file(data)
 }
 
-/// MIL text, alone and as the program of a compiled model.
+/// MIL text, alone and as the program of a compiled model, which is then checked.
 pub fn mil(data: &[u8]) -> bool {
     format(data) == "mil" && file(data) && member(PROGRAM, "model.mil", data)
 }
@@ -58,13 +64,16 @@ pub fn blob(data: &[u8]) -> bool {
     }
 }
 
-/// Core ML's protobuf, `net.plist`, Espresso networks and the JSON files of bundles.
+/// Core ML's protobuf, `net.plist`, Espresso networks, MLIR bytecode and the JSON files of bundles.
 pub fn coreml(data: &[u8]) -> bool {
     let is_ours = match format(data) {
         "mlmodel" => member(PACKAGE, "model.mlmodel", data),
         "mlpackage-manifest" => member(PACKAGE, "Manifest.json", data),
         "espresso-net" => member(ESPRESSO, "model.espresso.net", data),
-        id => matches!(id, "net-plist" | "mlmodelc-metadata"),
+        id => matches!(
+            id,
+            "net-plist" | "mlmodelc-metadata" | "aimodel-metadata" | "mlir-bytecode"
+        ),
     };
     is_ours && file(data)
 }
@@ -131,5 +140,25 @@ fn member(bundle: &str, name: &str, data: &[u8]) -> bool {
     REPLACED.set((name.into(), data.to_vec()));
     let root = testdata(bundle);
     look_at(&Artifact::parse_bundle(&Folder::with_loader(&root, load)).unwrap());
+    let checker = Checker {
+        load,
+        ..Checker::default()
+    };
+    if let Ok(report) = checker.folder(&root) {
+        assert_consistent(&report);
+    }
     true
+}
+
+fn assert_consistent(report: &Report) {
+    assert_eq!(
+        report.errors + report.warnings,
+        report.findings.len() as u64
+    );
+    assert!(report.findings.iter().all(|it| !it.help.is_empty()));
+    for function in &report.functions {
+        let computed = function.placement.as_ref().map(|it| it.operations);
+        assert!(computed <= Some(function.operations));
+    }
+    serde_json::to_string(report).unwrap();
 }

@@ -6,14 +6,16 @@
 use std::ffi::{CStr, c_int};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use std::{env, fs, io, ptr};
+use std::{fs, io, ptr};
 
 use block2::{DynBlock, RcBlock};
 use libloading::os::unix::{Library, RTLD_NOW};
 use objc2::rc::{Retained, autoreleasepool};
 use objc2::runtime::{AnyClass, AnyObject, NSObject, NSObjectProtocol, Sel};
 use objc2::{msg_send, sel};
-use objc2_foundation::{NSArray, NSData, NSDictionary, NSError, NSNumber, NSString};
+use objc2_foundation::{
+    NSArray, NSData, NSDictionary, NSError, NSNumber, NSString, NSTemporaryDirectory,
+};
 
 use super::{Error, MIL_FILE, Source};
 
@@ -98,9 +100,9 @@ impl Compiler {
     pub fn compile_in_memory(&self, source: &Source, keep_as: &Path) -> Result<(), Error> {
         autoreleasepool(|_| {
             let model = InMemoryModel::new(source)?;
-            // The daemon looks here and nowhere else. A folder that is already there belongs to
+            // The daemon looks here, whatever TMPDIR says. A folder that is already there belongs to
             // another program with the same model, and is left to it.
-            let working = env::temp_dir().join(model.identifier()?);
+            let working = Path::new(&NSTemporaryDirectory().to_string()).join(model.identifier()?);
             let is_ours = !working.exists();
             let compiled = source.write_to(&working).and_then(|()| model.compile());
             let copied = copy_folder(&working, keep_as).map_err(|error| unwritable(keep_as, error));

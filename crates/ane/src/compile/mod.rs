@@ -69,7 +69,8 @@ impl Source {
     /// Checks the syntax of `mil`, whose errors Apple's compiler would not locate, and reads its
     /// weights from `folder`.
     pub fn load(mil: &[u8], folder: &Path) -> Result<Self, Error> {
-        let (program, error) = mil::parse(mil);
+        let text = text::to_utf8(mil).into_owned();
+        let (program, error) = mil::parse(&text);
         error.map_or(Ok(()), Err)?;
         let mut weights = BTreeMap::new();
         for reference in &program.references {
@@ -90,10 +91,7 @@ impl Source {
                 weights.insert(member.to_owned(), data);
             }
         }
-        Ok(Self {
-            text: text::to_utf8(mil).into_owned(),
-            weights,
-        })
+        Ok(Self { text, weights })
     }
 
     /// Lays the program and its weights out in `folder` as the compiler expects them.

@@ -1,11 +1,10 @@
 //! The port's record, its section, and the addresses after it.
 
-use halscope_artifact::apple::hwx::{Direction, Hwx, Port, Segment};
+use std::collections::HashSet;
+
+use halscope_artifact::apple::hwx::{Direction, Hwx, PAGE, Port, Segment};
 
 use super::{Editor, Geometry, Result, unsupported};
-
-/// Segments take whole pages of this size.
-const PAGE: u64 = 16 << 10;
 
 pub(super) fn retype(
     hwx: &Hwx<'_>,
@@ -18,7 +17,10 @@ pub(super) fn retype(
     for ((axis, field), stride) in "NCHW".chars().zip(port.strides).zip(new.strides) {
         editor.number(format!("port record: stride of {axis}"), field, stride)?;
     }
-    editor.number("port record: size", port.size, new.size)?;
+    let batch_size = old
+        .resized(port.batch_size.value, new)
+        .unwrap_or(new.strides[0]);
+    editor.number("port record: size", port.batch_size, batch_size)?;
 
     // Where the rows have no padding, the end of the last element is also the size.
     let used = port.used_size.value;
@@ -26,7 +28,7 @@ pub(super) fn retype(
     let used = if is_end {
         new.end()
     } else {
-        (used == old.size).then_some(new.size)
+        old.resized(used, new)
     };
     if let Some(used) = used {
         editor.number("port record: used size", port.used_size, used)?;
@@ -37,8 +39,9 @@ pub(super) fn retype(
             && section.data.is_none()
             && Some(section.address.value) == port.address
         {
-            editor.number("section: size", section.size, new.size)?;
-            return resize(hwx, segment, (section.size.value, new.size), editor);
+            let size = section_size(hwx, section.size.value, (old, new));
+            editor.number("section: size", section.size, size)?;
+            return resize(hwx, segment, (old.size, new.size), editor);
         }
     }
     if old.size == new.size {
@@ -48,6 +51,29 @@ pub(super) fn retype(
             "`{}` has no segment of its own to resize",
             port.name
         )))
+    }
+}
+
+/// The new size of a section, by the file's own habit: it may count one batch or all, and may be
+/// rounded up to pages.
+fn section_size(hwx: &Hwx<'_>, size: u64, (old, new): (Geometry, Geometry)) -> u64 {
+    let pages = |size: u64| size.checked_next_multiple_of(PAGE).unwrap_or(size);
+    // One section cannot tell, as its port may fill whole pages by chance.
+    let sections = || {
+        hwx.sections()
+            .filter(|it| matches!(it.purpose(), Some("input" | "output")))
+    };
+    let exact: HashSet<_> = (hwx.ports.iter())
+        .flat_map(|port| [port.size(), port.batch_size.value].map(|size| (port.address, size)))
+        .collect();
+    let is_rounded = sections().all(|it| it.size.value.is_multiple_of(PAGE))
+        && !sections().all(|it| exact.contains(&(Some(it.address.value), it.size.value)));
+    if !is_rounded {
+        old.resized(size, new).unwrap_or(new.size)
+    } else if size < pages(old.size) {
+        pages(new.strides[0])
+    } else {
+        pages(new.size)
     }
 }
 
@@ -65,6 +91,8 @@ fn resize(
     (old, new): (u64, u64),
     editor: &mut Editor,
 ) -> Result<()> {
+    // A segment that was too small for its port is made large enough.
+    let old = old.min(segment.size.value);
     let moved = |value: u64| {
         let grown = value.checked_add(new.checked_next_multiple_of(PAGE)?)?;
         grown.checked_sub(old.checked_next_multiple_of(PAGE)?)

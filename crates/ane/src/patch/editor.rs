@@ -32,6 +32,12 @@ impl Editor {
         }
     }
 
+    /// A register as it is after the changes so far.
+    pub(super) fn current(&self, register: Spanned<u32>) -> Spanned<u32> {
+        let bytes = self.bytes[register.range()].try_into();
+        register.map(|old| bytes.map_or(old, u32::from_le_bytes))
+    }
+
     /// Sets a count or a size.
     pub(super) fn number(
         &mut self,

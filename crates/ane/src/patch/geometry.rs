@@ -13,6 +13,7 @@ pub(super) struct Geometry {
     shape: [u64; 4],
     /// Of N, C, H and W. None is 0.
     pub(super) strides: [u64; 4],
+    /// Of all batches.
     pub(super) size: u64,
 }
 
@@ -21,11 +22,11 @@ impl Geometry {
         let geometry = Self {
             shape: port.shape.map(|extent| extent.value.into()),
             strides: port.strides.map(|stride| stride.value),
-            size: port.size.value,
+            size: port.size(),
         };
         if port.interleave > 1
             || geometry.strides.contains(&0)
-            || !matches!(geometry.strides[3], 2 | 4)
+            || !matches!(geometry.strides[3], 1 | 2 | 4)
         {
             return Err(unsupported(format!(
                 "the elements of `{}` do not lie side by side in rows",
@@ -76,6 +77,15 @@ impl Geometry {
                 self.strides
             ))
         })
+    }
+
+    /// The size in `other` that corresponds to `size` here: that of all batches, or of one.
+    pub(super) fn resized(self, size: u64, other: Self) -> Option<u64> {
+        if size == self.size {
+            Some(other.size)
+        } else {
+            (size == self.strides[0]).then_some(other.strides[0])
+        }
     }
 
     /// The end of the last element.

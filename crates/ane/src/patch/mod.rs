@@ -18,7 +18,7 @@ use self::editor::Editor;
 use self::geometry::Geometry;
 
 /// The types that a port can be given.
-pub const DTYPES: [DType; 3] = [DType::F32, DType::I32, DType::F16];
+pub const DTYPES: [DType; 5] = [DType::F32, DType::I32, DType::F16, DType::I8, DType::U8];
 
 /// What to change.
 #[derive(Debug, Clone, Copy)]
@@ -148,7 +148,7 @@ fn apply(file: &[u8], hwx: &Hwx<'_>, port: &Port, request: Request<'_>) -> Resul
     if port.type_name.is_some() && !port.dtype().is_some_and(|own| DTYPES.contains(&own)) {
         let (name, own) = (&port.name, port.dtype_name());
         return Err(unsupported(format!(
-            "`{name}` is {own}, and only ports of f32, i32 and f16 can be patched"
+            "`{name}` is {own}, and only ports of f32, i32, f16, i8 and ui8 can be patched"
         )));
     }
     let old = Geometry::of(port)?;
@@ -203,14 +203,23 @@ fn caveats(
     let mut caveats = Vec::new();
     if descriptor_only {
         caveats.push("The tasks are unchanged, and move the port's data in the format and strides that they had.".into());
-    } else if let Some(transfer) = port.transfers.first().filter(|_| dtype != DType::F16) {
+    } else if dtype == DType::F32 {
+        caveats.push("Apple's compiler writes this encoding of f32 on h16, for a cast. The engine still computes in f16.".into());
+    } else if dtype != DType::F16 {
+        let chips = if dtype == DType::U8 {
+            "h13 and h16"
+        } else {
+            "h16"
+        };
         caveats.push(format!(
-            "The register encoding of {dtype} is reported for h16, and has not been seen in a file."
+            "Apple's compiler writes this encoding of {dtype} on {chips}. No scale or zero point is added."
         ));
-        caveats.push(format!(
-            "The engine format ({}) has no known value for {dtype}; it and the L2 buffer's strides are unchanged.",
-            transfer.channel.engine_format
-        ));
+    }
+    if !descriptor_only && !port.transfers.is_empty() {
+        caveats.push("The L2 buffer's strides are unchanged.".into());
+    }
+    if dtype == DType::I32 {
+        caveats.push("Apple's compiler refuses ports of int32.".into());
     }
     if hwx
         .sections()

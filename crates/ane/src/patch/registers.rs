@@ -59,6 +59,25 @@ fn retype_transfer(
         .hex(name("format", channel.format.address), format, word.into())
         .map_err(explain)?;
 
+    let (bits, engine_format) = (channel.engine_format, Channel::engine_format_of(dtype));
+    if engine_format != Channel::engine_format_of(held) {
+        let word = task.register(bits.address).ok_or_else(|| {
+            format!(
+                "task {index} does not write its {} engine format, which {dtype} needs",
+                channel.name
+            )
+        })?;
+        // Both sources and the destination share the register, and may be one port.
+        let current = editor.current(word);
+        editor
+            .hex(
+                name("engine format", bits.address),
+                current,
+                bits.set(current.value, engine_format).into(),
+            )
+            .map_err(explain)?;
+    }
+
     if let Some(bits) = channel.l2_width
         && let Some(word) = task
             .register(bits.address)

@@ -25,7 +25,9 @@ pub(super) struct Entry {
 }
 
 /// The entries of compiler 9.
-const ENTRIES: [(DType, Entry); 3] = [
+const ENTRIES: [(DType, Entry); 5] = [
+    (DType::I8, Entry::new("int8", 2, "r2;0;127")),
+    (DType::U8, Entry::new("uint8", 3, "r1;0;255")),
     (DType::F16, Entry::new("float16", 5, "r1;2;0")),
     (DType::F32, Entry::new("float", 6, "r1;4;0")),
     (

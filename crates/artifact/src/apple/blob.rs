@@ -12,8 +12,10 @@ use crate::{Cell, Contents, Error, Finding, Format, Parsed, Part, Reader, Result
 
 /// What opens every record.
 pub(crate) const MARKER: u32 = 0xDEAD_BEEF;
-/// The size of the header and of a record, and the alignment of both records and data.
+/// The size of the header and of a record. coremltools also aligns records and data to it.
 const UNIT: u64 = 64;
+/// The part of a record that comes before its reserved bytes.
+const FIELDS: u64 = 24;
 const VERSION: u32 = 2;
 
 /// The element types by their codes, which count from 1.
@@ -172,39 +174,60 @@ pub(super) fn is_storage(data: &[u8]) -> bool {
 }
 
 /// Every record of a file, in order. After a bad one, reading resumes at the next real one.
+///
+/// coremltools pads each blob to 64 bytes. Programs that write their own weights pad to other
+/// sizes or not at all, or put all the records before all the data, even without their reserved
+/// bytes.
 pub(super) fn records(file: Reader<'_>, mut report: impl FnMut(Error)) -> Vec<Record> {
+    let data = file.data();
     let expected = file.u32(0).map_or(0, |count| count.value as usize);
+    let next_real = |from: u64| {
+        let rest = data.get(from as usize..).unwrap_or_default();
+        (memchr::memmem::find_iter(rest, &MARKER.to_le_bytes()))
+            .map(|index| from + index as u64)
+            .find(|&at| record_at(data, at as usize).is_some())
+            .unwrap_or(file.len())
+    };
     let mut records = Vec::new();
     let mut at = UNIT;
     while at < file.len() {
-        let is_real = |&at: &u64| {
-            file.data()[at as usize..].starts_with(&MARKER.to_le_bytes())
-                && record_at(file.data(), at as usize).is_some()
-        };
-        let next_real = || {
-            (at + UNIT..file.len())
-                .step_by(UNIT as usize)
-                .find(is_real)
-                .unwrap_or(file.len())
-        };
         at = match Record::read(file, at) {
+            Ok(record) if record.is_whole(file) => {
+                records.push(record);
+                let end = record.data_offset + record.size;
+                let is_in_table = |&next: &u64| {
+                    record.data_offset >= next + UNIT
+                        && record_at(data, next as usize).is_some_and(|it| it.data_offset >= end)
+                };
+                let mut places = (at + FIELDS..=at + UNIT).step_by(8);
+                (places.find(is_in_table)).unwrap_or_else(|| after_padding(file, end))
+            }
             Ok(record) => {
                 records.push(record);
-                if record.is_whole(file) {
-                    (record.data_offset + record.size).next_multiple_of(UNIT)
-                } else {
-                    next_real()
-                }
+                next_real(at + UNIT)
             }
-            // What follows the last record is padding, or no concern of this format.
-            Err(_) if records.len() >= expected => next_real(),
             Err(error) => {
-                report(error);
-                next_real()
+                // What follows the last record is no concern of this format.
+                if records.len() < expected {
+                    report(error);
+                }
+                next_real(at + 1)
             }
         };
     }
     records
+}
+
+/// Where a record should be, after data that ends at `end`: at the first marker that only zeros
+/// precede, or else where coremltools would put it.
+fn after_padding(file: Reader<'_>, end: u64) -> u64 {
+    let rest = &file.data()[end as usize..];
+    let zeros = rest.iter().take_while(|&&byte| byte == 0).count();
+    if rest[zeros..].starts_with(&MARKER.to_le_bytes()) {
+        end + zeros as u64
+    } else {
+        end.next_multiple_of(UNIT)
+    }
 }
 
 fn read<'a>(file: Reader<'a>, tree: &mut Tree) -> Parsed<'a> {

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::member::read_member;
-use super::mlmodel::Model;
+use super::store::Store;
 use super::weights::Weights;
-use super::{espresso, mil, sidecar};
-use crate::{Bundle, Contents, Finding, Folder, Location, Parsed, Part, Reader, Summary, Tree};
+use super::{espresso, mil, mlmodel, sidecar, text};
+use crate::{Bundle, Contents, Finding, Folder, Location, Parsed, Part, Summary, Tree};
 
 const MIL: &str = "model.mil";
 const MANIFEST: &str = "Manifest.json";
@@ -51,26 +51,44 @@ fn is_stage(name: &str, parent: &Folder<'_>) -> bool {
     is_marked(parent) && stages(parent).iter().any(|stage| stage == name)
 }
 
-fn stages(folder: &Folder<'_>) -> Vec<String> {
+/// The subfolders that are the stages of a compiled pipeline, in order.
+pub fn stages(folder: &Folder<'_>) -> Vec<String> {
     (0..)
         .map(|index| format!("model{index}"))
         .take_while(|stage| folder.list(stage).is_ok())
         .collect()
 }
 
-fn read_compiled(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
+/// The weight files of the program that is the member `program` of `folder`.
+pub fn store_of<'a>(folder: &Folder<'a>, program: &str) -> Store<'a> {
     // The stages of a pipeline may share weights, as `@model_path/../weights/weights.bin`.
-    let folder = &folder.nested(is_stage);
+    Store::new(folder.nested(is_stage), program)
+}
+
+/// Whether Core ML's tools made the folder, so that Core ML will run it.
+pub fn is_core_ml(folder: &Folder<'_>) -> bool {
+    folder.has("coremldata.bin") || is_package(folder)
+}
+
+/// The member that holds the folder's program, as MIL text or as a protobuf.
+pub fn program_file(folder: &Folder<'_>) -> Option<String> {
+    if is_package(folder) {
+        return Some(root_model(folder, &mut Tree::default()));
+    }
+    folder.has(MIL).then(|| MIL.into())
+}
+
+fn read_compiled(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
     let mut whole = Whole {
         stages: stages(folder),
         ..Whole::default()
     };
     if folder.has(MIL) {
         whole.program = Some(MIL.into());
-        if let Some(text) = read_member(folder, MIL, tree) {
-            let (program, error) = mil::parse(&text);
-            report_unless(mil::is_mil(&text), error, MIL, tree);
-            whole.weights = Weights::resolve(folder, MIL, &program.references, tree);
+        if let Some(file) = read_member(folder, MIL, tree) {
+            let (program, error) = mil::parse(&text::to_utf8(&file));
+            report_unless(mil::is_mil(&file), error, MIL, tree);
+            whole.weights = Weights::resolve(store_of(folder, MIL), MIL, &program, tree);
         }
     } else if folder.has(espresso::NET_FILE) {
         whole.program = Some(espresso::NET_FILE.into());
@@ -86,18 +104,22 @@ fn is_package(folder: &Folder<'_>) -> bool {
             .is_ok_and(|file| (sidecar::MANIFEST.detect)(&file))
 }
 
-fn read_package(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
-    let listed = read_member(folder, MANIFEST, tree).and_then(|manifest| {
+fn root_model(package: &Folder<'_>, tree: &mut Tree) -> String {
+    let listed = read_member(package, MANIFEST, tree).and_then(|manifest| {
         sidecar::root_model(&manifest)
             .map_err(|error| tree.report(Finding::from(error).in_file(MANIFEST)))
             .ok()
     });
-    let member = listed.map_or_else(|| USUAL_MODEL.to_owned(), |path| format!("Data/{path}"));
+    listed.map_or_else(|| USUAL_MODEL.to_owned(), |path| format!("Data/{path}"))
+}
+
+fn read_package(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
+    let member = root_model(folder, tree);
     let mut whole = Whole::default();
     if let Some(file) = read_member(folder, &member, tree) {
-        let (model, error) = Model::parse(Reader::new(&file));
-        report_unless(super::mlmodel::is_model(&file), error, &member, tree);
-        whole.weights = Weights::resolve(folder, &member, &model.program.references, tree);
+        let (program, error) = mlmodel::parse_program(&file);
+        report_unless(mlmodel::is_model(&file), error, &member, tree);
+        whole.weights = Weights::resolve(store_of(folder, &member), &member, &program, tree);
     }
     whole.program = Some(member);
     Ok(Box::new(whole))

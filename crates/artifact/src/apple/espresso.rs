@@ -163,6 +163,7 @@ pub(super) fn named_weights(folder: &Folder<'_>, tree: &mut Tree) -> Weights {
     let by_key: HashMap<_, _> = blobs.iter().map(|blob| (blob.key, blob.data)).collect();
     let weight = |name, ty, data: Reader<'_>| Weight {
         name,
+        functions: Vec::new(),
         ty,
         member: WEIGHTS_FILE.into(),
         file: file.clone(),

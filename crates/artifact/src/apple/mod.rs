@@ -1,16 +1,19 @@
 //! What Apple's Core ML and Neural Engine compilers read and write.
 
+mod aimodel;
 pub mod blob;
-mod bundle;
+pub mod bundle;
 mod espresso;
 pub mod hwx;
 mod member;
 pub mod mil;
-mod mlmodel;
+mod mlirbc;
+pub mod mlmodel;
 mod netplist;
 mod protobuf;
 mod sidecar;
 mod stats;
+pub mod store;
 pub mod text;
 mod weights;
 
@@ -28,12 +31,14 @@ pub(crate) static FORMATS: &[Format] = &[
     netplist::FORMAT,
     sidecar::MANIFEST,
     sidecar::METADATA,
+    aimodel::METADATA,
+    mlirbc::FORMAT,
     espresso::NET,
     espresso::WEIGHTS,
 ];
 
 /// The formats of this family that are folders.
-pub(crate) static BUNDLES: &[Bundle] = &[bundle::MLPACKAGE, bundle::MLMODELC];
+pub(crate) static BUNDLES: &[Bundle] = &[bundle::MLPACKAGE, bundle::MLMODELC, aimodel::BUNDLE];
 
 /// How deep MIL text, a Core ML protobuf or a property list may nest.
 const MAX_DEPTH: usize = 64;
@@ -61,7 +66,7 @@ fn abridged_table<const N: usize>(
         0 => summary.table(title, columns, shown),
         more => summary.table(
             format!(
-                "{title} (the first {SHOWN} of {}; --json has all)",
+                "{title} (the first {SHOWN} of {}; the JSON has all)",
                 SHOWN + more
             ),
             columns,

@@ -62,7 +62,7 @@ fn parse(data: &[u8]) -> (Option<Plist>, Option<Error>) {
         let text = text::to_utf8(data);
         let mut rest = text.as_bytes();
         let (root, error) = build(XmlReader::new(&mut rest), text.len());
-        let location = || Locator::new().locate(text.as_bytes(), text.len() - rest.len());
+        let location = || Locator::new(&text).locate(text.len() - rest.len());
         (root, error.map(|message| Error::at(location(), message)))
     }
 }

@@ -1,7 +1,21 @@
 //! The protobuf wire format. Generated decoders give all or nothing and no offsets; this gives
 //! each field as it comes, with its place in the file.
 
+use super::MAX_DEPTH;
 use crate::{Reader, Result};
+
+/// How many recursive messages enclose the one being read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Depth(usize);
+
+impl Depth {
+    pub(super) fn enter(self, message: Reader<'_>) -> Result<Self> {
+        match self.0 {
+            MAX_DEPTH => Err(message.error(0, format!("nested more than {MAX_DEPTH} deep"))),
+            depth => Ok(Self(depth + 1)),
+        }
+    }
+}
 
 /// The value of a field.
 #[derive(Clone, Copy)]
@@ -82,6 +96,37 @@ pub(super) fn integer(message: Reader<'_>, number: u64) -> Result<u64> {
         Some(Wire::Varint(value)) => value,
         _ => 0,
     })
+}
+
+/// Every message or string that is the field `number` of `message`.
+pub(super) fn children(message: Reader<'_>, number: u64) -> Result<Vec<Reader<'_>>> {
+    let mut found = Vec::new();
+    fields(message, |own, wire| {
+        if let (true, Wire::Bytes(bytes)) = (own == number, wire) {
+            found.push(bytes);
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+/// The repeated integer field `number` of `message`, packed or not.
+pub(super) fn integers(message: Reader<'_>, number: u64) -> Result<Vec<u64>> {
+    let mut found = Vec::new();
+    fields(message, |own, wire| {
+        match wire {
+            Wire::Varint(value) if own == number => found.push(value),
+            Wire::Bytes(packed) if own == number => {
+                let mut at = 0;
+                while at < packed.len() {
+                    found.push(varint(packed, &mut at)?);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+    Ok(found)
 }
 
 /// The string field `number` of `message`, which is empty unless it is written.

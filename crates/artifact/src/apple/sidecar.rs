@@ -98,9 +98,12 @@ impl Contents for Manifest {
 struct Metadata(Value);
 
 impl Metadata {
-    fn features(&self, schema: &str) -> impl Iterator<Item = [&str; 2]> {
+    /// The name, the type and the other shapes of each input or output.
+    fn features(&self, schema: &str) -> impl Iterator<Item = (&str, &str, Option<&str>)> {
         elements(&self.0[schema]).map(|feature| {
-            ["name", "formattedType"].map(|key| feature[key].as_str().unwrap_or("?"))
+            let [name, ty] =
+                ["name", "formattedType"].map(|key| feature[key].as_str().unwrap_or("?"));
+            (name, ty, feature["shapeFlexibility"].as_str())
         })
     }
 }
@@ -110,20 +113,26 @@ impl Contents for Metadata {
         summary.fact("class", self.0["generatedClassName"].as_str());
         summary.fact("storage precision", self.0["storagePrecision"].as_str());
         summary.fact("compute precision", self.0["computePrecision"].as_str());
+        summary.fact("default function", self.0["defaultFunctionName"].as_str());
         for (label, schema) in [("input", "inputSchema"), ("output", "outputSchema")] {
-            for [name, ty] in self.features(schema) {
-                summary.fact(label, format!("{name}: {ty}"));
+            for (name, ty, shapes) in self.features(schema) {
+                let shapes = shapes.map(|shapes| format!(", or {shapes}"));
+                summary.fact(label, format!("{name}: {ty}{}", shapes.unwrap_or_default()));
             }
         }
     }
 
     fn json(&self) -> Value {
-        let features = |schema| {
-            Value::from_iter(
-                self.features(schema)
-                    .map(|[name, ty]| json!({ "name": name, "type": ty })),
-            )
-        };
-        json!({ "inputs": features("inputSchema"), "outputs": features("outputSchema") })
+        let features =
+            |schema| {
+                Value::from_iter(self.features(schema).map(
+                    |(name, ty, shapes)| json!({ "name": name, "type": ty, "shapes": shapes }),
+                ))
+            };
+        json!({
+            "default_function": self.0["defaultFunctionName"].as_str(),
+            "inputs": features("inputSchema"),
+            "outputs": features("outputSchema"),
+        })
     }
 }

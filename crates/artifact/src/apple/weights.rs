@@ -1,21 +1,23 @@
 //! The weights of a bundle: blobs that a program gives a name and a shape.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::path::{Component, Path, PathBuf};
 
-use halscope_tensor::{DType, ShapedType, Stats, npy};
+use halscope_tensor::{ShapedType, Stats, npy};
 use serde_json::{Value, json};
 
 use super::blob::{self, Record};
-use super::mil::BlobReference;
+use super::mil::Program;
 use super::stats::{stats_cells, stats_json};
-use crate::{Cell, FileData, Finding, Folder, Location, Part, Reader, Summary, Tree};
+use super::store::{Store, Stored, Unresolved};
+use crate::{Cell, FileData, Finding, Part, Reader, Summary, Tree};
 
 /// A tensor in one of a bundle's files.
 pub(super) struct Weight {
     /// `None` for a blob that nothing refers to.
     pub(super) name: Option<String>,
+    /// The functions that refer to it.
+    pub(super) functions: Vec<String>,
     pub(super) ty: ShapedType,
     /// The member of the bundle that holds it.
     pub(super) member: String,
@@ -29,72 +31,45 @@ pub(super) struct Weight {
 pub(super) struct Weights(pub(super) Vec<Weight>);
 
 impl Weights {
-    /// Follows the references of the member `program`, and reports those that disagree with their
-    /// blobs.
+    /// Follows the references of `program`, which is in the bundle's file `program_file`, and
+    /// reports those that disagree with their blobs.
     pub(super) fn resolve(
-        folder: &Folder<'_>,
-        program: &str,
-        references: &[BlobReference],
+        mut store: Store<'_>,
+        program_file: &str,
+        program: &Program,
         tree: &mut Tree,
     ) -> Self {
-        let mut report = |location: Location, message| {
-            tree.report(Finding::error(location, message).in_file(program))
-        };
-        let base = &program[..program.rfind('/').map_or(0, |slash| slash + 1)];
-        let mut files = BTreeMap::new();
-        let mut seen = HashSet::new();
+        let mut seen = HashMap::new();
         let mut weights = Vec::new();
-        for reference in references {
-            let BlobReference {
-                name,
-                path,
-                offset,
-                location,
-                ..
-            } = reference;
-            let Some(member) = reference
-                .relative_path()
-                .map(|relative| plainly_spelt(&format!("{base}{relative}")))
-            else {
-                report(
-                    *location,
-                    format!("`{name}` is in `{path}`, which is not under `@model_path/`"),
-                );
-                continue;
+        for reference in &program.references {
+            let mut report = |message| {
+                tree.report(Finding::error(reference.location, message).in_file(program_file));
             };
-            let file = files.entry(member.clone()).or_insert_with(|| {
-                open(folder, &member)
-                    .map_err(|why| report(*location, format!("cannot read `{member}`: {why}")))
-                    .ok()
-            });
-            let Some(file) = file else { continue };
-            let reader = Reader::new(file);
-            let record = match find_record(reader, *offset) {
-                Ok(record) => record,
-                Err(why) => {
-                    report(
-                        *location,
-                        format!("`{name}` refers to offset {offset} of `{member}`, {why}"),
-                    );
+            let Stored {
+                member,
+                file,
+                record,
+                ty,
+                misfit,
+            } = match store.follow(reference) {
+                Ok(stored) => stored,
+                Err(Unresolved::AsBefore) => continue,
+                Err(Unresolved::Absent(why) | Unresolved::File(why) | Unresolved::Record(why)) => {
+                    report(why);
                     continue;
                 }
             };
-            let ty = declared_type(reference, &record, reader).unwrap_or_else(|disagreement| {
-                report(
-                    *location,
-                    format!("`{name}` {disagreement} (offset {offset} of `{member}`)"),
-                );
-                record.flat(reader)
-            });
+            misfit.into_iter().for_each(report);
             // The functions of a program often repeat each other's constants.
-            if seen.insert((path, offset, name)) {
-                weights.push(Weight::of_blob(
-                    Some(name.clone()),
-                    ty,
-                    member,
-                    file,
-                    &record,
-                ));
+            let key = (&reference.path, reference.offset, &reference.name);
+            let index = *seen.entry(key).or_insert_with(|| {
+                let name = Some(reference.name.clone());
+                weights.push(Weight::of_blob(name, ty, member, &file, &record));
+                weights.len() - 1
+            });
+            let functions = &mut weights[index].functions;
+            if functions.last() != Some(&reference.function) {
+                functions.push(reference.function.clone());
             }
         }
 
@@ -102,7 +77,8 @@ impl Weights {
             .iter()
             .map(|weight| (weight.member.clone(), weight.offset))
             .collect();
-        for (member, file) in files
+        for (member, file) in store
+            .files
             .iter()
             // The other blobs of a shared file are the other stages'.
             .filter(|(member, _)| !member.starts_with("../"))
@@ -142,6 +118,7 @@ impl Weights {
             .0
             .windows(2)
             .all(|pair| pair[0].member == pair[1].member);
+        let functions: HashSet<_> = self.0.iter().flat_map(|it| &it.functions).collect();
         let rows = self.with_stats().map(|(weight, stats)| {
             let [min, max, mean, zeros, nan, inf] = stats_cells(Some(stats));
             let name = weight.name.as_deref().unwrap_or("(not referred to)").into();
@@ -149,6 +126,9 @@ impl Weights {
             let size = Cell::Size(weight.data.len() as u64);
             [
                 name,
+                (functions.len() > 1)
+                    .then(|| weight.functions.join(", "))
+                    .into(),
                 weight.ty.to_string().into(),
                 member,
                 Cell::Hex(weight.offset),
@@ -166,7 +146,18 @@ impl Weights {
             _ => "weights".to_owned(),
         };
         let columns = [
-            "name", "type", "file", "offset", "size", "min", "max", "mean", "zeros", "NaN", "inf",
+            "name",
+            "functions",
+            "type",
+            "file",
+            "offset",
+            "size",
+            "min",
+            "max",
+            "mean",
+            "zeros",
+            "NaN",
+            "inf",
         ];
         summary.table(title, columns, rows);
     }
@@ -175,6 +166,7 @@ impl Weights {
         let json = |(weight, stats): (&Weight, _)| {
             json!({
                 "name": weight.name,
+                "functions": weight.functions,
                 "dtype": weight.ty.dtype().name(),
                 "shape": weight.ty.shape(),
                 "path": weight.member,
@@ -201,6 +193,7 @@ impl Weight {
     ) -> Self {
         Self {
             name,
+            functions: Vec::new(),
             ty,
             member,
             file: file.clone(),
@@ -224,74 +217,4 @@ impl Weight {
             npy::write(out, &self.ty, self.bytes())
         })
     }
-}
-
-/// A path without `.` parts and doubled slashes, so that one file is opened and listed once.
-fn plainly_spelt(path: &str) -> String {
-    let parts = Path::new(path).components();
-    let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
-    path.to_string_lossy().into_owned()
-}
-
-fn open(folder: &Folder<'_>, member: &str) -> Result<FileData, String> {
-    let file = folder.read(member).map_err(|error| error.to_string())?;
-    if file.starts_with(b"version https://git-lfs") {
-        return Err("it is a Git LFS pointer; run `git lfs pull`".into());
-    }
-    Ok(file)
-}
-
-/// The error continues the sentence "… refers to this offset,".
-fn find_record(file: Reader<'_>, offset: u64) -> Result<Record, String> {
-    match Record::read(file, offset) {
-        Ok(record) if record.is_whole(file) => Ok(record),
-        Ok(record) => Err(format!(
-            "where a blob of {} bytes runs past the end of the file",
-            record.size
-        )),
-        Err(error) => match Record::read(file, offset.saturating_sub(64)) {
-            Ok(record) if record.data_offset == offset => Err(format!(
-                "which is a blob's data; its record is at {}",
-                record.offset
-            )),
-            _ => Err(format!("where there is no blob: {}", error.message)),
-        },
-    }
-}
-
-/// The type that the program gives a blob, or how the two disagree.
-fn declared_type(
-    reference: &BlobReference,
-    record: &Record,
-    file: Reader<'_>,
-) -> Result<ShapedType, String> {
-    let (declared, stored) = (&reference.ty, record.flat(file));
-    let Some((_, shape)) = declared
-        .tensor()
-        .filter(|(dtype, _)| dtype.parse::<DType>() == Ok(record.dtype))
-    else {
-        return Err(format!(
-            "is {declared}, but its blob has the dtype {}",
-            record.dtype
-        ));
-    };
-    let Some(shape) = shape.iter().copied().collect::<Option<Vec<_>>>() else {
-        return Ok(stored);
-    };
-    let ty = ShapedType::new(shape, record.dtype)
-        .ok_or_else(|| format!("is {declared}, which no file could hold"))?;
-    if ty.byte_len() != record.size {
-        return Err(format!(
-            "is {declared}, which takes {} bytes, but its blob has the size {}",
-            ty.byte_len(),
-            record.size
-        ));
-    }
-    if record.padding_bits > 0 && ty.count() != stored.count() {
-        return Err(format!(
-            "is {declared}, but its blob has {} elements",
-            stored.count()
-        ));
-    }
-    Ok(ty)
 }

@@ -21,6 +21,35 @@ const CATALOGUE: &str = "void=1 int8=r2;0;127 uint8=r1;0;255 int16=r1;-32768;327
     int32=r1;-2147483648;2147483647 uint32=r1;0;4294967295 int64=r1;0;0 uint64=r1;0;0 \
     raw12=r1;-512;511 y12=r1;-512;511 int4=r1;-8;7";
 
+/// An element type, as each place in the file has it.
+#[derive(Debug, Clone, Copy)]
+pub struct Element {
+    size: u64,
+    number: u32,
+    format: u32,
+    engine_format: u32,
+}
+
+impl Element {
+    /// `f16`
+    pub const F16: Self = Self::new(2, 5, 0x2031, 2);
+    /// `f32`
+    pub const F32: Self = Self::new(4, 6, 0x3103, 2);
+    /// `i8`
+    pub const I8: Self = Self::new(1, 2, 0x1000, 1);
+    /// `ui8`
+    pub const U8: Self = Self::new(1, 3, 0, 0);
+
+    const fn new(size: u64, number: u32, format: u32, engine_format: u32) -> Self {
+        Self {
+            size,
+            number,
+            format,
+            engine_format,
+        }
+    }
+}
+
 /// An input or output.
 #[derive(Debug, Clone)]
 pub struct Port {
@@ -28,8 +57,8 @@ pub struct Port {
     pub name: String,
     /// N, C, H and W.
     pub shape: [u32; 4],
-    /// Whether its elements are `f32` rather than `f16`.
-    pub is_f32: bool,
+    /// The type of its elements.
+    pub element: Element,
     /// Bytes added to each row beyond the usual padding.
     pub slack: u64,
 }
@@ -40,7 +69,7 @@ impl Port {
         Self {
             name: name.into(),
             shape,
-            is_f32: false,
+            element: Element::F16,
             slack: 0,
         }
     }
@@ -48,7 +77,7 @@ impl Port {
     /// Its strides in bytes.
     pub fn strides(&self) -> [u64; 4] {
         let [_, c, h, w] = self.shape.map(u64::from);
-        let element = if self.is_f32 { 4 } else { 2 };
+        let element = self.element.size;
         let row = (w * element).div_ceil(64) * 64 + self.slack;
         [c * h * row, h * row, row, element]
     }
@@ -59,7 +88,7 @@ impl Port {
     }
 
     fn type_number(&self) -> u32 {
-        if self.is_f32 { 6 } else { 5 }
+        self.element.number
     }
 }
 
@@ -291,7 +320,9 @@ impl Hwx {
                     .u32s(&[1, 0, 0, 0, 0, 0]);
                 w.mark(format!("{} strides", port.name))
                     .u64s(&port.strides());
-                w.u64s(&[port.size()]).u32s(&[1, strings[2]]).u64s(&[used]);
+                w.u64s(&port.strides()[..1])
+                    .u32s(&[1, strings[2]])
+                    .u64s(&[used]);
             },
         );
     }

@@ -37,11 +37,11 @@ pub(super) fn write(w: &mut Writer<'_>, hwx: &Hwx, ports: &[Placed<'_>]) {
 }
 
 fn format(port: &Port) -> u32 {
-    if port.is_f32 { 0x3103 } else { 0x2031 }
+    port.element.format
 }
 
 fn l2(port: &Port, rest: u32) -> u32 {
-    rest | if port.is_f32 { 0xC0 } else { 0x40 }
+    rest | (port.element.size as u32 - 1) << 6
 }
 
 /// Row, channel and depth.
@@ -56,6 +56,13 @@ impl Sum<'_> {
             w.mark(format!("task {} {address:#x}", self.index))
                 .u32s(&[value]);
         }
+    }
+
+    fn engine_formats(&self) -> u32 {
+        let ports = [self.sources.first(), self.sources.get(1), Some(self.output)];
+        let [first, second, output] =
+            ports.map(|it| it.map_or(0, |it| it.port.element.engine_format));
+        first | second << 2 | output << 4
     }
 
     fn linked(&self, w: &mut Writer<'_>, compiler: u32) {
@@ -95,10 +102,7 @@ impl Sum<'_> {
             record(0x1F8C8, 12, &[]);
         }
         let [_, channels, height, width] = first.port.shape;
-        let (extents, formats) = (
-            height << 16 | width,
-            if second.is_some() { 0x2A } else { 0x22 },
-        );
+        let (extents, formats) = (height << 16 | width, self.engine_formats());
         record(
             0,
             16,

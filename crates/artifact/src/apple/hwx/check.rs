@@ -5,16 +5,19 @@ use std::collections::HashMap;
 use halscope_tensor::DType;
 
 use super::port::AXES;
-use super::{Channel, Direction, Hwx, Layout, Port, Section, Task, Transfer, symbols};
+use super::{
+    Channel, Direction, Hwx, Layout, PAGE, Port, Section, Segment, Task, Transfer, symbols,
+};
 use crate::{Evidence, Finding, Severity, Tree};
 
 impl Hwx<'_> {
     /// Reports where the places that describe a port disagree.
     pub fn check(&self, tree: &mut Tree) {
-        let buffers = self.sections().filter(|section| section.data.is_none());
-        let sections: HashMap<_, _> = buffers
-            .map(|section| (section.address.value, section))
-            .collect();
+        let sections = self.segments.iter().flat_map(|segment| {
+            let buffers = segment.sections.iter().filter(|it| it.data.is_none());
+            buffers.map(move |section| (section.address.value, (segment, section)))
+        });
+        let sections: HashMap<_, _> = sections.collect();
         for port in &self.ports {
             let mut check = Check {
                 hwx: self,
@@ -25,8 +28,10 @@ impl Hwx<'_> {
             if let Some(layout) = &port.layout {
                 check.layout(layout);
             }
-            if let Some(section) = port.address.and_then(|address| sections.get(&address)) {
-                check.section(section);
+            if let Some((segment, section)) =
+                port.address.and_then(|address| sections.get(&address))
+            {
+                check.section(segment, section);
             }
             for &transfer in &port.transfers {
                 check.formats(transfer);
@@ -131,16 +136,24 @@ impl Check<'_> {
         }
     }
 
-    fn section(&mut self, section: &Section) {
-        let (record, size) = (self.port.size.value, section.size);
-        if record != size.value {
-            self.error(
-                size.offset,
-                format!(
-                    "its size is {record} in its record, but {} in its section",
-                    size.value
-                ),
+    fn section(&mut self, segment: &Segment, section: &Section) {
+        let (record, size) = (self.port.size(), section.size);
+        // It is not known whether a section counts one batch or all. One compiler rounds it up.
+        let fits = [record, self.port.batch_size.value]
+            .into_iter()
+            .any(|own| own == size.value || own.checked_next_multiple_of(PAGE) == Some(size.value));
+        if !fits {
+            let message = format!(
+                "its size is {record} in its record, but {} in its section",
+                size.value
             );
+            self.error(size.offset, message);
+        } else if segment.size.value < record {
+            let message = format!(
+                "it takes {record} bytes, but its segment has {}",
+                segment.size.value
+            );
+            self.error(segment.size.offset, message);
         }
         let direction = self.port.direction.name();
         if let ("input" | "output", Some(purpose @ ("input" | "output"))) =
@@ -195,7 +208,7 @@ impl Check<'_> {
             (
                 "engine format",
                 Some(channel.engine_format),
-                Channel::ENGINE_F16,
+                Channel::engine_format_of(DType::F16),
             ),
             (
                 "L2 width",

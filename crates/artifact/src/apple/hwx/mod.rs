@@ -3,8 +3,8 @@
 //! The container is a 64-bit Mach-O with a magic number of its own. Load commands describe the
 //! ports (the program's inputs and outputs) and the procedures; symbols hold a catalogue of types
 //! and each port's layout again, as text; `__text` holds the tasks, which are lists of register
-//! writes. Apple documents none of it: H13 was checked against real files, and every other chip
-//! is [`Evidence::Reported`].
+//! writes. Apple documents none of it: H13 was checked against real files. Every other chip is
+//! [`Evidence::Reported`], though H14 to H18 fit published records of their tasks and ports.
 
 mod check;
 mod chip;
@@ -31,6 +31,9 @@ pub use symbols::{Axis, Layout, Symbol, SymbolTable};
 pub use tasks::Task;
 
 use crate::{Evidence, Finding, Format, Reader, Result, Tree};
+
+/// Segments take whole pages of this size.
+pub const PAGE: u64 = 16 << 10;
 
 const MAGIC: u32 = 0xBEEF_FACE;
 const HEADER_SIZE: u64 = 32;

@@ -51,9 +51,9 @@ pub struct Port {
     pub shape: [Spanned<u32>; 4],
     /// Their strides in bytes.
     pub strides: [Spanned<u64>; 4],
-    /// The size of its buffer.
-    pub size: Spanned<u64>,
-    /// The size again; but in outputs of compilers 4 and 5, the end of the last element.
+    /// The size of one batch.
+    pub batch_size: Spanned<u64>,
+    /// The size of the buffer; but in outputs of compilers 4 and 5, the end of the last element.
     pub used_size: Spanned<u64>,
     /// How many channels share a pixel, presumably: every known file has 1.
     pub interleave: u32,
@@ -117,8 +117,8 @@ impl Port {
             tree.number(format!("extent of {axis}"), extent);
             tree.number(format!("stride of {axis}"), stride);
         }
-        let (size, used_size) = (command.u64(0x70)?, command.u64(0x80)?);
-        tree.number("size", size);
+        let (batch_size, used_size) = (command.u64(0x70)?, command.u64(0x80)?);
+        tree.number("size of a batch", batch_size);
         tree.number("used size", used_size);
         tree.number("depth?", command.u32(0x38)?);
         let interleave = tree.number("interleave?", command.u32(0x78)?);
@@ -139,13 +139,22 @@ impl Port {
             type_name,
             shape,
             strides,
-            size,
+            batch_size,
             used_size,
             interleave,
             address: None,
             layout: None,
             transfers: Vec::new(),
         })
+    }
+
+    /// The bytes that its buffer needs, for all batches.
+    pub fn size(&self) -> u64 {
+        let (batches, stride) = (self.shape[0].value, self.strides[0].value);
+        match batches {
+            0 | 1 => self.batch_size.value,
+            _ => stride.saturating_mul(batches.into()),
+        }
     }
 
     /// Its element type, unless that is unknown or a pixel format such as `raw10`.

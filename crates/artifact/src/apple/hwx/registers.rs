@@ -63,7 +63,7 @@ pub struct Channel {
     pub format: Bits,
     /// The values of `format`.
     formats: &'static [(DType, u32)],
-    /// The format in which the engine takes or gives them: 2 for `f16`. None is known for 32 bits.
+    /// The format in which the engine takes or gives them; see [`Channel::engine_format_of`].
     pub engine_format: Bits,
     /// The width of elements in the L2 buffer; see [`Channel::l2_width_of`].
     pub l2_width: Option<Bits>,
@@ -79,8 +79,15 @@ impl Channel {
         "group stride",
     ];
 
-    /// The value of `engine_format` for `f16`.
-    pub(super) const ENGINE_F16: u32 = 2;
+    /// The value of `engine_format` for `dtype`. The engine works on `f32` ports in `f16`, which is
+    /// also what a task gets that leaves the register out.
+    pub fn engine_format_of(dtype: DType) -> u32 {
+        match dtype {
+            DType::U8 => 0,
+            DType::I8 => 1,
+            _ => 2,
+        }
+    }
 
     /// The names and addresses of the stride registers.
     pub fn strides(&self) -> impl Iterator<Item = (&'static str, u32)> + use<> {
@@ -167,7 +174,8 @@ impl RegisterMap {
     }
 }
 
-/// Only `f16` has been seen in a file. The rest is reported for H16.
+/// `f16` has been seen in files. Published records of Apple's output have `f32` and `i8` on H16, and
+/// `ui8` on H13 and H16. `i16` is only reported.
 const FORMATS: &[(DType, u32)] = &[
     (DType::F16, 0x2031),
     (DType::F32, 0x3103),

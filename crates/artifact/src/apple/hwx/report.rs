@@ -133,7 +133,7 @@ impl Hwx<'_> {
                 port.dtype_name().into(),
                 join(port.shape.map(|extent| extent.value), "x").into(),
                 join(port.strides.map(|stride| stride.value), ",").into(),
-                port.size.value.into(),
+                port.size().into(),
             ]
         });
         summary.table(
@@ -287,7 +287,7 @@ impl Hwx<'_> {
             "dtype_offset": port.type_number.offset,
             "shape": port.shape.map(|extent| extent.value),
             "strides": port.strides.map(|stride| stride.value),
-            "size": port.size.value,
+            "size": port.size(),
             "label": port.label,
             "procedure": port.procedure,
             "address": port.address,
@@ -344,7 +344,7 @@ impl Contents for Hwx<'_> {
         );
         if self.evidence() == Evidence::Reported {
             summary.note(
-                "This layout is reported, not confirmed: only files for h13 have been checked.",
+                "This layout is reported, not confirmed: it fits published records for h14 to h18, but whole files have been checked only for h13.",
             );
         }
         self.summarize_ports(summary);

@@ -136,7 +136,7 @@ impl Section {
     }
 
     /// What it holds, in a few words.
-    pub(super) fn purpose(&self) -> Option<&'static str> {
+    pub fn purpose(&self) -> Option<&'static str> {
         Some(match self.flags & 0xFF {
             0x21 => "input",
             0x23 => "output",

@@ -58,23 +58,41 @@ pub(super) fn token_at(text: &[u8], from: usize) -> Token {
     }
 }
 
-/// Whether a number token is well formed: decimal, hexadecimal (`-0x1.48p-1`), `inf` or `nan`.
-pub(super) fn is_number(token: &str) -> bool {
-    let unsigned = token.strip_prefix(['-', '+']).unwrap_or(token);
-    let Some(hex) = unsigned
-        .strip_prefix("0x")
-        .or_else(|| unsigned.strip_prefix("0X"))
-    else {
-        return token.parse::<f64>().is_ok();
+/// The length in bytes of the token that `text` opens with.
+pub fn token_length(text: &str) -> usize {
+    token_at(text.as_bytes(), 0).end
+}
+
+/// The value of a number token that is a decimal or hexadecimal integer.
+pub(super) fn integer(token: &str) -> Option<i128> {
+    match split_hex(token) {
+        Some((sign, digits)) => {
+            Some(i128::from(sign) * i128::from(u64::from_str_radix(digits, 16).ok()?))
+        }
+        None => token.parse().ok(),
+    }
+}
+
+/// The value of a number token: decimal, hexadecimal (`-0x1.48p-1`), `inf` or `nan`.
+pub(super) fn float(token: &str) -> Option<f64> {
+    let Some((sign, hex)) = split_hex(token) else {
+        return token.parse().ok();
     };
     let (digits, exponent) = hex.split_once(['p', 'P']).unwrap_or((hex, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    whole.len() + fraction.len() > 0
-        && whole
-            .bytes()
-            .chain(fraction.bytes())
-            .all(|digit| digit.is_ascii_hexdigit())
-        && exponent.parse::<i32>().is_ok()
+    let append = |value: f64, digit: char| Some(16.0 * value + f64::from(digit.to_digit(16)?));
+    let prepend = |value: f64, digit: char| Some((value + f64::from(digit.to_digit(16)?)) / 16.0);
+    let mantissa =
+        whole.chars().try_fold(0.0, append)? + fraction.chars().try_rfold(0.0, prepend)?;
+    let scale = f64::from(exponent.parse::<i32>().ok()?).exp2();
+    (whole.len() + fraction.len() > 0).then_some(f64::from(sign) * mantissa * scale)
+}
+
+/// The sign of a hexadecimal number, and what follows its `0x`.
+fn split_hex(token: &str) -> Option<(i8, &str)> {
+    let unsigned = token.strip_prefix(['-', '+']).unwrap_or(token);
+    let digits = unsigned.strip_prefix('0')?.strip_prefix(['x', 'X'])?;
+    Some((if token.starts_with('-') { -1 } else { 1 }, digits))
 }
 
 /// The value of a string token.

@@ -4,7 +4,7 @@
 //! program    = "program" "(" NUMBER ")" attributes? "{" function* "}"
 //! function   = "func" WORD "<" WORD ">" "(" variable,* ")" attributes? body ";"
 //! body       = "{" statement* "}" "->" "(" WORD,* ")"
-//! statement  = (variable,+ "=")? WORD "(" binding,* ")" attributes? block* ";"
+//! statement  = (variable,+ "=")? WORD ("<" WORD ">")? "(" binding,* ")" attributes? block* ";"
 //! block      = WORD? ("(" variable,* ")")? attributes? body ","?
 //! attributes = "[" binding,* "]"
 //! binding    = WORD "=" value
@@ -14,23 +14,22 @@
 //!            | type "(" (value,* | "BLOBFILE" "(" binding,* ")") ")"
 //! ```
 
-use std::borrow::Cow;
-
 use super::lexer::{self, Kind, Token};
-use super::program::{extent_text, shape_text};
-use super::{BlobReference, Function, Operation, Program, Type, Variable};
-use crate::apple::text::{Locator, Source};
+use super::{
+    Binding, BlobReference, Block, Extent, Feature, Form, Function, Operation, Program, Type,
+    Value, Variable, shape_text,
+};
+use crate::apple::text::Locator;
 use crate::apple::{MAX_DEPTH, clipped};
 use crate::{Error, Result};
 
 /// Parses MIL text. After an error, the program holds what came before it.
-pub fn parse(file: &[u8]) -> (Program, Option<Error>) {
-    let source = Source::new(file);
+pub fn parse(text: &str) -> (Program, Option<Error>) {
     let mut parser = Parser {
-        token: lexer::token_at(source.units(), 0),
-        source,
+        token: lexer::token_at(text.as_bytes(), 0),
+        source: text,
         consumed: 0,
-        locator: Locator::new(),
+        locator: Locator::new(text),
         depth: 0,
         program: Program::default(),
     };
@@ -38,22 +37,13 @@ pub fn parse(file: &[u8]) -> (Program, Option<Error>) {
     (parser.program, error)
 }
 
-/// As much of a value as anything here looks at.
-enum Value {
-    String(String),
-    Integer(u64),
-    /// `{a, b}`: a dictionary, or one of its pairs.
-    Braces(Vec<Value>),
-    Other,
-}
-
 struct Parser<'a> {
-    source: Source<'a>,
+    source: &'a str,
     /// The next token.
     token: Token,
     /// The end of the token before it.
     consumed: usize,
-    locator: Locator,
+    locator: Locator<'a>,
     depth: usize,
     program: Program,
 }
@@ -65,18 +55,22 @@ impl Parser<'_> {
         self.expect(b'(')?;
         self.program.version = self.take(Kind::Number, "a version such as 1.3")?;
         self.expect(b')')?;
-        for (key, value) in self.attributes(None)? {
-            if let ("buildInfo", Value::Braces(pairs)) = (key.as_str(), value) {
-                self.program.build_info = pairs.into_iter().filter_map(string_pair).collect();
-            }
+        if let Some(tools) = find(&self.attributes(None)?, "buildInfo") {
+            let owned =
+                |(tool, version): (&str, &Value)| Some((tool.into(), version.string()?.into()));
+            self.program.build_info = tools.entries().filter_map(owned).collect();
         }
         self.expect(b'{')?;
         while !self.eat(b'}') {
-            let location = self.locator.locate(self.source.units(), self.token.start);
+            let at = self.token.start;
             self.keyword("func")?;
             let name = self.take(Kind::Word, "the function's name")?;
-            let mut function = Function::new(name, location);
+            let mut function = Function::new(&name, at, self.locator.locate(at));
+            let known = self.program.references.len();
             let parsed = self.function(&mut function);
+            for reference in &mut self.program.references[known..] {
+                reference.function.clone_from(&function.name);
+            }
             self.program.functions.push(function);
             parsed?;
         }
@@ -84,55 +78,85 @@ impl Parser<'_> {
     }
 
     fn function(&mut self, function: &mut Function) -> Result<()> {
-        self.expect(b'<')?;
-        function.opset = self.take(Kind::Word, "an operation set such as ios18")?;
-        self.expect(b'>')?;
+        function.opset = self.opset()?;
+        let inputs = &mut function.body.inputs;
         self.list(b'(', b')', |parser| {
-            parser.variable().map(|input| function.inputs.push(input))
+            parser.variable().map(|input| inputs.push(input))
         })?;
-        self.attributes(None)?;
-        let outputs = self.body(&mut function.operations)?;
-        function.set_outputs(outputs)?;
+        if let Some(shapes) = find(&self.attributes(None)?, "FlexibleShapeInformation") {
+            let mut features = Feature::of_flexible_shapes(shapes);
+            for input in inputs {
+                input.feature = features.remove(input.name.as_str()).map(Box::new);
+            }
+        }
+        self.body(&mut function.body)?;
+        function.type_outputs()?;
         self.expect(b';')
     }
 
-    /// Returns the names after the arrow.
-    fn body(&mut self, operations: &mut Vec<Operation>) -> Result<Vec<String>> {
-        self.expect(b'{')?;
-        while !self.eat(b'}') {
-            self.nested(|parser| parser.statement(operations))?;
-        }
-        self.take(Kind::Arrow, "`->`")?;
-        self.collect(b'(', b')', |parser| {
-            parser.take(Kind::Word, "the name of a result")
-        })
+    fn opset(&mut self) -> Result<String> {
+        self.expect(b'<')?;
+        let opset = self.take(Kind::Word, "an operation set such as ios18")?;
+        self.expect(b'>').map(|()| opset)
     }
 
-    fn statement(&mut self, operations: &mut Vec<Operation>) -> Result<()> {
+    fn body(&mut self, block: &mut Block) -> Result<()> {
+        self.expect(b'{')?;
+        while !self.eat(b'}') {
+            block.operations.push(self.nested(Self::statement)?);
+        }
+        self.take(Kind::Arrow, "`->`")?;
+        block.outputs = self.collect(b'(', b')', |parser| {
+            let at = parser.token.start;
+            let name = parser.take(Kind::Word, "the name of a result")?;
+            Ok(Variable::new(name, None, at))
+        })?;
+        Ok(())
+    }
+
+    fn statement(&mut self) -> Result<Operation> {
         if self.token.kind != Kind::Word {
             return Err(self.unexpected("a statement or `}`"));
         }
         let start = self.token.start;
         let mut operation = Operation::default();
-        if self.second() != Kind::Mark(b'(') {
-            operation.results.push(self.variable()?);
+        if !self.at_call() {
+            operation.results = vec![self.variable()?];
             while self.eat(b',') {
                 operation.results.push(self.variable()?);
             }
             self.expect(b'=')?;
         }
+        operation.at = self.token.start;
         operation.kind = self.take(Kind::Word, "an operation")?;
-        self.list(b'(', b')', |parser| {
-            parser.binding(Some(&operation)).map(drop)
-        })?;
-        self.attributes(Some(&operation))?;
+        if let Some((opset, kind)) = operation.kind.rsplit_once('.') {
+            (operation.opset, operation.kind) = (Some(opset.into()), kind.into());
+        } else if self.at(b'<') {
+            operation.opset = Some(self.opset()?);
+        }
+        operation.arguments =
+            self.collect(b'(', b')', |parser| parser.binding(Some(&operation)))?;
+        operation.attributes = self.attributes(Some(&operation))?;
         while self.at_block() {
-            self.block(operations)?;
+            operation.blocks.push(self.block()?);
         }
         self.expect(b';')?;
-        operation.range = self.source.file_range(start..self.consumed);
-        operations.push(operation);
-        Ok(())
+        operation.range = start..self.consumed;
+        Ok(operation)
+    }
+
+    /// Whether a statement opens with `op(` or `op<opset>(`, and not with the type of a result.
+    fn at_call(&self) -> bool {
+        use Kind::{Mark, Word};
+        let mut token = self.token;
+        let mut next = || {
+            token = lexer::token_at(self.source.as_bytes(), token.end);
+            token.kind
+        };
+        match next() {
+            Mark(b'<') => [next(), next(), next()] == [Word, Mark(b'>'), Mark(b'(')],
+            second => second == Mark(b'('),
+        }
     }
 
     fn at_block(&self) -> bool {
@@ -140,20 +164,21 @@ impl Parser<'_> {
         opens(self.token.kind) || (self.token.kind == Kind::Word && opens(self.second()))
     }
 
-    fn block(&mut self, operations: &mut Vec<Operation>) -> Result<()> {
+    fn block(&mut self) -> Result<Block> {
+        let mut block = Block::default();
         if self.token.kind == Kind::Word {
             self.advance();
         }
         if self.at(b'(') {
-            self.list(b'(', b')', |parser| parser.variable().map(drop))?;
+            block.inputs = self.collect(b'(', b')', Self::variable)?;
         }
         self.attributes(None)?;
-        self.body(operations)?;
+        self.body(&mut block)?;
         self.eat(b',');
-        Ok(())
+        Ok(block)
     }
 
-    fn attributes(&mut self, owner: Option<&Operation>) -> Result<Vec<(String, Value)>> {
+    fn attributes(&mut self, owner: Option<&Operation>) -> Result<Vec<Binding>> {
         if !self.at(b'[') {
             return Ok(Vec::new());
         }
@@ -161,24 +186,28 @@ impl Parser<'_> {
     }
 
     /// Also names the blob references inside the value, after `owner` and the key.
-    fn binding(&mut self, owner: Option<&Operation>) -> Result<(String, Value)> {
-        let key = self.take(Kind::Word, "the name of a parameter")?;
+    fn binding(&mut self, owner: Option<&Operation>) -> Result<Binding> {
+        let at = self.token.start;
+        let name = self.take(Kind::Word, "the name of a parameter")?;
         self.expect(b'=')?;
         let known = self.program.references.len();
         let value = self.value();
         for reference in &mut self.program.references[known..] {
-            reference.name =
-                owner.map_or_else(|| clipped(&key).to_owned(), |owner| owner.weight_name(&key));
+            reference.name = owner.map_or_else(
+                || clipped(&name).to_owned(),
+                |owner| owner.weight_name(&name),
+            );
         }
-        Ok((key, value?))
+        value.map(|value| Binding { name, at, value })
     }
 
     fn variable(&mut self) -> Result<Variable> {
-        let ty = Some(self.ty()?);
-        Ok(Variable {
-            name: self.take(Kind::Word, "a name")?,
-            ty,
-        })
+        let (at, ty) = (self.token.start, self.ty()?);
+        Ok(Variable::new(
+            self.take(Kind::Word, "a name")?,
+            Some(ty),
+            at,
+        ))
     }
 
     fn ty(&mut self) -> Result<Type> {
@@ -206,110 +235,116 @@ impl Parser<'_> {
     fn type_argument(&mut self) -> Result<Type> {
         let setting = match self.token.kind {
             Kind::Word if self.second() == Kind::Mark(b'=') => {
-                let key = self.take(Kind::Word, "a name")?;
+                let name = self.take(Kind::Word, "a name")?;
                 self.advance();
-                format!("{key}={}", self.nested(Self::type_argument)?)
+                if self.at(b'[') {
+                    return self.shape().map(|extents| Type::Extents { name, extents });
+                }
+                format!("{name}={}", self.nested(Self::type_argument)?)
             }
             Kind::Word => return self.ty(),
             Kind::String => self.take(Kind::String, "a string")?,
             Kind::Mark(b'[') => shape_text(&self.shape()?),
-            _ => extent_text(self.extent()?),
+            _ => return self.extent().map(Type::length),
         };
         Ok(Type::Setting(setting))
     }
 
-    fn shape(&mut self) -> Result<Vec<Option<u64>>> {
+    fn shape(&mut self) -> Result<Vec<Extent>> {
         self.collect(b'[', b']', Self::extent)
     }
 
-    fn extent(&mut self) -> Result<Option<u64>> {
+    fn extent(&mut self) -> Result<Extent> {
         if self.eat(b'?') {
             return Ok(None);
         }
-        let extent = integer(&self.text()).ok_or_else(|| self.unexpected("an extent or `?`"))?;
+        let extent = lexer::integer(self.text()).and_then(|extent| extent.try_into().ok());
+        let extent = extent.ok_or_else(|| self.unexpected("an extent or `?`"))?;
         self.advance();
         Ok(Some(extent))
     }
 
     fn value(&mut self) -> Result<Value> {
-        let skip = |parser: &mut Self| parser.value().map(drop);
-        let value = match self.token.kind {
-            Kind::Mark(b'[') => return self.list(b'[', b']', skip).map(|()| Value::Other),
-            Kind::Mark(b'(') => return self.list(b'(', b')', skip).map(|()| Value::Other),
-            Kind::Mark(b'{') => return self.collect(b'{', b'}', Self::value).map(Value::Braces),
-            Kind::Word if matches!(self.second(), Kind::Mark(b'<' | b'(')) => {
-                return self.typed_value();
-            }
-            Kind::Word => Value::Other,
-            Kind::String => Value::String(lexer::unquote(&self.text())),
-            Kind::Number if lexer::is_number(&self.text()) => {
-                integer(&self.text()).map_or(Value::Other, Value::Integer)
-            }
-            _ => return Err(self.unexpected("a value")),
+        let at = self.token.start;
+        let form = match self.token.kind {
+            Kind::Mark(b'[') => Form::List(self.collect(b'[', b']', Self::value)?),
+            Kind::Mark(b'(') => Form::Tuple(self.collect(b'(', b')', Self::value)?),
+            Kind::Mark(b'{') => Form::Braces(self.collect(b'{', b'}', Self::value)?),
+            Kind::Word if matches!(self.second(), Kind::Mark(b'<' | b'(')) => self.typed_value()?,
+            _ => self.atom()?,
         };
-        self.advance();
-        Ok(value)
+        Ok(Value { at, form })
     }
 
-    fn typed_value(&mut self) -> Result<Value> {
+    /// A value of one token.
+    fn atom(&mut self) -> Result<Form> {
+        let text = self.text();
+        let form = match self.token.kind {
+            Kind::Word => Some(Form::Word(text.into())),
+            Kind::String => Some(Form::String(lexer::unquote(text))),
+            Kind::Number => (lexer::integer(text).map(Form::Integer))
+                .or_else(|| lexer::float(text).map(Form::Float)),
+            _ => None,
+        };
+        let form = form.ok_or_else(|| self.unexpected("a value"))?;
+        self.advance();
+        Ok(form)
+    }
+
+    fn typed_value(&mut self) -> Result<Form> {
+        if self.text() == "BLOBFILE" {
+            let message = "BLOBFILE needs a type around it: tensor<fp16, [8]>(BLOBFILE(…))";
+            return Err(self.error(self.token.start, message.into()));
+        }
         let ty = self.ty()?;
-        let mut values = self.collect(b'(', b')', |parser| match &*parser.text() {
-            "BLOBFILE" => parser.blob_reference(&ty).map(|()| Value::Other),
+        let values = self.collect(b'(', b')', |parser| match parser.text() {
+            "BLOBFILE" => parser.blob_reference(&ty),
             _ => parser.value(),
         })?;
-        Ok(values
-            .pop()
-            .filter(|_| values.is_empty())
-            .unwrap_or(Value::Other))
+        Ok(Form::Typed(Box::new(ty), values.into()))
     }
 
-    fn blob_reference(&mut self, ty: &Type) -> Result<()> {
-        let start = self.token.start;
-        let location = self.locator.locate(self.source.units(), start);
+    fn blob_reference(&mut self, ty: &Type) -> Result<Value> {
+        let at = self.token.start;
+        let location = self.locator.locate(at);
         self.advance();
-        let (mut path, mut offset) = (None, None);
-        for (key, value) in self.collect(b'(', b')', |parser| parser.binding(None))? {
-            match (key.as_str(), value) {
-                ("path", Value::String(text)) => path = Some(text),
-                ("offset", Value::Integer(number)) => offset = Some(number),
-                _ => {}
-            }
-        }
+        let bindings = self.collect(b'(', b')', |parser| parser.binding(None))?;
+        let path = find(&bindings, "path").and_then(Value::string);
+        let offset = find(&bindings, "offset").and_then(Value::unsigned);
         let (Some(path), Some(offset)) = (path, offset) else {
-            return Err(self.error(
-                start,
-                "BLOBFILE needs a string `path` and an unsigned `offset`".into(),
-            ));
+            let message = "BLOBFILE needs a string `path` and an unsigned `offset`";
+            return Err(self.error(at, message.into()));
         };
         if !self.at(b')') {
             return Err(self.unexpected("`)`"));
         }
-        let (name, ty) = (String::new(), ty.clone());
+        let form = Form::Blob(self.program.references.len());
         self.program.references.push(BlobReference {
-            name,
-            ty,
-            path,
+            name: String::new(),
+            function: String::new(),
+            ty: ty.clone(),
+            path: path.into(),
             offset,
             location,
         });
-        Ok(())
+        Ok(Value { at, form })
     }
 }
 
 /// Tokens, lists and errors.
 impl<'a> Parser<'a> {
-    fn text(&self) -> Cow<'a, str> {
-        self.source.text(self.token.range())
+    fn text(&self) -> &'a str {
+        &self.source[self.token.range()]
     }
 
     /// The kind of the token after the next.
     fn second(&self) -> Kind {
-        lexer::token_at(self.source.units(), self.token.end).kind
+        lexer::token_at(self.source.as_bytes(), self.token.end).kind
     }
 
     fn advance(&mut self) {
         self.consumed = self.token.end;
-        self.token = lexer::token_at(self.source.units(), self.consumed);
+        self.token = lexer::token_at(self.source.as_bytes(), self.consumed);
     }
 
     fn at(&self, mark: u8) -> bool {
@@ -336,7 +371,7 @@ impl<'a> Parser<'a> {
         if self.token.kind != kind {
             return Err(self.unexpected(what));
         }
-        let text = self.text().into_owned();
+        let text = self.text().to_owned();
         self.advance();
         Ok(text)
     }
@@ -376,6 +411,8 @@ impl<'a> Parser<'a> {
         self.list(open, close, |parser| {
             item(parser).map(|item| items.push(item))
         })?;
+        // Most lists are short, and a program keeps a great many of them.
+        items.shrink_to_fit();
         Ok(items)
     }
 
@@ -404,23 +441,11 @@ impl<'a> Parser<'a> {
     }
 
     fn error(&mut self, index: usize, message: String) -> Error {
-        Error::at(self.locator.locate(self.source.units(), index), message)
+        Error::at(self.locator.locate(index), message)
     }
 }
 
-fn integer(token: &str) -> Option<u64> {
-    match token.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16).ok(),
-        None => token.parse().ok(),
-    }
-}
-
-fn string_pair(pair: Value) -> Option<(String, String)> {
-    let Value::Braces(pair) = pair else {
-        return None;
-    };
-    match <[Value; 2]>::try_from(pair) {
-        Ok([Value::String(key), Value::String(value)]) => Some((key, value)),
-        _ => None,
-    }
+fn find<'a>(bindings: &'a [Binding], name: &str) -> Option<&'a Value> {
+    let binding = bindings.iter().rfind(|binding| binding.name == name)?;
+    Some(&binding.value)
 }

@@ -1,12 +1,12 @@
-//! What is kept of a MIL program, whether it came as text or as a Core ML protobuf.
+//! A MIL program as it was written, whether as text or as a Core ML protobuf.
+//!
+//! Every `at` is an index into the decoded text, or an offset in the protobuf.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::ops::Range;
 
-use halscope_tensor::DType;
-
-use crate::apple::{clipped, join};
+use super::{Binding, Feature, Type};
+use crate::apple::clipped;
 use crate::{Error, Location, Result};
 
 /// How often a function may return one variable. Each time takes a copy of its type.
@@ -20,183 +20,154 @@ pub struct Program {
     /// The tools that made it, from the `buildInfo` attribute.
     pub(crate) build_info: Vec<(String, String)>,
     /// Its functions, in file order.
-    pub(crate) functions: Vec<Function>,
+    pub functions: Vec<Function>,
     /// Its references to weight blobs, in file order.
     pub references: Vec<BlobReference>,
 }
 
 /// A function of a program.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Function {
+pub struct Function {
     /// Its name.
-    pub(crate) name: String,
-    /// The operation set that it needs, such as `ios18`.
-    pub(crate) opset: String,
-    /// Its parameters.
-    pub(crate) inputs: Vec<Variable>,
-    /// The variables that it returns.
-    pub(crate) outputs: Vec<Variable>,
-    /// Its operations, those of nested blocks included.
-    pub(crate) operations: Vec<Operation>,
+    pub name: String,
+    /// The operation set that it needs, such as `ios18` in text and `CoreML8` in a protobuf.
+    pub opset: String,
+    /// Its parameters, operations and results.
+    pub body: Block,
     /// Where it starts.
+    pub at: usize,
+    /// The same place, for a finding.
     pub(crate) location: Location,
 }
 
 impl Function {
-    pub(crate) fn new(name: String, location: Location) -> Self {
-        let (inputs, outputs, operations) = Default::default();
+    pub(crate) fn new(name: &str, at: usize, location: Location) -> Self {
         Self {
-            name: clipped(&name).to_owned(),
+            name: clipped(name).to_owned(),
             opset: String::new(),
-            inputs,
-            outputs,
-            operations,
+            body: Block::default(),
+            at,
             location,
         }
     }
 
-    /// Makes `names` the outputs, each with the type of its definition.
-    pub(crate) fn set_outputs(&mut self, names: Vec<String>) -> Result<()> {
-        let mut returns = HashMap::new();
-        for name in &names {
-            let count = returns.entry(name).or_insert(0);
-            *count += 1;
-            if *count > MAX_RETURNS {
-                let message = format!(
-                    "`{}` is returned more than {MAX_RETURNS} times",
-                    clipped(name)
-                );
+    /// Gives each output the type of its definition.
+    pub(crate) fn type_outputs(&mut self) -> Result<()> {
+        let Block {
+            inputs,
+            operations,
+            outputs,
+        } = &mut self.body;
+        let results = operations.iter().flat_map(|operation| &operation.results);
+        let mut definitions: HashMap<_, _> = (inputs.iter().chain(results))
+            .map(|variable| (&variable.name, (&variable.ty, 0)))
+            .collect();
+        for output in &mut *outputs {
+            let Some((ty, returns)) = definitions.get_mut(&output.name) else {
+                continue;
+            };
+            *returns += 1;
+            if *returns > MAX_RETURNS {
+                let name = clipped(&output.name);
+                let message = format!("`{name}` is returned more than {MAX_RETURNS} times");
+                outputs.clear();
                 return Err(Error::at(self.location, message));
             }
+            output.ty = ty.clone();
         }
-        let results = self
-            .operations
-            .iter()
-            .flat_map(|operation| &operation.results);
-        let types: HashMap<_, _> = self
-            .inputs
-            .iter()
-            .chain(results)
-            .map(|variable| (&variable.name, &variable.ty))
-            .collect();
-        let typed = |name| Variable {
-            ty: types.get(&name).and_then(|&ty| ty.clone()),
-            name,
-        };
-        self.outputs = names.into_iter().map(typed).collect();
         Ok(())
+    }
+}
+
+/// The body of a function, of a branch or of a loop.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Block {
+    /// Its parameters.
+    pub inputs: Vec<Variable>,
+    /// Its statements.
+    pub operations: Vec<Operation>,
+    /// The variables that it returns. Only a function's have types.
+    pub outputs: Vec<Variable>,
+}
+
+impl Block {
+    /// Its operations, those of nested blocks included.
+    pub(crate) fn all_operations(&self) -> Vec<&Operation> {
+        let mut all = Vec::from_iter(&self.operations);
+        let nested = self.operations.iter().flat_map(|it| &it.blocks);
+        all.extend(nested.flat_map(Self::all_operations));
+        all
     }
 }
 
 /// One statement.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Operation {
+pub struct Operation {
     /// What it does, such as `matmul`.
-    pub(crate) kind: String,
+    pub kind: String,
+    /// Where `kind` is.
+    pub at: usize,
+    /// The operation set that it names itself, as in `relu<ios17>` or `ios17.relu`.
+    pub opset: Option<String>,
     /// The variables that it defines.
-    pub(crate) results: Vec<Variable>,
-    /// Its bytes in the file.
-    pub(crate) range: Range<usize>,
+    pub results: Vec<Variable>,
+    /// What stands in parentheses.
+    pub arguments: Vec<Binding>,
+    /// What stands in square brackets.
+    pub attributes: Vec<Binding>,
+    /// Its branches, or its loop's condition and body.
+    pub blocks: Vec<Block>,
+    /// The whole statement.
+    pub range: Range<usize>,
 }
 
 impl Operation {
+    /// The name of its first result, or else its kind.
+    pub fn name(&self) -> &str {
+        clipped(
+            self.results
+                .first()
+                .map_or(&self.kind, |result| &result.name),
+        )
+    }
+
     /// The name of the weight that this operation takes as `parameter`: a constant's own name, or
     /// `result.parameter`.
     pub(crate) fn weight_name(&self, parameter: &str) -> String {
-        let owner = self
-            .results
-            .first()
-            .map_or(&self.kind, |result| &result.name);
-        let (owner, parameter) = (clipped(owner), clipped(parameter));
         if self.kind == "const" {
-            owner.to_owned()
+            self.name().to_owned()
         } else {
-            format!("{owner}.{parameter}")
+            format!("{}.{}", self.name(), clipped(parameter))
         }
     }
 }
 
 /// A named value.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Variable {
+pub struct Variable {
     /// Its name.
-    pub(crate) name: String,
+    pub name: String,
     /// Its type; `None` for an output that nothing defines.
-    pub(crate) ty: Option<Type>,
+    pub ty: Option<Type>,
+    /// Where it starts: at its type, if that is written.
+    pub at: usize,
+    pub(crate) feature: Option<Box<Feature>>,
 }
 
-/// A type.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Type {
-    /// A tensor. A scalar is one of rank 0, however it was written.
-    Tensor {
-        /// The element type in MIL's spelling, such as `fp16`.
-        element: String,
-        /// The extents; `None` where one is not known until run time.
-        shape: Vec<Option<u64>>,
-    },
-    /// Any other type, such as `list<T, ?>` or `state<T>`.
-    Compound {
-        /// The word before the angle brackets.
-        name: String,
-        /// What stands between them.
-        arguments: Vec<Type>,
-    },
-    /// An argument of a compound type that is no type itself: a length, or `strides=[4, 1]`.
-    Setting(String),
-}
-
-impl Type {
-    /// The length of a list.
-    pub(crate) fn length(length: Option<u64>) -> Self {
-        Self::Setting(extent_text(length))
+impl Variable {
+    /// Whether the model lists the shapes that this input may take.
+    pub fn has_enumerated_shapes(&self) -> bool {
+        (self.feature.as_ref()).is_some_and(|it| it.enumerated_shapes.is_some())
     }
 
-    /// The element type as MLIR spells it and the shape, if this is a tensor or the state of one.
-    pub(crate) fn tensor(&self) -> Option<(&str, &[Option<u64>])> {
-        match self {
-            Self::Tensor { element, shape } => Some((
-                element
-                    .parse()
-                    .map_or(element.as_str(), |dtype: DType| dtype.name()),
-                shape,
-            )),
-            Self::Compound { name, arguments } if name == "state" => arguments.first()?.tensor(),
-            _ => None,
+    pub(crate) fn new(name: String, ty: Option<Type>, at: usize) -> Self {
+        Self {
+            name,
+            ty,
+            at,
+            feature: None,
         }
     }
-}
-
-/// Prints a tensor as `1x?x8xf16`, like every other part of halscope.
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Tensor { element, shape } => {
-                shape
-                    .iter()
-                    .try_for_each(|&extent| write!(f, "{}x", extent_text(extent)))?;
-                f.write_str(
-                    element
-                        .parse()
-                        .map_or(element.as_str(), |dtype: DType| dtype.name()),
-                )
-            }
-            Self::Compound { name, arguments } => write!(f, "{name}<{}>", join(arguments, ", ")),
-            Self::Setting(text) => f.write_str(text),
-        }
-    }
-}
-
-/// `[1, ?, 8]`
-pub(super) fn shape_text(shape: &[Option<u64>]) -> String {
-    format!(
-        "[{}]",
-        join(shape.iter().map(|&extent| extent_text(extent)), ", ")
-    )
-}
-
-pub(super) fn extent_text(extent: Option<u64>) -> String {
-    extent.map_or_else(|| "?".to_owned(), |extent| extent.to_string())
 }
 
 /// A value that the program keeps in a weight file.
@@ -204,12 +175,14 @@ pub(super) fn extent_text(extent: Option<u64>) -> String {
 pub struct BlobReference {
     /// The constant that it defines, or `result.parameter` for a parameter of another operation.
     pub(crate) name: String,
+    /// The name of its function.
+    pub(crate) function: String,
     /// The type that the program gives it.
     pub(crate) ty: Type,
     /// The weight file as written, such as `@model_path/weights/weight.bin`.
     pub path: String,
     /// The offset of the blob's record in that file.
-    pub(crate) offset: u64,
+    pub offset: u64,
     /// Where it stands in the program's file.
     pub(crate) location: Location,
 }

@@ -34,7 +34,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME")]
     port: String,
 
-    /// Its new type: f32, i32 or f16
+    /// Its new type: f32, i32, f16, i8 or ui8
     #[arg(long, value_name = "TYPE", value_parser = parse_dtype)]
     dtype: DType,
 
@@ -59,7 +59,7 @@ fn parse_dtype(text: &str) -> Result<DType, &'static str> {
     text.parse()
         .ok()
         .filter(|dtype| DTYPES.contains(dtype))
-        .ok_or("expected f32, i32 or f16")
+        .ok_or("expected f32, i32, f16, i8 or ui8")
 }
 
 impl Args {

@@ -1,4 +1,4 @@
-use halscope_testkit::hwx::{Hwx, Port};
+use halscope_testkit::hwx::{Element, Hwx, Port};
 use halscope_testkit::{Folder, testdata};
 use serde_json::json;
 
@@ -244,7 +244,7 @@ fn the_difference_of_two_compilations_is_named() {
     let folder = Folder::default();
     let mut hwx = Hwx::sum(9, [1, 8, 1, 8]);
     let before = folder.write("a", hwx.build().bytes);
-    hwx.output.is_f32 = true;
+    hwx.output.element = Element::F32;
     let after = folder.write("b", hwx.build().bytes);
     let text = halscope()
         .args(["inspect", "--diff"])

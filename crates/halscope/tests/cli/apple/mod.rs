@@ -2,6 +2,7 @@
 
 mod bundles;
 mod hwx;
+mod models;
 mod text;
 mod weights;
 

@@ -85,6 +85,46 @@ fn encodings_line_ends_and_spacing_make_no_difference() {
 }
 
 #[test]
+fn an_operation_may_name_its_own_opset_and_a_port_may_be_a_buffer() {
+    let buffer = "tensor_buffer<fp16, shape=[1, 8], strides=[32, 1]>";
+    let text = format!(
+        "program(1.3) {{ func main<ios18>({buffer} x) {{
+            fp16 a = relu<ios17>(x = x); fp16 b = ios18.relu(x = a); write_state<ios18>(data = b);
+        }} -> (b); }}"
+    );
+    let main = &inspect_bytes(text, 0)["functions"][0];
+    assert_eq!(main["operations"], json!({ "relu": 2, "write_state": 1 }));
+    assert_eq!(
+        [&main["inputs"][0]["dtype"], &main["inputs"][0]["shape"]],
+        [&json!("f16"), &json!([1, 8])]
+    );
+}
+
+#[test]
+fn flexible_shapes_are_read_from_a_functions_attributes() {
+    let input = |shapes: &str| {
+        let information = format!(r#"T((("DefaultShapes", {{{{"a", [1, 8]}}}}), ({shapes})))"#);
+        let text = format!(
+            "program(1.3) {{ func main<ios18>(tensor<fp16, [1, ?]> a) [FlexibleShapeInformation = {information}] {{}} -> (a); }}"
+        );
+        let input = inspect_bytes(text, 0)["functions"][0]["inputs"][0].take();
+        json!([
+            input["default_shape"],
+            input["enumerated_shapes"],
+            input["shape_range"]
+        ])
+    };
+    assert_eq!(
+        input(r#""EnumeratedShapes", {{"k1", {{"a", [1, 8]}}}, {"k2", {{"a", [1, 64]}}}}"#),
+        json!([[1, 8], [[1, 8], [1, 64]], null])
+    );
+    assert_eq!(
+        input(r#""RangeDims", {{"a", [[1, 1], [2, -1]]}}"#),
+        json!([[1, 8], null, [[1, 1], [2, null]]])
+    );
+}
+
+#[test]
 fn mil_errors_have_a_line_and_a_column() {
     let cases = [
         (

@@ -52,6 +52,32 @@ pub(super) fn extract(path: &Path, code: i32) -> Vec<(String, Vec<u64>, Vec<f64>
 }
 
 #[test]
+fn records_are_found_however_they_are_padded_or_ordered() {
+    // The offsets of two records and of their data, which takes 8 bytes each.
+    for places in [
+        [(64, 128), (136, 200)],
+        [(64, 128), (144, 208)],
+        [(64, 128), (4096, 4160)],
+        [(64, 192), (128, 200)],
+        [(64, 192), (88, 200)],
+    ] {
+        let mut file = vec![0; places[1].1 + 8];
+        (file[0], file[4]) = (2, 2);
+        for (record, data) in places {
+            let words = [0xDEAD_BEEF, 1, 8, 0, data as u32].map(u32::to_le_bytes);
+            file[record..record + 20].copy_from_slice(words.as_flattened());
+            file[data..data + 8].fill(0x3C);
+        }
+        let read = inspect_bytes(file, 0);
+        assert_eq!(read["findings"], json!([]));
+        assert_eq!(
+            column(&read["blobs"], "offset"),
+            json!(places.map(|it| it.0))
+        );
+    }
+}
+
+#[test]
 fn all_17_types_are_decoded() {
     let cases: [(_, _, &[u8], &[f64]); 17] = [
         ("f16", 0, &[0x00, 0x3E, 0x00, 0xC0], &[1.5, -2.0]),

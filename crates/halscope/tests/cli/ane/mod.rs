@@ -1,7 +1,8 @@
+
 use std::fs;
 use std::path::Path;
 
-use halscope_testkit::hwx::{Hwx, Port};
+use halscope_testkit::hwx::{Element, Hwx, Port};
 use halscope_testkit::{Folder, Program, testdata};
 use serde_json::json;
 
@@ -125,7 +126,7 @@ fn a_patch_gives_the_file_that_would_have_been_built_for_that_type() {
                 .inputs
                 .get_mut(index)
                 .unwrap_or(&mut expected.output)
-                .is_f32 = true;
+                .element = Element::F32;
             let (there, back) = (folder.join("there"), folder.join("back"));
             patch(&original, port, "f32", &there).exits(0);
             assert!(
@@ -254,7 +255,7 @@ fn bad_requests_write_nothing() {
     );
     let cases = [
         (patch(&sound, "nope", "f32", &to), "the ports are: x, z, y"),
-        (patch(&sound, "y", "i8", &to), "expected f32, i32 or f16"),
+        (patch(&sound, "y", "i16", &to), "expected f32, i32, f16"),
         (
             patch(&sound, "y", "f32", &sound),
             "inputs are never changed",
