@@ -1,12 +1,15 @@
 //! `halscope ane compile`.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use anyhow::{Context, Result, bail};
+use halscope_ane::check::Checker;
 use halscope_ane::compile::{Compiler, MIL_FILE, Source};
 
+use super::check;
 use crate::Outcome;
 use crate::commands::inspect;
 use crate::files::{Input, OutputFolder, Scratch};
@@ -19,8 +22,8 @@ const WORKING_FOLDER: &str = "working";
 /// Compile MIL with Apple's compiler and inspect the result (macOS only)
 ///
 /// DIR gets model.hwx from ANECCompile and, in working/, the folder that the system's compiler
-/// leaves for a program that is about to run. This uses private frameworks, and has not yet been
-/// run on a Mac.
+/// leaves for a program that is about to run. If the program is not compiled, the findings of `ane
+/// check` are shown. This uses private frameworks, and has not yet been run on a Mac.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example, on macOS:\n  halscope ane compile matmul/model.mil -o compiled --target h16"
@@ -44,17 +47,45 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let compiler = Compiler::load()?;
         let path = if self.mil.is_dir() {
             self.mil.join(MIL_FILE)
         } else {
             self.mil
         };
-        let source = Source::load(&Input::open(&path)?, path.parent().unwrap_or(Path::new("")))
-            .with_context(|| path.display().to_string())?;
-        let folder = OutputFolder::create(&self.out, self.force, &[&path])?;
-        run(&compiler, &source, &self.target, folder, out)
+        let mil = Input::open(&path)?;
+        with_check(&path, &mil, &self.target, out, |out| {
+            let compiler = Compiler::load()?;
+            let source = Source::load(&mil, path.parent().unwrap_or(Path::new("")))
+                .with_context(|| path.display().to_string())?;
+            let folder = OutputFolder::create(&self.out, self.force, &[&path])?;
+            run(&compiler, &source, &self.target, folder, out)
+        })
     }
+}
+
+/// Checks `mil`, and shows the findings if `compile` then fails. Apple's compiler has the last
+/// word, so it is asked whatever they are.
+pub(super) fn with_check(
+    path: &Path,
+    mil: &[u8],
+    target: &str,
+    out: &mut Out,
+    compile: impl FnOnce(&mut Out) -> Result<Outcome>,
+) -> Result<Outcome> {
+    let checker = Checker {
+        // The compiler may know chips that the check does not.
+        target: target.parse().unwrap_or_default(),
+        ..Checker::default()
+    };
+    let report = checker.file(path, mil);
+    let compiled = compile(out);
+    if let (Err(_), Ok(report)) = (&compiled, report)
+        && !report.findings.is_empty()
+    {
+        check::print(out, path, &report)?;
+        out.flush()?;
+    }
+    compiled
 }
 
 /// Compiles both ways, and keeps and inspects whatever they leave, even if one of them fails.

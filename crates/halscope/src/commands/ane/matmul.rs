@@ -76,7 +76,9 @@ impl Args {
         let path = folder.add(MIL_FILE, |file| file.write_all(mil.as_bytes()))?;
         if let Some(compiler) = compiler {
             let source = Source::load(mil.as_bytes(), &self.out)?;
-            return compile::run(&compiler, &source, &self.target, folder, out);
+            return compile::with_check(&path, mil.as_bytes(), &self.target, out, |out| {
+                compile::run(&compiler, &source, &self.target, folder, out)
+            });
         }
         folder.commit()?;
         let (input, output) = (

@@ -1,3 +1,4 @@
+mod check;
 
 use std::fs;
 use std::path::Path;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 /// Objects whose keys are data, such as the names of operations. A path has `*` for those keys.
-const MAPS: [&str; 3] = [".omitted", ".operations", ".build_info"];
+const MAPS: [&str; 4] = [".omitted", ".operations", ".build_info", ".not_inferred"];
 
 /// The types found at each path, such as `.kernels[].name`. A null gives its path no type.
 pub(super) type Shape = BTreeMap<String, BTreeSet<&'static str>>;

@@ -1,0 +1,210 @@
+//! Says why Apple's compiler would refuse a MIL program, or run part of it off the Neural Engine.
+//!
+//! This is hard because the judge cannot be asked: the compiler is closed, runs only on a Mac, and
+//! answers most faults with `callback_status=1`. So there are three kinds of knowledge here, kept
+//! apart as the [`Class`] of a finding:
+//!
+//! - What valid MIL is. coremltools defines it. `signatures.tsv` is derived from coremltools, and
+//!   `infer` is tested against it. Only these findings are certain.
+//! - What the Neural Engine takes. That is other people's reverse engineering, so each rule in
+//!   `placement` names its [`Evidence`], and only a recorded verdict makes an error.
+//! - What fits in `fp16`. That depends on the data, so `range` only warns.
+//!
+//! `walk` goes through each function once, in order. One fault gives one finding: an operation
+//! that uses a faulty value is passed over.
+
+mod call;
+mod code;
+mod excerpt;
+mod infer;
+mod literal;
+mod placement;
+mod range;
+mod report;
+mod signature;
+mod spelling;
+mod target;
+mod tensor;
+mod walk;
+
+use std::io;
+use std::path::Path;
+
+use halscope_artifact::apple::{bundle, mil, mlmodel, text};
+use halscope_artifact::{FileData, Folder, Format};
+
+pub use code::{Certainty, Class, Code, Evidence, Severity};
+pub use excerpt::Excerpt;
+pub use report::{Detour, Finding, Function, Place, Placement, Report};
+pub use target::Target;
+
+use self::code::Fault;
+use self::literal::Weights;
+
+/// How deep the stages of a pipeline may nest. A link could otherwise make a folder its own stage.
+const MAX_PIPELINE_DEPTH: usize = 4;
+
+/// Why there is nothing to check.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The input is something else.
+    #[error("it is {0}, and the check takes MIL text, a .mlmodelc or a .mlpackage")]
+    NotMil(String),
+    /// A model of the form that came before ML programs.
+    #[error("it holds no ML program; convert the model with `convert_to=\"mlprogram\"`")]
+    NoProgram,
+    /// The file of a bundle's program could not be read.
+    #[error("cannot read {member}: {error}")]
+    Unreadable {
+        /// Its path in the bundle.
+        member: String,
+        /// The reason.
+        error: io::Error,
+    },
+}
+
+/// What to check for.
+#[derive(Debug, Clone)]
+pub struct Checker {
+    /// The chip whose limits apply.
+    pub target: Target,
+    /// The findings to leave out.
+    pub allow: Vec<Code>,
+    /// Reads or maps a file of a bundle.
+    pub load: fn(&Path) -> io::Result<FileData>,
+}
+
+impl Default for Checker {
+    fn default() -> Self {
+        Self {
+            target: Target::default(),
+            allow: Vec::new(),
+            load: |path| std::fs::read(path).map(FileData::new),
+        }
+    }
+}
+
+/// One file that holds a program.
+struct Source<'a> {
+    data: &'a [u8],
+    /// The folder that `@model_path` is, or the package around it.
+    root: &'a Path,
+    /// The file's path from `root`.
+    member: &'a str,
+    /// Its path from the bundle that is being checked; `None` for a file by itself.
+    shown_as: Option<String>,
+    /// Whether Core ML will run it, and so move elsewhere what the Neural Engine refuses.
+    has_fallback: bool,
+}
+
+impl Checker {
+    /// Checks `data`, the MIL text or the `.mlmodel` at `path`. Weights are looked for beside it.
+    pub fn file(&self, path: &Path, data: &[u8]) -> Result<Report, Error> {
+        let is_named_mil = path.extension().is_some_and(|it| it == "mil");
+        match Format::of(data) {
+            Some(format) if matches!(format.id, "mil" | "mlmodel") => {}
+            None if is_named_mil => {}
+            Some(format) => return Err(Error::NotMil(format!("of the format {}", format.id))),
+            None => return Err(Error::NotMil("of no known format".into())),
+        }
+        let root = path.parent().filter(|it| *it != Path::new(""));
+        let source = Source {
+            data,
+            root: root.unwrap_or(Path::new(".")),
+            member: "",
+            shown_as: None,
+            has_fallback: mlmodel::is_model(data),
+        };
+        let mut report = Report::new(self.target);
+        self.program(&source, &mut report)?;
+        Ok(report)
+    }
+
+    /// Checks a `.mlpackage`, a `.mlmodelc` with all its stages, or any folder with a `model.mil`.
+    pub fn folder(&self, path: &Path) -> Result<Report, Error> {
+        let mut report = Report::new(self.target);
+        self.stage(path, "", &mut report)?;
+        if report.functions.is_empty() && report.findings.is_empty() {
+            return Err(Error::NoProgram);
+        }
+        Ok(report)
+    }
+
+    /// `prefix` leads from the bundle to `root`.
+    fn stage(&self, root: &Path, prefix: &str, report: &mut Report) -> Result<(), Error> {
+        let folder = Folder::with_loader(root, self.load);
+        if let Some(member) = bundle::program_file(&folder) {
+            let shown_as = format!("{prefix}{member}");
+            let data = folder.read(&member).map_err(|error| Error::Unreadable {
+                member: shown_as.clone(),
+                error,
+            })?;
+            let source = Source {
+                data: &data,
+                root,
+                member: &member,
+                shown_as: Some(shown_as),
+                has_fallback: !prefix.is_empty() || bundle::is_core_ml(&folder),
+            };
+            return self.program(&source, report);
+        }
+        let stages = bundle::stages(&folder);
+        if stages.is_empty() && prefix.is_empty() && !bundle::is_core_ml(&folder) {
+            return Err(Error::NotMil("a folder without a model.mil".into()));
+        }
+        if stages.is_empty() || prefix.matches('/').count() == MAX_PIPELINE_DEPTH {
+            report
+                .unchecked
+                .push(format!("the stage {prefix}, which holds no ML program"));
+            return Ok(());
+        }
+        (stages.iter())
+            .try_for_each(|it| self.stage(&root.join(it), &format!("{prefix}{it}/"), report))
+    }
+
+    fn program(&self, source: &Source<'_>, report: &mut Report) -> Result<(), Error> {
+        let is_protobuf = mlmodel::is_model(source.data) || source.member.ends_with(".mlmodel");
+        let text = (!is_protobuf).then(|| text::to_utf8(source.data));
+        let (program, error) = match &text {
+            Some(text) => mil::parse(text),
+            None => mlmodel::parse_program(source.data),
+        };
+        let is_empty = program.functions.is_empty() && error.is_none();
+        if is_empty && is_protobuf {
+            return Err(Error::NoProgram);
+        }
+
+        let folder = Folder::with_loader(source.root, self.load);
+        let store = bundle::store_of(&folder, source.member);
+        // A program for the compiler itself may be handed its weights in memory.
+        let may_lack_files = source.shown_as.is_none();
+        let mut weights = Weights::new(store, &program.references, may_lack_files);
+        let context = walk::Context {
+            target: self.target,
+            has_fallback: source.has_fallback,
+        };
+        let mut walked = walk::program(&program, error.is_none(), context, &mut weights);
+        if is_empty {
+            walked.add(Fault::new(Code::Syntax, 0, "the program has no function"));
+        }
+        if let Some(error) = error {
+            let at = excerpt::index_of(text.as_deref(), error.location);
+            let fault = Fault::new(Code::Syntax, at, error.message);
+            walked.add(match text {
+                Some(_) => fault,
+                None => fault.help("the file is damaged: fetch or convert the model again"),
+            });
+        }
+        walked
+            .faults
+            .retain(|(fault, _)| !self.allow.contains(&fault.code));
+        report.unchecked.extend(weights.absent);
+        report.add(
+            walked,
+            text.as_deref(),
+            source.shown_as.as_deref(),
+            source.has_fallback,
+        );
+        Ok(())
+    }
+}
