@@ -78,6 +78,9 @@ fn is_overwritten(op: Op, position: usize) -> bool {
         "linalg.pack" | "linalg.unpack" | "linalg.softmax" => position == 1,
         "iree_linalg_ext.map_load" | "iree_linalg_ext.im2col" => position == 1,
         "iree_linalg_ext.attention" => is_out,
+        // Without `ins` it sorts its `outs` in place.
+        "iree_linalg_ext.sort" => is_out && count > op.results().len(),
+        "iree_linalg_ext.map_store" => position == 1 && fills_its_output(op) == Some(true),
         // A fourth operand is a mask, which keeps some of the output.
         GATHER => is_out && count == 3,
         "iree_linalg_ext.scan" => {
@@ -100,11 +103,22 @@ fn is_overwritten(op: Op, position: usize) -> bool {
     }
 }
 
+/// A `map_store` gives each element a place of its own, so as many as there are places fill them.
+fn fills_its_output(map_store: Op) -> Option<bool> {
+    let count = |position| {
+        let shape = &map_store.operand(position)?.ty().as_tensor()?.shape;
+        (shape.iter()).try_fold(1_u64, |count, &extent| count.checked_mul(extent?))
+    };
+    let mask = map_store.body(0)?.terminator()?.operands().last()?;
+    let constant = mask.producer().filter(|op| op.name() == "arith.constant")?;
+    Some(constant.attribute("value")?.as_integer()? != 0 && count(0)? == count(1)?)
+}
+
 /// The operand that becomes the result, with only some of its elements replaced.
 fn updated_operand(op: Op) -> Option<usize> {
     match op.name() {
         "tensor.insert" | "tensor.insert_slice" => Some(1),
-        "iree_linalg_ext.map_store" | "iree_linalg_ext.map_scatter" => Some(1),
+        "iree_linalg_ext.map_store" => Some(1).filter(|&out| !is_overwritten(op, out)),
         SCATTER | GATHER => {
             (op.operands().len().checked_sub(1)).filter(|&last| !is_overwritten(op, last))
         }

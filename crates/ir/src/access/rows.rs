@@ -16,6 +16,9 @@ use crate::{Op, Value};
 /// The most ranges of one row. A row with more has its gaps closed.
 const MAX_RANGES_OF_ROW: usize = 256;
 
+/// The most rows that are listed. More are no saving.
+const MAX_ROWS: u64 = 1 << 20;
+
 /// The slices of a tensor that another of the dispatch's tensors names.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Rows {
@@ -46,10 +49,15 @@ impl Rows {
     /// The coordinates along [`dimensions`](Self::dimensions) of the rows that are named, in order
     /// and each once. `indices` are the elements of that tensor, as [`View::gather`] gives them.
     ///
-    /// None if an index leaves `tensor` or does not decide its row. Any row may then be touched.
+    /// None if any row may be touched: an index leaves `tensor` or does not decide its row, or
+    /// there are too many.
     pub fn coordinates(&self, tensor: &View, indices: &[u8]) -> Option<Vec<Vec<u64>>> {
         let extents = tensor.ty().shape().get(self.dimensions.clone())?;
         let size = self.index_bits as usize / 8;
+        let count = (indices.len() / (size * extents.len())) as u64;
+        if count.checked_mul(self.run)? > MAX_ROWS {
+            return None;
+        }
         let mut starts = Vec::new();
         for tuple in indices.chunks_exact(size * extents.len()) {
             let coordinates = tuple

@@ -5,35 +5,42 @@ use super::{MAX_DEPTH, Parsed, Problem};
 use crate::tree::Span;
 use crate::{Location, Module, Origin};
 
-/// The most parts of one location that are read. Aliases can multiply them without end.
-const MAX_PARTS: usize = 1024;
+/// The most text of aliases that is read for one location. They can multiply it without end.
+const MAX_ALIASED_LEN: usize = 1 << 20;
 
 /// What the text inside a `loc()` says.
 pub(crate) fn origin(module: &Module, span: &Span) -> Origin {
-    let mut reader = Reader { module, parts: 0 };
+    let mut reader = Reader {
+        module,
+        aliased_len: 0,
+    };
     let parsed = reader.origin(&mut Cursor::new(module.slice(span)), 0);
     parsed.unwrap_or(Origin::Unknown)
 }
 
 struct Reader<'m> {
     module: &'m Module,
-    parts: usize,
+    aliased_len: usize,
 }
 
 impl Reader<'_> {
     fn origin(&mut self, cursor: &mut Cursor, depth: usize) -> Parsed<Origin> {
-        self.parts += 1;
-        if depth > MAX_DEPTH || self.parts > MAX_PARTS {
-            return skip(cursor).map(|()| Origin::Unknown);
+        if depth > MAX_DEPTH {
+            return cursor.fail(Problem::TooDeep);
         }
         match cursor.peek() {
             Some(b'#') => {
                 let Some(span) = self.module.aliases.get(cursor.prefixed("#")?) else {
                     return Ok(Origin::Unknown);
                 };
+                self.aliased_len += span.len();
                 let mut definition = Cursor::new(self.module.slice(span));
-                definition.expect("loc(")?;
-                self.origin(&mut definition, depth + 1)
+                if self.aliased_len > MAX_ALIASED_LEN || !definition.eat("loc(") {
+                    return Ok(Origin::Unknown);
+                }
+                // The far end of a long chain of calls is not worth losing the near one.
+                let parsed = self.origin(&mut definition, depth + 1);
+                Ok(parsed.unwrap_or(Origin::Unknown))
             }
             Some(b'"') => self.file_or_name(cursor, depth),
             _ => match cursor.word() {
@@ -76,7 +83,8 @@ impl Reader<'_> {
         let line = cursor.count()?;
         let column = if cursor.eat(":") { cursor.count()? } else { 0 };
         if cursor.eat("to") {
-            skip_numbers(cursor);
+            cursor.peek();
+            cursor.take_while(|byte| byte.is_ascii_digit() || byte == b':');
         }
         // Line 0 stands for the file as a whole.
         Ok(match line {
@@ -88,26 +96,4 @@ impl Reader<'_> {
             }),
         })
     }
-}
-
-/// Passes over one location without looking inside it.
-fn skip(cursor: &mut Cursor) -> Parsed<()> {
-    match cursor.peek() {
-        Some(b'"') => drop(cursor.quoted()?),
-        Some(b'#') => drop(cursor.prefixed("#")?),
-        _ => drop(cursor.word()),
-    }
-    skip_numbers(cursor);
-    if cursor.eat("to") {
-        skip_numbers(cursor);
-    }
-    while let Some(b'(' | b'<' | b'[') = cursor.peek() {
-        cursor.bracketed()?;
-    }
-    Ok(())
-}
-
-fn skip_numbers(cursor: &mut Cursor) {
-    cursor.peek();
-    cursor.take_while(|byte| byte.is_ascii_digit() || byte == b':');
 }
