@@ -20,6 +20,22 @@ fn main() {
     rows.push(("compare", halscope("compare", &model).arg(&model)));
     commands("all-MiniLM-L6-v2, 102 dispatches", 9, rows);
 
+    let ours = [
+        "run",
+        "trace",
+        "trace --stop-at nan",
+        "trace --reads",
+        "isolate --dispatch 17 -o -",
+    ];
+    let model = minilm("minilm-ir.ireereplay");
+    commands("The same with IR", 9, beside_the_runner(&model, &ours));
+    let reproducer = halscope(ours[4], &model).exits(0).bytes;
+    println!("  The reproducer has {} bytes.", reproducer.len());
+
+    let folder = Folder::default();
+    let rows = beside_the_runner(&large_cache(&folder), &["trace", "trace --reads"]);
+    commands("Rows of a cache of 1 GiB, with IR", 5, rows);
+
     let inline = minilm("minilm-inline.ireereplay");
     let rows = beside_the_runner(&inline, &["run", "trace"]);
     commands("The same with inline weights, 269 MB", 9, rows);
@@ -27,7 +43,6 @@ fn main() {
     let rows = beside_the_runner(&loop_capture(500), &["run", "trace"]);
     commands("A loop of 3,500 tiny dispatches", 3, rows);
 
-    let folder = Folder::default();
     for (name, command, turns) in [
         ("30000-rows", "run", 5),
         ("1e5-dispatches", "trace", 1),
@@ -36,6 +51,19 @@ fn main() {
         let rows = beside_the_runner(&unpacked(&folder, name), &[command]);
         commands(name, turns, rows);
     }
+}
+
+/// The tests' program that stores and loads rows of a cache, with 256 times as many rows.
+fn large_cache(folder: &Folder) -> PathBuf {
+    let source = fs::read_to_string(testdata("ir/cache.mlir")).unwrap();
+    let model = folder.write("cache.mlir", source.replace("16384x", "4194304x"));
+    let capture = folder.join("cache.ireereplay");
+    halscope("record --input=2x64xf32=1.5 --input=2xi32=9000,3", &model)
+        .env("HALSCOPE_COMPILER", tool("iree-compile"))
+        .arg("-o")
+        .arg(&capture)
+        .exits(0);
+    capture
 }
 
 /// The runner reads no compressed capture.

@@ -78,6 +78,15 @@ impl Module {
         let op = self.op(self.functions.0.get(name)?.0);
         Some(Function { op })
     }
+
+    /// The host's functions that an application can call, in no order.
+    pub fn public_functions(&self) -> impl Iterator<Item = Function<'_>> {
+        let ops = self.functions.0.values().map(|&(op, _)| self.op(op));
+        ops.filter(|op| {
+            op.attribute("sym_visibility").and_then(Attribute::as_str) != Some("private")
+        })
+        .map(|op| Function { op })
+    }
 }
 
 impl<'m> Function<'m> {

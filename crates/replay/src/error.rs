@@ -96,6 +96,11 @@ pub enum Error {
         /// How many runs should have been the same.
         runs: usize,
     },
+    /// Two replays computed different indices for the dispatch at this step.
+    #[error(
+        "the indices of step {0} differ from one replay to the next, so its rows cannot be saved"
+    )]
+    UnsteadyIndices(u64),
     /// The runner stopped, and did so again in the same place.
     #[error(transparent)]
     Failed(#[from] Failure),

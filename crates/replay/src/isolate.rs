@@ -2,20 +2,26 @@
 
 use std::io::{self, Seek, Write};
 
-use halscope_analysis::{Dispatch, Span, SpanSet};
-use halscope_rewrite::{Isolator, Moment};
+use halscope_analysis::{Dispatch, Span, SpanSet, Tensors};
+use halscope_rewrite::{Isolator, Moment, StoredIr};
 
 use crate::execute::Window;
 use crate::plan::{Planner, Until, Variant};
 use crate::tensors::{ALIGNMENT, UNWRITTEN};
+use crate::trace::joined;
 use crate::values::CHUNK;
-use crate::{Error, Failure, Replay, Result};
+use crate::{Error, Failure, Region, Replay, Result};
+
+/// About the bytes of the records that load one range. A smaller gap is cheaper to keep.
+const LOAD_COST: u64 = 1024;
+/// The most ranges of one tensor that are looked at. Beyond them, its smallest gaps are kept.
+const MAX_RANGES_OF_TENSOR: usize = 1 << 16;
 
 /// What a capture of one dispatch reads back, and what to expect of it.
 #[derive(Debug)]
 pub struct Isolated {
-    /// The ranges, in the original capture, of the tensors that the dispatch changed. If it died
-    /// or changed nothing, all that it could have changed.
+    /// The ranges, in the original capture, of the tensors that the dispatch wrote. If it has no
+    /// IR and died or changed nothing, all that it could have changed.
     pub results: Vec<Span>,
     /// How the runner died in that very dispatch, if it did.
     pub failure: Option<Failure>,
@@ -25,30 +31,83 @@ impl Replay<'_> {
     /// Writes a capture of one dispatch, with the data that it had in the full run.
     pub fn isolate(&self, dispatch: &Dispatch, out: impl Write + Seek) -> Result<Isolated> {
         let (mut results, failure) = match self.written_by(dispatch) {
-            Ok(written) => (written, None),
+            Ok(written) => (written.iter().flat_map(crate::Write::spans).collect(), None),
             Err(Error::Failed(failure)) if failure.step() == Some(dispatch.step) => {
                 (Vec::new(), Some(failure))
             }
             Err(error) => return Err(error),
         };
-        let written = self.typing.written_ranges(&self.program, dispatch);
-        if results.is_empty() {
-            results.clone_from(&written);
-        }
         let bound = (dispatch.bindings.iter().copied()).chain(dispatch.workgroups_from);
         let bound: Vec<Span> = bound.collect::<SpanSet>().iter().collect();
-        // A written range is kept too, since the dispatch may leave parts of it as they were.
-        let operands = self.typing.operands(dispatch).into_iter();
-        let used = (operands.map(|operand| operand.span))
-            .chain(dispatch.workgroups_from)
-            .chain(written);
+        let (used, written) = match self.program.tensors(dispatch) {
+            Some(tensors) => self.exact_ranges(dispatch, &tensors)?,
+            None => self.guessed_ranges(dispatch),
+        };
+        if results.is_empty() {
+            results = written;
+        }
+        let used = used.into_iter().chain(dispatch.workgroups_from).collect();
 
-        let mut isolator = Isolator::new(&self.capture, dispatch.step, &bound, UNWRITTEN, out)?;
-        self.memory_before(dispatch.step, &used.collect(), |span, bytes| {
+        let ir = self
+            .stored_ir_of(dispatch)
+            .map(|ir| ir.encode())
+            .transpose()?;
+        let (capture, ir) = (&self.capture, ir.as_deref());
+        let mut isolator = Isolator::new(capture, dispatch.step, &bound, UNWRITTEN, ir, out)?;
+        self.memory_before(dispatch.step, &used, |span, bytes| {
             isolator.load(span.buffer, span.offset, bytes)
         })?;
         isolator.finish(&results)?;
         Ok(Isolated { results, failure })
+    }
+
+    /// The ranges whose bytes a dispatch depends on, and those that it writes.
+    fn exact_ranges(
+        &self,
+        dispatch: &Dispatch,
+        tensors: &Tensors,
+    ) -> Result<(Vec<Span>, Vec<Span>)> {
+        let indices = self.indices_of(dispatch, tensors)?;
+        let region = |tensor| Region::rows_of(tensor, tensors, &indices);
+        // What a partial write leaves as it was is read back with the rest.
+        let kept = tensors.writes.iter().filter(|write| write.is_partial);
+        let used = tensors.reads.iter().chain(kept).flat_map(|tensor| {
+            let views = region(tensor).views();
+            let each = MAX_RANGES_OF_TENSOR / views.len();
+            let ranges = views.iter().flat_map(|view| view.merged_ranges(each));
+            joined(tensor.buffer, ranges, LOAD_COST)
+        });
+        let written = tensors
+            .writes
+            .iter()
+            .flat_map(|write| region(write).hulls());
+        Ok((used.collect(), written.collect()))
+    }
+
+    /// Likewise without IR. A written range is kept too, since parts of it may stay as they were.
+    fn guessed_ranges(&self, dispatch: &Dispatch) -> (Vec<Span>, Vec<Span>) {
+        let written = self.typing.written_ranges(&self.program, dispatch);
+        let operands = self.typing.operands(dispatch).into_iter();
+        let used = operands.map(|operand| operand.span).chain(written.clone());
+        (used.collect(), written)
+    }
+
+    /// The IR of a dispatch's kernel alone, at the line of that dispatch.
+    fn stored_ir_of(&self, dispatch: &Dispatch) -> Option<StoredIr> {
+        let ir = self.program.ir()?;
+        let kernel = ir.module().kernel(self.program.kernel_name(dispatch))?;
+        let site = ir.site(dispatch.record);
+        let mut stored = StoredIr {
+            text: site.map_or_else(|| kernel.excerpt(), |site| kernel.excerpt_at(site)),
+            ..StoredIr::default()
+        };
+        if let Some(source) = self.program.source(dispatch)
+            && let Some(node) = source.node
+        {
+            stored.source_name = source.file;
+            stored.node_names.insert(source.line, node);
+        }
+        Some(stored)
     }
 
     /// Replays up to a step, and shows `visit` what `ranges` hold then, piece by piece.

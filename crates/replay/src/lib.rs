@@ -4,8 +4,8 @@
 //! a scratch file, starts the runner on that, and reads the file while the runner goes on. What
 //! does not fit in the scratch budget is saved by further replays, a window at a time.
 //!
-//! The logic here knows two interfaces: an `Executor` carries out a plan, and a `Typing` says which
-//! ranges to save and which tensors they hold.
+//! The logic here knows two interfaces: an `Executor` carries out a plan, and a `Typing` guesses
+//! the tensors of a dispatch that the IR does not cover.
 
 mod blame;
 mod compare;
@@ -13,8 +13,10 @@ mod error;
 mod execute;
 mod isolate;
 mod plan;
+mod region;
 mod replay;
 mod results;
+mod returned;
 mod runner;
 #[cfg(test)]
 mod scripted;
@@ -30,11 +32,12 @@ pub use compare::{Comparison, OutputPair, Pair, TensorDifference, compare};
 pub use error::{Ending, Error, Failure, MachineFault, Result, Whereabouts};
 pub use halscope_analysis::{Dispatch, Program, Readback};
 pub use isolate::Isolated;
+pub use region::{Region, Rows};
 pub use replay::{Caveat, Options, Progress, Replay};
 pub use results::Output;
 pub use runner::{Cleanup, OnSignal};
 pub use search::{Held, Hit, Special};
 pub use shake::{Bug, BugKind, Effect, Shaken};
 pub use tensors::{Basis, Difference, Tolerance, Worst, Write};
-pub use trace::{Traced, Tracer};
+pub use trace::{Read, Traced, Tracer};
 pub use values::Values;

@@ -123,7 +123,10 @@ impl<'r> Planner<'r> {
     pub(crate) fn save(&mut self, span: Span) -> Saved {
         let offset = self.saved_bytes;
         let probe = self.probes.last_mut().expect("a probe precedes its saves");
-        probe.saves.push((span, offset));
+        // The runner refuses to write no bytes.
+        probe
+            .saves
+            .extend((span.length > 0).then_some((span, offset)));
         self.saved_bytes += span.length;
         Saved { span, offset }
     }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use halscope_analysis::{Finding, Objects, Program};
+use halscope_analysis::{Finding, Ir, Objects, Program};
 use halscope_capture::Capture;
 use halscope_rewrite::{Locator, Order, Unordered};
 
 use crate::execute::Executor;
 use crate::plan::Variant;
+use crate::returned::Returned;
 use crate::runner::{ExternalFiles, Runner};
 use crate::tensors::Guesser;
 use crate::typing::Typing;
@@ -35,6 +36,8 @@ pub struct Options {
     pub runner_arguments: Vec<OsString>,
     /// A device for each of the capture's, or one for all, or none to go by its executables.
     pub devices: Vec<String>,
+    /// The compiler's IR, if there is any.
+    pub ir: Option<Arc<Ir>>,
     /// Where external files are.
     pub locator: Locator,
     /// A file that has exactly the capture's bytes, if there is one.
@@ -84,6 +87,8 @@ pub struct Replay<'a> {
     /// What the user should be told.
     pub caveats: Vec<Caveat>,
     pub(crate) capture: Capture<'a>,
+    /// A file that has the capture's bytes.
+    pub(crate) original: Option<PathBuf>,
     pub(crate) release: Arc<dyn Fn() + Send + Sync>,
     pub(crate) files: ExternalFiles,
     pub(crate) scratch_limit: u64,
@@ -91,6 +96,8 @@ pub struct Replay<'a> {
     pub(crate) checkpoints: Vec<u64>,
     /// Made on first use: it can grow with the steps, and only shaking needs it.
     pub(crate) unordered: OnceLock<Unordered>,
+    /// Made on first use: it takes a pass over the capture, which a trace does not need.
+    pub(crate) returned: OnceLock<Returned>,
     pub(crate) executor: Box<dyn Executor>,
     pub(crate) typing: Box<dyn Typing>,
 }
@@ -98,7 +105,7 @@ pub struct Replay<'a> {
 impl<'a> Replay<'a> {
     /// Checks the capture, finds its files and the runner, and chooses devices. Nothing runs yet.
     pub fn new(capture: Capture<'a>, options: Options) -> Result<Self> {
-        let program = Program::of(&capture);
+        let program = Program::with_ir(&capture, options.ir.clone());
         let objects = &program.run.objects;
         let devices = choose_devices(&options.devices, objects)?;
         let runner = Runner::new(options.clone(), objects.devices(), &devices)?;
@@ -125,10 +132,12 @@ impl<'a> Replay<'a> {
             devices,
             caveats,
             capture,
+            original: options.original,
             release: options.release,
             scratch_limit: options.scratch_limit,
             checkpoints: checkpoints(&program),
             unordered: OnceLock::new(),
+            returned: OnceLock::new(),
             executor: Box::new(runner),
             typing: Box::new(Guesser::new(&program)),
             program,

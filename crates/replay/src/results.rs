@@ -1,5 +1,6 @@
 //! Replaying for a program's results.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::iter;
 
@@ -9,6 +10,7 @@ use halscope_tensor::{DType, ShapedType};
 
 use crate::execute::Window;
 use crate::plan::{Plan, Planner, Saved, Until, Variant};
+use crate::returned::Returned;
 use crate::{Basis, Replay, Result, Values};
 
 /// One result and its bytes, which stay readable after the replay has ended.
@@ -18,6 +20,8 @@ pub struct Output {
     pub index: usize,
     /// Where the host reads it.
     pub read: Readback,
+    /// Its type, if the IR gives it.
+    pub ty: Option<ShapedType>,
     /// Its bytes.
     pub values: Values,
 }
@@ -25,17 +29,44 @@ pub struct Output {
 impl Replay<'_> {
     /// Replays the whole capture as it is, and yields its results. An error is the last item.
     pub fn results(&self) -> impl Iterator<Item = Result<Output>> {
-        self.read_all(&self.program.results, Variant::RECORDED)
+        let Returned { reads, views } = self.returned();
+        self.read_all(reads, Variant::RECORDED).map(|output| {
+            let mut output = output?;
+            if let Some(view) = &views[output.index] {
+                output.ty = Some(view.ty().clone());
+                if let Cow::Owned(gathered) = view.gather(&output.values) {
+                    output.values = gathered.into();
+                }
+            }
+            Ok(output)
+        })
     }
 
-    /// The element type in the name of the last kernel that may have written a result of this size.
-    pub fn named_dtype(&self, result: &Readback) -> Option<DType> {
-        self.typing.named_dtype(result)
+    /// Where the host reads each result. With IR, that includes those without elements.
+    pub fn readbacks(&self) -> &[Readback] {
+        &self.returned().reads
     }
 
-    /// A result's likely type.
+    fn returned(&self) -> &Returned {
+        self.returned.get_or_init(|| Returned::of(self))
+    }
+
+    /// The element type of the result at `index`, as the IR gives it, or else the name of the last
+    /// kernel that may have written a result of its size.
+    pub fn named_dtype(&self, index: usize) -> Option<DType> {
+        let Returned { reads, views } = self.returned();
+        match &views[index] {
+            Some(view) => Some(view.ty().dtype()),
+            None => self.typing.named_dtype(&reads[index]),
+        }
+    }
+
+    /// A result's type: the IR's, or else a guess.
     pub fn type_of(&self, output: &Output) -> (ShapedType, Basis) {
-        self.typing.result_type(&output.read, &output.values)
+        match &output.ty {
+            Some(ty) => (ty.clone(), Basis::Ir),
+            None => self.typing.result_type(&output.read, &output.values),
+        }
     }
 
     pub(crate) fn read_all(
@@ -83,6 +114,7 @@ impl Reader<'_> {
                 return Ok(Some(Output {
                     index,
                     read: self.reads[index].clone(),
+                    ty: None,
                     values: window.values(saved),
                 }));
             }

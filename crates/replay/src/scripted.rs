@@ -111,6 +111,8 @@ impl Script {
             scratch_limit,
             checkpoints: Vec::new(),
             unordered: Default::default(),
+            original: None,
+            returned: Default::default(),
             executor: Box::new(self.clone()),
             typing: Box::new(WholeBindings),
         }

@@ -2,12 +2,12 @@
 
 use std::cell::LazyCell;
 
-use halscope_analysis::Dispatch;
+use halscope_analysis::{Dispatch, Span};
 use halscope_tensor::{DType, Stats};
 
 use crate::tensors::{is_hardware_special, is_integer_nan, is_noise};
 use crate::values::CHUNK;
-use crate::{Basis, Replay, Result, Write};
+use crate::{Basis, Read, Replay, Result, Values, Write};
 
 /// The elements that are decoded together where statistics say that one is special.
 const BLOCK: usize = 4096;
@@ -20,9 +20,12 @@ pub enum Special {
     Nan,
     /// An infinity of either sign.
     Inf,
+    /// A positive infinity. Attention masks and the padding of a maximum are negative ones.
+    #[serde(rename = "+inf")]
+    PositiveInf,
 }
 
-/// The special values that a dispatch put in a tensor, and that were not there before.
+/// The special values that a dispatch put in a tensor.
 #[derive(Clone, Debug)]
 pub struct Hit {
     /// How many there are.
@@ -33,11 +36,13 @@ pub struct Hit {
     pub bounds: Vec<(u64, u64)>,
 }
 
-/// Special values that a binding held before its dispatch ran.
+/// Special values that an operand held before its dispatch ran.
 #[derive(Clone, Debug)]
 pub struct Held {
-    /// The binding's index.
+    /// The index of the binding that it lies in.
     pub binding: usize,
+    /// The operand, or without IR the whole binding.
+    pub span: Span,
     /// The type that it was read as.
     pub dtype: DType,
     /// How many there were.
@@ -47,27 +52,33 @@ pub struct Held {
 }
 
 impl Special {
-    /// How many of them the statistics count.
-    pub fn count(self, stats: &Stats) -> u64 {
+    /// Whether a tensor with these statistics may hold one.
+    pub fn may_be_in(self, stats: &Stats) -> bool {
         match self {
-            Self::Nan => stats.nan,
-            Self::Inf => stats.inf,
+            Self::Nan => stats.nan > 0,
+            Self::Inf | Self::PositiveInf => stats.inf > 0,
+        }
+    }
+
+    fn matches(self, value: f64) -> bool {
+        match self {
+            Self::Nan => value.is_nan(),
+            Self::Inf => value.is_infinite(),
+            Self::PositiveInf => value == f64::INFINITY,
         }
     }
 
     /// Calls `found` with the offset and the bytes of each.
     fn for_each(self, dtype: DType, bytes: &[u8], mut found: impl FnMut(usize, &[u8])) {
         let size = dtype.size();
-        if !dtype.is_float() || self.count(&Stats::of(dtype, bytes)) == 0 {
+        if !dtype.is_float() || !self.may_be_in(&Stats::of(dtype, bytes)) {
             return;
         }
         let mut values = [0.0; BLOCK];
         for (start, block) in (0..).step_by(BLOCK * size).zip(bytes.chunks(BLOCK * size)) {
             let count = dtype.decode(block, &mut values);
             for (index, value) in values[..count].iter().enumerate() {
-                if (self == Self::Nan && value.is_nan())
-                    || (self == Self::Inf && value.is_infinite())
-                {
+                if self.matches(*value) {
                     found(start + index * size, &block[index * size..][..size]);
                 }
             }
@@ -104,10 +115,11 @@ impl Write {
         });
         let (dtype, before) = (self.ty.dtype(), self.before());
         let mut hit: Option<Hit> = None;
-        let mut is_real = special == Special::Inf || self.basis == Basis::Given;
+        let mut is_real = special != Special::Nan || matches!(self.basis, Basis::Given | Basis::Ir);
         for (start, piece) in (0..).step_by(CHUNK).zip(self.values.pieces()) {
             special.for_each(dtype, piece, |offset, element| {
-                if before[start + offset..].starts_with(element) {
+                let was_there = |before: &Values| before[start + offset..].starts_with(element);
+                if before.as_ref().is_some_and(was_there) {
                     return;
                 }
                 is_real = is_real
@@ -131,10 +143,51 @@ impl Write {
     }
 }
 
+impl Read {
+    fn held(&self, special: Special) -> Option<Held> {
+        let (dtype, mut count, mut first) = (self.ty.dtype(), 0, None);
+        for (start, piece) in (0..).step_by(CHUNK).zip(self.values.pieces()) {
+            special.for_each(dtype, piece, |offset, _| {
+                first.get_or_insert(((start + offset) / dtype.size()) as u64);
+                count += 1;
+            });
+        }
+        Some(Held {
+            binding: self.region.binding,
+            span: self.region.hull(),
+            dtype,
+            count,
+            offset: self.region.offset_of(first?),
+        })
+    }
+
+    fn is_all_negative_inf(&self) -> bool {
+        let mut values = self.ty.dtype().values(&self.values);
+        values.all(|value| value == f64::NEG_INFINITY)
+    }
+}
+
 impl Replay<'_> {
     /// Replays up to a dispatch, and says which of its operands hold special values already.
     /// `write` is where it goes on to put one, and lends its type to operands that have none.
     pub fn held_before(
+        &self,
+        dispatch: &Dispatch,
+        write: &Write,
+        special: Special,
+    ) -> Result<Vec<Held>> {
+        if write.region.is_none() {
+            return self.held_in_bindings(dispatch, write, special);
+        }
+        let mut reads = self.read_by(dispatch)?;
+        // A maximum starts from -inf, which explains no +inf that takes its place.
+        if special == Special::Inf && write.find(Special::PositiveInf).is_some() {
+            reads.retain(|read| !(read.region.hull() == write.span && read.is_all_negative_inf()));
+        }
+        Ok(reads.iter().filter_map(|read| read.held(special)).collect())
+    }
+
+    fn held_in_bindings(
         &self,
         dispatch: &Dispatch,
         write: &Write,
@@ -157,6 +210,7 @@ impl Replay<'_> {
                     if !is_integer_nan(dtype, element) {
                         let first = Held {
                             binding: operand.binding,
+                            span: operand.span,
                             dtype,
                             count: 0,
                             offset: start + offset as u64,

@@ -14,7 +14,7 @@ use halscope_hash::Digest;
 
 use crate::plan::Variant;
 use crate::tensors::{Snapshot, UNWRITTEN};
-use crate::{Error, Failure, Replay, Result, Traced, Tracer};
+use crate::{Error, Failure, Replay, Result, Traced, Tracer, Write};
 
 const BASELINE: Variant = Variant {
     poison: Some(UNWRITTEN),
@@ -80,7 +80,7 @@ impl Replay<'_> {
             .and_then(|index| program.dispatch(index));
         let reads = match &last {
             Some(last) => Cow::Owned(self.as_results(last)?),
-            None => Cow::Borrowed(&program.results[..]),
+            None => Cow::Borrowed(self.readbacks()),
         };
         let baseline = fingerprints(self, &reads, BASELINE)?;
         let mut shaker = Shaker {
@@ -105,7 +105,8 @@ impl Replay<'_> {
             span,
             writers: Vec::new(),
         };
-        Ok(self.written_by(dispatch)?.into_iter().map(read).collect())
+        let writes = self.written_by(dispatch)?;
+        Ok(writes.iter().flat_map(Write::spans).map(read).collect())
     }
 }
 
@@ -297,7 +298,11 @@ impl Shaker<'_, '_> {
                 continue;
             };
             let mut pairs = traced.snapshots.iter().zip(&twin.snapshots);
-            if pairs.any(|(a, b)| wrote_differently(a, b)) {
+            let mut exact = (traced.writes.iter().zip(&twin.writes))
+                .filter(|(write, _)| write.region.is_some());
+            if pairs.any(|(a, b)| wrote_differently(a, b))
+                || exact.any(|(a, b)| a.values.pieces().ne(b.values.pieces()))
+            {
                 return Ok(Some(step));
             }
         }

@@ -1,4 +1,4 @@
-//! Bytes that the runner saved, mapped from the scratch file.
+//! The bytes of tensors: mapped from the file that holds them, or gathered from there.
 
 #![allow(unsafe_code, reason = "this is mapping code")]
 
@@ -14,37 +14,51 @@ use memmap2::{Mmap, UncheckedAdvice};
 /// How much is read between two releases. It holds whole elements of every type.
 pub(crate) const CHUNK: usize = 24 << 20;
 
-/// A range of a scratch file. The methods here keep resident memory bounded, whatever its size.
+/// Bytes that are cheap to clone. If they are mapped, the methods here keep resident memory bounded,
+/// whatever their size.
 #[derive(Clone, Debug)]
 pub struct Values {
-    map: Arc<Mmap>,
+    store: Arc<Store>,
     range: Range<usize>,
 }
 
+#[derive(Debug)]
+enum Store {
+    Mapped(Mmap),
+    Gathered(Vec<u8>),
+}
+
 impl Values {
-    /// Maps a scratch file. A range of it may be read only once the runner has marked it as done.
+    /// Maps a file of weights, or a scratch file. A range of a scratch file may be read only once
+    /// the runner has marked it as done.
     pub(crate) fn map(file: &File) -> io::Result<Self> {
-        // SAFETY: the file is in a private folder, keeps its length, and has each range written
-        // once. No range is looked at until the runner's mark says that it has been written.
-        let map = Arc::new(unsafe { Mmap::map(file) }?);
-        let range = 0..map.len();
-        Ok(Self { map, range })
+        // SAFETY: a scratch file is in a private folder, keeps its length, and has each range
+        // written once. No range is looked at until the runner's mark says that it has been
+        // written. Weights, like every input, must not be changed while they are in use.
+        let map = unsafe { Mmap::map(file) }?;
+        Ok(Self {
+            range: 0..map.len(),
+            store: Arc::new(Store::Mapped(map)),
+        })
     }
 
     /// A part of it.
     pub(crate) fn slice(&self, part: Range<usize>) -> Self {
         assert!(part.start <= part.end && part.end <= self.range.len());
         Self {
-            map: self.map.clone(),
+            store: self.store.clone(),
             range: self.range.start + part.start..self.range.start + part.end,
         }
     }
 
     /// Lets all pages of the file leave resident memory. They stay readable.
     pub fn release(&self) {
+        let Store::Mapped(map) = &*self.store else {
+            return;
+        };
         // SAFETY: the mapping is shared and read-only, so the same bytes come back when it is
         // next touched. It is only advice: a failure changes nothing.
-        let _ = unsafe { self.map.unchecked_advise(UncheckedAdvice::DontNeed) };
+        let _ = unsafe { map.unchecked_advise(UncheckedAdvice::DontNeed) };
     }
 
     /// The bytes in pieces, each of which leaves resident memory when the next is taken.
@@ -61,6 +75,14 @@ impl Values {
     pub fn stats(&self, dtype: DType) -> Stats {
         let each = self.pieces().map(|piece| Stats::of(dtype, piece));
         each.fold(Stats::default(), Stats::merge)
+    }
+
+    /// The statistics of a tensor, without the bits that fill a packed type's last byte.
+    pub fn tensor_stats(&self, ty: &ShapedType) -> Stats {
+        self.pieces().fold(Stats::default(), |stats, piece| {
+            let left = ty.count() - stats.count;
+            stats.merge(Stats::of_first(ty.dtype(), piece, left as usize))
+        })
     }
 
     /// The fingerprint of its bytes.
@@ -82,7 +104,19 @@ impl Deref for Values {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.map[self.range.clone()]
+        match &*self.store {
+            Store::Mapped(map) => &map[self.range.clone()],
+            Store::Gathered(bytes) => &bytes[self.range.clone()],
+        }
+    }
+}
+
+impl From<Vec<u8>> for Values {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self {
+            range: 0..bytes.len(),
+            store: Arc::new(Store::Gathered(bytes)),
+        }
     }
 }
 

@@ -138,10 +138,9 @@ fn direct(span: Span) -> BufferRef {
 /// How an output starts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Start<'c> {
-    /// As a new capture of format 2.0, in which the ids up to `last_id` are taken.
-    New { last_id: u64 },
-    /// Likewise, with this [encoded](crate::StoredIr::encode) IR.
-    WithIr { last_id: u64, ir: &'c [u8] },
+    /// As a new capture of format 2.0, in which the ids up to `last_id` are taken. `ir` is
+    /// [encoded](crate::StoredIr::encode) IR, or empty.
+    New { last_id: u64, ir: &'c [u8] },
     /// With a file header of this version, and no record.
     Version(Version),
     /// With the file header of this capture, and no record.
@@ -158,7 +157,7 @@ pub(crate) fn stream<W: Write, T, E: From<io::Error>>(
     mut pass: impl FnMut(&mut Emitter<Output<W>>) -> Result<T, E>,
 ) -> Result<T, E> {
     let writer = match start {
-        Start::New { .. } | Start::WithIr { .. } => Writer::new(Output::Discarded, Version::V2),
+        Start::New { .. } => Writer::new(Output::Discarded, Version::V2),
         Start::Version(version) => Writer::new(Output::Discarded, version),
         Start::Like(capture) => Writer::like(Output::Discarded, capture),
     };
@@ -216,7 +215,12 @@ impl<W: Write> Emitter<W> {
     /// Starts a new capture in a file, in which the ids up to `last_id` are taken. Unlike
     /// [`stream`] it takes one pass, but [`finish`](Self::finish) must seek.
     pub(crate) fn new(out: W, last_id: u64) -> io::Result<Self> {
-        Self::start(Writer::new(out, Version::V2)?, Start::New { last_id })
+        Self::with_ir(out, last_id, &[])
+    }
+
+    /// Likewise, with this [encoded](crate::StoredIr::encode) IR.
+    pub(crate) fn with_ir(out: W, last_id: u64, ir: &[u8]) -> io::Result<Self> {
+        Self::start(Writer::new(out, Version::V2)?, Start::New { last_id, ir })
     }
 
     fn start(writer: Writer<W>, start: Start<'_>) -> io::Result<Self> {
@@ -229,8 +233,7 @@ impl<W: Write> Emitter<W> {
             affinities: HashMap::new(),
         };
         let (last_id, ir) = match start {
-            Start::New { last_id } => (last_id, &[][..]),
-            Start::WithIr { last_id, ir } => (last_id, ir),
+            Start::New { last_id, ir } => (last_id, ir),
             Start::Version(_) | Start::Like(_) => return Ok(emitter),
         };
         emitter.last_id = last_id;

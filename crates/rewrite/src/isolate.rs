@@ -32,12 +32,14 @@ pub struct Isolator<'a, W> {
 
 impl<'a, W: Write + Seek> Isolator<'a, W> {
     /// Starts the capture of the dispatch at `step`. The ranges of `memory` are apart from one
-    /// another, cover all that it uses, and start out full of `background`.
+    /// another, cover all that it uses, and start out full of `background`. `ir` is the
+    /// [encoded](crate::StoredIr::encode) IR to store.
     pub fn new(
         capture: &Capture<'a>,
         step: u64,
         memory: &[Span],
         background: u8,
+        ir: Option<&[u8]>,
         out: W,
     ) -> io::Result<Self> {
         let mut out = Some(out);
@@ -49,7 +51,7 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
                 let executable = objects.executable(launch.kernel.executable);
                 let record = executable.map(|executable| executable.record);
                 Err(Box::new(Self::start(
-                    capture, record, found, memory, background, out,
+                    capture, record, found, memory, background, ir, out,
                 )))
             }
             _ => Ok(()),
@@ -63,6 +65,7 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
         step: &Step<'_, 'a>,
         memory: &[Span],
         background: u8,
+        ir: Option<&[u8]>,
         out: W,
     ) -> io::Result<Self> {
         let record = (capture.records().map_while(Result::ok))
@@ -75,7 +78,7 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
         };
 
         let executable = record.header().related;
-        let mut emitter = Emitter::new(out, executable)?;
+        let mut emitter = Emitter::with_ir(out, executable, ir.unwrap_or_default())?;
         let device = emitter.new_id();
         emitter.device(device)?;
         if let Some(submission) = step.submission {

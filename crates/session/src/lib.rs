@@ -43,9 +43,9 @@ pub use ir::IrError;
 pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};
 pub use replaying::{
-    DispatchChoice, Guesses, HeldValues, Place, ReplayOptions, Replayer, Reproducer, Run, RunError,
-    RunFailure, RunOptions, RunResult, SearchHit, Shake, ShakeFinding, TensorSummary, Trace,
-    TraceOptions, TracedDispatch, WrittenTensor, write_note,
+    DispatchChoice, Guesses, HeldValues, Place, ReadTensor, ReplayOptions, Replayer, Reproducer,
+    Run, RunError, RunFailure, RunOptions, RunResult, SearchHit, Shake, ShakeFinding, TensorLayout,
+    TensorSummary, Trace, TraceOptions, TracedDispatch, WrittenTensor, write_note,
 };
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};

@@ -93,6 +93,15 @@ impl View {
         Self::new(self.ty.clone(), first_bit, self.reach, self.layout.clone())
     }
 
+    /// The same tensor in a buffer that holds only its [`hull`](Self::hull).
+    #[must_use]
+    pub fn in_own_hull(&self) -> Self {
+        Self {
+            first_bit: self.first_bit % 8,
+            ..self.clone()
+        }
+    }
+
     /// The part that has, along each dimension, `sizes` elements from `offsets` on, `steps` apart.
     pub fn slice(&self, offsets: &[u64], sizes: &[u64], steps: &[u64]) -> Result<Self, ViewError> {
         let shape = self.ty.shape();
@@ -184,6 +193,18 @@ impl View {
     /// tensor counts, since kernels read and write whole tiles.
     pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> + '_ {
         self.ranges_within(u64::MAX)
+    }
+
+    /// The byte of the buffer in which the element at `index` in row-major order starts.
+    pub fn offset_of(&self, index: u64) -> u64 {
+        let coordinates = self.ty.coordinates(index).into_iter();
+        let start = match &self.layout {
+            Layout::Strided(strides) => coordinates.zip(strides).map(|(at, by)| at * by).sum(),
+            Layout::Tiled(tiling) => (coordinates.zip(tiling.places(self.ty.shape())))
+                .map(|(at, places)| places[at as usize])
+                .sum(),
+        };
+        self.bytes_of(start, 1).start
     }
 
     /// At least as many as [`ranges`](Self::ranges) yields, without walking them.

@@ -47,6 +47,9 @@ pub struct Program<'a> {
     pub unmet_waits: Vec<Finding>,
     /// Its results, in the order that the host reads them.
     pub results: Vec<Readback>,
+    /// The host's reads of buffers that nothing wrote, with empty spans. A result without elements
+    /// leaves no other trace.
+    pub blank_reads: Vec<Readback>,
     /// The greatest id that any record mentions.
     pub last_id: u64,
     /// The buffers of which the device may read a part that no transfer has written.
@@ -105,6 +108,8 @@ impl<'a> Program<'a> {
         let steps = timeline.step_count();
         let mut results = resolver.results.found;
         results.retain(|result| result.step < steps);
+        let mut blank_reads = resolver.results.blank;
+        blank_reads.retain(|read| read.step < steps);
         let headers = (capture.records().map_while(Result::ok)).map(|record| record.header());
         Self {
             run,
@@ -116,6 +121,7 @@ impl<'a> Program<'a> {
                 .cloned()
                 .collect(),
             results,
+            blank_reads,
             last_id: headers.map(|h| h.object.max(h.related)).max().unwrap_or(0),
             uninitialised: &resolver.uninitialised - &resolver.host_only,
             files_read: resolver.files_read,

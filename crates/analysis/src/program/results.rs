@@ -21,6 +21,8 @@ pub struct Readback {
 #[derive(Debug, Default)]
 pub(super) struct Results {
     pub(super) found: Vec<Readback>,
+    /// The first read of each buffer that nothing has written.
+    pub(super) blank: Vec<Readback>,
     written: SpanSet,
     unread: SpanSet,
     /// The buffers that the host has read since their last write.
@@ -71,7 +73,17 @@ impl Results {
     }
 
     fn read(&mut self, step: u64, source: Span) {
-        self.drained.insert(source.buffer);
+        let whole = Span::between(source.buffer, 0, u64::MAX);
+        if self.drained.insert(source.buffer) && !self.written.overlaps(whole) {
+            self.blank.push(Readback {
+                step,
+                span: Span {
+                    length: 0,
+                    ..source
+                },
+                writers: Vec::new(),
+            });
+        }
         if self.unread.overlaps(source)
             && let Some(span) = self.written.hull_within(source)
         {

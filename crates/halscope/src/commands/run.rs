@@ -20,8 +20,8 @@ const MAX_SHOWN: usize = 32;
 
 /// Replay a capture and show the program's results
 ///
-/// A result is what the host reads back. Buffers have no types, so a result's is guessed from the
-/// kernel that wrote it, unless --as or --expect gives it. Exits 1 if --expect is not met.
+/// A result is what the host reads back. Its type comes from the IR, or from --as or --expect;
+/// failing those it is guessed from the kernel that wrote it. Exits 1 if --expect is not met.
 #[derive(clap::Args)]
 #[command(after_help = after_help(
     "run testdata/captures/mlp.ireereplay --expect testdata/captures/mlp.out0.npy"
@@ -29,7 +29,7 @@ const MAX_SHOWN: usize = 32;
 pub(crate) struct Args {
     /// The capture, or - for standard input
     file: PathBuf,
-    /// Save each result in this folder: as result-N.npy if its type is given, else as result-N.bin
+    /// Save each result in this folder: as result-N.npy if its type is known, else as result-N.bin
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Replace files that are in DIR already
@@ -120,7 +120,7 @@ fn with_way_out(error: RunError, options: &RunOptions) -> anyhow::Error {
 fn print(out: &mut Out, result: &RunResult) -> Result<()> {
     let RunResult { summary, ty, .. } = result;
     let title = paint(HEADING, format!("result {}", result.index));
-    let likely = if result.basis == Basis::Given {
+    let likely = if matches!(result.basis, Basis::Given | Basis::Ir) {
         ""
     } else {
         "likely "

@@ -4,11 +4,11 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use halscope_replay::Special;
+use halscope_replay::{Region, Special};
 use halscope_session::{
-    Guesses, OutputFolder, ReplayError, SearchHit, TraceOptions, TracedDispatch,
+    Guesses, OutputFolder, ReplayError, SearchHit, TensorSummary, TraceOptions, TracedDispatch,
 };
-use halscope_tensor::ShapedType;
+use halscope_tensor::{ShapedType, Stats};
 
 use crate::Outcome;
 use crate::files::StepsFlags;
@@ -19,9 +19,9 @@ use crate::view::{SelectorFlags, stats_text};
 
 /// Replay one dispatch at a time, and show what each wrote
 ///
-/// For each tensor that a dispatch changed: where it is, its likely type, its statistics and a
-/// fingerprint. Types and shapes are guessed from kernel names, and a write of the bytes that
-/// were there already is not seen.
+/// For each tensor that a dispatch wrote: where it is, its type, its statistics and a fingerprint.
+/// With IR these are exact. Without, types and shapes are guessed from kernel names, and a write of
+/// the bytes that were there already is not seen.
 #[derive(clap::Args)]
 #[command(after_help = after_help("trace testdata/captures/nan_hidden.ireereplay --stop-at nan"))]
 pub(crate) struct Args {
@@ -30,6 +30,9 @@ pub(crate) struct Args {
     /// End at the first dispatch that writes such a value, and exit 1; nan,inf takes either
     #[arg(long, value_name = "VALUE", value_delimiter = ',', ignore_case = true)]
     stop_at: Vec<Sought>,
+    /// Show and save each dispatch's operands too; needs IR
+    #[arg(long)]
+    reads: bool,
     /// Save the tensors in this folder, as dispatch-N.npy
     #[arg(long, value_name = "DIR")]
     save: Option<PathBuf>,
@@ -54,6 +57,8 @@ pub(crate) struct Args {
 enum Sought {
     Nan,
     Inf,
+    #[value(name = "+inf")]
+    PositiveInf,
 }
 
 impl From<Sought> for Special {
@@ -61,6 +66,7 @@ impl From<Sought> for Special {
         match sought {
             Sought::Nan => Self::Nan,
             Sought::Inf => Self::Inf,
+            Sought::PositiveInf => Self::PositiveInf,
         }
     }
 }
@@ -69,6 +75,7 @@ fn noun(special: Special) -> &'static str {
     match special {
         Special::Nan => "NaN",
         Special::Inf => "infinity",
+        Special::PositiveInf => "positive infinity",
     }
 }
 
@@ -79,11 +86,17 @@ impl Args {
         }
         let file = self.read.open(&self.file)?;
         let replay = self.runner.prepare(&file)?;
+        ensure!(
+            !self.reads || replay.has_ir(),
+            "{}: only the IR says what a dispatch reads; `halscope record` stores it, and --ir gives it",
+            file.name()
+        );
         let create = |path: &Path| file.create_folder(path, self.force, &replay.inputs());
         let mut folder = self.save.as_deref().map(create).transpose()?;
         let options = TraceOptions {
             selector: self.selector.resolve(&file)?,
             given: self.given,
+            reads: self.reads,
             stop_at: self.stop_at.into_iter().map(Special::from).collect(),
         };
         let trace = replay.trace(&options);
@@ -176,32 +189,33 @@ fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
     let name = paint(NAME, Safe(place.kernel.as_deref().unwrap_or_default()));
     let step = paint(DIM, format!("(step {})", place.step));
     writeln!(out, "#{index} {name}  {step}")?;
+    let label = |label| if traced.reads.is_some() { label } else { "" };
+    for read in traced.reads.iter().flatten() {
+        let shape = format!("{}{}", read.tensor.ty, layout_text(&read.tensor.region));
+        print_tensor(out, "reads  ", &read.summary, &shape, read.stats, None)?;
+    }
     for write in &traced.writes {
-        let (summary, ty) = (&write.summary, &write.tensor.ty);
-        let stats = stats_text(write.stats, ty.dtype());
-        let fingerprint = paint(DIM, format!("{:.12}", summary.fingerprint));
-        let ranges = match write.tensor.ranges() {
-            1 => String::new(),
-            count => format!(
+        let tensor = &write.tensor;
+        let layout = match (&tensor.region, tensor.ranges()) {
+            (Some(region), _) => layout_text(region),
+            (None, 1) => String::new(),
+            (None, count) => format!(
                 " ({} in {})",
                 plural(write.stats.count, "element"),
                 plural(count, "range")
             ),
         };
-        writeln!(
-            out,
-            "    {}  {ty}{ranges}  {stats}  {fingerprint}",
-            summary.span
-        )?;
-        let saved = summary.path.as_ref().map(|path| format!("saved as {path}"));
         // What holds for every guess is said once, at the end.
-        let note = write
-            .note
-            .as_ref()
-            .filter(|_| write.stats.nan + write.stats.inf > 0);
-        for line in note.into_iter().chain(&saved) {
-            writeln!(out, "        {}", paint(DIM, Safe(line)))?;
-        }
+        let note = (write.note.as_deref()).filter(|_| write.stats.nan + write.stats.inf > 0);
+        let shape = format!("{}{layout}", tensor.ty);
+        print_tensor(
+            out,
+            label("writes "),
+            &write.summary,
+            &shape,
+            write.stats,
+            note,
+        )?;
     }
     if !traced.unwatched.is_empty() {
         let spans = Vec::from_iter(traced.unwatched.iter().map(ToString::to_string)).join(" ");
@@ -216,6 +230,35 @@ fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
         writeln!(out, "    `{command}` makes a reproducer")?;
     }
     Ok(())
+}
+
+fn print_tensor(
+    out: &mut Out,
+    label: &str,
+    summary: &TensorSummary,
+    shape: &str,
+    stats: Stats,
+    note: Option<&str>,
+) -> Result<()> {
+    let (span, stats) = (summary.span, stats_text(stats, summary.elements.dtype));
+    let fingerprint = paint(DIM, format!("{:.12}", summary.fingerprint));
+    writeln!(out, "    {label}{span}  {shape}  {stats}  {fingerprint}")?;
+    let saved = summary.path.as_ref().map(|path| format!("saved as {path}"));
+    for line in note.into_iter().chain(saved.as_deref()) {
+        writeln!(out, "        {}", paint(DIM, Safe(line)))?;
+    }
+    Ok(())
+}
+
+/// Follows a tensor's type, unless its range is just its elements in order.
+fn layout_text(Region { view, rows, .. }: &Region) -> String {
+    match rows.as_ref().map(|rows| &rows.indices[..]) {
+        Some([only]) => format!(" (at {only:?} of {})", view.ty()),
+        Some(indices) => format!(" ({} of {})", plural(indices.len(), "row"), view.ty()),
+        None if view.tiling().is_some() => " (tiled)".to_owned(),
+        None if view.is_dense() => String::new(),
+        None => " (strided)".to_owned(),
+    }
 }
 
 fn print_hit(out: &mut Out, traced: &TracedDispatch, hit: &SearchHit) -> Result<()> {
@@ -240,22 +283,25 @@ fn print_hit(out: &mut Out, traced: &TracedDispatch, hit: &SearchHit) -> Result<
         bounds.collect::<Vec<_>>().join(", "),
         hit.first,
     )?;
+    let is_exact = traced.writes[hit.write].layout.is_some();
     for held in &hit.held {
-        writeln!(
-            out,
-            "    binding {} ({}) already held {}, read as {}; the first at byte {}",
-            held.binding,
-            held.span,
-            plural(held.count, noun),
-            held.dtype,
-            held.offset,
-        )?;
+        let (binding, span, count) = (held.binding, held.span, plural(held.count, noun));
+        let what = match is_exact {
+            true => format!("its operand {span}, in binding {binding}, already held {count}"),
+            false => format!(
+                "binding {binding} ({span}) already held {count}, read as {}",
+                held.dtype
+            ),
+        };
+        writeln!(out, "    {what}; the first at byte {}", held.offset)?;
     }
     if hit.held.is_empty() {
-        writeln!(
-            out,
-            "    its bindings held no {noun} before, so it is born here"
-        )?;
+        let what = match (is_exact, hit.at) {
+            (true, Special::Inf) => "no infinity came in with its operands".to_owned(),
+            (true, _) => format!("its operands held no {noun}"),
+            (false, _) => format!("its bindings held no {noun} before"),
+        };
+        writeln!(out, "    {what}, so it is born here")?;
     }
     Ok(())
 }

@@ -175,7 +175,11 @@ impl Fitter<'_> {
         Write {
             is_shaped: false,
             may_be_transposed: false,
-            parts: parts::of(&write.before(), &write.values, dtype.size()),
+            parts: parts::of(
+                &self.snapshot.before[write.start()..][..write.values.len()],
+                &write.values,
+                dtype.size(),
+            ),
             ..write
         }
     }

@@ -44,7 +44,7 @@ impl Replay<'_> {
     /// Where a dispatch that was seen to write nothing may have written unseen. Memory that is
     /// loaded as constants is not watched, since that would copy the weights at every dispatch.
     pub fn unwatched(&self, traced: &Traced) -> Vec<Span> {
-        if !traced.writes.is_empty() {
+        if !traced.writes.is_empty() || self.program.tensors(&traced.dispatch).is_some() {
             return Vec::new();
         }
         let mut watched = SpanSet::default();

@@ -26,7 +26,7 @@ pub(crate) use self::changes::Snapshot;
 pub(crate) use self::guess::{is_hardware_special, is_integer_nan, is_noise};
 pub(crate) use self::guesser::Guesser;
 pub(crate) use self::hint::Hint;
-use crate::Values;
+use crate::{Region, Values};
 pub use halscope_tensor::{Difference, Tolerance, Worst};
 
 /// What IREE's compiler aligns tensors to.
@@ -41,6 +41,8 @@ pub(crate) const UNWRITTEN: u8 = 0x0d;
 pub enum Basis {
     /// The user gave it.
     Given,
+    /// The compiler's IR gives it.
+    Ir,
     /// A kernel's name gives it.
     #[default]
     Name,
@@ -57,18 +59,21 @@ impl Basis {
     pub fn name(self) -> &'static str {
         match self {
             Self::Given => "given",
+            Self::Ir => "ir",
             Self::Name => "name",
             Self::Values | Self::ValuesAlone | Self::Integers(_) => "values",
         }
     }
 }
 
-/// A tensor that a dispatch changed.
+/// A tensor that a dispatch wrote.
 #[derive(Clone, Debug)]
 pub struct Write {
-    /// Where it is.
+    /// The range from its first byte to its last.
     pub span: Span,
-    /// Its likely type.
+    /// Exactly where it is, if the IR says.
+    pub region: Option<Region>,
+    /// Its type, which is a guess unless there is a region.
     pub ty: ShapedType,
     /// What the element type rests on.
     pub basis: Basis,
@@ -76,11 +81,12 @@ pub struct Write {
     pub is_shaped: bool,
     /// Whether the shape's dimensions may be in another order.
     pub may_be_transposed: bool,
-    /// Its bytes.
+    /// Its bytes. With a region, they are its elements in row-major order, however it is laid out.
     pub values: Values,
     /// The parts of `values` that count. There are several if the write is scattered.
     parts: Vec<Range<usize>>,
-    snapshot: Snapshot,
+    /// What was there before, if the dispatch may have left some of that.
+    snapshot: Option<Snapshot>,
 }
 
 impl Write {
@@ -99,8 +105,47 @@ impl Write {
             may_be_transposed: false,
             values: snapshot.after.slice(start..start + length),
             parts: std::iter::once(0..length).collect(),
-            snapshot: snapshot.clone(),
+            region: None,
+            snapshot: Some(snapshot.clone()),
         }
+    }
+
+    /// A tensor that the IR names. `before` has its earlier elements if the dispatch writes only
+    /// some. `given` is the user's type: an element type alone if it is a scalar's or does not fit.
+    pub(crate) fn exact(
+        region: Region,
+        values: Values,
+        before: Option<Values>,
+        given: Option<&ShapedType>,
+    ) -> Self {
+        let (span, own) = (region.hull(), region.ty());
+        let retyped = given.map(|given| {
+            let shaped = Some(given.clone()).filter(|given| !given.shape().is_empty());
+            let in_own_shape = ShapedType::new(own.shape(), given.dtype());
+            let mut types = shaped.into_iter().chain(in_own_shape);
+            let fitting = types.find_map(|ty| ty.stored_in(own.byte_len()));
+            fitting.unwrap_or_else(|| ShapedType::flat(given.dtype(), &values))
+        });
+        Self {
+            span,
+            region: Some(region),
+            basis: given.map_or(Basis::Ir, |_| Basis::Given),
+            ty: retyped.unwrap_or(own),
+            is_shaped: true,
+            may_be_transposed: false,
+            parts: std::iter::once(0..values.len()).collect(),
+            snapshot: before.map(|before| Snapshot {
+                span,
+                before,
+                after: values.clone(),
+            }),
+            values,
+        }
+    }
+
+    /// The ranges that hold it: those of its rows if it is some rows, and otherwise its span.
+    pub(crate) fn spans(&self) -> Vec<Span> {
+        (self.region.as_ref()).map_or_else(|| vec![self.span], Region::hulls)
     }
 
     /// How many separate ranges of the span changed. The statistics and the fingerprint leave out
@@ -111,6 +156,9 @@ impl Write {
 
     /// The statistics of its elements.
     pub fn stats(&self) -> Stats {
+        if self.ranges() == 1 {
+            return self.values.tensor_stats(&self.ty);
+        }
         let each = self.parts().map(|part| part.stats(self.ty.dtype()));
         each.fold(Stats::default(), Stats::merge)
     }
@@ -134,10 +182,10 @@ impl Write {
         halscope_tensor::npy::write(out, &ShapedType::flat(self.ty.dtype(), &bytes), &bytes)
     }
 
-    /// What was in its place before the dispatch.
-    pub(crate) fn before(&self) -> Values {
-        let start = self.start();
-        self.snapshot.before.slice(start..start + self.values.len())
+    /// What was in its place before the dispatch, unless the dispatch is known to write all of it.
+    pub(crate) fn before(&self) -> Option<Values> {
+        let (start, before) = (self.start(), &self.snapshot.as_ref()?.before);
+        Some(before.slice(start..start + self.values.len()))
     }
 
     /// `length` bytes from the aligned offset at or before its start, if they were saved.
@@ -145,14 +193,15 @@ impl Write {
         let start = self
             .start()
             .checked_sub(self.span.offset as usize % ALIGNMENT)?;
-        let after = &self.snapshot.after;
+        let after = &(self.snapshot.as_ref().filter(|_| self.region.is_none())?).after;
         let fits = self.start() + self.values.len() <= start + length;
         (fits && start + length <= after.len()).then(|| after.slice(start..start + length))
     }
 
     /// Where it starts in its snapshot.
     pub(crate) fn start(&self) -> usize {
-        (self.span.offset - self.snapshot.span.offset) as usize
+        let start = |snapshot: &Snapshot| (self.span.offset - snapshot.span.offset) as usize;
+        self.snapshot.as_ref().map_or(0, start)
     }
 
     fn parts(&self) -> impl Iterator<Item = Values> {

@@ -61,7 +61,7 @@ impl Measures {
                 (Special::Inf, &mut values.first_inf),
             ] {
                 let is_new_in = |write: &WrittenTensor| {
-                    special.count(&write.stats) > 0 && write.tensor.find(special).is_some()
+                    special.may_be_in(&write.stats) && write.tensor.find(special).is_some()
                 };
                 if first.is_none() && writes.iter().any(is_new_in) {
                     (*first, room) = (Some(step), Some(MAX_HEAT_BYTES));

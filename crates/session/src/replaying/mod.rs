@@ -25,9 +25,10 @@ pub use self::guesses::Guesses;
 pub use self::isolate::{DispatchChoice, Reproducer};
 pub use self::run::{Run, RunError, RunOptions, RunResult};
 pub use self::shake::{Shake, ShakeFinding};
-pub use self::summary::{Place, RunFailure, TensorSummary};
+pub use self::summary::{Place, RunFailure, TensorLayout, TensorSummary};
 pub use self::trace::{
-    HeldValues, SearchHit, Trace, TraceOptions, TracedDispatch, WrittenTensor, write_note,
+    HeldValues, ReadTensor, SearchHit, Trace, TraceOptions, TracedDispatch, WrittenTensor,
+    write_note,
 };
 use crate::{Damage, Error, ReplayError, Result, Session, cleanup};
 
@@ -99,6 +100,7 @@ impl Session {
                 .chain(options.runner_arguments.clone())
                 .collect(),
             devices: options.devices.clone(),
+            ir: self.ir()?,
             locator: self.locator(&options.remaps),
             original: self.plain_file(),
             timeout: options.timeout,
@@ -168,6 +170,11 @@ impl Replayer {
         self.with(|replay| &replay.caveats[..])
     }
 
+    /// Whether the compiler's IR is known.
+    pub fn has_ir(&self) -> bool {
+        self.with(|replay| replay.program.ir().is_some())
+    }
+
     /// How many steps are run.
     pub fn step_count(&self) -> u64 {
         self.with(|replay| replay.program.steps)
@@ -180,7 +187,7 @@ impl Replayer {
 
     /// Where the host reads each of the program's results.
     pub fn results(&self) -> &[Readback] {
-        self.with(|replay| &replay.program.results[..])
+        self.with(|replay| replay.readbacks())
     }
 
     /// The failed call that ended the recording, if one did. A replay passes over it.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use halscope_hash::Digest;
-use halscope_replay::Basis;
+use halscope_replay::{Basis, Region, Rows};
 use halscope_tensor::{ShapedType, Stats, StatsSummary};
 use serde::Serialize;
 
@@ -73,6 +73,25 @@ impl TensorSummary {
             dtype_from: basis.name(),
             fingerprint,
             path: None,
+        }
+    }
+}
+
+/// How a tensor that the IR names lies in its range.
+#[derive(Clone, Debug, Serialize)]
+pub struct TensorLayout {
+    /// The distance in elements between neighbours along each dimension, unless it is tiled. Of
+    /// some rows, these are the whole tensor's.
+    pub strides: Option<Vec<u64>>,
+    /// Which rows it is of a larger tensor, if an index tensor chose them.
+    pub rows: Option<Rows>,
+}
+
+impl TensorLayout {
+    pub(super) fn of(region: &Region) -> Self {
+        Self {
+            strides: region.view.strides().map(<[u64]>::to_vec),
+            rows: region.rows.clone(),
         }
     }
 }

@@ -1,11 +1,11 @@
 //! What each dispatch wrote, and which wrote the first NaN or infinity.
 
 use halscope_analysis::{Dispatch, FailedCalls, Selector};
-use halscope_replay::{Basis, Special, Traced, Tracer, Write};
+use halscope_replay::{Basis, Read, Special, Traced, Tracer, Write};
 use halscope_tensor::{ShapedType, Stats};
 use serde::Serialize;
 
-use super::{Place, Replayer, TensorSummary};
+use super::{Place, Replayer, TensorLayout, TensorSummary};
 use crate::{OutputFolder, ReplayError, Result, SourceLine, Span};
 
 /// What to trace.
@@ -15,7 +15,9 @@ pub struct TraceOptions {
     pub selector: Selector,
     /// Reads all writes as this element type, and in this shape unless it is a scalar's.
     pub given: Option<ShapedType>,
-    /// Ends the trace at the first dispatch that writes one of these where there was none.
+    /// Gives the operands too, of the dispatches that have IR.
+    pub reads: bool,
+    /// Ends the trace at the first dispatch that writes one of these.
     pub stop_at: Vec<Special>,
 }
 
@@ -33,7 +35,10 @@ pub struct TracedDispatch {
     /// The dispatch.
     #[serde(flatten)]
     pub place: Place,
-    /// The tensors that it changed, by buffer and offset.
+    /// Its operands as they were before it ran, if they were asked for and the IR names them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reads: Option<Vec<ReadTensor>>,
+    /// The tensors that the IR says it writes. Without IR, those that it changed.
     pub writes: Vec<WrittenTensor>,
     /// If it was seen to write nothing: the constants among its bindings, which are not watched.
     pub unwatched: Vec<Span>,
@@ -45,12 +50,32 @@ pub struct TracedDispatch {
     pub recorded_failure: Option<FailedCalls>,
 }
 
-/// A tensor that a dispatch changed.
+/// An operand of a dispatch.
+#[derive(Clone, Debug, Serialize)]
+pub struct ReadTensor {
+    /// Its place, type and numbers.
+    #[serde(flatten)]
+    pub summary: TensorSummary,
+    /// How its elements lie there.
+    #[serde(flatten)]
+    pub layout: TensorLayout,
+    /// The statistics that the summary shows.
+    #[serde(skip)]
+    pub stats: Stats,
+    /// Its elements.
+    #[serde(skip)]
+    pub tensor: Read,
+}
+
+/// A tensor that a dispatch wrote.
 #[derive(Clone, Debug, Serialize)]
 pub struct WrittenTensor {
     /// Its place, type and numbers.
     #[serde(flatten)]
     pub summary: TensorSummary,
+    /// How its elements lie there, if the IR says.
+    #[serde(flatten)]
+    pub layout: Option<TensorLayout>,
     /// What to know before trusting those numbers.
     pub note: Option<String>,
     /// The statistics that the summary shows.
@@ -68,25 +93,24 @@ pub struct SearchHit {
     pub at: Special,
     /// The index of the write that has them.
     pub write: usize,
-    /// How many are new.
+    /// How many the dispatch wrote.
     pub count: u64,
     /// The coordinates of the first.
     pub first: Vec<u64>,
     /// For each dimension, the half-open range that holds them all.
     pub bounds: Vec<[u64; 2]>,
-    /// The bindings that held such values before the dispatch. With none, they are born here.
+    /// The operands that held such values before the dispatch. With none, they are born here.
     pub held: Vec<HeldValues>,
-    /// The line that the kernel was compiled from.
-    #[serde(skip)]
+    /// The line that the dispatch was compiled from.
     pub source_line: Option<SourceLine>,
 }
 
-/// Special values that a binding held before its dispatch ran.
+/// Special values that an operand held before its dispatch ran.
 #[derive(Clone, Debug, Serialize)]
 pub struct HeldValues {
-    /// The binding's index.
+    /// The index of the binding that it lies in.
     pub binding: usize,
-    /// The binding's range.
+    /// Its range. Without IR, that is the whole binding.
     #[serde(skip)]
     pub span: Span,
     /// The type that it was read as.
@@ -100,9 +124,15 @@ pub struct HeldValues {
 impl Replayer {
     /// Traces the chosen dispatches. Nothing runs until the first is asked for.
     pub fn trace(&self, options: &TraceOptions) -> Trace {
-        let given = options.given.clone();
+        let tracer = self.with(|replay| {
+            let tracer = Tracer::new(replay, &options.selector, options.given.clone());
+            match options.reads {
+                true => tracer.with_reads(replay),
+                false => tracer,
+            }
+        });
         Trace {
-            tracer: self.with(|replay| Tracer::new(replay, &options.selector, given)),
+            tracer,
             replayer: self.clone(),
             stop_at: options.stop_at.clone(),
         }
@@ -121,6 +151,7 @@ impl Trace {
         let stop = self.search(&traced.dispatch, &writes)?;
         Ok(TracedDispatch {
             place: self.replayer.place(traced.dispatch.step),
+            reads: (traced.reads).map(|reads| reads.into_iter().map(ReadTensor::new).collect()),
             writes,
             unwatched,
             stop,
@@ -134,7 +165,8 @@ impl Trace {
         writes: &[WrittenTensor],
     ) -> Result<Option<SearchHit>, ReplayError> {
         let found = self.stop_at.iter().find_map(|&special| {
-            let mut writes = writes.iter().enumerate();
+            let mut writes =
+                (writes.iter().enumerate()).filter(|(_, w)| special.may_be_in(&w.stats));
             writes.find_map(|(index, write)| Some((special, index, write.tensor.find(special)?)))
         });
         let Some((special, index, hit)) = found else {
@@ -146,12 +178,11 @@ impl Trace {
             let held = replay.held_before(dispatch, tensor, special)?;
             let held = held.into_iter().map(|held| HeldValues {
                 binding: held.binding,
-                span: dispatch.bindings[held.binding],
+                span: held.span,
                 dtype: held.dtype.name(),
                 count: held.count,
                 offset: held.offset,
             });
-            let objects = &replay.program.run.objects;
             Ok(Some(SearchHit {
                 at: special,
                 write: index,
@@ -159,7 +190,7 @@ impl Trace {
                 first: tensor.ty.coordinates(hit.first),
                 bounds: (hit.bounds.iter().map(|&(low, high)| [low, high + 1])).collect(),
                 held: held.collect(),
-                source_line: SourceLine::of(&objects.kernels()[dispatch.kernel], objects),
+                source_line: replay.program.source(dispatch).map(SourceLine::from),
             }))
         })
     }
@@ -175,8 +206,8 @@ impl Iterator for Trace {
 }
 
 impl TracedDispatch {
-    /// Adds its tensors to a folder as `dispatch-N.npy`, and notes their paths. `N` is padded so
-    /// that the names of `dispatch_count` dispatches sort.
+    /// Adds its tensors to a folder as `dispatch-N.npy` and `dispatch-N-read-K.npy`, and notes
+    /// their paths. `N` is padded so that the names of `dispatch_count` dispatches sort.
     pub fn save(&mut self, folder: &mut OutputFolder, dispatch_count: u64) -> Result<()> {
         let index = self.place.dispatch.unwrap_or_default();
         let digits = dispatch_count.saturating_sub(1).to_string().len();
@@ -190,7 +221,26 @@ impl TracedDispatch {
             let path = folder.add(name, |file| tensor.write_npy(file))?;
             write.summary.path = Some(path.to_string_lossy().into_owned());
         }
+        for (number, read) in self.reads.iter_mut().flatten().enumerate() {
+            let Read { values, ty, .. } = &read.tensor;
+            let name = format!("dispatch-{index:0digits$}-read-{number}.npy");
+            let path = folder.add(name, |file| values.write_npy(file, ty))?;
+            read.summary.path = Some(path.to_string_lossy().into_owned());
+        }
         Ok(())
+    }
+}
+
+impl ReadTensor {
+    fn new(tensor: Read) -> Self {
+        let Read { region, ty, values } = &tensor;
+        let (stats, fingerprint) = (values.tensor_stats(ty), values.fingerprint());
+        Self {
+            summary: TensorSummary::new(region.hull(), ty, Basis::Ir, stats, fingerprint),
+            layout: TensorLayout::of(region),
+            stats,
+            tensor,
+        }
     }
 }
 
@@ -199,6 +249,7 @@ impl WrittenTensor {
         let (stats, fingerprint) = (tensor.stats(), tensor.fingerprint());
         Self {
             summary: TensorSummary::new(tensor.span, &tensor.ty, tensor.basis, stats, fingerprint),
+            layout: tensor.region.as_ref().map(TensorLayout::of),
             note: write_note(&tensor, &stats),
             stats,
             tensor,
@@ -232,6 +283,6 @@ pub fn write_note(write: &Write, stats: &Stats) -> Option<String> {
             "the shape is that of the kernel's loops; the result's may be in another order"
                 .to_owned()
         }
-        Basis::Given | Basis::Name => return None,
+        Basis::Given | Basis::Ir | Basis::Name => return None,
     })
 }

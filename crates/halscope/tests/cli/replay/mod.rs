@@ -2,6 +2,7 @@
 
 mod as_iree;
 mod compare;
+mod exact;
 mod expect;
 mod isolate;
 mod library;
@@ -13,6 +14,7 @@ mod runner;
 mod shake;
 mod trace;
 mod types;
+mod with_corpus;
 mod with_vulkan;
 
 use std::fs;

@@ -7,7 +7,7 @@ mod pairing;
 use std::path::PathBuf;
 
 use halscope_analysis::FailedCalls;
-use halscope_replay::{Basis, Output, Replay, Values};
+use halscope_replay::{Basis, Output, Replay};
 use halscope_tensor::{DType, DifferenceSummary, ShapedType, Stats, Tolerance};
 use serde::Serialize;
 
@@ -126,8 +126,9 @@ impl Replayer {
                     .then(|| describe(replay, &output, pair, expected.as_ref(), options))
                     .transpose()?;
                 if let Some(folder) = &mut folder {
-                    let typed = result.as_ref().filter(|_| pair.is_some());
-                    let path = save(folder, &output, count, typed.map(|result| &result.ty))?;
+                    let given = result.as_ref().filter(|_| pair.is_some());
+                    let ty = given.map(|result| &result.ty).or(output.ty.as_ref());
+                    let path = save(folder, &output, count, ty)?;
                     if let Some(result) = &mut result {
                         result.summary.path = Some(path.to_string_lossy().into_owned());
                     }
@@ -154,7 +155,7 @@ impl Replayer {
         let reads = self.results();
         let results = Results {
             lengths: reads.iter().map(|read| read.span.length).collect(),
-            named_dtype: &|index| self.with(|replay| replay.named_dtype(&reads[index])),
+            named_dtype: &|index| self.with(|replay| replay.named_dtype(index)),
         };
         let request = Request {
             result: options.result,
@@ -172,7 +173,7 @@ fn describe(
     expected: Option<&Expected<'_>>,
     options: &RunOptions,
 ) -> Result<RunResult, RunError> {
-    let (mut types, basis) = likely_types(replay, output, pair);
+    let (mut types, basis) = likely_types(replay, output, pair, options);
     let array = expected.zip(pair.and_then(|pair| pair.reference));
     let mut difference = None;
     if let Some((expected, index)) = array {
@@ -188,7 +189,7 @@ fn describe(
     }
     let ty = types.swap_remove(0);
     let (values, dtype) = (&output.values, ty.dtype());
-    let stats = stats_of(&ty, values);
+    let stats = values.tensor_stats(&ty);
     let parts = if dtype.is_complex() { 2 } else { 1 };
     let preview_length = parts * PREVIEW_LENGTH.min(ty.count() as usize);
     Ok(RunResult {
@@ -214,8 +215,16 @@ fn likely_types(
     replay: &Replay<'_>,
     output: &Output,
     pair: Option<&Pair>,
+    options: &RunOptions,
 ) -> (Vec<ShapedType>, Basis) {
     let mut types = pair.map_or(Vec::new(), |pair| pair.types.clone());
+    if let (Some(own), Some(array), None) = (&output.ty, types.first(), &options.given)
+        && own.count() == array.count()
+        // The IR's integers are signless, so an array of integers knows better.
+        && (own.dtype().is_float() || array.dtype().is_float() || own.dtype() == array.dtype())
+    {
+        return (vec![own.clone()], Basis::Ir);
+    }
     if types.len() == 1 {
         return (types, Basis::Given);
     }
@@ -230,14 +239,6 @@ fn likely_types(
         return (types, basis);
     }
     (types, Basis::Values)
-}
-
-/// Leaves out the bits that fill a packed type's last byte.
-fn stats_of(ty: &ShapedType, values: &Values) -> Stats {
-    values.pieces().fold(Stats::default(), |stats, piece| {
-        let left = ty.count() - stats.count;
-        stats.merge(Stats::of_first(ty.dtype(), piece, left as usize))
-    })
 }
 
 fn save(

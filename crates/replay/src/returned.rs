@@ -1,0 +1,167 @@
+//! The types that the IR gives a program's results.
+//!
+//! This is hard because a capture says neither which function was called nor what it returned. It
+//! shows the host reading bytes, of which the last may be the results and the earlier ones a loop's
+//! conditions. A result without elements shows only as a read of a buffer that nothing wrote. So a
+//! signature is laid over the last reads, and stands if every size fits. For the other reads,
+//! the data flow leads to the tensors that were read.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use halscope_analysis::{DataFlow, Dispatch, Ir, Program, Readback};
+use halscope_ir::{Function, HostTensor};
+use halscope_tensor::{ShapedType, View};
+
+use crate::Replay;
+
+/// The most steps that are followed back from one read.
+const MAX_STEPS_BACK: usize = 1024;
+
+/// A program's results.
+#[derive(Debug)]
+pub(crate) struct Returned {
+    pub(crate) reads: Vec<Readback>,
+    /// For each read, how the elements lie in its bytes, if the IR says.
+    pub(crate) views: Vec<Option<View>>,
+}
+
+impl Returned {
+    pub(crate) fn of(replay: &Replay<'_>) -> Self {
+        let program = &replay.program;
+        let mut reads = program.results.clone();
+        let Some(ir) = program.ir() else {
+            let views = vec![None; reads.len()];
+            return Self { reads, views };
+        };
+        let mut last_reads = Vec::from_iter(reads.iter().chain(&program.blank_reads));
+        let last_dispatch = (program.dispatch_count().checked_sub(1))
+            .and_then(|index| program.dispatch(index))
+            .map(|dispatch| dispatch.step);
+        last_reads.retain(|read| Some(read.step) > last_dispatch);
+        last_reads.sort_by_key(|read| read.step);
+        let signature = signature(program, ir, &last_reads);
+        let returned = &last_reads[last_reads.len() - signature.len()..];
+        let returned = Vec::from_iter(returned.iter().copied().cloned());
+        reads.retain(|read| returned.first().is_none_or(|first| read.step < first.step));
+
+        let flow = LazyCell::new(|| program.data_flow(&replay.capture));
+        let is_reproducer = signature.is_empty() && program.dispatch_count() == 1;
+        let mut views = Vec::from_iter(reads.iter().map(|read| {
+            let origins = origins(program, &flow, read);
+            as_written(&origins, read.span.length, is_reproducer)
+        }));
+        views.extend(signature.into_iter().map(|ty| View::dense(ty, 0).ok()));
+        reads.extend(returned);
+        Self { reads, views }
+    }
+}
+
+/// The types of the called function's results, if the last of `reads` can be those. Unless the
+/// dispatches show which function that is, all that fit must agree.
+fn signature(program: &Program<'_>, ir: &Ir, reads: &[&Readback]) -> Vec<ShapedType> {
+    let mut functions = Vec::from_iter(ir.module().public_functions());
+    let is_last = |function: &Function<'_>| function.op().symbol() == ir.last_function();
+    if functions.iter().any(is_last) {
+        functions.retain(is_last);
+    }
+    // Push constants give the extents that a length leaves open. A site's latest count.
+    let constants = LazyCell::new(|| {
+        let sited = |it: Dispatch| Some((ir.site(it.record)?.index(), it.constants));
+        BTreeMap::from_iter(program.dispatches().filter_map(sited))
+    });
+    let lay_over = |results: Vec<Option<HostTensor>>, sized: Sizing| -> Option<Vec<ShapedType>> {
+        let tensors = Vec::from_iter(results.into_iter().flatten());
+        let last = &reads[reads.len().checked_sub(tensors.len())?..];
+        let types = (tensors.iter().zip(last)).map(|(ty, read)| sized(ty, read.span.length));
+        types
+            .collect::<Option<Vec<_>>>()
+            .filter(|all| !all.is_empty())
+    };
+    let mut fitting = functions.into_iter().filter_map(|function| {
+        let declared = function.results([]);
+        lay_over(declared.clone(), HostTensor::with_len).or_else(|| {
+            let dispatched = constants.iter().map(|(&site, words)| (site, &words[..]));
+            let worked_out = lay_over(function.results(dispatched), with_len_or_flat);
+            worked_out.or_else(|| lay_over(declared, with_len_or_flat))
+        })
+    });
+    let first = fitting.next().unwrap_or_default();
+    match fitting.all(|other| other == first) {
+        true => first,
+        false => Vec::new(),
+    }
+}
+
+type Sizing = fn(&HostTensor, u64) -> Option<ShapedType>;
+
+/// Extents that nothing settles are not made up: the result is then flat.
+fn with_len_or_flat(tensor: &HostTensor, length: u64) -> Option<ShapedType> {
+    tensor.with_len(length).or_else(|| {
+        let count = tensor.dtype.count_in(length as usize) as u64;
+        let known = (tensor.shape.iter().flatten()).try_fold(1, |n: u64, &m| n.checked_mul(m))?;
+        let fits = tensor.shape.contains(&None) && count.is_multiple_of(known);
+        ShapedType::new([count], tensor.dtype).filter(|ty| fits && ty.byte_len() == length)
+    })
+}
+
+/// The view of `length` bytes that no signature describes, given the tensors that they came from.
+fn as_written(origins: &[View], length: u64, is_reproducer: bool) -> Option<View> {
+    let first = origins.first()?;
+    let (hull, dtype) = (first.hull(), first.ty().dtype());
+    // A reproducer reads a tensor back as it lies, with its gaps or in tiles.
+    if origins.len() == 1 && hull.end - hull.start == length && (first.is_dense() || is_reproducer)
+    {
+        return Some(first.in_own_hull());
+    }
+    let flat = ShapedType::new([dtype.count_in(length as usize) as u64], dtype)?;
+    let is_uniform = origins.iter().all(|view| view.ty().dtype() == dtype);
+    View::dense(flat, 0)
+        .ok()
+        .filter(|view| is_uniform && view.ty().byte_len() == length)
+}
+
+/// The dispatches' results that a read's bytes came from, through any copies. There are none if a
+/// dispatch without IR may have written some.
+fn origins(program: &Program<'_>, flow: &DataFlow, read: &Readback) -> Vec<View> {
+    let (mut views, mut seen, mut unvisited) = (Vec::new(), BTreeSet::new(), vec![read.step]);
+    while let Some(step) = unvisited.pop() {
+        for &writer in flow.writers(step).iter().flatten() {
+            if !seen.insert(writer) {
+                continue;
+            }
+            match program
+                .dispatch_at(writer.step)
+                .map(|it| program.tensors(&it))
+            {
+                _ if seen.len() > MAX_STEPS_BACK => return Vec::new(),
+                None => unvisited.push(writer.step),
+                Some(None) => return Vec::new(),
+                Some(Some(mut tensors)) => {
+                    views.push(tensors.writes.swap_remove(writer.write).view)
+                }
+            }
+        }
+    }
+    views
+}
+
+#[cfg(test)]
+mod tests {
+    use halscope_tensor::DType;
+
+    use super::*;
+
+    #[test]
+    fn open_extents_come_from_the_length_and_are_never_made_up() {
+        let sized = |shape: &[Option<u64>], length| {
+            let (shape, dtype) = (shape.to_vec(), DType::F32);
+            with_len_or_flat(&HostTensor { shape, dtype }, length).map(|ty| ty.to_string())
+        };
+        assert_eq!(sized(&[Some(2), None], 24).unwrap(), "2x3xf32");
+        assert_eq!(sized(&[Some(2), None], 0).unwrap(), "2x0xf32");
+        assert_eq!(sized(&[None, None], 60).unwrap(), "15xf32");
+        assert_eq!(sized(&[Some(2), None], 20), None);
+        assert_eq!(sized(&[Some(2)], 0), None);
+    }
+}

@@ -1,0 +1,230 @@
+//! Replaying one dispatch at a time, to see what each reads and writes.
+//!
+//! `watch` says what one dispatch needs saved, `cut` how a tensor of the IR's becomes ranges, and
+//! `schedule` fills a window with dispatches, leaving out the `copies` that are at hand.
+
+mod copies;
+mod cut;
+mod schedule;
+mod watch;
+
+use std::collections::VecDeque;
+use std::iter;
+
+use halscope_analysis::{Dispatch, Selector, Tensors};
+use halscope_tensor::ShapedType;
+
+use self::copies::Weights;
+pub(crate) use self::cut::joined;
+use self::schedule::{Pending, Schedule, Source};
+use self::watch::Scope;
+use crate::execute::Window;
+use crate::plan::Variant;
+use crate::tensors::Snapshot;
+use crate::{Region, Replay, Result, Values, Write};
+
+/// One dispatch, and what it did to memory. It stays readable after its replay has ended.
+#[derive(Debug)]
+pub struct Traced {
+    /// The dispatch.
+    pub dispatch: Dispatch,
+    /// With IR, the tensors that it writes, in the order of [`Program::tensors`]. Without, those
+    /// that it changed, by buffer and offset.
+    ///
+    /// [`Program::tensors`]: crate::Program::tensors
+    pub writes: Vec<Write>,
+    /// Its operands, in that order too, if they were asked for and the IR says what they are.
+    pub reads: Option<Vec<Read>>,
+    /// Without IR, all that it could have changed.
+    pub(crate) snapshots: Vec<Snapshot>,
+}
+
+/// An operand, as it was before its dispatch ran.
+#[derive(Clone, Debug)]
+pub struct Read {
+    /// Where it is.
+    pub region: Region,
+    /// Its type.
+    pub ty: ShapedType,
+    /// Its elements, in row-major order.
+    pub values: Values,
+}
+
+/// A trace under way: it gives the chosen dispatches in execution order, while the runner works
+/// ahead. It borrows nothing, so that it can be kept beside its [`Replay`]. Dropping it stops the
+/// runner.
+pub struct Tracer {
+    schedule: Schedule,
+    remaining: usize,
+    given: Option<ShapedType>,
+    window: Option<Window>,
+    pending: VecDeque<Pending>,
+}
+
+impl<'a> Replay<'a> {
+    /// Traces the dispatches that `selector` chooses, as [`Tracer::new`] does.
+    pub fn trace(
+        &self,
+        selector: &Selector,
+        given: Option<ShapedType>,
+    ) -> impl Iterator<Item = Result<Traced>> + use<'_, 'a> {
+        let mut tracer = Tracer::new(self, selector, given);
+        iter::from_fn(move || tracer.next(self))
+    }
+
+    /// The tensors that one dispatch writes.
+    pub(crate) fn written_by(&self, dispatch: &Dispatch) -> Result<Vec<Write>> {
+        let mut tracer = Tracer::of_one(dispatch);
+        tracer.schedule.position = dispatch.step;
+        Ok(tracer.advance(self)?.writes)
+    }
+
+    /// The tensors that name the rows which a dispatch reads and writes.
+    pub(crate) fn indices_of(&self, dispatch: &Dispatch, tensors: &Tensors) -> Result<Vec<Read>> {
+        if !Scope::Rows.needs_indices(tensors) {
+            return Ok(Vec::new());
+        }
+        self.reads_in(Scope::Rows.for_indices(), dispatch)
+    }
+
+    /// The operands of a dispatch that has IR. Of an indexed one, only the rows that it reads.
+    pub(crate) fn read_by(&self, dispatch: &Dispatch) -> Result<Vec<Read>> {
+        self.reads_in(Scope::Rows, dispatch)
+    }
+
+    fn reads_in(&self, scope: Scope, dispatch: &Dispatch) -> Result<Vec<Read>> {
+        let mut tracer = Tracer::of_one(dispatch);
+        tracer.schedule.scope = scope;
+        tracer.schedule.weights = Some(Weights::of(self));
+        Ok(tracer.advance(self)?.reads.unwrap_or_default())
+    }
+}
+
+impl Tracer {
+    /// Traces the dispatches that `selector` chooses. Nothing runs until the first is asked for.
+    /// With `given`, all writes are read as that element type, and in that shape unless it is a
+    /// scalar's.
+    pub fn new(replay: &Replay<'_>, selector: &Selector, given: Option<ShapedType>) -> Self {
+        let chosen = replay.program.select(&replay.capture, selector);
+        Self {
+            given,
+            ..Self::of(chosen, Variant::POISONED)
+        }
+    }
+
+    /// `chosen` goes by dispatch index.
+    pub(crate) fn of(chosen: Vec<bool>, variant: Variant) -> Self {
+        Self {
+            remaining: chosen.iter().filter(|&&chosen| chosen).count(),
+            schedule: Schedule::new(chosen, variant),
+            given: None,
+            window: None,
+            pending: VecDeque::new(),
+        }
+    }
+
+    fn of_one(dispatch: &Dispatch) -> Self {
+        let mut chosen = vec![false; dispatch.index as usize];
+        chosen.push(true);
+        Self::of(chosen, Variant::POISONED)
+    }
+
+    /// Has it give each dispatch's [operands](Traced::reads) too. Weights that nothing has written
+    /// since they were loaded are mapped from their files, and take no scratch space.
+    #[must_use]
+    pub fn with_reads(mut self, replay: &Replay<'_>) -> Self {
+        self.schedule.scope = Scope::WritesAndReads;
+        self.schedule.weights = Some(Weights::of(replay));
+        self
+    }
+
+    /// How many dispatches are still to come.
+    pub fn remaining(&self) -> usize {
+        self.remaining
+    }
+
+    /// Stops the runner, and gives no more dispatches.
+    pub fn stop(&mut self) {
+        (self.remaining, self.window) = (0, None);
+        self.schedule.stop();
+    }
+
+    /// The next dispatch of the replay that this was made for. An error is the last item.
+    pub fn next(&mut self, replay: &Replay<'_>) -> Option<Result<Traced>> {
+        if self.remaining == 0 {
+            return None;
+        }
+        let item = self.advance(replay);
+        self.remaining -= 1;
+        if self.remaining == 0 || item.is_err() {
+            self.stop();
+        }
+        Some(item)
+    }
+
+    fn advance(&mut self, replay: &Replay<'_>) -> Result<Traced> {
+        let unfinished = self.window.take().filter(|_| !self.pending.is_empty());
+        let window = match unfinished {
+            Some(window) => window,
+            None => {
+                let plan;
+                (plan, self.pending) = self.schedule.next_window(replay, self.remaining)?;
+                Window::start(replay, plan)?
+            }
+        };
+        let next = self.pending.pop_front().expect("a window has a dispatch");
+        let window = self.window.insert(window.wait_for(replay, next.probe)?);
+        let before = Vec::from_iter(next.before.into_iter().map(|source| match source {
+            Source::Saved(saved) => window.values(saved),
+            Source::File(values) => {
+                // The weights of earlier dispatches would otherwise add up in resident memory.
+                values.release();
+                values
+            }
+        }));
+        let after = Vec::from_iter(next.after.into_iter().map(|saved| window.values(saved)));
+        (next.watch).traced(
+            replay,
+            next.dispatch,
+            [&before, &after],
+            self.given.as_ref(),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+    use crate::scripted::{Script, TENSOR_LENGTH, chain, counting};
+
+    fn written(script: &Script, scratch_limit: u64) -> Result<Vec<Vec<u8>>> {
+        let capture = chain(5, true);
+        let replay = script.replay(&capture, scratch_limit);
+        let traced: Result<Vec<Traced>> = replay.trace(&Selector::default(), None).collect();
+        drop(replay);
+        let bytes = |traced: &Traced| traced.writes[0].values.to_vec();
+        Ok(traced?.iter().map(bytes).collect())
+    }
+
+    #[test]
+    fn one_copy_serves_as_a_dispatchs_after_and_the_next_ones_before() {
+        let script = Script::default();
+        let expected: Vec<_> = (1..=5).map(counting).collect();
+        assert_eq!(written(&script, u64::MAX).unwrap(), expected);
+        let saved: Vec<_> = script.plans().iter().map(|p| p.saved_bytes).collect();
+        assert_eq!(saved, [6 * TENSOR_LENGTH]);
+    }
+
+    #[test]
+    fn a_small_budget_takes_more_windows_for_the_same_tensors() {
+        let script = Script::default();
+        let expected: Vec<_> = (1..=5).map(counting).collect();
+        assert_eq!(written(&script, 2 * TENSOR_LENGTH).unwrap(), expected);
+        let saved: Vec<_> = script.plans().iter().map(|p| p.saved_bytes).collect();
+        assert_eq!(saved, [2 * TENSOR_LENGTH; 5]);
+
+        let error = written(&script, 2 * TENSOR_LENGTH - 1).unwrap_err();
+        assert!(matches!(error, Error::ScratchLimit { needed: 32, .. }));
+    }
+}
