@@ -35,6 +35,10 @@ python3 -m venv "$away/venv"
 "$away/venv/bin/pip" install --quiet "${wheels[0]}[run]"
 expect $kernel venv/bin/halscope info mlp.ireereplay
 expect $kernel venv/bin/halscope trace mlp.ireereplay
+"$away/venv/bin/pip" install --quiet "${wheels[0]}[record]"
+cp testdata/ir/dense.onnx "$away"
+expect "" venv/bin/halscope record dense.onnx --input=2x8xf32=1 -o dense.ireereplay
+expect executable-sources.mlir venv/bin/halscope extract dense.ireereplay -o dense
 
 # A repository of the working tree, so that uncommitted changes count and a shallow clone will do.
 # Cargo caches each URL, so this one stays the same. It resolves and installs from there, but takes

@@ -9,6 +9,7 @@ use halscope_ane::matmul::Matmul;
 use halscope_artifact::Artifact;
 use halscope_capture::{Capture, Payload};
 use halscope_harness::TARGETS;
+use halscope_rewrite::StoredIr;
 use halscope_tensor::{DType, ShapedType, npy};
 use halscope_testkit::capture::{Builder, Order, UNORDERED, random, range, slot};
 use halscope_testkit::hwx::Hwx;
@@ -32,6 +33,7 @@ fn seeds(target: &str) -> Vec<Vec<u8>> {
     let mut seeds = match target {
         "capture" => [captures(), (0..16).map(|seed| random(seed, 6)).collect()].concat(),
         "pipeline" => pipelines(),
+        "stored_ir" => stored_irs(),
         "iree" => executables(),
         "hwx" => {
             let built = [4, 5, 7, 9].map(|compiler| Hwx::sum(compiler, [1, 2, 3, 4]).build().bytes);
@@ -67,7 +69,7 @@ fn all(folder: &str, suffix: &str) -> Vec<Vec<u8>> {
 }
 
 fn captures() -> Vec<Vec<u8>> {
-    ["captures", "damaged", "synthetic"]
+    ["captures", "damaged", "synthetic", "ir"]
         .map(|folder| all(folder, ".ireereplay"))
         .concat()
 }
@@ -83,6 +85,18 @@ fn pipelines() -> Vec<Vec<u8>> {
         }
     }
     seeds
+}
+
+/// The recorded payload, and short ones, in which a changed byte is more often a tag or a length.
+fn stored_irs() -> Vec<Vec<u8>> {
+    let capture = fs::read(testdata("ir/v1.ireereplay")).unwrap();
+    let recorded = StoredIr::bytes_in(&Capture::parse(&capture).unwrap()).unwrap();
+    let named = StoredIr {
+        node_names: [(1, "a".into()), (2, "b".into())].into(),
+        ..Default::default()
+    };
+    let short = [StoredIr::default(), named].map(|ir| ir.encode().unwrap());
+    [recorded.to_vec()].into_iter().chain(short).collect()
 }
 
 /// Much of what a rewrite must handle, in few bytes.

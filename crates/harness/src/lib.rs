@@ -7,6 +7,7 @@
 mod artifact;
 mod capture;
 mod pipeline;
+mod stored_ir;
 mod tensor;
 
 use std::path::{Path, PathBuf};
@@ -14,15 +15,17 @@ use std::path::{Path, PathBuf};
 pub use artifact::{blob, coreml, hwx, iree, mil};
 pub use capture::capture;
 pub use pipeline::{pipeline, shuffle_records};
+pub use stored_ir::stored_ir;
 pub use tensor::tensor;
 
 /// One of the functions of this crate.
 pub type Target = fn(&[u8]) -> bool;
 
 /// Every target, under the name that follows `fuzz_` in its binary's.
-pub const TARGETS: [(&str, Target); 8] = [
+pub const TARGETS: [(&str, Target); 9] = [
     ("capture", capture),
     ("pipeline", pipeline),
+    ("stored_ir", stored_ir),
     ("iree", iree),
     ("hwx", hwx),
     ("mil", mil),

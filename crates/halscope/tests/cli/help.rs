@@ -63,6 +63,7 @@ fn each_example_works() {
     let programs = [
         env!("CARGO_BIN_EXE_halscope").into(),
         tool("iree-run-replay"),
+        tool("iree-compile"),
     ];
     let folders = programs.iter().map(|path| path.parent().unwrap());
     let path = env::join_paths(folders.chain(["/usr/bin", "/bin"].map(Path::new))).unwrap();

@@ -10,7 +10,8 @@ use std::{env, fs};
 use halscope_testkit::{Folder, Program, files_in, root, testdata, tool};
 
 /// A page that has any of these in an example needs IREE's tools.
-const EXECUTING: [&str; 8] = [
+const EXECUTING: [&str; 9] = [
+    "halscope record",
     "halscope run",
     "halscope trace",
     "halscope compare",

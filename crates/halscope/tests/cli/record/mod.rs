@@ -1,7 +1,14 @@
 //! `record`, and the IR that a capture holds or is given.
 
-use std::path::PathBuf;
+mod command;
+mod given;
+mod stored;
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use halscope_capture::Capture;
+use halscope_rewrite::StoredIr;
 use halscope_testkit::{Folder, Program, tool};
 
 /// Compiles for any x86-64 or Arm processor alike, so that results do not depend on the machine.
@@ -36,4 +43,33 @@ pub(crate) fn record(source: &str, inputs: &[&str], flags: &[&str]) -> Recording
         capture: folder.join("main.ireereplay"),
         folder,
     }
+}
+
+const LOCAL: &str = "--iree-hal-target-backends=llvm-cpu";
+
+/// Two dispatches, of which the second reads wherever its indices say.
+const GATHER: &str = "func.func @main(%t: tensor<8x4xf32>, %at: tensor<2xi32>) -> tensor<2x4xf32> {
+  %sum = arith.addf %t, %t : tensor<8x4xf32>
+  %rows = util.optimization_barrier %sum : tensor<8x4xf32>
+  %empty = tensor.empty() : tensor<2x4xf32>
+  %picked = iree_linalg_ext.gather dimension_map = [0]
+    ins(%rows, %at : tensor<8x4xf32>, tensor<2xi32>) outs(%empty : tensor<2x4xf32>) -> tensor<2x4xf32>
+  return %picked : tensor<2x4xf32>
+}";
+const GATHER_INPUTS: [&str; 2] = ["8x4xf32=2", "2xi32=1,5"];
+
+/// Compiles the folder's `main.mlir` without halscope.
+fn compile(folder: &Folder, flags: &[&str]) -> PathBuf {
+    Program::new(tool("iree-compile"))
+        .args(["main.mlir", "-o", "main.vmfb", LOCAL, GENERIC_CPU])
+        .args(flags)
+        .cwd(folder.path())
+        .exits(0);
+    folder.join("main.vmfb")
+}
+
+fn stored_text(capture: &Path) -> Option<String> {
+    let bytes = fs::read(capture).unwrap();
+    let ir = StoredIr::find(&Capture::parse(&bytes).unwrap()).unwrap();
+    ir.map(|ir| ir.text)
 }

@@ -1,0 +1,207 @@
+//! `record`, against IREE's tools used by hand.
+
+use std::fs;
+use std::path::Path;
+
+use halscope_testkit::{Folder, Program, testdata, tool};
+
+use super::{GATHER, GATHER_INPUTS, GENERIC_CPU, LOCAL, compile, record, stored_text, with_iree};
+use crate::halscope;
+
+/// The one executable of a capture.
+fn executable(capture: &Path) -> Vec<u8> {
+    let folder = Folder::default();
+    let extract = halscope().arg("extract").arg(capture).arg("-o");
+    extract
+        .arg(folder.path())
+        .arg("--only=executables")
+        .exits(0);
+    fs::read(folder.join(&folder.names()[0])).unwrap()
+}
+
+fn holds(file: &Path, bytes: &[u8]) -> bool {
+    (fs::read(file).unwrap().windows(bytes.len())).any(|window| window == bytes)
+}
+
+fn record_in(folder: &Folder, arguments: &[&str]) -> Program {
+    let command = with_iree("record").args(["-o", "out.ireereplay"]);
+    command.args(arguments).cwd(folder.path())
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
+fn the_executable_is_that_of_the_same_flags_by_hand() {
+    // The second makes the executable's source lines point into text that the compiler prints.
+    for flag in [
+        "--iree-opt-level=O2",
+        "--iree-hal-dump-executable-sources-to=sources",
+    ] {
+        let recording = record(GATHER, &GATHER_INPUTS, &[LOCAL, flag]);
+        let dump = || fs::read(recording.folder.join("sources/module_main_dispatch_0.mlir")).ok();
+        let dumped = dump();
+        let module = compile(&recording.folder, &[flag]);
+        assert!(holds(&module, &executable(&recording.capture)), "{flag}");
+        assert_eq!(dump(), dumped);
+        let text = stored_text(&recording.capture).unwrap();
+        assert!(text.contains("\"stream.cmd.dispatch\"") && text.contains("\"main.mlir\":5:"));
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
+fn an_onnx_model_gives_the_executable_of_its_import_by_hand() {
+    let (folder, model) = (Folder::default(), testdata("ir/dense.onnx"));
+    fs::copy(model, folder.join("main.onnx")).unwrap();
+    record_in(
+        &folder,
+        &["main.onnx", "--input=2x8xf32=1", "--", GENERIC_CPU],
+    )
+    .exits(0);
+    assert_eq!(folder.names(), ["main.onnx", "out.ireereplay"]);
+
+    let import = Program::new(tool("iree-import-onnx")).args(["main.onnx", "-o", "main.mlir"]);
+    import.cwd(folder.path()).exits(0);
+    let capture = folder.join("out.ireereplay");
+    assert!(holds(&compile(&folder, &[]), &executable(&capture)));
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
+fn weights_stay_out_of_the_ir_and_small_constants_stay_in() {
+    let weights = String::from_iter((0..4096).map(|at| format!("{:08X}", at * 977 + 0x1234)));
+    let source = format!(
+        "func.func @main(%x: tensor<4096xi32>, %y: tensor<2xi32>) -> (tensor<4096xi32>, tensor<2xi32>) {{
+          %w = arith.constant dense<\"0x{weights}\"> : tensor<4096xi32>
+          %b = arith.constant dense<[271828, 314159]> : tensor<2xi32>
+          %p = arith.muli %x, %w : tensor<4096xi32>
+          %q = arith.muli %y, %b : tensor<2xi32>
+          return %p, %q : tensor<4096xi32>, tensor<2xi32>
+        }}"
+    );
+    let recording = record(&source, &["4096xi32=1", "2xi32=1"], &[]);
+    let text = stored_text(&recording.capture).unwrap();
+    assert!(text.contains("314159") && !text.contains(&weights[800..832]));
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
+fn a_capture_with_parameters_replays_from_another_folder() {
+    let (folder, scratch) = (Folder::default(), Folder::default());
+    let source = fs::read(testdata("captures/params.mlir")).unwrap();
+    let marked = ["\u{feff}".as_bytes(), &source].concat();
+    let model = folder.write(
+        "a model.mlir.zst",
+        zstd::encode_all(&marked[..], 1).unwrap(),
+    );
+    let capture = folder.join("out.ireereplay.zst");
+    (with_iree("record").arg(model).arg("-o").arg(&capture))
+        .args(["--parameters=model=params.irpa", "--input=@params.in0.npy"])
+        .env("TMPDIR", scratch.path())
+        .cwd(testdata("captures"))
+        .exits(0);
+    assert_eq!(scratch.names(), [""; 0]);
+
+    let run = with_iree("run").arg(capture).arg("--expect");
+    let expected = testdata("captures/params-ref.out0.npy");
+    run.arg(expected).cwd(folder.path()).exits(0);
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
+fn a_run_that_fails_or_crashes_keeps_its_capture() {
+    let folder = Folder::default();
+    folder.write("main.mlir", GATHER);
+    compile(&folder, &["--dump-compilation-phases-to=phases"]);
+    let module = ["main.vmfb", "--force", "--input", GATHER_INPUTS[0]];
+    let capture = folder.join("out.ireereplay");
+
+    let wild = ["--input=2xi32=1,2000000000", "--ir=phases"];
+    let said = record_in(&folder, &module).args(wild).exits(1).stderr;
+    assert!(
+        said.contains("the run crashed (SIG") && said.contains("may be missing"),
+        "{said}"
+    );
+    let info = halscope().arg("info").arg(&capture).exits(1);
+    assert!(info.stderr.contains("never closed"), "{info:?}");
+    let repaired = folder.join("repaired");
+    halscope()
+        .arg("repair")
+        .arg(&capture)
+        .arg("-o")
+        .arg(&repaired)
+        .exits(0);
+    assert!(stored_text(&repaired).is_some());
+
+    let said = record_in(&folder, &module)
+        .arg("--input=3xi32=1")
+        .exits(2)
+        .stderr;
+    assert!(
+        said.contains("expected 2 but have 3") && said.contains("keeps what"),
+        "{said}"
+    );
+    assert_eq!(stored_text(&capture), None);
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
+fn what_cannot_be_recorded_leaves_no_file_and_says_why() {
+    let folder = Folder::default();
+    folder.write("bad.mlir", "func.func @main() {\n  nonsense\n}");
+    folder.write("bad.onnx", "no model");
+    fs::copy(testdata("executables/mlp.vmfb"), folder.join("m.vmfb")).unwrap();
+    fs::copy(testdata("ir/v1.ireereplay"), folder.join("capture")).unwrap();
+    let before = folder.names();
+    let cases: [(&[&str], &str); 10] = [
+        (&["bad.mlir"], "\n  nonsense\n  ^\n"),
+        (&["bad.mlir", "--", "--nope"], "argument '--nope'"),
+        (&["bad.onnx"], "iree-import-onnx failed"),
+        (
+            &["bad.mlir", "--input=@absent.npy"],
+            "cannot open absent.npy",
+        ),
+        (&["bad.mlir", "--device=tpu"], "--iree-hal-target-device"),
+        (
+            &["bad.mlir", "--compiler=./absent"],
+            "./absent is not there",
+        ),
+        (&["m.vmfb", "--function=other"], "its functions are: main"),
+        (&["m.vmfb", "--device=tpu"], "NOT_FOUND"),
+        (&["m.vmfb", "--", GENERIC_CPU], "compiled already"),
+        (&["capture"], "--attach-ir"),
+    ];
+    for (arguments, says) in cases {
+        let said = record_in(&folder, arguments).exits(2).stderr;
+        assert!(said.contains(says), "{arguments:?}: {said}");
+        assert_eq!(folder.names(), before);
+    }
+
+    let onto_model = with_iree("record").args(["m.vmfb", "-o", "m.vmfb", "--force"]);
+    assert!(
+        onto_model
+            .cwd(folder.path())
+            .exits(2)
+            .stderr
+            .contains("is an input")
+    );
+    let alone = record_in(&folder, &["bad.mlir"]).env("HALSCOPE_COMPILER", "");
+    let said = alone.env("PATH", "").exits(2).stderr;
+    assert!(said.contains("pip install 'iree-base-compiler"), "{said}");
+}
+
+mod with_vulkan {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs IREE's tools and a Vulkan device"]
+    fn the_device_chooses_the_target() {
+        let folder = Folder::default();
+        folder.write("main.mlir", GATHER);
+        let inputs = GATHER_INPUTS.map(|input| format!("--input={input}"));
+        record_in(&folder, &["main.mlir", "--device=vulkan"])
+            .args(inputs)
+            .exits(0);
+        let info = halscope().arg("info").arg(folder.join("out.ireereplay"));
+        assert!(info.exits(0).stdout.contains("vulkan-spirv"));
+    }
+}
