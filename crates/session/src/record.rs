@@ -157,10 +157,7 @@ pub fn record(
             }));
         }
     };
-    let ir = match &built.ir {
-        Some(ir) => Some(ir.encode()?),
-        None => session.given_ir_encoded()?,
-    };
+    let ir = session.given_ir_encoded()?.or(built.ir);
     let capture = session.capture()?;
     let stream = session.input().streaming(&mut output);
     let mut stream = BufWriter::with_capacity(WRITE_BUFFER, stream);
@@ -201,8 +198,8 @@ struct Recorder<'a> {
 struct Built {
     module: PathBuf,
     target: Target,
-    /// The compiler's IR, unless other IR was given.
-    ir: Option<StoredIr>,
+    /// The compiler's IR as it is stored, unless other IR was given.
+    ir: Option<Vec<u8>>,
 }
 
 impl Recorder<'_> {
@@ -229,7 +226,9 @@ impl Recorder<'_> {
         (self.on_progress)(Progress::Started(Tool::Compile));
         let compiled = (self.toolchain).compile(source, &target, flags, options.ir.is_none())?;
         self.pass_on(&compiled.log);
-        let ir = compiled.ir.map(|path| stored_form(&path, imported));
+        let ir = compiled
+            .ir
+            .map(|path| stored_form(&path, imported)?.encode());
         Ok(Built {
             module: compiled.module,
             target,

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use halscope_ir::Module;
 use halscope_replay::toolchain::{Toolchain, phase_files};
 use halscope_rewrite::StoredIr;
 
@@ -42,7 +43,7 @@ impl GivenIr {
             true => phase_files(path).map_err(unreadable)?,
             false => vec![path.to_owned()],
         };
-        let text = match &files[..] {
+        let module = match &files[..] {
             [file] => reader.file(file)?,
             [] => {
                 files = dumped_sources(path).map_err(unreadable)?;
@@ -50,11 +51,15 @@ impl GivenIr {
             }
             _ => return Err(reader.refuse(IrError::SeveralModels(files))),
         };
+        // Later phases export the same names, but have lowered the functions.
+        if module.kernels().all(|kernel| kernel.function().is_none()) {
+            return Err(reader.refuse(IrError::NoKernels));
+        }
         Ok(Self {
             name: reader.name,
             files,
             stored: StoredIr {
-                text,
+                text: module.without_weights(),
                 ..Default::default()
             },
         })
@@ -72,11 +77,15 @@ impl Reader<'_> {
         Error::Ir { name, error }
     }
 
-    fn file(&self, path: &Path) -> Result<String> {
+    fn parse(&self, text: &str) -> Result<Module> {
+        Module::parse(text).map_err(|error| self.refuse(error.into()))
+    }
+
+    fn file(&self, path: &Path) -> Result<Module> {
         let file = PlainFile::open(path)?;
         let has_locations = match str::from_utf8(&file.bytes) {
             _ if file.bytes.starts_with(BYTECODE_MAGIC) => true,
-            Ok(text) if text.contains(GENERIC_EXECUTABLE) => return Ok(text.to_owned()),
+            Ok(text) if text.contains(GENERIC_EXECUTABLE) => return self.parse(text),
             Ok(text) if text.contains(EXECUTABLE) => has_locations(text),
             _ => return Err(self.refuse(IrError::NoKernels)),
         };
@@ -84,7 +93,7 @@ impl Reader<'_> {
     }
 
     /// Each dumped source is one operation that uses no alias, so they can be joined.
-    fn sources(&self, files: &[PathBuf]) -> Result<String> {
+    fn sources(&self, files: &[PathBuf]) -> Result<Module> {
         let mut text = String::new();
         for path in files {
             text += &String::from_utf8_lossy(&Input::open(path)?);
@@ -94,7 +103,7 @@ impl Reader<'_> {
             return Err(self.refuse(IrError::NothingInFolder));
         }
         if text.starts_with(GENERIC_EXECUTABLE) {
-            return Ok(format!("\"builtin.module\"() ({{\n{text}}}) : () -> ()\n"));
+            return self.parse(&format!("\"builtin.module\"() ({{\n{text}}}) : () -> ()\n"));
         }
         self.convert(has_locations(&text), |toolchain| {
             let joined = toolchain.scratch("sources.mlir");
@@ -106,16 +115,16 @@ impl Reader<'_> {
         &self,
         has_locations: bool,
         input: impl FnOnce(&Toolchain) -> io::Result<PathBuf>,
-    ) -> Result<String> {
+    ) -> Result<Module> {
         let convert = || -> Result<String, ToolError> {
             let toolchain = Toolchain::new(self.tools, on_signal)?;
             let generic = toolchain.generic_form(&input(&toolchain)?, has_locations)?;
             Ok(fs::read_to_string(generic)?)
         };
-        convert().map_err(|error| Error::Tool {
+        self.parse(&convert().map_err(|error| Error::Tool {
             name: self.name.clone(),
             error: Box::new(error),
-        })
+        })?)
     }
 }
 
