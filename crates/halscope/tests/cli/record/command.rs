@@ -196,11 +196,12 @@ mod with_vulkan {
     #[ignore = "needs IREE's tools and a Vulkan device"]
     fn the_device_chooses_the_target() {
         let folder = Folder::default();
-        folder.write("main.mlir", GATHER);
-        let inputs = GATHER_INPUTS.map(|input| format!("--input={input}"));
-        record_in(&folder, &["main.mlir", "--device=vulkan"])
-            .args(inputs)
-            .exits(0);
+        fs::copy(testdata("ir/dense.onnx"), folder.join("main.onnx")).unwrap();
+        record_in(
+            &folder,
+            &["main.onnx", "--device=vulkan", "--input=2x8xf32=1"],
+        )
+        .exits(0);
         let info = halscope().arg("info").arg(folder.join("out.ireereplay"));
         assert!(info.exits(0).stdout.contains("vulkan-spirv"));
     }
