@@ -80,8 +80,21 @@ pub struct RecordFailure {
     pub ending: Ending,
     /// What that means for the capture.
     pub kind: FailureKind,
-    /// All that the runtime printed.
+    /// All that the runtime printed, but for the results of a run that got that far.
     pub log: String,
+}
+
+impl RecordFailure {
+    fn of(ran: Ran, is_closed: bool, dispatches: u64) -> Option<Self> {
+        let ending = ran.failure?;
+        let (kind, log) = match ending {
+            _ if !is_closed => (FailureKind::RecordsLost, ran.log),
+            Ending::Signal(_) if ran.has_results() => (FailureKind::AtExit, ran.remarks()),
+            _ if dispatches == 0 => (FailureKind::BeforeWork, ran.log),
+            _ => (FailureKind::DuringWork, ran.log),
+        };
+        Some(Self { ending, kind, log })
+    }
 }
 
 /// When a run went wrong.
@@ -166,16 +179,8 @@ pub fn record(
     drop(stream);
 
     let run = walk(&capture, |_, _| {});
-    let failure = ran.failure.map(|ending| RecordFailure {
-        ending,
-        kind: match ending {
-            _ if capture.declared_length().is_none() => FailureKind::RecordsLost,
-            Ending::Signal(_) if ran.has_results() => FailureKind::AtExit,
-            _ if run.dispatches == 0 => FailureKind::BeforeWork,
-            _ => FailureKind::DuringWork,
-        },
-        log: ran.log.clone(),
-    });
+    let is_closed = capture.declared_length().is_some();
+    let failure = RecordFailure::of(ran, is_closed, run.dispatches);
     Ok(Recorded {
         size: output.commit()?,
         steps: run.steps,

@@ -128,3 +128,23 @@ fn every_command_that_reads_steps_refuses_what_is_no_ir() {
         assert!(said("steps c --ir", ir).contains(says), "{ir}");
     }
 }
+
+#[test]
+fn each_of_two_captures_takes_its_own_ir_and_no_other() {
+    let folder = Folder::default();
+    fs::copy(testdata("captures/mlp.ireereplay"), folder.join("mlp")).unwrap();
+    fs::copy(testdata("ir/v1.ireereplay"), folder.join("dense")).unwrap();
+    folder.write("dense.mlir", stored_text(&folder.join("dense")).unwrap());
+    let run = |line: &str| halscope().args(line.split(' ')).cwd(folder.path());
+    run("diff mlp dense --ir-b dense.mlir").exits(1);
+    run("diff dense mlp --ir dense.mlir").exits(1);
+    for line in [
+        "diff mlp dense --ir dense.mlir",
+        "diff dense mlp --ir-b dense.mlir",
+        "rewrite mlp -o out --attach-ir dense.mlir",
+    ] {
+        let said = run(line).exits(2).stderr;
+        assert!(said.contains("the kernel `main_dispatch_0_"), "{said}");
+    }
+    assert!(!folder.join("out").exists());
+}

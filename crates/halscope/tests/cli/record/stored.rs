@@ -68,6 +68,8 @@ fn only_stripping_drops_it() {
         let program = halscope().args(command).arg(input).arg("--force");
         program.arg("-o").arg(&out).exits(exit);
         assert_eq!(&stored_text(&out), kept, "{command:?}");
+        let steps = halscope().arg("steps").arg(&out).exits(0);
+        assert!(!steps.stderr.contains("IR is not used"), "{steps:?}");
     }
     assert!(fs::read(out).unwrap().len() < whole.len() - 2000);
 }
