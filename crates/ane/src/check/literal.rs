@@ -160,14 +160,18 @@ fn written<'a>(tensor: &Tensor<'_>, value: &'a Value) -> Result<Contents<'a>, Fa
             ..Contents::default()
         });
     }
-    let mut bytes = Vec::with_capacity(8 * elements.len());
-    for element in elements {
-        let number = number(tensor, &element.form).ok_or_else(|| wrong_element(tensor, element))?;
-        bytes.extend(number.to_le_bytes());
+    let numbers = (elements.into_iter())
+        .map(|it| number(tensor, &it.form).ok_or_else(|| wrong_element(tensor, it)))
+        .collect::<Result<Vec<_>, _>>()?;
+    if tensor.is_float() {
+        let bytes = Vec::from_iter(numbers.into_iter().flat_map(f64::to_le_bytes));
+        return Ok(contents_of(&ShapedType::flat(DType::F64, &bytes), &bytes));
     }
-    let mut contents = contents_of(&ShapedType::flat(DType::F64, &bytes), &bytes);
-    contents.spread = contents.spread.filter(|_| tensor.is_float());
-    Ok(contents)
+    // Most literals are axes and flags, which need no statistics.
+    Ok(Contents {
+        numbers: Some(numbers).filter(|it| it.len() as u64 <= MAX_NUMBERS),
+        ..Contents::default()
+    })
 }
 
 /// Collects the elements of a part of `tensor` that has `shape`. Its lists may nest as the axes do,
