@@ -47,7 +47,10 @@ export const spanText = ({ buffer, offset, length }) =>
   buffer === 0 ? "unbound" : `b${buffer}[${offset}..${offset + length}]`;
 
 /** `model.mlir:12`, without the file's folders. @param {SourceLine} source */
-export const sourceText = ({ file, line }) => `${file.split(/[/\\]/).at(-1)}:${line}`;
+export const sourceText = ({ file, line, node, unsure }) =>
+  [`${file.split(/[/\\]/).at(-1)}:${line}`, node, unsure && "or another use"]
+    .filter(Boolean)
+    .join(" ");
 
 /** `file read` for `file_read`. @param {string} name */
 export const words = (name) => name.replaceAll("_", " ");

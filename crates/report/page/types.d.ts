@@ -43,7 +43,7 @@ interface Info {
 
 type Sum = { count: number; bytes: number };
 type Span = { buffer: number; offset: number; length: number };
-type SourceLine = { file: string; line: number };
+type SourceLine = { file: string; line: number; node?: string; unsure?: true };
 type Place = { record: number; step: number | null; message: string };
 type Finding = Place & { code: string; severity: "error" | "warning"; other: Place | null };
 type Lifetime = { id: number; size: number; allocated: number; released: number | null };

@@ -1,14 +1,17 @@
 //! The names that weights have in their parameter archives.
+//!
+//! An IREE archive names them itself. Where that is gone or of another format, the IR may.
 
 use std::collections::HashMap;
 use std::fs;
 use std::ops::Range;
+use std::sync::Arc;
 
-use halscope_analysis::{File, external};
+use halscope_analysis::{File, Ir, external};
 use halscope_rewrite::Locator;
 use halscope_tensor::irpa::{self, Storage};
 
-use crate::Input;
+use crate::{Input, Result, Session};
 
 /// The bytes and the name of each parameter of an archive, by offset.
 type Index = Vec<(Range<u64>, String)>;
@@ -16,19 +19,31 @@ type Index = Vec<(Range<u64>, String)>;
 /// Reads the index of each archive when it is first asked about.
 pub(crate) struct Parameters {
     locator: Locator,
+    ir: Option<Arc<Ir>>,
     by_file: HashMap<u64, Index>,
 }
 
 impl Parameters {
-    pub(crate) fn new(locator: Locator) -> Self {
-        Self {
-            locator,
+    pub(crate) fn new(session: &Session) -> Result<Self> {
+        Ok(Self {
+            locator: session.locator(&[]),
+            ir: session.ir()?,
             by_file: HashMap::new(),
-        }
+        })
     }
 
-    /// The parameter that holds these bytes of a file, if that is an archive and can be found.
-    pub(crate) fn name(&mut self, file: &File<'_>, bytes: Range<u64>) -> Option<String> {
+    /// The parameter that holds these bytes of a file, which are among those that `record` reads.
+    pub(crate) fn name(
+        &mut self,
+        record: u64,
+        file: &File<'_>,
+        bytes: Range<u64>,
+    ) -> Option<String> {
+        (self.name_in_archive(file, bytes))
+            .or_else(|| Some(self.ir.as_ref()?.parameter(record)?.to_owned()))
+    }
+
+    fn name_in_archive(&mut self, file: &File<'_>, bytes: Range<u64>) -> Option<String> {
         let index = (self.by_file.entry(file.id))
             .or_insert_with(|| read_index(file, &self.locator).unwrap_or_default());
         let later = index.partition_point(|(range, _)| range.start <= bytes.start);

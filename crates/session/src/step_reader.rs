@@ -61,6 +61,7 @@ impl From<&Tensor> for StepTensor {
 /// A step that reads a file into a buffer.
 #[derive(Clone, Copy)]
 struct Load {
+    record: u64,
     file: u64,
     offset: u64,
     target: Span,
@@ -83,7 +84,7 @@ impl Session {
             ir,
             flow: ir.map(Flow::new),
             loads: HashMap::new(),
-            parameters: Parameters::new(self.locator(&[])).into(),
+            parameters: Parameters::new(self)?.into(),
         })
     }
 }
@@ -141,7 +142,7 @@ impl StepReader<'_> {
     /// The parameter of which `load` brings in `part`.
     fn name(&self, load: Load, part: Span, objects: &Objects<'_>) -> Option<String> {
         let file = objects.file(load.file)?;
-        (self.parameters.borrow_mut()).name(file, load.file_bytes(part)?)
+        (self.parameters.borrow_mut()).name(load.record, file, load.file_bytes(part)?)
     }
 }
 
@@ -154,6 +155,7 @@ impl Load {
                 target,
                 ..
             } => Some(Self {
+                record: step.record,
                 file,
                 offset,
                 target,

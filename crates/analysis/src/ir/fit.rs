@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use halscope_capture::Capture;
 
 use super::host::Site;
+use super::parameters::FileReads;
 use super::sites::{Command, Ending, Matcher, Sites};
 use super::{Coverage, Ir};
 use crate::{Action, Event, Launch, Objects, Span, Step, Submission, walk};
@@ -24,7 +25,14 @@ pub struct Misfit {
     pub reason: String,
 }
 
-pub(super) fn fit(ir: &Ir, capture: &Capture<'_>) -> Result<(Sites, Coverage), Misfit> {
+/// What the pass over a capture finds out about IR that fits.
+pub(super) struct Fit {
+    pub(super) sites: Sites,
+    pub(super) coverage: Coverage,
+    pub(super) file_reads: FileReads,
+}
+
+pub(super) fn fit(ir: &Ir, capture: &Capture<'_>) -> Result<Fit, Misfit> {
     let mut fitter = Fitter {
         ir,
         matcher: Matcher::new(&ir.host),
@@ -32,6 +40,7 @@ pub(super) fn fit(ir: &Ir, capture: &Capture<'_>) -> Result<(Sites, Coverage), M
         open: None,
         kernels: HashMap::default(),
         first_kernel: None,
+        file_reads: FileReads::default(),
         misfit: None,
         misfit_if_whole: None,
         ending: Ending::Whole,
@@ -60,7 +69,11 @@ pub(super) fn fit(ir: &Ir, capture: &Capture<'_>) -> Result<(Sites, Coverage), M
         kernels: fitter.kernels.len() as u64,
         covered: fitter.kernels.values().filter(|&&is| is).count() as u64,
     };
-    Ok((fitter.matcher.finish(ending), coverage))
+    Ok(Fit {
+        sites: fitter.matcher.finish(ending),
+        coverage,
+        file_reads: fitter.file_reads,
+    })
 }
 
 struct Fitter<'i> {
@@ -73,6 +86,7 @@ struct Fitter<'i> {
     /// By name, whether the IR gives the tensors of each of the kernel's dispatches.
     kernels: HashMap<String, bool>,
     first_kernel: Option<String>,
+    file_reads: FileReads,
     misfit: Option<Misfit>,
     /// The first contradiction in the lengths of bindings, which an isolated dispatch may have.
     misfit_if_whole: Option<Misfit>,
@@ -101,6 +115,9 @@ impl Fitter<'_> {
     fn step<'a>(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>) {
         if self.ending == Ending::MaybeCut {
             self.ending = Ending::Whole;
+        }
+        if let Action::FileRead { file, target, .. } = step.action {
+            (self.file_reads.entry(file).or_default()).push((step.record, target.length));
         }
         let (Action::Dispatch(launch), Some(_)) = (step.action, &self.open) else {
             return;

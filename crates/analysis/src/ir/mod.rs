@@ -8,12 +8,14 @@
 mod fit;
 mod host;
 mod order;
+mod parameters;
 mod sites;
 mod source;
 mod tensors;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use halscope_capture::Capture;
 use halscope_ir::{Module, Op};
 
@@ -32,6 +34,8 @@ pub struct Ir {
     host: Host,
     sites: Sites,
     coverage: Coverage,
+    /// By record.
+    parameters: HashMap<u64, String>,
     accesses: AccessCache,
 }
 
@@ -62,9 +66,12 @@ impl Ir {
             nodes,
             sites: Sites::default(),
             coverage: Coverage::default(),
+            parameters: HashMap::default(),
             accesses: AccessCache::default(),
         };
-        (ir.sites, ir.coverage) = fit::fit(&ir, capture)?;
+        let fit = fit::fit(&ir, capture)?;
+        ir.parameters = parameters::names(&ir.module, &fit.file_reads);
+        (ir.sites, ir.coverage) = (fit.sites, fit.coverage);
         Ok(ir)
     }
 
@@ -84,6 +91,11 @@ impl Ir {
             self.module
                 .op(self.host.sites[self.sites.of_record(record)?].op),
         )
+    }
+
+    /// The name of the parameter that the file read at `record` brings in.
+    pub fn parameter(&self, record: u64) -> Option<&str> {
+        self.parameters.get(&record).map(String::as_str)
     }
 
     /// The function that submits the capture's last dispatch, if that is known.

@@ -132,6 +132,12 @@ fn describe(entry: &Entry) -> String {
         Origin::Executable {
             format, kernels, ..
         } => format!("{format}, {}", plural(kernels.len(), "kernel")),
+        Origin::Step {
+            target,
+            file: Some(file),
+            parameter: Some(name),
+            ..
+        } => format!("{file} -> {target}  {name}"),
         Origin::Step { target, file, .. } => match file {
             Some(file) => format!("{file} -> {target}"),
             None => target.to_string(),

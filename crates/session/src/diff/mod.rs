@@ -5,6 +5,7 @@ mod fingerprints;
 use std::fmt;
 use std::sync::Arc;
 
+use halscope_analysis::Ir;
 use halscope_analysis::diff::{self, Change, KernelPair, Side, as_a_and_b};
 pub use halscope_analysis::diff::{Field, StepOutline, Value};
 use halscope_analysis::{FailedCalls, Role, StepKind};
@@ -122,14 +123,18 @@ impl KernelChange {
         (self.sides.each_ref()).map(|side| side.as_ref().map_or(0, |kernel| kernel.dispatches))
     }
 
-    fn new(pair: KernelPair<'_>, diff: &diff::Diff<'_>) -> Self {
+    fn new(pair: KernelPair<'_>, diff: &diff::Diff<'_>, irs: [Option<&Ir>; 2]) -> Self {
         let sides = [0, 1].map(|side| {
             let (kernel, objects) = (pair.0[side]?, &diff.sides[side].run.objects);
             Some(KernelSide {
                 name: kernel.name.clone(),
                 dispatches: kernel.dispatches,
                 code_size: kernel.code_size,
-                source_line: SourceLine::of(&objects.kernels()[kernel.index], objects),
+                source_line: SourceLine::of_first_use(
+                    &objects.kernels()[kernel.index],
+                    objects,
+                    irs[side],
+                ),
             })
         });
         Self {
@@ -252,6 +257,8 @@ impl Session {
             align(sessions.each_ref(), &mut files)
         })?;
         let steps = StepChanges(Arc::new(aligned));
+        let irs = [self.ir()?, other.ir()?];
+        let irs = irs.each_ref().map(Option::as_deref);
         steps.0.with_dependent(|sessions, diff| {
             let sides = [
                 totals(&sessions[0], diff, 0)?,
@@ -261,7 +268,10 @@ impl Session {
                 equal: diff.is_empty(),
                 releases_compared: diff.compares_releases(),
                 executables_differ: diff.executables_differ(),
-                kernels: diff.kernels().map(|k| KernelChange::new(k, diff)).collect(),
+                kernels: diff
+                    .kernels()
+                    .map(|k| KernelChange::new(k, diff, irs))
+                    .collect(),
                 data: diff
                     .data()
                     .iter()

@@ -10,6 +10,7 @@ use halscope_rewrite::StoredIr;
 
 use super::{Kind, Origin};
 use crate::FilePosition;
+use crate::parameters::Parameters;
 
 pub(super) struct Item<'a> {
     pub(super) kind: Kind,
@@ -32,7 +33,11 @@ pub(super) struct Found<'a> {
 }
 
 /// A step chooses the data that it brings in, or the executable that it dispatches.
-pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> {
+pub(super) fn find<'a>(
+    capture: &Capture<'a>,
+    selector: &Selector,
+    parameters: &mut Parameters,
+) -> Found<'a> {
     let (mut data, mut dispatched) = (Vec::new(), HashSet::new());
     // A command that is submitted many times brings in the same bytes of the capture each time.
     let mut seen = HashSet::new();
@@ -74,6 +79,13 @@ pub(super) fn find<'a>(capture: &Capture<'a>, selector: &Selector) -> Found<'a> 
                         step: supply.step,
                         target: supply.target,
                         file: (supply.file).map(|(id, at)| FilePosition::new(id, at, objects)),
+                        parameter: file.zip(supply.file).and_then(|(file, (_, at))| {
+                            parameters.name(
+                                supply.record,
+                                file,
+                                at..at.saturating_add(supply.target.length),
+                            )
+                        }),
                     },
                 });
             }

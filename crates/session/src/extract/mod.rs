@@ -12,6 +12,7 @@ use halscope_tensor::{DType, ShapedType, npy};
 use serde::Serialize;
 
 use self::items::Item;
+use crate::parameters::Parameters;
 use crate::progress::Meter;
 use crate::{Damage, Error, FilePosition, OnProgress, OutputFolder, Result, Session};
 
@@ -154,6 +155,9 @@ pub enum Origin {
         target: Span,
         /// Where it was read from, if from a file.
         file: Option<FilePosition>,
+        /// Its name in that file, if that is a parameter archive.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        parameter: Option<String>,
     },
     /// A file that the capture embeds whole.
     File {
@@ -178,7 +182,7 @@ impl Session {
     ) -> Result<Manifest> {
         let capture = self.capture()?;
         let mut folder = self.create_folder(path, options.replace, &[])?;
-        let mut found = items::find(&capture, &options.selector);
+        let mut found = items::find(&capture, &options.selector, &mut Parameters::new(self)?);
         if options.selector.is_everything()
             && let (Some(encoded), Ok(Some(ir))) = (StoredIr::bytes_in(&capture), self.stored_ir())
         {

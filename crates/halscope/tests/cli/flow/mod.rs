@@ -4,6 +4,7 @@ mod check;
 mod fit;
 mod sites;
 
+use std::fs;
 use std::path::Path;
 
 use halscope_testkit::capture::{Builder, Ref, UNORDERED, range};
@@ -149,14 +150,19 @@ fn data_is_not_followed_without_ir_or_from_a_step_that_is_not_there() {
 
 #[test]
 fn weights_have_the_names_of_their_archive() {
-    for policy in ["ref", "ranges", "all"] {
-        let capture = format!("captures/params-{policy}.ireereplay");
-        let steps = with_ir("steps", capture, "params.mlir").arg("--json");
+    // Away from its archive, only the IR names what `params-ranges` reads.
+    let folder = Folder::default();
+    let beside = |policy| testdata(format!("captures/params-{policy}.ireereplay"));
+    let moved = folder.write("moved", fs::read(beside("ranges")).unwrap());
+    let without_ir = steps_of(&beside("ref")).arg("--json").exits(0).json_lines();
+    assert_eq!(without_ir[1]["parameter"], "w");
+    for capture in [beside("ref"), beside("all"), moved] {
+        let steps = with_ir("steps", &capture, "params.mlir").arg("--json");
         let steps = steps.exits(0).json_lines();
         assert_eq!([&steps[1]["parameter"], &steps[3]["parameter"]], ["w", "b"]);
         let reads = &steps[8]["reads"];
         assert_eq!(reads[0].get("parameter"), None);
-        assert_eq!(reads[1]["parameter"], "w", "{policy}");
+        assert_eq!(reads[1]["parameter"], "w", "{capture:?}");
     }
 }
 
@@ -181,5 +187,23 @@ fn a_read_of_joined_columns_is_from_both_writers_and_they_do_not_race() {
         product["reads"][0]["from"],
         json!([left["step"], right["step"]])
     );
+    halscope().arg("check").arg(&recording.capture).exits(0);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_tiled_tensor_has_its_logical_shape_and_no_strides() {
+    let source = fs::read_to_string(testdata("captures/mlp.mlir")).unwrap();
+    let inputs = ["4x16xf32=1", "16x32xf32=1", "32x8xf32=1"];
+    let flags = ["--iree-opt-data-tiling"];
+    let recording = record(&source, &inputs, &flags);
+    let found = dispatches(steps_of(&recording.capture));
+    let writes = found.iter().map(|dispatch| &dispatch["writes"][0]);
+    let tiled: Vec<_> = writes.filter(|write| write["tiling"].is_object()).collect();
+    assert!(
+        tiled.iter().any(|write| write["shape"] == json!([16, 32])),
+        "{found:?}"
+    );
+    assert!(tiled.iter().all(|write| write["strides"].is_null()));
     halscope().arg("check").arg(&recording.capture).exits(0);
 }
