@@ -28,7 +28,7 @@ mod trace;
 mod typing;
 mod values;
 
-pub use compare::{Comparison, OutputPair, Pair, TensorDifference, compare};
+pub use compare::{Comparison, Coverage, OutputPair, Pair, TensorDifference, compare};
 pub use error::{Ending, Error, Failure, MachineFault, Result, Whereabouts};
 pub use halscope_analysis::{Dispatch, Program, Readback};
 pub use isolate::Isolated;

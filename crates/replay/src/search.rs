@@ -90,13 +90,18 @@ impl Write {
     /// The special values that the dispatch wrote here. A tensor of integers has none.
     pub fn find(&self, special: Special) -> Option<Hit> {
         let (hit, is_real) = self.scan(special)?;
-        (is_real && self.basis != Basis::ValuesAlone).then_some(hit)
+        (is_real && !self.is_inconclusive()).then_some(hit)
     }
 
     /// Whether it has new special values that [`find`](Self::find) passes over only because
     /// nothing but the values suggests its type.
     pub fn may_have(&self, special: Special) -> bool {
-        self.basis == Basis::ValuesAlone && self.scan(special).is_some_and(|(_, is_real)| is_real)
+        self.is_inconclusive() && self.scan(special).is_some_and(|(_, is_real)| is_real)
+    }
+
+    /// Any data has the 16 bits of a special value here and there, but 32 are no coincidence.
+    fn is_inconclusive(&self) -> bool {
+        self.basis == Basis::ValuesAlone && self.ty.dtype().size() <= 2
     }
 
     /// Whether it has new NaNs that [`find`](Self::find) passes over, as more likely other values
@@ -109,9 +114,10 @@ impl Write {
     fn scan(&self, special: Special) -> Option<(Hit, bool)> {
         // Where the type is in doubt, only a NaN as hardware makes them counts.
         let is_doubtful = LazyCell::new(|| {
-            let is_guess =
-                matches!(self.basis, Basis::Values | Basis::ValuesAlone) && !self.is_shaped;
-            is_guess && self.ty.dtype().size() == 2 || is_noise(self.ty.dtype(), &self.values)
+            let is_guess = self.basis == Basis::Values && !self.is_shaped;
+            self.basis == Basis::ValuesAlone
+                || is_guess && self.ty.dtype().size() == 2
+                || is_noise(self.ty.dtype(), &self.values)
         });
         let (dtype, before) = (self.ty.dtype(), self.before());
         let mut hit: Option<Hit> = None;

@@ -2,9 +2,9 @@
 //!
 //! In every `[T; 2]` the reference, A, comes first.
 
-use halscope_analysis::FailedCalls;
 use halscope_analysis::diff::as_a_and_b;
 pub use halscope_analysis::diff::{DataComparison, DataDifference};
+use halscope_analysis::{Dispatch, FailedCalls};
 use halscope_replay::{self as replay, Failure, Tolerance};
 use halscope_tensor::{DifferenceSummary, ShapedType};
 use serde::{Serialize, Serializer};
@@ -17,7 +17,7 @@ use crate::{Error, Place, Replayer, Result, RunFailure, Size};
 pub struct CompareOptions {
     /// How far values may be apart.
     pub tolerance: Tolerance,
-    /// The type to read what dispatches write, and the results, as. By default it is guessed.
+    /// The type to read what dispatches write, and the results, as. By default it is the IR's, or guessed.
     pub given: Option<ShapedType>,
 }
 
@@ -40,6 +40,9 @@ pub struct Comparison {
     /// The dispatches that have no counterpart, or whose tensors are laid out differently from it.
     #[serde(serialize_with = "as_a_and_b")]
     pub unpaired: [Vec<Place>; 2],
+    /// If both have IR, how much was compared of the dispatches that compute.
+    #[serde(serialize_with = "as_a_and_b_or_null")]
+    pub coverage: Option<[Coverage; 2]>,
     /// The results, paired from the last.
     pub results: Vec<ResultPair>,
     /// The devices that each ran on.
@@ -60,6 +63,30 @@ pub struct Comparison {
 
 fn as_sentences<S: Serializer>(all: &[DataDifference], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(all.iter().map(ToString::to_string))
+}
+
+fn as_a_and_b_or_null<S: Serializer>(
+    both: &Option<[Coverage; 2]>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    match both {
+        Some(both) => as_a_and_b(both, serializer),
+        None => serializer.serialize_none(),
+    }
+}
+
+/// How much was compared of one side's dispatches that do more than pack, transpose or copy.
+#[derive(Clone, Debug, Serialize)]
+pub struct Coverage {
+    /// How many there are.
+    pub computing: u64,
+    /// Those that are in no pair.
+    pub unpaired: Vec<Place>,
+    /// How many of those write only values that the other side keeps inside its kernels.
+    pub fused: u64,
+    /// The unpaired dispatches, computing or not, that lie between the first pair that differs and
+    /// the pairs before it. The difference may arise in any of them.
+    pub suspects: Vec<Place>,
 }
 
 /// What a comparison comes to.
@@ -86,6 +113,8 @@ pub struct DispatchPair {
     pub agrees: bool,
     /// The tensor that differs most, or `None` if neither changed anything.
     pub difference: Option<DifferenceSummary>,
+    /// Whether B's tensor was transposed to match A's.
+    pub transposed: bool,
     /// Whether there are signs that the compilers divided the work around them differently.
     #[serde(skip)]
     pub may_be_regrouped: bool,
@@ -169,6 +198,7 @@ impl Comparison {
             dispatches: [0, 1].map(|side| sides[side].place(pair.dispatches[side].step)),
             agrees: pair.agrees(),
             difference: summary(&pair.worst),
+            transposed: (pair.worst.as_ref()).is_some_and(|tensor| tensor.is_transposed),
             may_be_regrouped: pair.may_be_regrouped,
         });
         let results = values.outputs.iter().map(|output| ResultPair {
@@ -177,6 +207,15 @@ impl Comparison {
             agrees: output.agrees(),
             difference: summary(&output.tensor),
         });
+        let places = |side: usize, dispatches: &[Dispatch]| {
+            Vec::from_iter(dispatches.iter().map(|each| sides[side].place(each.step)))
+        };
+        let coverage = |side: usize, found: &replay::Coverage| Coverage {
+            computing: found.computing,
+            unpaired: places(side, &found.unpaired),
+            fused: found.fused,
+            suspects: places(side, &found.suspects),
+        };
         let mut comparison = Self {
             agrees: false,
             verdict: Verdict::NothingCompared,
@@ -184,10 +223,8 @@ impl Comparison {
             inputs,
             first: None,
             pairs: pairs.collect(),
-            unpaired: [0, 1].map(|side| {
-                let unpaired = values.unpaired[side].iter();
-                unpaired.map(|each| sides[side].place(each.step)).collect()
-            }),
+            unpaired: [0, 1].map(|side| places(side, &values.unpaired[side])),
+            coverage: (values.coverage).map(|both| [0, 1].map(|side| coverage(side, &both[side]))),
             results: results.collect(),
             devices: sides.map(|side| side.devices().to_vec()),
             failure: values.failure.map(|(side, failure)| SideFailure {
@@ -222,6 +259,27 @@ impl Comparison {
         } else {
             Verdict::NothingCompared
         }
+    }
+
+    /// A sentence on how many dispatches are in no pair, if any are. With IR, it leaves out those
+    /// that only move data.
+    pub fn unpaired_dispatches(&self) -> Option<String> {
+        let ([a, b], [all_a, all_b], kind) = match &self.coverage {
+            Some(both) => (
+                both.each_ref().map(|side| side.unpaired.len()),
+                both.each_ref().map(|side| side.computing),
+                "computing ",
+            ),
+            None => (
+                self.unpaired.each_ref().map(Vec::len),
+                self.dispatch_counts,
+                "",
+            ),
+        };
+        let noun = if all_a == 1 { "dispatch" } else { "dispatches" };
+        (a + b > 0).then(|| {
+            format!("{a} of A's {all_a} {kind}{noun} and {b} of B's {all_b} could not be paired")
+        })
     }
 
     /// A sentence for each kind of data of which some was not compared.
@@ -269,11 +327,7 @@ impl Comparison {
             let name = SIDE_NAMES[*side as usize];
             notes.push(format!("{} of {name}, which ended it.", summary.message));
         }
-        let [a, b] = self.unpaired.each_ref().map(Vec::len);
-        if a + b > 0 {
-            let noun = if a == 1 { "dispatch" } else { "dispatches" };
-            notes.push(format!("{a} {noun} of A and {b} of B could not be paired."));
-        }
+        notes.extend(self.unpaired_dispatches().map(|sentence| sentence + "."));
         let [a, b] = self.result_counts;
         if a != b {
             let noun = if a == 1 { "result" } else { "results" };

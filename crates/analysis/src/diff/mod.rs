@@ -4,7 +4,8 @@
 //! and buffers by the steps that use them, so that no id is ever compared. In every `[T; 2]` the
 //! first capture comes first.
 //!
-//! `compare` starts from the same pairs: see [`Diff::dispatch_pairs`].
+//! `compare` starts from the same pairs: see [`Diff::dispatch_pairs`]. With IR, [`ValuePairing`]
+//! refines them into pairs of tensors.
 
 mod data;
 mod fields;
@@ -13,6 +14,7 @@ mod matcher;
 mod pairing;
 mod preloaded;
 mod side;
+mod values;
 
 use foldhash::HashSet;
 use halscope_hash::Digest;
@@ -23,6 +25,7 @@ pub use data::{DataComparison, DataDifference};
 pub use fields::{Field, Value};
 pub use kernels::{KernelPair, KernelUse};
 pub use side::{Fingerprints, Side, StepOutline, TooLong};
+pub use values::{Likeness, TensorId, TensorPair, ValuePairing, Work};
 
 use crate::StepKind;
 use pairing::Pairing;

@@ -21,8 +21,8 @@ const MAX_ROWS: usize = 12;
 /// Run two captures of one program, and find the first dispatch whose results differ
 ///
 /// Use it for the CPU against a GPU, two compiler settings, or a capture against itself with one
-/// executable substituted. A is the reference. Dispatches are paired as `diff` pairs them, so
-/// buffer ids and offsets need not match. Exits 1 if inputs, dispatches or results differ.
+/// executable substituted. A is the reference. With IR, tensors are paired by data flow, across
+/// fusion and tiling; without, dispatches are paired as `diff` pairs them. Exits 1 if inputs, dispatches or results differ.
 #[derive(clap::Args)]
 #[command(after_help = after_help(
     "compare testdata/captures/mlp.ireereplay testdata/captures/mlp-vmvx.ireereplay"
@@ -65,7 +65,9 @@ impl Args {
         if self.json {
             out.json(&found)?;
         } else {
-            for section in [inputs, dispatches, first, growth, unpaired, results] {
+            for section in [
+                coverage, inputs, dispatches, first, growth, unpaired, results,
+            ] {
                 section(&found).print(out)?;
             }
         }
@@ -91,6 +93,27 @@ fn tensor_text(difference: &DifferenceSummary) -> String {
         difference.dtype,
         summary_text(difference)
     )
+}
+
+/// What was not compared comes first, since it limits all that follows.
+fn coverage(found: &Comparison) -> Section {
+    let mut section = Section::new("Coverage");
+    let Some(sentence) = found.unpaired_dispatches() else {
+        return section;
+    };
+    section.row([Cell::new(sentence).style(WARNING)]);
+    match &found.coverage {
+        Some([a, b]) if a.fused + b.fused > 0 => section.line(format_args!(
+            "{} and {} of those are fused on the other side, and checked only through what follows",
+            Count(a.fused),
+            Count(b.fused)
+        )),
+        None if found.failure.is_none() => {
+            section.line("two captures from `halscope record` pair across fusion and tiling");
+        }
+        _ => {}
+    }
+    section
 }
 
 fn inputs(found: &Comparison) -> Section {
@@ -129,15 +152,9 @@ fn dispatches(found: &Comparison) -> Section {
         plural(found.pairs.len(), "pair"),
         Count(differing as u64)
     ));
-    let left_out = (found.dispatch_counts).map(|count| count - found.pairs.len() as u64);
-    let subject = match left_out {
-        [0, 0] => "all",
-        [a, b] => {
-            let text = format!("{} of A and {} of B were not compared", Count(a), Count(b));
-            section.row([Cell::new(text).style(WARNING)]);
-            "the pairs"
-        }
-    };
+    let is_complete = (found.dispatch_counts.iter().zip(&found.unpaired))
+        .all(|(&count, unpaired)| unpaired.is_empty() && count <= found.pairs.len() as u64);
+    let subject = if is_complete { "all" } else { "the pairs" };
     let errors = (found.pairs.iter())
         .filter_map(|pair| Some((pair.difference.as_ref()?.max_error.0, &pair.dispatches[0])));
     match errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -165,6 +182,14 @@ fn first(found: &Comparison) -> Section {
             section.line(format_args!("which in B is {b}"));
         }
         section.line(tensor_text(difference));
+        for (name, side) in SIDE_NAMES.into_iter().zip(found.coverage.iter().flatten()) {
+            let row = |place| {
+                [Cell::new(format_args!(
+                    "it may also arise in {name}'s unpaired {place}"
+                ))]
+            };
+            section.rows(MAX_ROWS, side.suspects.iter().rev().map(row));
+        }
         if pair.may_be_regrouped {
             section.line(
                 "the compilers divide the work differently here, which may be all that differs",
@@ -207,12 +232,21 @@ fn growth(found: &Comparison) -> Section {
 
 fn unpaired(found: &Comparison) -> Section {
     let mut section = Section::new("Unpaired");
-    if found.unpaired.iter().any(|side| !side.is_empty()) {
-        section.line("these could not be paired: the other side is fused or laid out differently");
-    }
-    for (name, places) in SIDE_NAMES.into_iter().zip(&found.unpaired) {
+    let listed = match &found.coverage {
+        Some(both) => both.each_ref().map(|side| &side.unpaired),
+        None => found.unpaired.each_ref(),
+    };
+    for (name, places) in SIDE_NAMES.into_iter().zip(listed) {
         let row = |place| [Cell::new(name), Cell::new(place)];
         section.rows(MAX_ROWS, places.iter().map(row));
+    }
+    let [a, b] = [0, 1].map(|side| (found.unpaired[side].len() - listed[side].len()) as u64);
+    if a + b > 0 {
+        section.line(format_args!(
+            "{} of A and {} of B that only pack, transpose or copy",
+            plural(a, "dispatch"),
+            Count(b)
+        ));
     }
     section
 }

@@ -138,7 +138,7 @@ impl Args {
             let nouns: Vec<_> = options.stop_at.into_iter().map(noun).collect();
             let verdict = format!("No {}", nouns.join(" or "));
             let traced = plural(chosen, "dispatch");
-            if guesses.unwatched > 0 || guesses.first_suspect.is_some() {
+            if guesses.leave_doubt() {
                 writeln!(
                     out,
                     "\n{verdict} is proved in the {traced} traced, but one may be there."

@@ -36,8 +36,8 @@ pub(crate) struct Hint {
     pub(crate) reduces: bool,
     /// Whether the result's dimensions may be in another order.
     pub(crate) transposes: bool,
-    /// Whether the operation has no loops, so that its result is one element.
-    is_scalar: bool,
+    /// The numbers of elements that the result may have, where the name has loops but no type.
+    counts: Vec<u64>,
     /// What the last of `types` rests on.
     pub(crate) basis: Basis,
 }
@@ -56,7 +56,7 @@ impl Hint {
             .rposition(|word| parse(word).is_some_and(|(_, types)| !types.is_empty()))
         else {
             return Self {
-                is_scalar: summary == "_elementwise",
+                counts: untyped_counts(&words),
                 ..Self::default()
             };
         };
@@ -77,7 +77,7 @@ impl Hint {
                     .iter()
                     .any(|word| words.contains(word)),
             transposes: words.contains(&"transpose"),
-            is_scalar: false,
+            counts: Vec::new(),
             basis: Basis::Name,
         }
     }
@@ -108,7 +108,7 @@ impl Hint {
             (extents.iter()).try_fold(1_u64, |count, &extent| count.checked_mul(extent?))
         };
         self.dtype().map(DType::bits) == Some(ty.dtype().bits())
-            || (self.is_scalar && ty.count() == 1)
+            || self.counts.contains(&ty.count())
             || (self.shapes.iter()).any(|extents| count(extents) == Some(ty.count()))
     }
 
@@ -172,6 +172,22 @@ impl Hint {
     }
 }
 
+/// The elements in the leading loops of a name like `attention_4x8x4x8`.
+fn untyped_counts(words: &[&str]) -> Vec<u64> {
+    if words == ["", "elementwise"] {
+        return vec![1];
+    }
+    let extents = words
+        .last()
+        .and_then(|word| parse(word))
+        .unwrap_or_default();
+    let products = extents.0.into_iter().scan(1_u64, |count, extent| {
+        *count = count.checked_mul(extent?)?;
+        Some(*count)
+    });
+    products.collect()
+}
+
 /// Reads `4xDx8`, `i8xi8xi32` or `4x8xf32`.
 fn parse(word: &str) -> Option<(Extents, Vec<DType>)> {
     let (mut extents, mut types) = (Vec::new(), Vec::new());
@@ -196,6 +212,13 @@ mod tests {
         let hint = Hint::of(name);
         let mut candidates = hint.candidates(hint.dtype()?, 120);
         candidates.next().map(|ty| ty.to_string())
+    }
+
+    #[test]
+    fn loops_without_a_type_still_give_a_width() {
+        let hint = Hint::of("main_dispatch_0_attention_4x8x4x8");
+        let widths = ["32xf32", "64xf16"].map(|ty| hint.gives_width_of(&ty.parse().unwrap()));
+        assert_eq!(widths, [true, false]);
     }
 
     #[test]

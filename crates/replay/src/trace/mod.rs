@@ -106,10 +106,11 @@ impl Tracer {
     /// scalar's.
     pub fn new(replay: &Replay<'_>, selector: &Selector, given: Option<ShapedType>) -> Self {
         let chosen = replay.program.select(&replay.capture, selector);
-        Self {
-            given,
-            ..Self::of(chosen, Variant::POISONED)
-        }
+        Self::of(chosen, Variant::POISONED).with_given(given)
+    }
+
+    pub(crate) fn with_given(self, given: Option<ShapedType>) -> Self {
+        Self { given, ..self }
     }
 
     /// `chosen` goes by dispatch index.

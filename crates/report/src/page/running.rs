@@ -91,7 +91,10 @@ impl Measures {
 
     /// Adds what comparing the capture with `other` found.
     pub fn add_comparison(&mut self, found: &Comparison, other: &Replayer) -> Result<()> {
-        let measured = found.pairs.iter().map(|pair| {
+        // Of several pairs with one dispatch of A, the last is kept.
+        let mut pairs = Vec::from_iter(&found.pairs);
+        pairs.sort_by_key(|pair| pair.difference.as_ref().map(|found| found.differing));
+        let measured = pairs.into_iter().map(|pair| {
             let difference = pair.difference.as_ref().map(|found| Difference {
                 largest: Some(found.max_error.0).filter(|error| error.is_finite()),
                 differing: found.differing,

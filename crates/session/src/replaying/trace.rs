@@ -269,7 +269,9 @@ pub fn write_note(write: &Write, stats: &Stats) -> Option<String> {
              wider values"
                 .to_owned()
         }
-        Basis::ValuesAlone if stats.nan + stats.inf > 0 => {
+        _ if stats.nan + stats.inf > 0
+            && (write.may_have(Special::Nan) || write.may_have(Special::Inf)) =>
+        {
             "no kernel's name mentions this type, so its NaNs and infinities may be other values, \
              and end no search"
                 .to_owned()

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::programs::{LAYER_INPUTS, TASK, layers};
 use super::{npy_data, patched, replay, sample};
+use crate::record::record;
 
 pub(super) fn compare(a: &Path, b: &Path, flags: &[&str], code: i32) -> Value {
     replay("compare", a)
@@ -113,6 +114,39 @@ fn a_recording_that_ended_in_a_failed_call_does_not_agree() {
     let found = compare(&capture, &capture, &[], 1);
     assert_eq!(found["verdict"], "unfinished");
     assert_eq!(found["recorded_failure"]["b"]["status"], "OUT_OF_RANGE");
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn nothing_to_compare_is_an_error_and_no_agreement() {
+    let folder = Folder::default();
+    let idle = folder.write("idle.ireereplay", {
+        let mut builder = Builder::default();
+        builder.allocate(4);
+        builder.finish()
+    });
+    let source = "func.func @main() {
+      %c = util.unfoldable_constant dense<2.0> : tensor<8xf32>
+      %r = math.sqrt %c : tensor<8xf32>
+      %kept = util.optimization_barrier %r : tensor<8xf32>
+      return
+    }";
+    let busy = record(source, &[], &[]);
+    let found = compare(&busy.capture, &idle, &[], 2);
+    assert_eq!(found["verdict"], "nothing_compared");
+    assert_eq!(found["agrees"], false);
+    let run = replay("compare", &busy.capture).arg(&idle).exits(2);
+    assert!(
+        run.stderr.contains("nothing could be compared"),
+        "{}",
+        run.stderr
+    );
+    assert!(
+        run.stdout.starts_with("Coverage   1 of A's 1 dispatch"),
+        "{}",
+        run.stdout
+    );
+    assert!(!run.stdout.contains("agree"), "{}", run.stdout);
 }
 
 /// Loads weights, takes an input as an update, and reads that input back.

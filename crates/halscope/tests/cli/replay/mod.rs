@@ -2,6 +2,7 @@
 
 mod as_iree;
 mod compare;
+mod compare_ir;
 mod exact;
 mod expect;
 mod isolate;

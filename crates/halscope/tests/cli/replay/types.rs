@@ -7,7 +7,7 @@ use super::programs::{SYNC, matmul_then};
 use super::{replay, search, trace};
 
 /// `count` varied values of either sign, times `scale`, as an input of this type.
-fn varied(ty: &str, count: i32, scale: f64) -> String {
+pub(super) fn varied(ty: &str, count: i32, scale: f64) -> String {
     let values = (1..=count).map(|n| format!("{:.4}", f64::from(n * n).sin() * scale));
     format!("{ty}={}", values.collect::<Vec<_>>().join(" "))
 }
@@ -321,4 +321,60 @@ fn a_write_into_constants_is_not_called_no_change() {
         "{text}"
     );
     assert_eq!(trace(capture, &[])[0]["unwatched"][0]["length"], 16);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_pool_that_is_quantised_holds_no_nan() {
+    let source = "func.func @main(%x: tensor<1x2x9x9xf32>) -> tensor<1x2x4x4xi8> {
+      %least = arith.constant dense<-1.0e30> : tensor<1x2x4x4xf32>
+      %window = tensor.empty() : tensor<3x3xf32>
+      %p = linalg.pooling_nchw_max {strides = dense<2> : vector<2xi64>}
+        ins(%x, %window : tensor<1x2x9x9xf32>, tensor<3x3xf32>)
+        outs(%least : tensor<1x2x4x4xf32>) -> tensor<1x2x4x4xf32>
+      %r = arith.fptosi %p : tensor<1x2x4x4xf32> to tensor<1x2x4x4xi8>
+      return %r : tensor<1x2x4x4xi8>
+    }";
+    // The first two results are 0 and 126, which are the bytes of an `f16` NaN.
+    let values = (0..162).map(|n| match n {
+        0 => "0 ".to_owned(),
+        3 => "126 ".to_owned(),
+        _ => format!("{} ", n * n % 29 - 115),
+    });
+    let input = format!("1x2x9x9xf32={}", values.collect::<String>());
+    let recorded = SYNC.record(source, &[&input]);
+    let lines = trace(&recorded.capture, &["--stop-at", "nan,inf"]);
+    assert!(lines.iter().all(|line| line["stop"].is_null()));
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_nan_of_32_bits_is_found_though_no_name_has_a_type() {
+    let source = "func.func @main(%a: tensor<4x6xf32>, %b: tensor<4x3xf32>) -> tensor<4x9xf32> {
+      %r = tensor.concat dim(1) %a, %b : (tensor<4x6xf32>, tensor<4x3xf32>) -> tensor<4x9xf32>
+      return %r : tensor<4x9xf32>
+    }";
+    let first = varied("4x6xf32", 24, 1.0).replacen("0.8415", "nan", 1);
+    let recorded = SYNC.record(source, &[&first, "4x3xf32=1"]);
+    assert_eq!(search(&recorded.capture, "nan")["dispatch"], 0);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn floats_that_are_taken_for_integers_get_no_clean_bill() {
+    let source = "func.func @main(%x: tensor<16xf32>) -> tensor<4xf32> {
+      %e = tensor.empty() : tensor<4xf32>
+      %r = iree_linalg_ext.map_store %x into %e {
+      ^bb0(%at: index):
+        %end = arith.constant 4 : index
+        %fits = arith.cmpi ult, %at, %end : index
+        iree_linalg_ext.yield %at, %fits : index, i1
+      } : tensor<16xf32> into tensor<4xf32> -> tensor<4xf32>
+      return %r : tensor<4xf32>
+    }";
+    let input = "16xf32=1.1176 nan -0.42657 -0.80359 5 6 7 8 9 10 11 12 13 14 15 16";
+    let recorded = SYNC.record(source, &[input]);
+    let command = replay("trace", &recorded.capture).args(["--stop-at", "nan"]);
+    let text = command.exits(0).stdout;
+    assert!(text.contains("but one may be there"), "{text}");
 }

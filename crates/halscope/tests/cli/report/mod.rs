@@ -43,6 +43,30 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
 }
 
+#[test]
+#[ignore = "needs IREE's runner"]
+fn against_holds_what_compare_finds() {
+    let (folder, capture, runner) = (Folder::default(), sample("captures/mlp"), runner());
+    let against = |other: &str, more: &[&str], code| {
+        let other = format!("--against=testdata/captures/{other}.ireereplay");
+        let flags = [&[&*other, &*runner], more].concat();
+        data(&report(&folder, &capture, &flags, code))["against"].take()
+    };
+    let tiled = against("mlp-dt", &[], 0);
+    assert_eq!(
+        (&tiled["agrees"], &tiled["paired"]),
+        (&json!(true), &json!(2))
+    );
+    let unpaired = "1 of A's 3 dispatches and 4 of B's 6 could not be paired.";
+    assert_eq!(tiled["notes"], json!([unpaired]));
+
+    let exact = against("mlp-vmvx", &["--atol=0", "--rtol=0"], 1);
+    assert_eq!(
+        (&exact["agrees"], &exact["first"]),
+        (&json!(false), &json!(10))
+    );
+}
+
 /// A capture in which the kernel, the scope, the file and the capture itself have hostile names.
 fn hostile(folder: &Folder) -> PathBuf {
     let mut builder = Builder::default();

@@ -1,0 +1,182 @@
+//! Comparing the tensors that the IR shows to be the same value of the model.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use halscope_analysis::diff::{Likeness, TensorPair, ValuePairing, Work};
+
+use super::{
+    Comparison, Items, Pair, Reading, Side, TensorDifference, by_name, have_same_kernels, measure,
+    order, worst,
+};
+use crate::{Dispatch, Result, Tolerance, Traced, Write};
+
+/// Small values agree within the absolute tolerance whatever they are. So tensors that only their
+/// values pair must also be this close in proportion.
+const MAX_RELATIVE_ERROR_OF_POSSIBLE: f64 = 0.05;
+
+/// How much was compared of one side's dispatches that do more than pack, transpose or copy.
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    /// How many there are.
+    pub computing: u64,
+    /// Those that are in no pair.
+    pub unpaired: Vec<Dispatch>,
+    /// How many of those write only values that the other side keeps inside its kernels.
+    pub fused: u64,
+    /// The unpaired dispatches, computing or not, that lie between the first pair that differs and
+    /// the pairs before it. The difference may arise in any of them.
+    pub suspects: Vec<Dispatch>,
+}
+
+/// For each two dispatches, the tensors to compare. There are none if one of them has no IR.
+type Agenda = BTreeMap<[u64; 2], Vec<TensorPair>>;
+
+/// One side's trace. The sides order their work differently, so dispatches are held until their
+/// last pair.
+struct Held<'s> {
+    trace: Items<'s, Result<Traced>>,
+    traced: HashMap<u64, Traced>,
+    /// By dispatch index, in how many pairs it is still to be.
+    uses: Vec<u32>,
+}
+
+pub(super) fn compare(
+    comparison: &mut Comparison,
+    sides: [&dyn Side; 2],
+    pairing: &ValuePairing,
+    aligned: &[[u64; 2]],
+    reading: Reading<'_>,
+) -> Result<()> {
+    let agenda = agenda(sides, pairing, aligned);
+    let mut held = [0, 1].map(|side| {
+        let mut uses = vec![0; sides[side].dispatch_count()];
+        agenda
+            .keys()
+            .for_each(|pair| uses[pair[side] as usize] += 1);
+        let chosen = uses.iter().map(|&uses| uses > 0).collect();
+        Held {
+            trace: sides[side].traced(chosen, reading.given),
+            traced: HashMap::new(),
+            uses,
+        }
+    });
+    let (in_step, tolerance) = (have_same_kernels(sides), reading.tolerance);
+    'agenda: for (indices, tensors) in &agenda {
+        for (side, held) in held.iter_mut().enumerate() {
+            while !held.traced.contains_key(&indices[side]) {
+                let Some(traced) = comparison.unless_dead(side, held.trace.next())? else {
+                    break 'agenda;
+                };
+                held.traced.insert(traced.dispatch.index, traced);
+            }
+        }
+        let [a, b] = [0, 1].map(|side| &held[side].traced[&indices[side]]);
+        comparison.pairs.extend(match tensors[..] {
+            [] => by_name::pair(a, b, tolerance).filter(|pair| in_step || pair.agrees()),
+            _ => pair(a, b, tensors, tolerance),
+        });
+        for (held, &index) in held.iter_mut().zip(indices) {
+            held.uses[index as usize] -= 1;
+            if held.uses[index as usize] == 0 {
+                held.traced.remove(&index);
+            }
+        }
+    }
+    let coverage = [0, 1].map(|side| account(comparison, side, sides[side], &pairing.work[side]));
+    comparison.coverage = Some(coverage);
+    Ok(())
+}
+
+fn agenda(sides: [&dyn Side; 2], pairing: &ValuePairing, aligned: &[[u64; 2]]) -> Agenda {
+    let mut agenda = Agenda::new();
+    for pair in &pairing.pairs {
+        let dispatches = pair.tensors.map(|tensor| tensor.dispatch);
+        agenda.entry(dispatches).or_default().push(*pair);
+    }
+    for &[a, b] in aligned {
+        // A torn capture runs fewer dispatches than it holds.
+        let are_run = a < sides[0].dispatch_count() as u64 && b < sides[1].dispatch_count() as u64;
+        if are_run && !(sides[0].has_ir(a) && sides[1].has_ir(b)) {
+            agenda.entry([a, b]).or_default();
+        }
+    }
+    agenda
+}
+
+/// Compares two dispatches, unless none of their `tensors` turn out to correspond.
+fn pair(a: &Traced, b: &Traced, tensors: &[TensorPair], tolerance: Tolerance) -> Option<Pair> {
+    let measured = tensors.iter().filter_map(|pair| {
+        let [ours, theirs] = pair.tensors.map(|tensor| tensor.write);
+        let writes = [a.writes.get(ours)?, b.writes.get(theirs)?];
+        difference(writes, pair.likeness, tolerance)
+    });
+    Some(Pair {
+        dispatches: [a.dispatch.clone(), b.dispatch.clone()],
+        worst: Some(worst(measured)?),
+        may_be_regrouped: false,
+    })
+}
+
+fn difference(
+    [a, b]: [&Write; 2],
+    likeness: Likeness,
+    tolerance: Tolerance,
+) -> Option<TensorDifference> {
+    if a.ty.count() != b.ty.count() {
+        return None;
+    }
+    let tensors = [(&a.ty, &*a.values), (&b.ty, &*b.values)];
+    let mut found = measure(&a.ty, &a.values, (b.ty.dtype(), &b.values), tolerance);
+    let is_close = |found: &TensorDifference| {
+        found.difference.agrees()
+            && found.difference.relative_error() <= MAX_RELATIVE_ERROR_OF_POSSIBLE
+    };
+    if likeness == Likeness::SameOrder || is_close(&found) {
+        return Some(found);
+    }
+    if let Some(transposed) = order::best_transposition(tensors, tolerance)
+        && transposed.beyond <= found.difference.beyond
+    {
+        (found.difference, found.is_transposed) = (transposed, true);
+    }
+    let stands = match likeness {
+        Likeness::Possible => is_close(&found),
+        _ => {
+            found.difference.agrees()
+                || !order::is_rearrangement(tensors, &found.difference, tolerance)
+        }
+    };
+    stands.then_some(found)
+}
+
+/// Lists one side's unpaired dispatches in `comparison`, and says how much they matter.
+fn account(comparison: &mut Comparison, side: usize, replay: &dyn Side, work: &[Work]) -> Coverage {
+    let mut is_paired = vec![false; work.len()];
+    for pair in &comparison.pairs {
+        is_paired[pair.dispatches[side].index as usize] = true;
+    }
+    let first = comparison.pairs.iter().find(|pair| !pair.agrees());
+    let mut pending = Vec::from_iter(first.map(|pair| pair.dispatches[side].index));
+    let mut suspects = BTreeSet::new();
+    while let Some(index) = pending.pop() {
+        let sources = work[index as usize].sources.iter();
+        pending.extend(sources.filter(|&&at| !is_paired[at as usize] && suspects.insert(at)));
+    }
+
+    let mut coverage = Coverage::default();
+    for ((dispatch, work), is_paired) in replay.dispatches().zip(work).zip(is_paired) {
+        coverage.computing += u64::from(work.computes);
+        if is_paired {
+            continue;
+        }
+        coverage.fused += u64::from(work.is_fused_in_other);
+        if work.computes {
+            coverage.unpaired.push(dispatch.clone());
+        }
+        if suspects.contains(&dispatch.index) {
+            coverage.suspects.push(dispatch.clone());
+        }
+        comparison.unpaired[side].push(dispatch);
+    }
+    coverage
+}
