@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use halscope_tensor::{DType, ShapedType};
 
 use crate::integer::{Integers, passed_through};
-use crate::{Attribute, Module, Op, Value};
+use crate::parse::leading_type;
+use crate::{Attribute, Module, Op, Type, Value};
 
 /// How many calls are followed from a function to its tensors. A wrapper needs one.
 const MAX_CALLS: usize = 8;
@@ -103,7 +104,7 @@ impl<'m> Function<'m> {
         .collect()
     }
 
-    /// The type of each result. None for one that is no tensor, or whose type depends on a branch.
+    /// The type of each result. None for one that is no tensor, or whose type is not known.
     ///
     /// Dynamic extents are worked out from `dispatched`, which may be empty: it has the
     /// [`Op::index`] of each `stream.cmd.dispatch` that ran, with the push constants that it gave.
@@ -123,7 +124,31 @@ impl<'m> Function<'m> {
             let first = types.next()??;
             (types.all(|other| other.as_ref() == Some(&first))).then_some(first)
         };
-        (0..count).map(result).collect()
+        (0..count)
+            .map(|position| result(position).or_else(|| self.declared_result(position)))
+            .collect()
+    }
+
+    /// Whether the result at `position` is in a buffer, as a tensor is and a scalar is not.
+    pub fn returns_buffer(self, position: usize) -> bool {
+        let returned = self.returns().next().and_then(|op| op.operand(position));
+        returned.is_some_and(
+            |value| matches!(value.ty(), Type::Dialect(ty) if ty.name.starts_with("hal.buffer")),
+        )
+    }
+
+    /// What the compiler noted of the model's signature. Nothing else has the type of an argument
+    /// that is only returned.
+    fn declared_result(self, position: usize) -> Option<HostTensor> {
+        let reflection = self.op.attribute("iree.reflection")?;
+        let declaration = reflection.get("iree.abi.declaration")?.as_str()?;
+        let (_, rest) = declaration.split_once(&format!("%output{position}: "))?;
+        let ty = leading_type(rest)?;
+        let tensor = ty.as_tensor()?;
+        Some(HostTensor {
+            dtype: tensor.dtype()?,
+            shape: tensor.shape.clone(),
+        })
     }
 
     fn entry_arguments(self) -> impl Iterator<Item = Value<'m>> {

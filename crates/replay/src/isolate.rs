@@ -67,21 +67,20 @@ impl Replay<'_> {
         dispatch: &Dispatch,
         tensors: &Tensors,
     ) -> Result<(Vec<Span>, Vec<Span>)> {
-        let indices = self.indices_of(dispatch, tensors)?;
-        let region = |tensor| Region::rows_of(tensor, tensors, &indices);
+        let [reads, writes] = self.regions_of(dispatch, tensors)?;
         // What a partial write leaves as it was is read back with the rest.
-        let kept = tensors.writes.iter().filter(|write| write.is_partial);
-        let used = tensors.reads.iter().chain(kept).flat_map(|tensor| {
-            let views = region(tensor).views();
+        let kept = (writes.iter().zip(&tensors.writes)).filter(|(_, write)| write.is_partial);
+        let used = reads.iter().chain(kept.map(|(region, _)| region));
+        let used = used.flat_map(|region| {
+            let views = region.views();
             let each = MAX_RANGES_OF_TENSOR / views.len();
             let ranges = views.iter().flat_map(|view| view.merged_ranges(each));
-            joined(tensor.buffer, ranges, LOAD_COST)
+            joined(region.buffer, ranges, LOAD_COST)
         });
-        let written = tensors
-            .writes
-            .iter()
-            .flat_map(|write| region(write).hulls());
-        Ok((used.collect(), written.collect()))
+        Ok((
+            used.collect(),
+            writes.iter().flat_map(Region::hulls).collect(),
+        ))
     }
 
     /// Likewise without IR. A written range is kept too, since parts of it may stay as they were.

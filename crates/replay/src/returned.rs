@@ -47,19 +47,28 @@ impl Returned {
 
         let flow = LazyCell::new(|| program.data_flow(&replay.capture));
         let is_reproducer = signature.is_empty() && program.dispatch_count() == 1;
-        let mut views = Vec::from_iter(reads.iter().map(|read| {
+        let written = |read: &Readback| {
             let origins = origins(program, &flow, read);
             as_written(&origins, read.span.length, is_reproducer)
-        }));
-        views.extend(signature.into_iter().map(|ty| View::dense(ty, 0).ok()));
+        };
+        let mut views = Vec::from_iter(reads.iter().map(written));
+        views.extend(
+            signature
+                .into_iter()
+                .zip(&returned)
+                .map(|(ty, read)| match ty {
+                    Some(ty) => View::dense(ty, 0).ok(),
+                    None => written(read),
+                }),
+        );
         reads.extend(returned);
         Self { reads, views }
     }
 }
 
-/// The types of the called function's results, if the last of `reads` can be those. Unless the
+/// The types of the tensors that the called function returns, where known, if the last of `reads` can be those. Unless the
 /// dispatches show which function that is, all that fit must agree.
-fn signature(program: &Program<'_>, ir: &Ir, reads: &[&Readback]) -> Vec<ShapedType> {
+fn signature(program: &Program<'_>, ir: &Ir, reads: &[&Readback]) -> Vec<Option<ShapedType>> {
     let mut functions = Vec::from_iter(ir.module().public_functions());
     let is_last = |function: &Function<'_>| function.op().symbol() == ir.last_function();
     if functions.iter().any(is_last) {
@@ -70,20 +79,23 @@ fn signature(program: &Program<'_>, ir: &Ir, reads: &[&Readback]) -> Vec<ShapedT
         let sited = |it: Dispatch| Some((ir.site(it.record)?.index(), it.constants));
         BTreeMap::from_iter(program.dispatches().filter_map(sited))
     });
-    let lay_over = |results: Vec<Option<HostTensor>>, sized: Sizing| -> Option<Vec<ShapedType>> {
-        let tensors = Vec::from_iter(results.into_iter().flatten());
-        let last = &reads[reads.len().checked_sub(tensors.len())?..];
-        let types = (tensors.iter().zip(last)).map(|(ty, read)| sized(ty, read.span.length));
-        types
-            .collect::<Option<Vec<_>>>()
-            .filter(|all| !all.is_empty())
-    };
     let mut fitting = functions.into_iter().filter_map(|function| {
+        let lay_over = |results: &[Option<HostTensor>], sized: Sizing| {
+            let tensors =
+                (results.iter().enumerate()).filter(|(at, _)| function.returns_buffer(*at));
+            let tensors = Vec::from_iter(tensors.map(|(_, tensor)| tensor));
+            let last = &reads[reads.len().checked_sub(tensors.len())?..];
+            let types = tensors.iter().zip(last).map(|(tensor, read)| match tensor {
+                Some(tensor) => sized(tensor, read.span.length).map(Some),
+                None => Some(None),
+            });
+            (types.collect::<Option<Vec<_>>>()).filter(|all| !all.is_empty())
+        };
         let declared = function.results([]);
-        lay_over(declared.clone(), HostTensor::with_len).or_else(|| {
+        lay_over(&declared, HostTensor::with_len).or_else(|| {
             let dispatched = constants.iter().map(|(&site, words)| (site, &words[..]));
-            let worked_out = lay_over(function.results(dispatched), with_len_or_flat);
-            worked_out.or_else(|| lay_over(declared, with_len_or_flat))
+            let worked_out = lay_over(&function.results(dispatched), with_len_or_flat);
+            worked_out.or_else(|| lay_over(&declared, with_len_or_flat))
         })
     });
     let first = fitting.next().unwrap_or_default();

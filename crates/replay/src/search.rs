@@ -186,9 +186,10 @@ impl Replay<'_> {
             return self.held_in_bindings(dispatch, write, special);
         }
         let mut reads = self.read_by(dispatch)?;
-        // A maximum starts from -inf, which explains no +inf that takes its place.
-        if special == Special::Inf && write.find(Special::PositiveInf).is_some() {
-            reads.retain(|read| !(read.region.hull() == write.span && read.is_all_negative_inf()));
+        // A maximum starts from a fill of -inf, which explains no +inf that takes its place.
+        if special == Special::Inf && reads.len() > 1 && write.find(Special::PositiveInf).is_some()
+        {
+            reads.retain(|read| !read.is_all_negative_inf());
         }
         Ok(reads.iter().filter_map(|read| read.held(special)).collect())
     }

@@ -297,7 +297,7 @@ fn print_hit(out: &mut Out, traced: &TracedDispatch, hit: &SearchHit) -> Result<
     }
     if hit.held.is_empty() {
         let what = match (is_exact, hit.at) {
-            (true, Special::Inf) => "no infinity came in with its operands".to_owned(),
+            (true, Special::Inf) => "its operands held no infinity, fills of -inf aside".to_owned(),
             (true, _) => format!("its operands held no {noun}"),
             (false, _) => format!("its bindings held no {noun} before"),
         };

@@ -221,3 +221,8 @@ pub(crate) fn numbers(literal: &str) -> Option<Vec<Number>> {
         })
         .collect()
 }
+
+/// The type that `text` starts with.
+pub(crate) fn leading_type(text: &str) -> Option<Arc<Type>> {
+    Parser::new(text).ty().ok()
+}

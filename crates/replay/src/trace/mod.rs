@@ -79,12 +79,20 @@ impl<'a> Replay<'a> {
         Ok(tracer.advance(self)?.writes)
     }
 
-    /// The tensors that name the rows which a dispatch reads and writes.
-    pub(crate) fn indices_of(&self, dispatch: &Dispatch, tensors: &Tensors) -> Result<Vec<Read>> {
-        if !Scope::Rows.needs_indices(tensors) {
-            return Ok(Vec::new());
-        }
-        self.reads_in(Scope::Rows.for_indices(), dispatch)
+    /// The regions that a trace shows of a dispatch's reads, and of its writes. The dispatch itself
+    /// is not run.
+    pub(crate) fn regions_of(
+        &self,
+        dispatch: &Dispatch,
+        tensors: &Tensors,
+    ) -> Result<[Vec<Region>; 2]> {
+        let scope = Scope::WritesAndReads;
+        let indices = match scope.needs_indices(tensors) {
+            true => self.reads_in(scope.for_indices(), dispatch)?,
+            false => Vec::new(),
+        };
+        let region = |tensor| scope.region(tensor, tensors, &indices);
+        Ok([&tensors.reads, &tensors.writes].map(|all| all.iter().map(region).collect()))
     }
 
     /// The operands of a dispatch that has IR. Of an indexed one, only the rows that it reads.

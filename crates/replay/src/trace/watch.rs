@@ -56,6 +56,14 @@ impl Scope {
         self == Self::Rows || tensor.view.ty().byte_len() > MAX_WHOLE_BYTES
     }
 
+    /// As much of a tensor as is wanted, given the values of the index tensors that this needs.
+    pub(super) fn region(self, tensor: &Tensor, all: &Tensors, indices: &[Read]) -> Region {
+        match self.wants_rows_of(tensor) {
+            true => Region::rows_of(tensor, all, indices),
+            false => Region::whole(tensor),
+        }
+    }
+
     fn indices(self, tensors: &Tensors) -> Vec<Region> {
         let wanted = self.choose(tensors).into_iter().flatten();
         let mut regions = Vec::new();
@@ -104,10 +112,7 @@ impl Watch {
             let cut = Cut::of(&region);
             (region, cut)
         };
-        let region = |tensor: &Tensor| match scope.wants_rows_of(tensor) {
-            true => with_cut(Region::rows_of(tensor, tensors, indices)),
-            false => with_cut(Region::whole(tensor)),
-        };
+        let region = |tensor: &Tensor| with_cut(scope.region(tensor, tensors, indices));
         let target = |tensor: &Tensor| {
             let (region, cut) = region(tensor);
             Target {

@@ -6,7 +6,7 @@ use std::path::Path;
 use halscope_testkit::{Folder, testdata};
 use serde_json::{Value, json};
 
-use super::{npy_data, replay, search, trace};
+use super::{npy_data, replay, sample, search, trace};
 use crate::record::record;
 
 /// `4x8xf32`, of a tensor that must have its type from the IR.
@@ -210,17 +210,21 @@ fn every_result_has_its_type_and_is_saved_as_an_array() {
     let types = "tensor<?xf32>, tensor<2x2xui8>, i32, tensor<0x3xf32>, tensor<?x?xf16>, \
                  tensor<i1>, tensor<?xf32>";
     let source = format!(
-        "func.func @main(%none: tensor<?xf32>, %bytes: tensor<2x2xui8>, %x: tensor<?x?xf16>)
-            -> ({types}) {{
+        "func.func @main(%none: tensor<?xf32>, %bytes: tensor<2x2xui8>, %x: tensor<?x?xf16>,
+            %y: tensor<?x?xf16>) -> ({types}) {{
           %a = arith.mulf %none, %none : tensor<?xf32>
           %n = arith.constant 3 : i32
           %e = tensor.empty() : tensor<0x3xf32>
-          %b = arith.negf %x : tensor<?x?xf16>
+          %b = linalg.transpose ins(%x : tensor<?x?xf16>) outs(%y : tensor<?x?xf16>) permutation = [1, 0]
           %t = arith.constant dense<true> : tensor<i1>
           return %a, %bytes, %n, %e, %b, %t, %none : {types}
         }}"
     );
-    let recording = record(&source, &["0xf32", "2x2xui8=200", "2x3xf16=1"], &[]);
+    let recording = record(
+        &source,
+        &["0xf32", "2x2xui8=200", "3x2xf16=1", "2x3xf16=0"],
+        &[],
+    );
     let folder = Folder::default();
     let command = replay("run", &recording.capture).args(["--json", "-o"]);
     let run = command.arg(folder.path()).exits(0).json();
@@ -232,8 +236,65 @@ fn every_result_has_its_type_and_is_saved_as_an_array() {
 }
 
 #[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_small_scatter_is_shown_and_isolated_whole_and_what_it_leaves_is_not_new() {
+    let source = "func.func @main(%t: tensor<4x2xf32>, %row: tensor<1x2xf32>, %at: tensor<1xi32>)
+        -> tensor<4x2xf32> {
+      %r = iree_linalg_ext.scatter dimension_map = [0] unique_indices(true)
+        ins(%row, %at : tensor<1x2xf32>, tensor<1xi32>) outs(%t : tensor<4x2xf32>) {
+      ^bb0(%new: f32, %old: f32):
+        iree_linalg_ext.yield %new : f32
+      } -> tensor<4x2xf32>
+      return %r : tensor<4x2xf32>
+    }";
+    let recording = record(source, &["4x2xf32=-inf", "1x2xf32=5", "1xi32=2"], &[]);
+    let traced = trace(&recording.capture, &["--reads", "--stop-at", "inf"]);
+    let line = traced.last().unwrap();
+    assert_eq!(ir_types(&line["writes"]), ["4x2xf32"]);
+    assert_eq!(line["writes"][0]["inf"], 6);
+    assert_reproduces(&recording.capture, line);
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn weights_come_from_their_file_and_take_no_scratch_space() {
+    let ir = testdata("ir/params.mlir");
+    for name in ["params-ref", "params-all", "params-ranges"] {
+        // The other operands and the result take all of that.
+        let flags = ["--reads", "--scratch-limit", "512", "--ir"];
+        let command = replay("trace", sample(name)).arg("--json").args(flags);
+        let weights = &command.arg(&ir).exits(0).json()["reads"][1];
+        assert_eq!(ir_type(weights), "16x8xf32");
+        assert_eq!(weights["mean"], 0.0625);
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn a_kernel_that_the_ir_lacks_is_guessed() {
+    let (folder, text) = (
+        Folder::default(),
+        fs::read_to_string(testdata("ir/mlp.mlir")),
+    );
+    let ir = folder.write(
+        "ir.mlir",
+        text.unwrap().replace("main_dispatch_1_matmul", "other"),
+    );
+    let traced = trace(&sample("mlp"), &["--reads", "--ir", ir.to_str().unwrap()]);
+    let bases = Value::from_iter(
+        traced
+            .iter()
+            .map(|it| it["writes"][0]["dtype_from"].clone()),
+    );
+    assert_eq!(bases, json!(["ir", "name", "ir"]));
+    let (guessed, read) = (&traced[1]["writes"][0], &traced[2]["reads"][0]);
+    assert_eq!(guessed["fingerprint"], read["fingerprint"]);
+    assert!(traced[1].get("reads").is_none());
+}
+
+#[test]
 #[ignore = "needs IREE's runner"]
 fn operands_need_ir() {
-    let command = replay("trace", super::sample("mlp")).arg("--reads");
+    let command = replay("trace", sample("mlp")).arg("--reads");
     assert!(command.exits(2).stderr.contains("halscope record"));
 }
