@@ -25,7 +25,7 @@ OLDEST_OPSET = 17
 MAX_PRINTED_ELEMENTS = 16
 
 
-def load(path: str) -> onnx.ModelProto:
+def load(path: str) -> Any:
     """The model with its external data and its inferred shapes, in a set that IREE compiles."""
     opsets = onnx.load(path, load_external_data=False).opset_import
     if any(opset.domain in ("", "ai.onnx") and opset.version < OLDEST_OPSET for opset in opsets):
