@@ -9,7 +9,15 @@ use crate::{Attribute, Kernel, Module, Op};
 /// How MLIR itself writes a constant that it leaves out.
 const ELIDED: &str = "dense_resource<__elided__>";
 
+/// Marks an excerpt whose kernel has the location of one of its dispatches.
+const AT_SITE: &str = "halscope.at_site";
+
 impl Module {
+    /// Whether it is an [excerpt at a site](Kernel::excerpt_at).
+    pub fn is_at_site(&self) -> bool {
+        (self.ops().next()).is_some_and(|outermost| outermost.attribute(AT_SITE).is_some())
+    }
+
     /// The text without the large constants of the host's code. Those inside kernels stay.
     pub fn without_weights(&self) -> String {
         let weights = self.weights.iter().map(|span| (span, ELIDED));
@@ -76,11 +84,18 @@ fn quoted(name: &str) -> String {
 impl Kernel<'_> {
     /// A module that holds only this kernel's executable.
     pub fn excerpt(self) -> String {
-        self.excerpt_at(self.located())
+        self.excerpt_with(self.located(), "")
     }
 
     /// The [excerpt](Self::excerpt), in which the kernel has the location of `site`.
     pub fn excerpt_at(self, site: Op) -> String {
+        match site.location() {
+            Some(_) => self.excerpt_with(site, &format!(" {{{AT_SITE}}}")),
+            None => self.excerpt(),
+        }
+    }
+
+    fn excerpt_with(self, site: Op, attributes: &str) -> String {
         let location = &site.data().location;
         let (module, executable) = (self.module, self.executable());
         let (whole, own) = (&executable.data().text, &self.located().data().location);
@@ -92,8 +107,9 @@ impl Kernel<'_> {
         let [before, location, after] =
             [&(whole.start..own.start), location, &(own.end..whole.end)]
                 .map(|span| module.slice(span));
-        let body =
-            format!("\"builtin.module\"() ({{\n  {before}{location}{after}\n}}) : () -> ()\n");
+        let body = format!(
+            "\"builtin.module\"() ({{\n  {before}{location}{after}\n}}){attributes} : () -> ()\n"
+        );
         module.aliases_for(&body) + &body + &module.trailer_for([executable].into_iter())
     }
 }

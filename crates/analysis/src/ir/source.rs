@@ -37,7 +37,7 @@ impl Source {
         own.or_else(|| Self::of_kernel(kernel, objects, ir))
     }
 
-    /// The place of a kernel's first use.
+    /// The place of a kernel's first use, or of its only one in an isolated dispatch.
     pub fn of_kernel<'a>(
         kernel: &Kernel<'a>,
         objects: &Objects<'a>,
@@ -46,7 +46,7 @@ impl Source {
         if let Some(ir) = ir
             && let Some(location) = ir.module.kernel(&kernel.name).and_then(|k| k.location())
         {
-            return Some(Self::in_ir(ir, &location, false));
+            return Some(Self::in_ir(ir, &location, ir.module.is_at_site()));
         }
         let source = kernel.compiled(objects)?.source.as_ref()?;
         Some(Self {

@@ -131,7 +131,7 @@ fn a_write_after_a_read_is_an_input_unless_it_only_stages_the_result() {
 #[test]
 fn every_release_of_iree_gives_the_same_inputs_and_results() {
     for name in ["mlp", "mlp-v1", "mlp-v3.12.0", "mlp-v3.13.0"] {
-        let bytes = fs::read(testdata(&format!("captures/{name}.ireereplay"))).unwrap();
+        let bytes = fs::read(testdata(format!("captures/{name}.ireereplay"))).unwrap();
         assert_eq!(inputs(&bytes).len(), 3, "{name}");
         let program = Program::of(&Capture::parse(&bytes).unwrap());
         let lengths: Vec<u64> = program.results.iter().map(|r| r.span.length).collect();

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{dispatches, halscope, record, steps_of};
+use crate::record::with_iree;
 
 /// The line of each dispatch, or null where it is unsure.
 fn lines(capture: &Path) -> Value {
@@ -17,7 +18,7 @@ fn lines(capture: &Path) -> Value {
 
 #[test]
 #[ignore = "needs IREE's compiler and runner"]
-fn sites_in_one_command_buffer_are_told_apart_by_order_even_after_a_cut() {
+fn sites_in_one_command_buffer_are_told_apart_by_order_even_when_cut_or_isolated() {
     let source =
         "func.func @main(%a: tensor<8xf32>, %b: tensor<8xf32>) -> (tensor<8xf32>, tensor<8xf32>) {
       %x = math.sqrt %a : tensor<8xf32>
@@ -32,6 +33,11 @@ fn sites_in_one_command_buffer_are_told_apart_by_order_even_after_a_cut() {
     let rewrite = halscope().arg("rewrite").arg(&recording.capture);
     rewrite.args(["--until", &first, "-o"]).arg(&cut).exits(0);
     assert_eq!(lines(&cut), json!([2]));
+
+    let alone = recording.folder.join("alone.ireereplay");
+    let isolate = with_iree("isolate").arg(&recording.capture);
+    isolate.args(["--dispatch=1", "-o"]).arg(&alone).exits(0);
+    assert_eq!(lines(&alone), json!([3]));
 }
 
 #[test]
