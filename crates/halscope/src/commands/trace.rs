@@ -263,7 +263,8 @@ fn layout_text(Region { view, rows, .. }: &Region) -> String {
 
 fn print_hit(out: &mut Out, traced: &TracedDispatch, hit: &SearchHit) -> Result<()> {
     let (noun, ty) = (noun(hit.at), &traced.writes[hit.write].tensor.ty);
-    let source = (hit.source_line.as_ref()).map_or_else(String::new, |at| format!(", from {at}"));
+    let line = hit.source_line.as_ref().or(hit.kernel_line.as_ref());
+    let source = line.map_or_else(String::new, |at| format!(", from {at}"));
     writeln!(
         out,
         "\n{} is written by {}{}",

@@ -101,8 +101,12 @@ pub struct SearchHit {
     pub bounds: Vec<[u64; 2]>,
     /// The operands that held such values before the dispatch. With none, they are born here.
     pub held: Vec<HeldValues>,
-    /// The line that the dispatch was compiled from.
+    /// The line that the IR gives the dispatch.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub source_line: Option<SourceLine>,
+    /// Failing that, the line that the executable gives the kernel, which is that of its first use.
+    #[serde(skip)]
+    pub kernel_line: Option<SourceLine>,
 }
 
 /// Special values that an operand held before its dispatch ran.
@@ -183,6 +187,11 @@ impl Trace {
                 count: held.count,
                 offset: held.offset,
             });
+            let source = replay.program.source(dispatch);
+            let line = |is_from_ir| {
+                let source = source.clone().filter(|it| it.is_from_ir == is_from_ir);
+                source.map(SourceLine::from)
+            };
             Ok(Some(SearchHit {
                 at: special,
                 write: index,
@@ -190,7 +199,8 @@ impl Trace {
                 first: tensor.ty.coordinates(hit.first),
                 bounds: (hit.bounds.iter().map(|&(low, high)| [low, high + 1])).collect(),
                 held: held.collect(),
-                source_line: replay.program.source(dispatch).map(SourceLine::from),
+                source_line: line(true),
+                kernel_line: line(false),
             }))
         })
     }
