@@ -6,7 +6,7 @@ typedef unsigned int u32;
 typedef unsigned long long u64;
 
 #define INLINE static inline __attribute__((device, always_inline))
-#define KERNEL extern "C" __attribute__((global, launch_bounds(1024))) void
+#define KERNEL(max_width) extern "C" __attribute__((global, launch_bounds(max_width))) void
 #define CONSTANT static constexpr __attribute__((constant))
 #define GLOBAL
 #define LOCAL
@@ -38,6 +38,26 @@ INLINE u32 funnel(u32 lo, u32 hi) {
     return x;
 }
 
+INLINE u32 funnel_by(u32 lo, u32 hi, u32 n) {
+    u32 x;
+    asm("shf.r.wrap.b32 %0, %1, %2, %3;" : "=r"(x) : "r"(lo), "r"(hi), "r"(n));
+    return x;
+}
+
+// Not const, since the host could change them.
+__attribute__((constant)) u32 zero = 0, one = 1;
+
+INLINE u32 opaque_zero() { return zero; }
+
+INLINE u64 opaque_copy(u64 x) {
+    u32 lo, hi;
+    asm volatile("mul.lo.u32 %0, %1, %2;" : "=r"(lo) : "r"(low(x)), "r"(one));
+    asm volatile("mul.lo.u32 %0, %1, %2;" : "=r"(hi) : "r"(high(x)), "r"(one));
+    return join(lo, hi);
+}
+
+INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 #include "blake2b.h"
 
 // Xors, shifts and carries all queue for the integer pipe, while the multiply-add pipe idles.
@@ -53,10 +73,20 @@ struct MultiplyRotate {
         return x;
     }
 
+    // The assembler would merge a plain xor into the next one, which saves no instruction and reads
+    // one more register. With both pipes busy, register reads are scarce.
+    INLINE u32 unmerged_xor(u32 a, u32 b) {
+        u32 x;
+        asm("lop3.b32 %0, %1, %2, 0, 0x3c;" : "=r"(x) : "r"(a), "r"(b));
+        return x;
+    }
+
     template <int N>
-    INLINE u64 right(u64 x) {
-        if (N != 16 && N != 24) return SpecialisedRotate::right<N>(x);
-        return join(half<N>(low(x), high(x)), half<N>(high(x), low(x)));
+    INLINE u64 xor_right(u64 a, u64 b) {
+        if (N == 32) return join(unmerged_xor(high(a), high(b)), unmerged_xor(low(a), low(b)));
+        if (N == 63) return SpecialisedRotate::xor_right<N>(a, b);
+        u32 lo = low(a ^ b), hi = high(a ^ b);
+        return join(half<N>(lo, hi), half<N>(hi, lo));
     }
 };
 
@@ -91,44 +121,51 @@ INLINE void exchange(Words& words, bool odd) {
     }
 }
 
-// Each warp takes Variant::HASHES runs of 32 messages. With `coalesce`, every access of a warp
-// is 512 contiguous bytes, which host memory needs: PCIe has no cache to merge partial lines.
+// With these two, every access of a warp is 512 contiguous bytes, which host memory needs: PCIe
+// has no cache to merge partial lines. `i` is where the thread's message would be without them.
+INLINE Words load_coalesced(const Words* messages, u32 i, u32 count) {
+    u32 lane = i % WARP, at = 2 * i - lane;
+    Half first = at < 2 * count ? ((const Half*)messages)[at] : Half{};
+    Half second = at + WARP < 2 * count ? ((const Half*)messages)[at + WARP] : Half{};
+    Words words = {{first.a, first.b, second.a, second.b}};
+    exchange(words, lane & 1);
+    return words;
+}
+
+INLINE void store_coalesced(Words* digests, u32 i, u32 count, Words words) {
+    u32 lane = i % WARP, at = 2 * i - lane;
+    exchange(words, lane & 1);
+    if (at < 2 * count) ((Half*)digests)[at] = Half{words.w[0], words.w[1]};
+    if (at + WARP < 2 * count) ((Half*)digests)[at + WARP] = Half{words.w[2], words.w[3]};
+}
+
+// Each warp takes Variant::HASHES runs of 32 messages.
 template <class Variant>
-INLINE void hash(const Half* messages, Half* digests, u32 count, bool coalesce) {
+INLINE void hash(const Words* messages, Words* digests, u32 count, u32 coalesce) {
     u32 lane = thread_index() % WARP;
-    u32 first = 2 * Variant::HASHES * (thread_index() - lane) + (coalesce ? lane : 2 * lane);
-    u32 stride = coalesce ? WARP : 1;
+    u32 first = Variant::HASHES * (thread_index() - lane) + lane;
 
     Words words[Variant::HASHES];
 #pragma unroll
     for (int k = 0; k < Variant::HASHES; k++) {
-#pragma unroll
-        for (int h = 0; h < 2; h++) {
-            u32 at = first + 2 * WARP * k + stride * h;
-            Half half = at < 2 * count ? messages[at] : Half{};
-            words[k].w[2 * h] = half.a;
-            words[k].w[2 * h + 1] = half.b;
-        }
-        if (coalesce) exchange(words[k], lane & 1);
+        u32 i = first + WARP * k;
+        words[k] = coalesce ? load_coalesced(messages, i, count) : messages[i < count ? i : count - 1];
     }
 
     hash_messages<Variant>(words);
 
 #pragma unroll
     for (int k = 0; k < Variant::HASHES; k++) {
-        if (coalesce) exchange(words[k], lane & 1);
-#pragma unroll
-        for (int h = 0; h < 2; h++) {
-            u32 at = first + 2 * WARP * k + stride * h;
-            if (at < 2 * count) digests[at] = Half{words[k].w[2 * h], words[k].w[2 * h + 1]};
-        }
+        u32 i = first + WARP * k;
+        if (coalesce) store_coalesced(digests, i, count, words[k]);
+        else if (i < count) digests[i] = words[k];
     }
 }
 
-#define VARIANT(name, Variant)                                                    \
-    KERNEL name(const Half* __restrict messages, Half* __restrict digests,        \
-                u64 count, u64 coalesce) {                                        \
-        hash<Variant>(messages, digests, count, coalesce);                        \
+#define VARIANT(name, Variant)                                                      \
+    KERNEL(1024) name(const Words* __restrict messages, Words* __restrict digests,  \
+                      u64 count, u64 coalesce) {                                    \
+        hash<Variant>(messages, digests, count, coalesce);                          \
     }
 
 VARIANT(v1, V1)
@@ -137,7 +174,32 @@ VARIANT(v3, V3)
 VARIANT(v4, V4)
 VARIANT(v5, V5)
 
-KERNEL records(const u8* __restrict data, Words* __restrict digests, u64 count, u64 len) {
+// The kernels below keep a whole block in registers, so their groups are small.
+constexpr u32 BLOCK_KERNEL_WIDTH = 128;
+
+// The chunk of global memory that holds an address.
+INLINE const Chunk* chunk_at(u64 address) {
+    return (const Chunk*)(const __attribute__((address_space(1))) Chunk*)(address - address % CHUNK_LEN);
+}
+
+KERNEL(BLOCK_KERNEL_WIDTH) records(u64 address, Words* __restrict digests, u64 count, u64 len) {
     u32 i = thread_index();
-    if (i < count) digests[i] = hash_record(data + i * len, len);
+    if (i < count) digests[i] = hash_record<MultiplyRotate>(chunk_at(address), address % CHUNK_LEN + i * len, len);
+}
+
+// A thread takes a leaf, and finds its run by bisection.
+KERNEL(BLOCK_KERNEL_WIDTH) leaves(const LeafRun* __restrict runs, Words* __restrict digests, u64 count,
+                                  u64 run_count) {
+    u32 i = thread_index();
+    if (i >= count) return;
+    u32 first = 0;
+    for (u32 end = run_count; end - first > 1;) {
+        u32 middle = (first + end) / 2;
+        if (runs[middle].first_digest <= i) first = middle;
+        else end = middle;
+    }
+    LeafRun run = runs[first];
+    const Chunk* memory = chunk_at(run.start);
+    run.start %= CHUNK_LEN;
+    digests[i] = hash_leaf<MultiplyRotate>(memory, run, i - run.first_digest);
 }

@@ -19,6 +19,13 @@ INLINE u64 join(u32 lo, u32 hi) { return u64(hi) << 32 | lo; }
 template <int N>
 INLINE u32 funnel(u32 lo, u32 hi) { return lo >> N | hi << (32 - N); }
 
+INLINE u32 funnel_by(u32 lo, u32 hi, u32 n) { return u32(join(lo, hi) >> n); }
+
+// These steer NVIDIA's compiler and caches. Nothing is known of what Apple's need.
+INLINE u32 opaque_zero() { return 0; }
+INLINE u64 opaque_copy(u64 x) { return x; }
+INLINE void prefetch(const device void*) {}
+
 #include "blake2b.h"
 
 // Each thread takes Variant::HASHES neighbouring messages.
@@ -49,10 +56,21 @@ VARIANT(v2, V2)
 VARIANT(v3, V3)
 VARIANT(v4, V4)
 
-kernel void records(const device u8* data [[buffer(0)]],
+// Records may start at any byte, so their buffer is bound at its start.
+kernel void records(const device Chunk* memory [[buffer(0)]],
                     device Words* digests [[buffer(1)]],
                     constant u32& count [[buffer(2)]],
-                    constant u64& len [[buffer(3)]],
+                    constant u64& start [[buffer(3)]],
+                    constant u64& len [[buffer(4)]],
                     u32 index [[thread_position_in_grid]]) {
-    if (index < count) digests[index] = hash_record(data + index * len, len);
+    if (index < count) digests[index] = hash_record<SpecialisedRotate>(memory, start + index * len, len);
+}
+
+// A thread takes a leaf. Each run lies in a buffer of its own, and so has its own dispatch.
+kernel void leaves(const device Chunk* memory [[buffer(0)]],
+                   device Words* digests [[buffer(1)]],
+                   constant LeafRun& run [[buffer(2)]],
+                   u32 index [[thread_position_in_grid]]) {
+    if (u64(index) * LEAF_LEN >= run.len) return;
+    digests[run.first_digest + index] = hash_leaf<SpecialisedRotate>(memory, run, index);
 }

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::Error;
 use crate::buffer::SharedBuffer;
 use crate::cpu::Threads;
+use crate::{DeviceSlice, Digest, Error};
 
 /// A kind of hardware to hash on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,7 +12,7 @@ use crate::cpu::Threads;
 pub enum Backend {
     /// The processor's vector units, on all cores.
     Cpu,
-    /// The first NVIDIA GPU that `CUDA_VISIBLE_DEVICES` leaves, on Linux.
+    /// An NVIDIA GPU, on Linux: by default the first that `CUDA_VISIBLE_DEVICES` leaves.
     Cuda,
     /// The default GPU of a Mac.
     Metal,
@@ -141,11 +141,21 @@ pub(crate) trait Engine: Send {
         data: &[u8],
         digests: &mut [u8],
     ) -> Result<(), Error>;
-    fn upload(&self, messages: &[u8]) -> Result<Box<dyn Resident>, Error>;
+    fn upload(&self, record_len: usize, data: &[u8]) -> Result<Box<dyn Resident>, Error>;
+    fn fingerprint(&mut self, settings: &Settings, data: &[u8]) -> Result<Digest, Error>;
+    fn fingerprint_slices(&mut self, slices: &[DeviceSlice<'_>]) -> Result<Vec<Digest>, Error>;
+    fn hash_slice_records(
+        &mut self,
+        settings: &Settings,
+        record_len: usize,
+        slice: DeviceSlice<'_>,
+        digests: &mut [u8],
+    ) -> Result<(), Error>;
 }
 
-/// Messages and their digests in a GPU's own memory.
+/// Records and their digests in a GPU's own memory.
 pub(crate) trait Resident: Send {
+    fn records(&self) -> DeviceSlice<'_>;
     fn hash(&mut self, settings: &Settings) -> Result<(), Error>;
     fn fill_digests(&mut self, byte: u8) -> Result<(), Error>;
     fn download(&mut self, digests: &mut [u8]) -> Result<(), Error>;

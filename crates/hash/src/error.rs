@@ -82,6 +82,24 @@ pub enum Error {
         /// What the system said.
         reason: String,
     },
+    /// A [`DeviceSlice`](crate::DeviceSlice) is not memory that the hasher can read.
+    #[error("cannot hash device slice {index}: {reason}")]
+    #[non_exhaustive]
+    BadSlice {
+        /// Its place in the list, counting from 0.
+        index: usize,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A record would take one thread longer than the system lets a command run.
+    #[error("the {backend} back end takes records of up to {max} bytes; the CPU takes any")]
+    #[non_exhaustive]
+    LongRecord {
+        /// The back end in use.
+        backend: Backend,
+        /// The bytes in its longest record.
+        max: usize,
+    },
 }
 
 impl Error {
@@ -91,9 +109,8 @@ impl Error {
     }
 }
 
-/// How many records of `record_len` bytes `data` holds.
-pub(crate) fn whole_records(data: &[u8], record_len: usize) -> Result<usize, Error> {
-    let len = data.len();
+/// How many records of `record_len` bytes are in `len` bytes.
+pub(crate) fn whole_records(len: usize, record_len: usize) -> Result<usize, Error> {
     match len.checked_rem(record_len) {
         Some(0) => Ok(len / record_len),
         _ => Err(Error::PartialRecord { len, record_len }),

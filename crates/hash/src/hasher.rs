@@ -6,7 +6,10 @@ use std::{fmt, panic, thread};
 use crate::backend::{Engine, Resident, Settings};
 use crate::cpu::{Cpu, Threads};
 use crate::error::{room_for, whole_records};
-use crate::{Backend, DIGEST_LEN, Device, Error, Fingerprinter, SharedBuffer, Variant, gpu};
+use crate::{
+    Backend, DIGEST_LEN, Device, DeviceSlice, Digest, Error, Fingerprinter, SharedBuffer, Variant,
+    gpu,
+};
 
 /// The fastest group width measured, where the device allows it.
 const DEFAULT_WIDTH: u32 = 256;
@@ -14,7 +17,7 @@ const DEFAULT_WIDTH: u32 = 256;
 /// Hashes batches on one back end.
 ///
 /// Messages lie end to end in one slice, and their digests go end to end to the start of
-/// another, whose remaining bytes are left alone. Any count works, zero included. There are three
+/// another, whose remaining bytes are left alone. Any count works, zero included. There are four
 /// ways for a GPU to reach the bytes:
 ///
 /// | Method | Memory | Copies |
@@ -22,6 +25,7 @@ const DEFAULT_WIDTH: u32 = 256;
 /// | [`hash`](Self::hash) | a [`SharedBuffer`] | none |
 /// | [`hash_records`](Self::hash_records) | any | in pieces, overlapped with the hashing |
 /// | [`hash_batch`](Self::hash_batch) | the device's own | before and after |
+/// | [`hash_device_records`](Self::hash_device_records) | a [`DeviceSlice`] | only of the digests |
 ///
 /// Every method returns only when the device is done, so no kernel outlives a borrow.
 pub struct Hasher {
@@ -37,10 +41,24 @@ impl Hasher {
     ///
     /// [`Error::Unavailable`] if the machine has no such device.
     pub fn new(backend: Backend) -> Result<Self, Error> {
+        Self::on_device(backend, 0)
+    }
+
+    /// Opens one of a back end's devices, counting from 0 as CUDA does. A process whose memory is
+    /// all on one GPU should open that one, since opening another takes memory there.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unavailable`] if the machine has no such device.
+    pub fn on_device(backend: Backend, index: usize) -> Result<Self, Error> {
         let (engine, width): (Box<dyn Engine>, _) = match backend {
-            Backend::Cpu => (Box::new(Cpu), 1),
+            Backend::Cpu if index == 0 => (Box::new(Cpu), 1),
+            Backend::Cpu => {
+                let reason = format!("all cores are device 0, and there is no device {index}");
+                return Err(Error::Unavailable { backend, reason });
+            }
             _ => {
-                let engine = gpu::open(backend)?;
+                let engine = gpu::open(backend, index)?;
                 let width = DEFAULT_WIDTH.min(engine.device().max_width.unwrap_or(u32::MAX));
                 (engine, width)
             }
@@ -91,7 +109,7 @@ impl Hasher {
         Ok(())
     }
 
-    /// Sets the threads in each of a GPU's groups.
+    /// Sets the threads in each of a GPU's groups, for 32-byte messages. Other work has groups of 128.
     ///
     /// # Errors
     ///
@@ -140,7 +158,7 @@ impl Hasher {
     /// [`Error::NotShared`] unless each slice starts at a multiple of 32 bytes in a buffer from
     /// [`allocate`](Self::allocate); the CPU takes any.
     pub fn hash(&mut self, messages: &[u8], digests: &mut [u8]) -> Result<(), Error> {
-        match room_for(whole_records(messages, DIGEST_LEN)?, digests.len())? {
+        match room_for(whole_records(messages.len(), DIGEST_LEN)?, digests.len())? {
             0 => Ok(()),
             len => self
                 .engine
@@ -213,12 +231,28 @@ impl Hasher {
         data: &[u8],
         digests: &mut [u8],
     ) -> Result<(), Error> {
-        match room_for(whole_records(data, record_len)?, digests.len())? {
+        match room_for(whole_records(data.len(), record_len)?, digests.len())? {
             0 => Ok(()),
             len => self
                 .engine
                 .hash_records(&self.settings, record_len, data, &mut digests[..len]),
         }
+    }
+
+    /// Hashes each `record_len`-byte record of memory on any of the machine's GPUs, where it lies.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::PartialRecord`] or [`Error::ShortBuffer`] if the lengths are wrong, and those of
+    /// [`fingerprint_device`](Self::fingerprint_device).
+    pub fn hash_device_records(
+        &mut self,
+        record_len: usize,
+        slice: DeviceSlice<'_>,
+        digests: &mut [u8],
+    ) -> Result<(), Error> {
+        let len = room_for(whole_records(slice.len, record_len)?, digests.len())?;
+        (self.engine).hash_slice_records(&self.settings, record_len, slice, &mut digests[..len])
     }
 
     /// Copies 32-byte messages to the GPU's own memory, and makes room there for their digests.
@@ -227,14 +261,23 @@ impl Hasher {
     ///
     /// [`Error::PartialRecord`], [`Error::OutOfMemory`], and [`Error::Unsupported`] on the CPU.
     pub fn upload(&self, messages: &[u8]) -> Result<DeviceBatch, Error> {
+        self.upload_records(DIGEST_LEN, messages)
+    }
+
+    /// Like [`upload`](Self::upload), for records of any one length.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`upload`](Self::upload).
+    pub fn upload_records(&self, record_len: usize, data: &[u8]) -> Result<DeviceBatch, Error> {
         Ok(DeviceBatch {
-            count: whole_records(messages, DIGEST_LEN)?,
+            count: whole_records(data.len(), record_len)?,
             backend: self.backend,
-            resident: self.engine.upload(messages)?,
+            resident: self.engine.upload(record_len, data)?,
         })
     }
 
-    /// Hashes uploaded messages, and leaves the digests on the device.
+    /// Hashes uploaded records, and leaves the digests on the device.
     ///
     /// # Errors
     ///
@@ -246,14 +289,57 @@ impl Hasher {
         batch.resident.hash(&self.settings)
     }
 
+    /// The [`fingerprint`](crate::fingerprint) of the host's memory. A GPU works on copies, which
+    /// are fastest from a [`SharedBuffer`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] or [`Error::System`] on a GPU.
+    pub fn fingerprint(&mut self, data: &[u8]) -> Result<Digest, Error> {
+        self.engine.fingerprint(&self.settings, data)
+    }
+
+    /// The [`fingerprint`](crate::fingerprint) of memory on any of the machine's GPUs, where it
+    /// lies. Only the digests of the leaves cross the link, which are a 512th of it.
+    ///
+    /// ```no_run
+    /// # use halscope_hash::{Backend, DeviceSlice, Hasher};
+    /// # let (address, len, stream) = (0, 0, std::ptr::null_mut());
+    /// // SAFETY: the tensor lives until the end, and only `stream` writes it.
+    /// let tensor = unsafe { DeviceSlice::cuda(address, len, stream) };
+    /// println!("{}", Hasher::new(Backend::Cuda)?.fingerprint_device(tensor)?);
+    /// # Ok::<(), halscope_hash::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BadSlice`] if the memory is seen not to be this back end's, and
+    /// [`Error::Unsupported`] on the CPU.
+    pub fn fingerprint_device(&mut self, slice: DeviceSlice<'_>) -> Result<Digest, Error> {
+        Ok(self.fingerprint_device_all(&[slice])?[0])
+    }
+
+    /// The fingerprint of each slice, in order. They may be on different GPUs. This is much faster
+    /// than a call for each, since their leaves share launches and their roots run on all cores.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`fingerprint_device`](Self::fingerprint_device).
+    pub fn fingerprint_device_all(
+        &mut self,
+        slices: &[DeviceSlice<'_>],
+    ) -> Result<Vec<Digest>, Error> {
+        self.engine.fingerprint_slices(slices)
+    }
+
     /// Starts a fingerprint with this hasher's variant and threads.
     ///
     /// # Errors
     ///
-    /// [`Error::Unsupported`] on a GPU.
+    /// [`Error::Unsupported`] on a GPU, where [`fingerprint`](Self::fingerprint) takes a whole input.
     pub fn fingerprinter(&self) -> Result<Fingerprinter, Error> {
         if self.backend != Backend::Cpu {
-            return Err(self.lacks("tree hashing"));
+            return Err(self.lacks("fingerprint of a stream"));
         }
         Cpu::workers(&self.settings).map(Fingerprinter::on)
     }
@@ -273,7 +359,7 @@ impl fmt::Debug for Hasher {
     }
 }
 
-/// Messages and their digests in a GPU's own memory; see [`Hasher::upload`]. The digests start
+/// Records and their digests in a GPU's own memory; see [`Hasher::upload`]. The digests start
 /// as zeros.
 pub struct DeviceBatch {
     backend: Backend,
@@ -282,6 +368,11 @@ pub struct DeviceBatch {
 }
 
 impl DeviceBatch {
+    /// The bytes that were uploaded.
+    pub fn records(&self) -> DeviceSlice<'_> {
+        self.resident.records()
+    }
+
     /// Sets every byte of the digests, so that a check cannot pass on those of an earlier run.
     ///
     /// # Errors

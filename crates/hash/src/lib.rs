@@ -6,6 +6,8 @@
 //! - [`fill`] makes seeded messages, and a [`Verifier`] checks digests against an independent
 //!   implementation.
 //! - [`fingerprint`] and [`Fingerprinter`] hash one long input as a tree, on every lane and core.
+//! - A [`DeviceSlice`] is another library's tensor on a GPU, which
+//!   [`Hasher::fingerprint_device`] hashes where it lies.
 //!
 //! ```
 //! use halscope_hash::{Backend, Hasher, Verifier, fill};
@@ -38,6 +40,7 @@ mod hasher;
 #[cfg_attr(target_os = "linux", path = "os/linux.rs")]
 #[cfg_attr(target_os = "macos", path = "os/macos.rs")]
 mod os;
+mod slice;
 mod tree;
 mod verify;
 
@@ -46,6 +49,7 @@ pub use buffer::{Handle, SharedBuffer};
 pub use digest::Digest;
 pub use error::Error;
 pub use hasher::{DeviceBatch, Hasher};
+pub use slice::DeviceSlice;
 pub use tree::{Fingerprinter, fingerprint};
 pub use verify::{Mismatch, Mismatches, Verifier, fill};
 

@@ -21,7 +21,11 @@ const WINDOW_LEN: usize = 4096 * LEAF_LEN;
 /// assert_eq!(format!("{digest:.16}"), "d65157a68735eab9");
 /// ```
 pub fn fingerprint(data: &[u8]) -> Digest {
-    Tree::new(Workers::fastest()).finish(data)
+    fingerprint_on(Workers::fastest(), data)
+}
+
+pub(crate) fn fingerprint_on(workers: Workers, data: &[u8]) -> Digest {
+    Tree::new(workers).finish(data)
 }
 
 /// Computes a [`fingerprint`] piece by piece. Pieces of a few MiB or more keep
@@ -101,7 +105,7 @@ impl io::Write for Fingerprinter {
 #[derive(Clone, Debug)]
 struct Tree {
     workers: Workers,
-    root: blake2b_simd::State,
+    root: Root,
     leaves: u64,
 }
 
@@ -109,7 +113,7 @@ impl Tree {
     fn new(workers: Workers) -> Self {
         Self {
             workers,
-            root: last_node().node_depth(1).to_state(),
+            root: Root::new(),
             leaves: 0,
         }
     }
@@ -123,7 +127,7 @@ impl Tree {
             let first = self.leaves;
             self.workers
                 .hash_leaves(Leaves { first, last }, window, &mut digests);
-            self.root.update(digests.as_flattened());
+            self.root.add_leaves(&digests);
             self.leaves += digests.len() as u64;
         }
     }
@@ -136,12 +140,40 @@ impl Tree {
             let (whole, last) = rest.split_at(rest.len().saturating_sub(1) / LEAF_LEN * LEAF_LEN);
             self.add_leaves(whole, false);
             let leaf = last_node().node_offset(self.leaves).hash(last);
-            self.root.update(leaf.as_bytes());
+            self.root.add_leaves(leaf.as_bytes().as_chunks().0);
         }
+        self.root.finish()
+    }
+}
+
+/// The node that takes in the digests of the leaves, in order.
+#[derive(Clone, Debug)]
+pub(crate) struct Root(blake2b_simd::State);
+
+impl Root {
+    pub(crate) fn new() -> Self {
+        Self(last_node().node_depth(1).to_state())
+    }
+
+    pub(crate) fn add_leaves(&mut self, digests: &[[u8; 32]]) {
+        self.0.update(digests.as_flattened());
+    }
+
+    pub(crate) fn finish(&self) -> Digest {
         let mut digest = [0; 32];
-        digest.copy_from_slice(self.root.finalize().as_bytes());
+        digest.copy_from_slice(self.0.finalize().as_bytes());
         digest.into()
     }
+}
+
+/// The digest of one leaf by `blake2b_simd`, which shares no code with our kernels.
+pub(crate) fn reference_leaf(index: usize, leaf: &[u8], is_last: bool) -> [u8; 32] {
+    let mut params = last_node();
+    let hash = params
+        .node_offset(index as u64)
+        .last_node(is_last)
+        .hash(leaf);
+    hash.as_bytes().as_chunks().0[0]
 }
 
 /// The parameters of the node that ends its level.

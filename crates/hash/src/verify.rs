@@ -6,7 +6,9 @@ use blake2::{Blake2b256, Digest as _};
 use rayon::prelude::*;
 
 use crate::buffer::check_spare_memory;
+use crate::cpu::LEAF_LEN;
 use crate::error::{room_for, whole_records};
+use crate::tree::{Root, reference_leaf};
 use crate::{DIGEST_LEN, Digest, Error};
 
 /// The bytes that a thread takes at a time.
@@ -35,7 +37,7 @@ fn split_mix(seed: u64, index: u64) -> u64 {
     z ^ z >> 31
 }
 
-/// The digests that RustCrypto's `blake2` crate gives a batch of 32-byte messages. They are
+/// The digests that RustCrypto's `blake2` crate gives a batch of records. They are
 /// computed once, on all cores, so that many runs can be checked at the speed of memory.
 pub struct Verifier {
     expected: Vec<[u8; DIGEST_LEN]>,
@@ -71,16 +73,40 @@ impl Verifier {
     ///
     /// [`Error::PartialRecord`] or [`Error::OutOfMemory`].
     pub fn new(messages: &[u8]) -> Result<Self, Error> {
-        let (count, bytes) = (whole_records(messages, DIGEST_LEN)?, messages.len());
+        Self::of_records(DIGEST_LEN, messages)
+    }
+
+    /// The same for records of any one length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::PartialRecord`] or [`Error::OutOfMemory`].
+    pub fn of_records(record_len: usize, data: &[u8]) -> Result<Self, Error> {
+        let count = whole_records(data.len(), record_len)?;
+        let bytes = count.saturating_mul(DIGEST_LEN);
         check_spare_memory(bytes)?;
         let mut expected = Vec::new();
         expected
             .try_reserve_exact(count)
             .map_err(|_| Error::OutOfMemory { bytes })?;
-        (messages.par_chunks_exact(DIGEST_LEN))
-            .map(|message| Blake2b256::digest(message).into())
+        (data.par_chunks_exact(record_len))
+            .map(|record| Blake2b256::digest(record).into())
             .collect_into_vec(&mut expected);
         Ok(Self { expected })
+    }
+
+    /// Expects one digest: the [`fingerprint`](crate::fingerprint) of `data`, with every node
+    /// hashed by the `blake2b_simd` crate.
+    pub fn of_tree(data: &[u8]) -> Self {
+        let count = data.len().div_ceil(LEAF_LEN).max(1);
+        let digest = |index| {
+            let leaf = &data[index * LEAF_LEN..data.len().min((index + 1) * LEAF_LEN)];
+            reference_leaf(index, leaf, index + 1 == count)
+        };
+        let mut root = Root::new();
+        root.add_leaves(&Vec::from_par_iter((0..count).into_par_iter().map(digest)));
+        let expected = vec![*root.finish().as_bytes()];
+        Self { expected }
     }
 
     /// Compares every digest with those at the start of `digests`.

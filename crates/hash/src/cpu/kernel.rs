@@ -9,7 +9,8 @@ pub(crate) const MAX_LANES: usize = 16;
 /// The bytes in a whole leaf of the fingerprint's tree.
 pub(crate) const LEAF_LEN: usize = 16384;
 
-pub(super) const BLOCK_LEN: usize = 128;
+/// The bytes that one compression takes in.
+pub(crate) const BLOCK_LEN: usize = 128;
 /// How far ahead of the block being hashed a record is fetched.
 const PREFETCH_LEN: usize = 2 * BLOCK_LEN;
 

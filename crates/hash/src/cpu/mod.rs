@@ -17,10 +17,12 @@ use std::{env, thread};
 
 use rayon::prelude::*;
 
-use self::kernel::{BLOCK_LEN, Job, Records, Row, Short, Simd};
-pub(crate) use self::kernel::{LEAF_LEN, Leaves, MAX_LANES};
+pub(crate) use self::kernel::{BLOCK_LEN, LEAF_LEN, Leaves, MAX_LANES};
+use self::kernel::{Job, Records, Row, Short, Simd};
 use crate::backend::{Engine, Resident, Settings};
-use crate::{Backend, DIGEST_LEN, Device, Error, SharedBuffer, Variant, os};
+use crate::{
+    Backend, DIGEST_LEN, Device, DeviceSlice, Digest, Error, SharedBuffer, Variant, os, tree,
+};
 
 /// The compressions in one task for a thread: about 50 µs, several times the cost of waking one.
 const TASK_BLOCKS: usize = 2048;
@@ -32,6 +34,11 @@ const VARIANTS: [(Variant, u32); 4] = [
     (Variant::Avx2, 4),
     (Variant::Avx512, 8),
 ];
+
+const NO_DEVICE_MEMORY: Error = Error::Unsupported {
+    backend: Backend::Cpu,
+    feature: "device memory",
+};
 
 pub(crate) struct Cpu;
 
@@ -99,11 +106,26 @@ impl Engine for Cpu {
         Ok(())
     }
 
-    fn upload(&self, _messages: &[u8]) -> Result<Box<dyn Resident>, Error> {
-        Err(Error::Unsupported {
-            backend: Backend::Cpu,
-            feature: "device memory",
-        })
+    fn upload(&self, _: usize, _: &[u8]) -> Result<Box<dyn Resident>, Error> {
+        Err(NO_DEVICE_MEMORY)
+    }
+
+    fn fingerprint(&mut self, settings: &Settings, data: &[u8]) -> Result<Digest, Error> {
+        Ok(tree::fingerprint_on(Self::workers(settings)?, data))
+    }
+
+    fn fingerprint_slices(&mut self, _: &[DeviceSlice<'_>]) -> Result<Vec<Digest>, Error> {
+        Err(NO_DEVICE_MEMORY)
+    }
+
+    fn hash_slice_records(
+        &mut self,
+        _: &Settings,
+        _: usize,
+        _: DeviceSlice<'_>,
+        _: &mut [u8],
+    ) -> Result<(), Error> {
+        Err(NO_DEVICE_MEMORY)
     }
 }
 

@@ -2,19 +2,29 @@
 
 use std::sync::Arc;
 
+use crate::backend::Settings;
+use crate::cpu::LEAF_LEN;
 use crate::os::Pages;
-use crate::{DIGEST_LEN, Device, Error, Variant};
+use crate::{Backend, DIGEST_LEN, Device, DeviceSlice, Error, Variant};
+
+/// The threads in a group of the kernels for records and leaves, which need many registers.
+pub(super) const BLOCK_KERNEL_WIDTH: u32 = 128;
 
 /// An open device with its kernels loaded.
-pub(super) trait Driver: Send + Sync + 'static {
+pub(super) trait Driver: Sized + Send + Sync + 'static {
     /// Bytes that kernels can address, aligned to at least 32.
     type Memory: Send + Sync + 'static;
     type Queue: Queue<Memory = Self::Memory>;
 
+    const BACKEND: Backend;
     const VARIANTS: &[Variant];
-    /// The most records in one launch. Kernels index with 32 bits.
-    const MOST_PER_LAUNCH: usize = 1 << 26;
+    /// The most input for one launch, with each record counted in whole blocks.
+    const MAX_BYTES_PER_LAUNCH: usize;
+    /// A record is one thread's work, and cannot be split between launches.
+    const MAX_RECORD_LEN: usize = usize::MAX;
 
+    /// Opens one of the machine's GPUs, counting from 0.
+    fn open(index: usize) -> Result<Self, Error>;
     fn device(&self) -> &Device;
     fn default_variant(&self) -> Variant;
     fn queue(this: &Arc<Self>) -> Result<Self::Queue, Error>;
@@ -22,6 +32,20 @@ pub(super) trait Driver: Send + Sync + 'static {
     fn allocate(&self, len: usize) -> Result<Self::Memory, Error>;
     /// A view of the host's pages, which keeps them for as long as the device knows of them.
     fn map(&self, pages: Arc<Pages>) -> Result<Self::Memory, Error>;
+
+    /// What a [`DeviceSlice`] calls this memory.
+    fn handle(memory: &Self::Memory) -> usize;
+    /// The index of the GPU that holds a slice of this back end that is not empty, or the reason
+    /// why none does.
+    fn locate(&self, slice: &DeviceSlice<'_>) -> Result<usize, String>;
+    /// The memory around a slice that was located here, and the slice's offset in it.
+    fn borrow(&self, slice: &DeviceSlice<'_>) -> Result<(Self::Memory, usize), String>;
+    /// Returns when the work that is queued on someone else's stream is done.
+    ///
+    /// # Safety
+    ///
+    /// The stream must be that of a [`DeviceSlice`] that is in use.
+    unsafe fn wait_for_stream(&self, stream: usize) -> Result<(), Error>;
 }
 
 /// Work that a device does in order, and possibly after the call that queued it has returned.
@@ -38,8 +62,15 @@ pub(super) trait Queue: Send + 'static {
     unsafe fn upload(&mut self, from: &[u8], to: &Self::Memory) -> Result<(), Error>;
     unsafe fn download(&mut self, from: &Self::Memory, to: &mut [u8]) -> Result<(), Error>;
     unsafe fn fill(&mut self, memory: &Self::Memory, len: usize, byte: u8) -> Result<(), Error>;
-    /// The count is from 1 to [`Driver::MOST_PER_LAUNCH`].
+    /// The count is not zero, and within [`Driver::MAX_BYTES_PER_LAUNCH`].
     unsafe fn launch(&mut self, launch: Launch<'_, Self::Memory>) -> Result<(), Error>;
+    /// Hashes runs of leaves, each in its own memory, whose digests follow each other from the
+    /// start of `digests`. None is empty, and all are within [`Driver::MAX_BYTES_PER_LAUNCH`].
+    unsafe fn launch_leaves(
+        &mut self,
+        runs: &[(&Self::Memory, LeafRun)],
+        digests: &Self::Memory,
+    ) -> Result<(), Error>;
     fn wait(&mut self) -> Result<(), Error>;
 
     /// Queues work and waits for it, even if only a part could be queued.
@@ -64,8 +95,9 @@ pub(super) enum Kernel {
 }
 
 impl Kernel {
-    /// The name of the kernel for records; the others go by their variants' names.
+    /// The names of the kernels for records and leaves; the others go by their variants' names.
     pub(super) const RECORDS: &str = "records";
+    pub(super) const LEAVES: &str = "leaves";
 
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -79,7 +111,7 @@ impl Kernel {
         D::VARIANTS
             .iter()
             .map(|variant| variant.name())
-            .chain([Self::RECORDS])
+            .chain([Self::RECORDS, Self::LEAVES])
     }
 
     pub(super) fn record_len(self) -> usize {
@@ -99,7 +131,34 @@ pub(super) struct Launch<'a, M> {
     pub output: Place<'a, M>,
 }
 
-impl<M> Launch<'_, M> {
+impl<'a, M> Launch<'a, M> {
+    /// The launch for records in the device's own memory, with digests from the start of `output`.
+    pub(super) fn on_device(
+        settings: &Settings,
+        record_len: usize,
+        count: usize,
+        input: Place<'a, M>,
+        output: &'a M,
+    ) -> Self {
+        let (kernel, width) = match record_len {
+            DIGEST_LEN if input.offset.is_multiple_of(DIGEST_LEN) => {
+                let kernel = Kernel::Messages {
+                    variant: settings.variant,
+                    in_host_memory: false,
+                };
+                (kernel, settings.width)
+            }
+            len => (Kernel::Records { len }, BLOCK_KERNEL_WIDTH),
+        };
+        Self {
+            kernel,
+            width,
+            count,
+            input,
+            output: Place::start_of(output),
+        }
+    }
+
     pub(super) fn groups(&self) -> usize {
         let per_thread = match self.kernel {
             Kernel::Messages {
@@ -117,11 +176,36 @@ pub(super) struct Place<'a, M> {
     pub offset: usize,
 }
 
-impl<M> Place<'_, M> {
+impl<'a, M> Place<'a, M> {
+    pub(super) fn start_of(memory: &'a M) -> Self {
+        Self { memory, offset: 0 }
+    }
+
     pub(super) fn skip(&self, bytes: usize) -> Self {
         Self {
             memory: self.memory,
             offset: self.offset + bytes,
         }
+    }
+}
+
+/// Neighbouring leaves of one tree. `kernels/blake2b.h` has the same layout.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct LeafRun {
+    /// Where its bytes are in memory.
+    pub start: u64,
+    pub len: u64,
+    /// The number of its first leaf in the tree.
+    pub first_leaf: u64,
+    /// Where its digests go, among those of the launch.
+    pub first_digest: u32,
+    /// 1 if its last leaf is the tree's, and otherwise 0.
+    pub ends_tree: u32,
+}
+
+impl LeafRun {
+    pub(super) fn leaves(&self) -> usize {
+        (self.len as usize).div_ceil(LEAF_LEN)
     }
 }

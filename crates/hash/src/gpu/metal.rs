@@ -8,25 +8,28 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use block2::RcBlock;
+use objc2::Message;
 use objc2::rc::{Retained, autoreleasepool};
 use objc2::runtime::ProtocolObject;
 use objc2_foundation::NSString;
 use objc2_metal::{
     MTLBuffer, MTLCommandBuffer, MTLCommandBufferStatus, MTLCommandEncoder, MTLCommandQueue,
-    MTLComputeCommandEncoder, MTLComputePipelineState, MTLCreateSystemDefaultDevice, MTLDevice,
-    MTLLibrary, MTLResourceOptions, MTLSize,
+    MTLCompileOptions, MTLComputeCommandEncoder, MTLComputePipelineState,
+    MTLCreateSystemDefaultDevice, MTLDevice, MTLDispatchType, MTLLanguageVersion, MTLLibrary,
+    MTLResource, MTLResourceOptions, MTLSize,
 };
 
-use super::driver::{Driver, Kernel, Launch, Queue};
+use super::driver::{BLOCK_KERNEL_WIDTH, Driver, Kernel, Launch, LeafRun, Queue};
 use crate::buffer::check_spare_memory;
 use crate::os::Pages;
-use crate::{Backend, Device, Error, Variant};
+use crate::{Backend, Device, DeviceSlice, Error, Variant};
 
 // Without it, a command-line program has no default device.
 #[link(name = "CoreGraphics", kind = "framework")]
 unsafe extern "C" {}
 
 type Object<P> = Retained<ProtocolObject<P>>;
+type Encoder = ProtocolObject<dyn MTLComputeCommandEncoder>;
 
 const STORAGE: MTLResourceOptions = MTLResourceOptions::StorageModeShared;
 
@@ -37,31 +40,6 @@ pub(super) struct Metal {
 }
 
 impl Metal {
-    pub(super) fn open() -> Result<Self, Error> {
-        autoreleasepool(|_| {
-            let gpu = MTLCreateSystemDefaultDevice().ok_or_else(|| Error::Unavailable {
-                backend: Backend::Metal,
-                reason: "this Mac has no Metal device".to_owned(),
-            })?;
-            let kernels = compile(&gpu)?;
-            // A kernel that needs many registers gets smaller groups than the device's largest.
-            let widths = kernels
-                .values()
-                .map(|kernel| kernel.maxTotalThreadsPerThreadgroup());
-            let device = Device {
-                name: gpu.name().to_string(),
-                execution_width: kernels[Kernel::RECORDS].threadExecutionWidth() as u32,
-                max_width: widths.min().map(|width| width as u32),
-                cores: None,
-            };
-            Ok(Self {
-                gpu,
-                kernels,
-                device,
-            })
-        })
-    }
-
     /// Wraps what `make` gives, if a buffer of `len` bytes is possible at all.
     fn buffer(
         &self,
@@ -81,8 +59,12 @@ fn compile(
         "#include \"blake2b.h\"",
         include_str!("../../kernels/blake2b.h"),
     );
+    // The default depends on the SDK that the program was linked with, and old ones have no 64-bit
+    // integers in buffers. This version came with the first Apple silicon.
+    let options = MTLCompileOptions::new();
+    options.setLanguageVersion(MTLLanguageVersion::Version2_3);
     let library = gpu
-        .newLibraryWithSource_options_error(&NSString::from_str(&source), None)
+        .newLibraryWithSource_options_error(&NSString::from_str(&source), Some(&options))
         .map_err(|error| Error::system(ACTION, error))?;
     let kernels = Kernel::names::<Metal>().map(|name| {
         let function = library
@@ -99,8 +81,38 @@ impl Driver for Metal {
     type Queue = Commands;
 
     const VARIANTS: &[Variant] = &[Variant::V1, Variant::V2, Variant::V3, Variant::V4];
-    /// Few enough that macOS, which ends commands that hold up the display, lets each finish.
-    const MOST_PER_LAUNCH: usize = 1 << 24;
+    const BACKEND: Backend = Backend::Metal;
+    /// Little enough that macOS, which ends commands that hold up the display, lets each finish.
+    const MAX_BYTES_PER_LAUNCH: usize = 256 << 20;
+    /// For the same reason. One thread is expected to take up to a second for this much.
+    const MAX_RECORD_LEN: usize = 8 << 20;
+
+    fn open(index: usize) -> Result<Self, Error> {
+        autoreleasepool(|_| {
+            // Apple silicon has one GPU.
+            let gpu = MTLCreateSystemDefaultDevice().filter(|_| index == 0);
+            let gpu = gpu.ok_or_else(|| Error::Unavailable {
+                backend: Backend::Metal,
+                reason: format!("this Mac has no Metal device {index}"),
+            })?;
+            let kernels = compile(&gpu)?;
+            // A kernel that needs many registers gets smaller groups than the device's largest.
+            let widths = kernels
+                .values()
+                .map(|kernel| kernel.maxTotalThreadsPerThreadgroup());
+            let device = Device {
+                name: gpu.name().to_string(),
+                execution_width: kernels[Kernel::RECORDS].threadExecutionWidth() as u32,
+                max_width: widths.min().map(|width| width as u32),
+                cores: None,
+            };
+            Ok(Self {
+                gpu,
+                kernels,
+                device,
+            })
+        })
+    }
 
     fn device(&self) -> &Device {
         &self.device
@@ -138,6 +150,39 @@ impl Driver for Metal {
                     STORAGE,
                     Some(&keeper),
                 )
+        })
+    }
+
+    fn handle(memory: &Memory) -> usize {
+        Retained::as_ptr(&memory.0).expose_provenance()
+    }
+
+    fn locate(&self, slice: &DeviceSlice<'_>) -> Result<usize, String> {
+        let (Memory(buffer), offset) = self.borrow(slice)?;
+        if buffer.device().registryID() != self.gpu.registryID() {
+            return Err("its buffer is not on the default Metal device".to_owned());
+        }
+        match offset.checked_add(slice.len) {
+            Some(end) if end <= buffer.length() => Ok(0),
+            _ => Err("it runs past the end of its buffer".to_owned()),
+        }
+    }
+
+    fn borrow(&self, slice: &DeviceSlice<'_>) -> Result<(Memory, usize), String> {
+        let buffer = ptr::with_exposed_provenance::<ProtocolObject<dyn MTLBuffer>>(slice.memory);
+        // SAFETY: whoever made the slice vouched for the object.
+        let buffer = unsafe { buffer.as_ref() }.ok_or("its buffer is nil")?;
+        Ok((Memory(buffer.retain()), slice.offset))
+    }
+
+    unsafe fn wait_for_stream(&self, stream: usize) -> Result<(), Error> {
+        let queue = ptr::with_exposed_provenance::<ProtocolObject<dyn MTLCommandQueue>>(stream);
+        autoreleasepool(|_| {
+            // SAFETY: the caller's promise.
+            let commands = new_commands(unsafe { &*queue })?;
+            // A queue completes its commands in order, so an empty one marks the end of them all.
+            commands.commit();
+            wait_for(&commands)
         })
     }
 }
@@ -191,65 +236,107 @@ impl Queue for Commands {
     }
 
     unsafe fn launch(&mut self, launch: Launch<'_, Memory>) -> Result<(), Error> {
+        let (input, output) = (&launch.input, &launch.output);
+        self.submit(launch.kernel.name(), |encoder| {
+            // SAFETY: these are the arguments that the kernels declare. The caller vouches for
+            // `count` records and digests at the two places.
+            unsafe {
+                encoder.setBuffer_offset_atIndex(Some(&output.memory.0), output.offset, 1);
+                set_value(encoder, &(launch.count as u32), 2);
+                if let Kernel::Records { len } = launch.kernel {
+                    encoder.setBuffer_offset_atIndex(Some(&input.memory.0), 0, 0);
+                    set_value(encoder, &(input.offset as u64), 3);
+                    set_value(encoder, &(len as u64), 4);
+                } else {
+                    encoder.setBuffer_offset_atIndex(Some(&input.memory.0), input.offset, 0);
+                }
+            }
+            dispatch(encoder, launch.groups(), launch.width);
+        })
+    }
+
+    unsafe fn launch_leaves(
+        &mut self,
+        runs: &[(&Memory, LeafRun)],
+        digests: &Memory,
+    ) -> Result<(), Error> {
+        self.submit(Kernel::LEAVES, |encoder| {
+            for (memory, run) in runs {
+                // SAFETY: these are the arguments that the kernel declares. The caller vouches for
+                // the run and its digests.
+                unsafe {
+                    encoder.setBuffer_offset_atIndex(Some(&memory.0), 0, 0);
+                    encoder.setBuffer_offset_atIndex(Some(&digests.0), 0, 1);
+                    set_value(encoder, run, 2);
+                }
+                let groups = run.leaves().div_ceil(BLOCK_KERNEL_WIDTH as usize);
+                dispatch(encoder, groups, BLOCK_KERNEL_WIDTH);
+            }
+        })
+    }
+
+    fn wait(&mut self) -> Result<(), Error> {
+        autoreleasepool(|_| {
+            let outcomes = self.running.drain(..).map(|commands| wait_for(&commands));
+            // Every one is waited for, even after a failure.
+            outcomes.fold(Ok(()), Result::and)
+        })
+    }
+}
+
+impl Commands {
+    /// Commits one command, whose dispatches of the kernel may run at the same time.
+    fn submit(&mut self, kernel: &str, encode: impl FnOnce(&Encoder)) -> Result<(), Error> {
         // The pool lets go of the encoder, and so of the buffers, before their pages are freed.
         autoreleasepool(|_| {
-            let commands = self
-                .queue
-                .commandBuffer()
-                .ok_or_else(|| refused("make a Metal command buffer"))?;
+            let commands = new_commands(&self.queue)?;
             let encoder = commands
-                .computeCommandEncoder()
+                .computeCommandEncoderWithDispatchType(MTLDispatchType::Concurrent)
                 .ok_or_else(|| refused("make a Metal encoder"))?;
-            encoder.setComputePipelineState(&self.metal.kernels[launch.kernel.name()]);
-            let (count, len) = (launch.count as u32, launch.kernel.record_len() as u64);
-            // SAFETY: these are the arguments that the kernels declare, and Metal copies the two
-            // numbers. The caller vouches for `count` records and digests at the two places.
-            unsafe {
-                encoder.setBuffer_offset_atIndex(
-                    Some(&launch.input.memory.0),
-                    launch.input.offset,
-                    0,
-                );
-                encoder.setBuffer_offset_atIndex(
-                    Some(&launch.output.memory.0),
-                    launch.output.offset,
-                    1,
-                );
-                encoder.setBytes_length_atIndex(NonNull::from(&count).cast(), size_of::<u32>(), 2);
-                encoder.setBytes_length_atIndex(NonNull::from(&len).cast(), size_of::<u64>(), 3);
-            }
-            let row = |width| MTLSize {
-                width,
-                height: 1,
-                depth: 1,
-            };
-            encoder.dispatchThreadgroups_threadsPerThreadgroup(
-                row(launch.groups()),
-                row(launch.width as usize),
-            );
+            encoder.setComputePipelineState(&self.metal.kernels[kernel]);
+            encode(&encoder);
             encoder.endEncoding();
             commands.commit();
             self.running.push(commands);
             Ok(())
         })
     }
+}
 
-    fn wait(&mut self) -> Result<(), Error> {
-        autoreleasepool(|_| {
-            let outcomes = self.running.drain(..).map(|commands| {
-                commands.waitUntilCompleted();
-                if commands.status() == MTLCommandBufferStatus::Completed {
-                    return Ok(());
-                }
-                const ACTION: &str = "run a Metal kernel";
-                Err(commands
-                    .error()
-                    .map_or_else(|| refused(ACTION), |error| Error::system(ACTION, error)))
-            });
-            // Every one is waited for, even after a failure.
-            outcomes.fold(Ok(()), Result::and)
-        })
+fn new_commands(
+    queue: &ProtocolObject<dyn MTLCommandQueue>,
+) -> Result<Object<dyn MTLCommandBuffer>, Error> {
+    let commands = queue.commandBuffer();
+    commands.ok_or_else(|| refused("make a Metal command buffer"))
+}
+
+/// Gives the kernel a copy of `value`.
+///
+/// # Safety
+///
+/// The kernel must declare that type at that index.
+unsafe fn set_value<T>(encoder: &Encoder, value: &T, index: usize) {
+    // SAFETY: the caller's promise, and the length is the value's own.
+    unsafe { encoder.setBytes_length_atIndex(NonNull::from(value).cast(), size_of::<T>(), index) }
+}
+
+fn dispatch(encoder: &Encoder, groups: usize, width: u32) {
+    let row = |width| MTLSize {
+        width,
+        height: 1,
+        depth: 1,
+    };
+    encoder.dispatchThreadgroups_threadsPerThreadgroup(row(groups), row(width as usize));
+}
+
+fn wait_for(commands: &ProtocolObject<dyn MTLCommandBuffer>) -> Result<(), Error> {
+    const ACTION: &str = "run a Metal command";
+    commands.waitUntilCompleted();
+    if commands.status() == MTLCommandBufferStatus::Completed {
+        return Ok(());
     }
+    let error = commands.error();
+    Err(error.map_or_else(|| refused(ACTION), |error| Error::system(ACTION, error)))
 }
 
 fn refused(action: &'static str) -> Error {

@@ -9,28 +9,33 @@
 #[cfg(target_os = "linux")]
 mod cuda;
 mod driver;
+mod foreign;
 #[cfg(target_os = "macos")]
 mod metal;
 #[cfg(test)]
 mod tests;
+mod tree;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::driver::{Driver, Kernel, Launch, Place, Queue};
+use self::tree::Trees;
 use crate::backend::{Engine, Resident, Settings};
 use crate::buffer::view_of;
-use crate::{Backend, DIGEST_LEN, Device, Error, SharedBuffer, Variant};
+use crate::cpu::BLOCK_LEN;
+use crate::{Backend, DIGEST_LEN, Device, DeviceSlice, Digest, Error, SharedBuffer, Variant};
 
 /// The pieces of a staged job that are under way at once: one each being uploaded, hashed and
 /// downloaded, and one spare.
 const STAGES: usize = 4;
 
-pub(crate) fn open(backend: Backend) -> Result<Box<dyn Engine>, Error> {
+pub(crate) fn open(backend: Backend, index: usize) -> Result<Box<dyn Engine>, Error> {
     let reason = match backend {
         #[cfg(target_os = "linux")]
-        Backend::Cuda => return Ok(Box::new(Gpu::new(cuda::Cuda::open()?)?)),
+        Backend::Cuda => return Ok(Box::new(Gpu::<cuda::Cuda>::open(index)?)),
         #[cfg(target_os = "macos")]
-        Backend::Metal => return Ok(Box::new(Gpu::new(metal::Metal::open()?)?)),
+        Backend::Metal => return Ok(Box::new(Gpu::<metal::Metal>::open(index)?)),
         _ if backend == Backend::Metal => "it needs macOS",
         _ => "it needs Linux",
     };
@@ -45,13 +50,18 @@ struct Gpu<D: Driver> {
     queue: D::Queue,
     /// Kept from one staged job to the next.
     stages: Vec<Stage<D>>,
+    index: usize,
+    /// By their indices: this GPU, and any other that has held a slice to hash.
+    trees: BTreeMap<usize, Trees<D>>,
 }
 
 impl<D: Driver> Gpu<D> {
-    fn new(driver: D) -> Result<Self, Error> {
-        let driver = Arc::new(driver);
+    fn open(index: usize) -> Result<Self, Error> {
+        let driver = Arc::new(D::open(index)?);
         let queue = D::queue(&driver)?;
         Ok(Self {
+            trees: [(index, Trees::new(Arc::clone(&driver)))].into(),
+            index,
             driver,
             queue,
             stages: Vec::new(),
@@ -135,14 +145,41 @@ impl<D: Driver> Engine for Gpu<D> {
         waits.fold(queued, Result::and)
     }
 
-    fn upload(&self, messages: &[u8]) -> Result<Box<dyn Resident>, Error> {
-        let mut batch = Stage::new(&self.driver, messages.len(), messages.len())?;
-        let Stage { queue, input, .. } = &mut batch;
-        // SAFETY: the memory is as long as `messages`, which stays borrowed until the end.
-        queue.finish(|queue| unsafe { queue.upload(messages, input) })?;
+    fn upload(&self, record_len: usize, data: &[u8]) -> Result<Box<dyn Resident>, Error> {
+        let digests_len = data.len() / record_len * DIGEST_LEN;
+        let mut stage = Stage::new(&self.driver, data.len(), digests_len)?;
+        let Stage { queue, input, .. } = &mut stage;
+        // SAFETY: the memory is as long as `data`, which stays borrowed until the end.
+        queue.finish(|queue| unsafe { queue.upload(data, input) })?;
+        let mut batch = Batch { stage, record_len };
         batch.fill_digests(0)?;
         Ok(Box::new(batch))
     }
+
+    fn fingerprint(&mut self, _: &Settings, data: &[u8]) -> Result<Digest, Error> {
+        let trees = self.trees.get_mut(&self.index);
+        trees.expect("this GPU is open").of_host(data)
+    }
+
+    fn fingerprint_slices(&mut self, slices: &[DeviceSlice<'_>]) -> Result<Vec<Digest>, Error> {
+        self.fingerprint_foreign(slices)
+    }
+
+    fn hash_slice_records(
+        &mut self,
+        settings: &Settings,
+        record_len: usize,
+        slice: DeviceSlice<'_>,
+        digests: &mut [u8],
+    ) -> Result<(), Error> {
+        self.hash_foreign_records(settings, record_len, slice, digests)
+    }
+}
+
+/// Device memory for `len` bytes. Drivers refuse empty allocations, and kernels read whole chunks.
+fn allocate<D: Driver>(driver: &D, len: usize) -> Result<D::Memory, Error> {
+    const CHUNK_LEN: usize = 16;
+    driver.allocate(len.max(1).next_multiple_of(CHUNK_LEN))
 }
 
 /// How many records to copy at a time. The first upload and the last download overlap with
@@ -189,7 +226,7 @@ unsafe fn pipeline<'a, D: Driver>(
     Ok(())
 }
 
-/// Queues `launch` in parts that are small enough for 32-bit indices.
+/// Queues `launch` in parts that are small enough for the driver.
 ///
 /// # Safety
 ///
@@ -198,10 +235,16 @@ unsafe fn launch_all<D: Driver>(
     queue: &mut D::Queue,
     launch: Launch<'_, D::Memory>,
 ) -> Result<(), Error> {
-    for first in (0..launch.count).step_by(D::MOST_PER_LAUNCH) {
+    let record_len = launch.kernel.record_len();
+    if record_len > D::MAX_RECORD_LEN {
+        let (backend, max) = (D::BACKEND, D::MAX_RECORD_LEN);
+        return Err(Error::LongRecord { backend, max });
+    }
+    let per_launch = (D::MAX_BYTES_PER_LAUNCH / record_len.next_multiple_of(BLOCK_LEN)).max(1);
+    for first in (0..launch.count).step_by(per_launch) {
         let part = Launch {
-            count: D::MOST_PER_LAUNCH.min(launch.count - first),
-            input: launch.input.skip(first * launch.kernel.record_len()),
+            count: per_launch.min(launch.count - first),
+            input: launch.input.skip(first * record_len),
             output: launch.output.skip(first * DIGEST_LEN),
             ..launch
         };
@@ -222,11 +265,10 @@ struct Stage<D: Driver> {
 
 impl<D: Driver> Stage<D> {
     fn new(driver: &Arc<D>, input_len: usize, output_len: usize) -> Result<Self, Error> {
-        // Drivers refuse empty allocations.
         Ok(Self {
             queue: D::queue(driver)?,
-            input: driver.allocate(input_len.max(1))?,
-            output: driver.allocate(output_len.max(1))?,
+            input: allocate(&**driver, input_len)?,
+            output: allocate(&**driver, output_len)?,
             input_len,
             output_len,
         })
@@ -241,48 +283,42 @@ impl<D: Driver> Stage<D> {
         record_len: usize,
         count: usize,
     ) -> Result<(), Error> {
-        let kernel = match record_len {
-            DIGEST_LEN => Kernel::Messages {
-                variant: settings.variant,
-                in_host_memory: false,
-            },
-            len => Kernel::Records { len },
-        };
-        let launch = Launch {
-            kernel,
-            width: settings.width,
-            count,
-            input: Place {
-                memory: &self.input,
-                offset: 0,
-            },
-            output: Place {
-                memory: &self.output,
-                offset: 0,
-            },
-        };
+        let input = Place::start_of(&self.input);
+        let launch = Launch::on_device(settings, record_len, count, input, &self.output);
         // SAFETY: the caller's promise.
         unsafe { launch_all::<D>(&mut self.queue, launch) }
     }
 }
 
-impl<D: Driver> Resident for Stage<D> {
+/// Records and their digests that stay on the device.
+struct Batch<D: Driver> {
+    stage: Stage<D>,
+    record_len: usize,
+}
+
+impl<D: Driver> Resident for Batch<D> {
+    fn records(&self) -> DeviceSlice<'_> {
+        let stage = &self.stage;
+        DeviceSlice::idle(D::BACKEND, D::handle(&stage.input), stage.input_len)
+    }
+
     fn hash(&mut self, settings: &Settings) -> Result<(), Error> {
-        // SAFETY: a batch's input and output are equally long, and the queue is waited for.
-        let queued = unsafe { self.launch(settings, DIGEST_LEN, self.input_len / DIGEST_LEN) };
-        queued.and(self.queue.wait())
+        let count = self.stage.input_len / self.record_len;
+        // SAFETY: the stage was made for these records, and its queue is waited for.
+        let queued = unsafe { self.stage.launch(settings, self.record_len, count) };
+        queued.and(self.stage.queue.wait())
     }
 
     fn fill_digests(&mut self, byte: u8) -> Result<(), Error> {
+        let stage = &mut self.stage;
         // SAFETY: the length is the memory's own.
-        self.queue
-            .finish(|queue| unsafe { queue.fill(&self.output, self.output_len, byte) })
+        (stage.queue).finish(|queue| unsafe { queue.fill(&stage.output, stage.output_len, byte) })
     }
 
     fn download(&mut self, digests: &mut [u8]) -> Result<(), Error> {
-        let digests = &mut digests[..self.output_len];
+        let stage = &mut self.stage;
+        let digests = &mut digests[..stage.output_len];
         // SAFETY: the length is the memory's own, and `digests` stays borrowed until the end.
-        self.queue
-            .finish(|queue| unsafe { queue.download(&self.output, digests) })
+        (stage.queue).finish(|queue| unsafe { queue.download(&stage.output, digests) })
     }
 }

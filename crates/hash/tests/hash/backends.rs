@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use halscope_hash::{Backend, Error, Hasher, Variant, Verifier, fill};
+use halscope_hash::{Backend, Error, Hasher, Variant, Verifier, fill, fingerprint};
 
 use crate::{random, reference};
 
@@ -17,6 +17,7 @@ macro_rules! common_tests {
         common_tests!(@each $backend, [$(#[$attribute])?],
             any_count_hashes_in_place,
             records_of_any_length_hash_from_any_memory,
+            a_fingerprint_of_the_hosts_memory_is_the_same,
             wrong_lengths_are_errors_that_write_nothing,
             one_part_is_filled_while_another_is_hashed,
             buffers_outlive_their_hasher,
@@ -83,6 +84,16 @@ fn records_of_any_length_hash_from_any_memory(mut hasher: Hasher) {
             }
         }
     }
+}
+
+fn a_fingerprint_of_the_hosts_memory_is_the_same(mut hasher: Hasher) {
+    let data = random(6, 70 << 20);
+    for len in [0, 1, 16_384, 16_385, 64 << 20, (70 << 20) - 1, 100] {
+        let data = &data[1..=len];
+        assert_eq!(hasher.fingerprint(data).unwrap(), fingerprint(data));
+    }
+    let missing = Hasher::on_device(hasher.backend(), 1000);
+    assert!(matches!(missing, Err(Error::Unavailable { .. })));
 }
 
 fn wrong_lengths_are_errors_that_write_nothing(mut hasher: Hasher) {
@@ -207,6 +218,10 @@ mod cpu {
             hasher.upload(&[0; 32]),
             Err(Error::Unsupported { .. })
         ));
+        assert!(matches!(
+            hasher.fingerprint_device_all(&[]),
+            Err(Error::Unsupported { .. })
+        ));
     }
 
     #[test]
@@ -323,6 +338,11 @@ mod with_gpu {
             check(&mut gpu, run);
         }
         check(&mut Hasher::new(Backend::Cpu).unwrap(), MODES[0]);
+
+        let batch = gpu.upload(&messages).unwrap();
+        let unaligned = batch.records().get(3..len).unwrap();
+        let digest = gpu.fingerprint_device(unaligned).unwrap();
+        assert_eq!(digest, fingerprint(&messages[3..]));
     }
 }
 

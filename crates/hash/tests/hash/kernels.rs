@@ -7,6 +7,7 @@ use std::process::Command;
 use blake2::{Blake2b256, Digest as _};
 use halscope_hash::Digest;
 
+use crate::tree::reference_leaves;
 use crate::{random, reference};
 
 #[test]
@@ -37,6 +38,7 @@ fn the_metal_kernels_compute_blake2b_on_the_host() {
     let compiled = Command::new("c++")
         .args([
             "-std=c++14",
+            "-fno-strict-aliasing",
             "-Wno-attributes",
             "-Itests/metal",
             "tests/metal/host.cpp",
@@ -47,25 +49,36 @@ fn the_metal_kernels_compute_blake2b_on_the_host() {
         .status();
     assert!(compiled.unwrap().success());
 
-    let variants = ["v1", "v2", "v3", "v4"].map(|kernel| (kernel, 32));
-    let records = [1, 8, 33, 127, 128, 129, 256, 1000].map(|len| ("records", len));
-    for (kernel, len) in variants.into_iter().chain(records) {
-        for count in [1, 2, 101] {
-            let data = random(count as u64, len * count);
-            fs::write(&input, &data).unwrap();
-            let output = Command::new(&program)
-                .args([kernel, &len.to_string(), &count.to_string()])
-                .stdin(File::open(&input).unwrap())
-                .output()
-                .unwrap();
-            assert!(
-                output.status.success(),
-                "{kernel} wrote past {count} digests"
-            );
-            assert!(
-                output.stdout == reference(len, &data),
-                "{kernel}, {count} of {len} bytes"
-            );
-        }
+    let run = |kernel: &str, len: usize, count: usize, start: usize| {
+        let data = random(count as u64, start + len * count);
+        fs::write(&input, &data).unwrap();
+        let output = Command::new(&program)
+            .arg(kernel)
+            .args([len, count, start].map(|number| number.to_string()))
+            .stdin(File::open(&input).unwrap())
+            .output()
+            .unwrap();
+        let expected = match kernel {
+            "leaves" => reference_leaves(&data[start..]),
+            _ => reference(len, &data[start..]),
+        };
+        let case = format!("{kernel}, {count} of {len} bytes at {start}");
+        assert!(output.status.success(), "wrote too much: {case}");
+        assert!(output.stdout == expected, "{case}");
+    };
+    for kernel in ["v1", "v2", "v3", "v4"] {
+        [1, 2, 101]
+            .into_iter()
+            .for_each(|count| run(kernel, 32, count, 0));
+    }
+    // Records of an odd length start at every alignment.
+    for len in (1..=33).chain([112, 113, 127, 128, 129, 256, 1000]) {
+        run("records", len, 17, 0);
+        run("records", len, 2, 5);
+    }
+    for len in [1, 128, 16_383, 16_384, 16_385, 50_000] {
+        [0, 1, 8, 15]
+            .into_iter()
+            .for_each(|start| run("leaves", len, 1, start));
     }
 }

@@ -2,6 +2,7 @@
 
 mod backends;
 mod buffer;
+mod device;
 mod kernels;
 mod tree;
 mod verify;

@@ -1,4 +1,4 @@
-use halscope_hash::{Backend, Fingerprinter, Hasher, fingerprint};
+use halscope_hash::{Backend, Fingerprinter, Hasher, Verifier, fingerprint};
 
 const LEAF: usize = 16384;
 
@@ -6,8 +6,7 @@ fn pattern(len: usize) -> Vec<u8> {
     (0..len).map(|i| (i % 251) as u8).collect()
 }
 
-/// The tree, one node at a time.
-fn reference(data: &[u8]) -> String {
+fn params() -> blake2b_simd::Params {
     let mut params = blake2b_simd::Params::new();
     params
         .hash_length(32)
@@ -15,19 +14,29 @@ fn reference(data: &[u8]) -> String {
         .fanout(0)
         .max_depth(2)
         .max_leaf_length(16384);
-    let mut root = params.clone().node_depth(1).last_node(true).to_state();
-    let count = data.len().div_ceil(LEAF).max(1);
+    params
+}
+
+/// The digests of the leaves, one node at a time.
+pub(crate) fn reference_leaves(data: &[u8]) -> Vec<u8> {
+    let (count, mut digests) = (data.len().div_ceil(LEAF).max(1), Vec::new());
     for i in 0..count {
         let leaf = &data[i * LEAF..data.len().min((i + 1) * LEAF)];
-        root.update(
-            params
-                .node_offset(i as u64)
-                .last_node(i + 1 == count)
-                .hash(leaf)
-                .as_bytes(),
-        );
+        let digest = params()
+            .node_offset(i as u64)
+            .last_node(i + 1 == count)
+            .hash(leaf);
+        digests.extend(digest.as_bytes());
     }
-    root.finalize().to_hex().to_string()
+    digests
+}
+
+fn reference(data: &[u8]) -> String {
+    let root = params()
+        .node_depth(1)
+        .last_node(true)
+        .hash(&reference_leaves(data));
+    root.to_hex().to_string()
 }
 
 #[test]
@@ -59,7 +68,11 @@ fn matches_pythons_hashlib() {
         ),
     ];
     for (len, hex) in expected {
-        assert_eq!(fingerprint(&pattern(len)).to_string(), hex, "{len} bytes");
+        let (data, digest) = (pattern(len), fingerprint(&pattern(len)));
+        assert_eq!(digest.to_string(), hex, "{len} bytes");
+        let verifier = Verifier::of_tree(&data);
+        assert_eq!(verifier.check(digest.as_bytes()).unwrap().count, 0);
+        assert_eq!(verifier.check(&[0; 32]).unwrap().count, 1);
     }
 }
 

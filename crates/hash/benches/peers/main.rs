@@ -1,5 +1,9 @@
 //! halscope-hash beside its peers, in one run: `cargo bench -p halscope-hash [-- cpu|gpu]`.
 
+#[cfg(target_os = "linux")]
+mod cuda;
+mod tree;
+
 use std::cell::RefCell;
 use std::hint::black_box;
 use std::num::NonZeroUsize;
@@ -159,7 +163,7 @@ fn on_gpu(backend: Backend) -> Result<(), Error> {
     let (mut staged, messages) = (open(gpu.variant()), &messages[..]);
     let digests = RefCell::new(&mut digests[..]);
     #[cfg(target_os = "linux")]
-    let mut copy = two_way_copy(LEN);
+    let mut copy = cuda::two_way_copy(LEN);
     let field = vec![
         #[cfg(target_os = "linux")]
         contender("two-way copy, no hashing", || {
@@ -188,29 +192,6 @@ fn on_gpu(backend: Backend) -> Result<(), Error> {
     Ok(())
 }
 
-/// The link's ceiling: one whole upload and one whole download at the same time.
-#[cfg(target_os = "linux")]
-fn two_way_copy(len: usize) -> impl FnMut(&[u8], &mut [u8]) {
-    let context = cudarc::driver::CudaContext::new(0).unwrap();
-    let (up, down) = (context.new_stream().unwrap(), context.new_stream().unwrap());
-    let (mut input, output) = (
-        up.alloc_zeros::<u8>(len).unwrap(),
-        down.alloc_zeros::<u8>(len).unwrap(),
-    );
-    move |from, to| {
-        thread::scope(|scope| {
-            scope.spawn(|| {
-                up.memcpy_htod(from, &mut input)
-                    .and_then(|()| up.synchronize())
-                    .unwrap()
-            });
-            down.memcpy_dtoh(&output, to)
-                .and_then(|()| down.synchronize())
-                .unwrap();
-        });
-    }
-}
-
 /// Hashes a second by hashcat's own benchmark of BLAKE2b, on the first device.
 fn hashcat() -> Option<f64> {
     let arguments = "-b -m 600 -d 1 --backend-ignore-opencl --machine-readable --quiet";
@@ -234,7 +215,7 @@ fn main() -> Result<(), Error> {
         } else {
             Backend::Cuda
         };
-        match on_gpu(backend) {
+        match on_gpu(backend).and_then(|()| tree::on_gpu(backend)) {
             Err(error @ Error::Unavailable { .. }) => println!("\n{error}"),
             outcome => outcome?,
         }
