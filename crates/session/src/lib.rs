@@ -7,6 +7,7 @@
 //! typed, so that a front end can add the way out in its own terms.
 
 mod check;
+pub mod checkpoint;
 pub mod cleanup;
 pub mod compare;
 mod damage;

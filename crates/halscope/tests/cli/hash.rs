@@ -169,7 +169,15 @@ fn check_names_the_hash_that_made_a_list() {
 #[test]
 fn each_hashes_records_from_files_and_pipes() {
     let folder = Folder::default();
-    for (len, count) in [(32, 0), (32, 300_001), (1, 140_000), (100, 7), (5 << 20, 3)] {
+    for (len, count) in [
+        (32, 0),
+        (32, 300_001),
+        (1, 270_000),
+        (100, 7),
+        (1001, 5000),
+        (32 << 10, 33),
+        (5 << 20, 3),
+    ] {
         let data = random(len * count);
         let expected = digests(len, &data);
         folder.write("in", &data);
@@ -301,22 +309,118 @@ fn the_manuals_python_reproduces_the_tree() {
     }
 }
 
+const ARRAYS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../testdata/arrays");
+
+fn tensors(args: &str) -> Program {
+    let program = halscope().cwd(ARRAYS).args(["hash", "--tree", "--tensors"]);
+    program.args(args.split_whitespace())
+}
+
+fn line(name: &str, bytes: &[u8]) -> String {
+    format!("{}  {name}\n", halscope_hash::fingerprint(bytes))
+}
+
+#[test]
+fn a_tensor_has_the_fingerprint_of_its_bytes_in_any_format() {
+    let plain = line("plain", &[0, 1, 2, 3, 4, 5].map(i16::to_le_bytes).concat());
+    let mask = line("mask", &[0, 0, 0, 1, 1, 1]);
+    let halves = line("halves", &[1, 2].repeat(20_000));
+    let doubles = line("doubles", &2_f64.to_le_bytes().repeat(5));
+    assert_eq!(
+        tensors("four.irpa").exits(0).stdout,
+        format!("{plain}{halves}{mask}{doubles}")
+    );
+    assert!(tensors("two.safetensors").exits(0).stdout.ends_with(&mask));
+
+    let in_rows = [0., 1., 2., 3., 4., 5.].map(f32::to_le_bytes).concat();
+    for file in ["stored.npz", "deflated.npz"] {
+        let printed = tensors(file).exits(0).stdout;
+        assert!(printed.starts_with(&line("column_major", &in_rows)) && printed.ends_with(&plain));
+    }
+}
+
+#[test]
+fn check_names_the_tensors_that_differ_or_that_one_side_lacks() {
+    let list = tensors("two.safetensors four.irpa").exits(0).stdout;
+    let check = |list: String| tensors("two.safetensors four.irpa --check").stdin(list);
+    let run = check(list.replace('\n', " \r\n")).exits(0);
+    assert_eq!(run.stdout.matches(": OK\n").count(), 6);
+
+    let halves = line("halves", &[1, 2].repeat(20_000));
+    let list = list.replace(&halves, &line("halves", b"other"));
+    let run = check(list.replace("doubles", "gone\u{1b}")).exits(1);
+    assert_eq!(
+        run.stdout,
+        "half: OK\nmask: OK\nplain: OK\nhalves: FAILED\nmask: OK\n\
+         doubles: FAILED not in the list\ngone\\u{1b}: FAILED not in the checkpoint\n"
+    );
+    assert!(run.stderr.contains("3 of 7 tensors"), "{}", run.stderr);
+}
+
+#[test]
+fn a_splat_is_hashed_in_full_unless_its_length_is_absurd() {
+    /// Where the length of `halves` is.
+    const AT: usize = 236;
+    let mut file = fs::read(format!("{ARRAYS}/four.irpa")).unwrap();
+    let mut with_len = |len: usize| {
+        file[AT..AT + 8].copy_from_slice(&len.to_le_bytes());
+        tensors("-").stdin(file.clone())
+    };
+    for count in [0, (8 << 20) + 3] {
+        let printed = with_len(2 * count).exits(0).stdout;
+        assert!(printed.contains(&line("halves", &[1, 2].repeat(count))));
+    }
+    let stderr = with_len(1 << 60).exits(2).stderr;
+    assert!(stderr.contains("the splat halves claims"), "{stderr}");
+}
+
+#[test]
+fn what_is_no_checkpoint_is_refused_by_name() {
+    for (args, message) in [
+        ("four.irpa ../README.md", "README.md: not a .safetensors"),
+        ("absent", "cannot open absent"),
+        ("four.irpa --threads 1 stored.npz", "after --tensors"),
+        ("four.irpa --check ../README.md", "no line of the form"),
+    ] {
+        let run = tensors(args).exits(2);
+        assert!(run.stderr.contains(message), "{args}: {}", run.stderr);
+        assert_eq!(run.stdout, "");
+    }
+}
+
 mod with_gpu {
     use super::*;
+
+    const GPU: &str = if cfg!(target_os = "macos") {
+        "metal"
+    } else {
+        "cuda"
+    };
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn fingerprints_are_those_of_the_cpu() {
+        let folder = Folder::default();
+        for len in [0, 5, (70 << 20) + 1] {
+            let data = random(len);
+            folder.write("in", &data);
+            let (of_file, of_pipe) = (line("in", &data), line("-", &data));
+            let run = hash(&folder, &format!("--tree --backend {GPU} in -")).stdin(data);
+            assert_eq!(run.exits(0).stdout, of_file + &of_pipe);
+        }
+        let files = "four.irpa deflated.npz two.safetensors";
+        let on_gpu = tensors(&format!("{files} --backend {GPU}")).exits(0);
+        assert_eq!(on_gpu.stdout, tensors(files).exits(0).stdout);
+    }
 
     #[test]
     #[ignore = "needs a GPU"]
     fn each_hashes_any_record_length() {
-        let gpu = if cfg!(target_os = "macos") {
-            "metal"
-        } else {
-            "cuda"
-        };
         let folder = Folder::default();
         for (len, count) in [(32, 2_200_001), (77, 5000)] {
             let data = random(len * count);
             folder.write("in", &data);
-            let run = hash(&folder, &format!("--each {len} --backend {gpu} in")).exits(0);
+            let run = hash(&folder, &format!("--each {len} --backend {GPU} in")).exits(0);
             assert!(run.bytes == digests(len, &data));
         }
     }

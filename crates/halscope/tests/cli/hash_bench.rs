@@ -82,6 +82,26 @@ fn the_report_says_what_is_timed_and_ends_with_the_best_setting() {
 }
 
 #[test]
+fn trees_and_records_of_any_size_are_measured_and_checked() {
+    for (flag, size) in [
+        ("--tree", 16384),
+        ("--record-size 1", 1),
+        ("--record-size 1000", 1000),
+    ] {
+        let flags = format!(
+            "{flag} --backend cpu --variant portable --memory shared --count 9 --threads 1"
+        );
+        let document = bench(&flags).arg("--json").exits(0).json();
+        assert_eq!(document["record_size"], size);
+        assert_eq!(document["tree"], flag == "--tree");
+        let rate = |key: &str| document["best"][key].as_f64().unwrap();
+        let bytes_each = rate("bytes_per_second") / rate("hashes_per_second");
+        assert_eq!(bytes_each.round(), f64::from(size));
+        assert!(bench(&flags).exits(0).stdout.trim_end().ends_with(&flags));
+    }
+}
+
+#[test]
 fn the_plot_has_a_point_for_each_count_and_replaces_nothing() {
     let folder = Folder::default();
     let plot = || bench("--variant portable --count 0,1,100 --svg plot.svg").cwd(folder.path());
@@ -120,6 +140,13 @@ fn what_cannot_be_measured_is_refused() {
         ("--backend cuda --threads 2", "--threads 2 is for the CPU"),
         ("--backend cpu --count 2^50", "out of memory"),
         ("--backend cpu --count 2^63", "out of memory"),
+        ("--tree --width 64", "--width 64 is for 32-byte messages"),
+        ("--tree --record-size 64", "cannot be used"),
+        ("--record-size 0", "at least one byte"),
+        (
+            "--backend cpu --record-size 1000000000000000",
+            "out of memory",
+        ),
         ("--count 2^64", "expected a count"),
         (&format!("--backend {foreign_gpu}"), "not available"),
         (&format!("--variant {foreign_cpu}"), "no variant"),
@@ -144,5 +171,10 @@ mod with_gpu {
             expected
         );
         assert!(bench("--width 2048").exits(2).stderr.contains("impossible"));
+        for flag in ["--tree", "--record-size 100"] {
+            let flags = format!("{flag} --memory device,staged --count 5001 --json");
+            let results = columns(&bench(&flags).exits(0).json(), &["memory", "mismatches"]);
+            assert_eq!(results, json!([["device", 0], ["staged", 0]]));
+        }
     }
 }

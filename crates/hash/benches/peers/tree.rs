@@ -7,6 +7,7 @@ use halscope_hash::{Backend, Error, Hasher, Verifier, fill, fingerprint};
 use halscope_testkit::{contender, race};
 
 const LEN: usize = 4 << 30;
+const RECORDS_LEN: usize = 1 << 30;
 const LEAF_LEN: usize = 16384;
 const BLOCK_LEN: usize = 128;
 
@@ -45,12 +46,12 @@ pub(crate) fn on_gpu(backend: Backend) -> Result<(), Error> {
     crate::cuda::leaves(&mut data);
 
     for record_len in [64, 65, 100, 128, 256, 1000, 1024, 4095, 4096] {
-        let (hasher, count) = (&mut *hasher.borrow_mut(), LEN / record_len);
+        let (hasher, count) = (&mut *hasher.borrow_mut(), RECORDS_LEN / record_len);
         let records = &data[..count * record_len];
         let mut batch = hasher.upload_records(record_len, records)?;
         let ours = contender("halscope", || hasher.hash_batch(&mut batch).unwrap());
         let compressions = count * record_len.div_ceil(BLOCK_LEN);
-        let title = format!("4 GiB in records of {record_len} bytes, device");
+        let title = format!("1 GiB in records of {record_len} bytes, device");
         race(
             &title,
             "G compressions/s",

@@ -1,5 +1,6 @@
 //! Hashing memory that someone else allocated, on whichever GPU holds it.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::{panic, thread};
@@ -47,8 +48,8 @@ impl<D: Driver> Gpu<D> {
                 return Err(unusable(format!("it is {} memory", slice.backend)));
             }
             let gpu = self.driver.locate(slice).map_err(unusable)?;
-            if !self.trees.contains_key(&gpu) {
-                self.trees.insert(gpu, Trees::new(Arc::new(D::open(gpu)?)));
+            if let Entry::Vacant(unopened) = self.trees.entry(gpu) {
+                unopened.insert(Trees::new(Arc::new(D::open(gpu)?)));
             }
             let (memory, offset) = self.trees[&gpu].driver.borrow(slice).map_err(unusable)?;
             streams.extend(slice.stream.map(|stream| (gpu, stream)));

@@ -2,7 +2,7 @@
 //!
 //! A root is one stream, and for a large input it takes a core twice as long as the leaves take
 //! the GPU. So the leaves are launched in pieces, and the roots take in each piece's digests while
-//! later pieces run. Every piece holds a share of every input, so that all roots advance at once.
+//! later pieces run. A piece holds a share of many inputs, so that their roots advance at once.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,6 +20,8 @@ use crate::{DIGEST_LEN, Digest, Error, SharedBuffer, fingerprint};
 const MAX_STAGED_LEAVES: usize = 4096;
 /// With fewer leaves in a piece, its roots take less time than waking threads for them.
 const MIN_PARALLEL_LEAVES: usize = 2048;
+/// A run costs the host as much as some leaves do, so many small inputs take turns instead.
+const MIN_RUN_LEAVES: usize = 32;
 
 /// The queues and buffers for fingerprints, which are kept from one call to the next.
 pub(super) struct Trees<D: Driver> {
@@ -216,7 +218,7 @@ impl Pieces {
         for (input, left) in &mut self.left {
             let leaves = left.len().div_ceil(LEAF_LEN);
             let share = (leaves * self.per_piece).div_ceil(self.leaves_left);
-            let count = share.min(leaves).min(self.per_piece - taken);
+            let count = (share.max(MIN_RUN_LEAVES).min(leaves)).min(self.per_piece - taken);
             if count == 0 {
                 break;
             }

@@ -122,7 +122,9 @@ fn true_hash(entry: &Entry, tried: &Method) -> Option<String> {
             Method::Tree(Box::default()),
             "fingerprints; check it with --tree",
         ),
-        Method::Tree(_) => (Method::Whole, "plain digests; check it without --tree"),
+        Method::Tree(_) | Method::TreeOnGpu(_) => {
+            (Method::Whole, "plain digests; check it without --tree")
+        }
     };
     let fits = len == DIGEST_LEN || matches!(ours, Method::Whole);
     if fits && matches(ours.digest(path, len, true)) {

@@ -1,19 +1,21 @@
 //! `--each`: one digest for every record of a file.
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::{mem, panic, thread};
 
 use anyhow::{Result, ensure};
 use halscope_hash::{Backend, Hasher};
 
-use super::DIGEST_LEN;
 use super::source::Source;
+use super::{DIGEST_LEN, striped};
 use crate::term::{Count, plural};
 
 /// Streams the digests of a file's records to `out`, writing each block's while the next is hashed.
 pub(super) fn hash(
     hasher: &mut Hasher,
+    threads: Option<NonZeroUsize>,
     path: &Path,
     record_len: usize,
     out: &mut impl Write,
@@ -31,9 +33,19 @@ pub(super) fn hash(
         Ok(())
     };
 
+    let source = Source::open(path, true)?;
+    let can_stripe = hasher.backend() == Backend::Cpu && record_len <= striped::MAX_RECORD_LEN;
+    if let Some(len) = source.shareable_len().filter(|_| can_stripe) {
+        whole_records(len)?;
+        let threads = threads.map_or_else(rayon::current_num_threads, NonZeroUsize::get);
+        let hashers = (0..threads).map(|_| on_one_thread(hasher));
+        let hashers = hashers.collect::<Result<_>>()?;
+        return striped::hash(hashers, &source, len, record_len, out);
+    }
+
     let block_len = record_len * records_per_block(hasher.backend(), record_len);
     let (mut digests, mut ready, mut len) = (Vec::new(), Vec::new(), 0);
-    Source::open(path, true)?.blocks_if(block_len, whole_records, |block| {
+    source.blocks_if(block_len, whole_records, |block| {
         len += block.len() as u64;
         whole_records(len)?;
         digests.resize(block.len() / record_len * DIGEST_LEN, 0);
@@ -49,6 +61,14 @@ pub(super) fn hash(
         Ok(())
     })?;
     Ok(out.write_all(&ready)?)
+}
+
+/// A hasher of the CPU with the variant of `model`, which runs on the thread that calls it.
+fn on_one_thread(model: &Hasher) -> Result<Hasher> {
+    let mut hasher = Hasher::new(Backend::Cpu)?;
+    hasher.set_variant(model.variant())?;
+    hasher.set_threads(NonZeroUsize::MIN)?;
+    Ok(hasher)
 }
 
 /// Enough records to keep every lane busy, within a bound on memory, and at least one.

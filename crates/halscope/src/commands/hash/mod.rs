@@ -5,24 +5,27 @@ mod each;
 mod list;
 mod other_hash;
 mod source;
+mod striped;
 pub(super) mod target;
+mod tensors;
 
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use halscope_hash::{Backend, Fingerprinter, Hasher};
 use rayon::prelude::*;
 
 use self::source::Source;
 use self::target::Target;
 use crate::Outcome;
-use crate::files::OutputFile;
+use crate::files::{Input, OutputFile};
 use crate::term::{self, Out, plural};
 
 /// The bytes in a BLAKE2b-256 digest.
-const DIGEST_LEN: usize = 32;
+pub(super) const DIGEST_LEN: usize = 32;
 
 /// Hash files with BLAKE2b-256: whole, record by record, or as a tree
 ///
@@ -45,8 +48,13 @@ pub(crate) struct Args {
     #[arg(long)]
     tree: bool,
 
+    /// Fingerprint each tensor of a .safetensors, .npz, .npy or .irpa file, or of its shards;
+    /// with --check, compare them with the list
+    #[arg(long, value_name = "CHECKPOINT", num_args = 1.., requires = "tree", conflicts_with = "each")]
+    tensors: Vec<PathBuf>,
+
     /// Hash each N-byte record of one file, and write the raw 32-byte digests
-    #[arg(long, value_name = "N", value_parser = record_len)]
+    #[arg(long, value_name = "N", value_parser = target::record_len)]
     each: Option<usize>,
 
     /// Write the digests of --each here instead of to standard output
@@ -66,22 +74,20 @@ pub(crate) struct Args {
     threads: Option<NonZeroUsize>,
 }
 
-fn record_len(text: &str) -> Result<usize, String> {
-    match term::parse_size(text)? {
-        0 => Err("a record has at least one byte".to_owned()),
-        _ if text.contains('.') => Err("a record's size takes no fraction".to_owned()),
-        len => Ok(usize::try_from(len).unwrap_or(usize::MAX)),
-    }
-}
-
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         if let Some(record_len) = self.each {
             return self.hash_each(record_len, out);
         }
-        let method = match self.tree {
-            true => Method::Tree(Box::new(self.hasher()?.fingerprinter()?)),
-            false => Method::Whole,
+        if !self.tensors.is_empty() {
+            return self.hash_tensors(out);
+        }
+        let method = match self.tree.then(|| self.hasher()).transpose()? {
+            Some(cpu) if cpu.backend() == Backend::Cpu => {
+                Method::Tree(Box::new(cpu.fingerprinter()?))
+            }
+            Some(gpu) => Method::TreeOnGpu(Mutex::new(gpu)),
+            None => Method::Whole,
         };
         match self.check {
             true => check::lists(&self.files, &method, out.outlive_reader()),
@@ -100,6 +106,18 @@ impl Args {
         Ok(hasher)
     }
 
+    fn hash_tensors(&self, out: &mut Out) -> Result<Outcome> {
+        let (shards, mut hasher) = (&self.tensors, self.hasher()?);
+        if self.check {
+            return tensors::check(shards, &self.files, &mut hasher, out.outlive_reader());
+        }
+        ensure!(
+            self.files == [Path::new("-")],
+            "name every file of the checkpoint after --tensors, or a list of digests with --check"
+        );
+        tensors::print(shards, &mut hasher, out)
+    }
+
     fn hash_each(&self, record_len: usize, out: &mut Out) -> Result<Outcome> {
         let [path] = &self.files[..] else {
             bail!("--each takes one file, not {}", self.files.len());
@@ -112,7 +130,7 @@ impl Args {
         {
             Some(output) => {
                 let mut file = OutputFile::create(output, self.force, &[path])?;
-                each::hash(&mut hasher, path, record_len, &mut file)?;
+                each::hash(&mut hasher, self.threads, path, record_len, &mut file)?;
                 file.commit()?;
             }
             None if io::stdout().is_terminal() => {
@@ -120,7 +138,7 @@ impl Args {
                     "--each writes raw bytes; name a file with -o, or pipe them to `xxd -p -c 32`"
                 )
             }
-            None => each::hash(&mut hasher, path, record_len, out)?,
+            None => each::hash(&mut hasher, self.threads, path, record_len, out)?,
         }
         Ok(Outcome::Clean)
     }
@@ -131,26 +149,31 @@ enum Method {
     Whole,
     /// An empty fingerprint, to be cloned for each file.
     Tree(Box<Fingerprinter>),
+    TreeOnGpu(Mutex<Hasher>),
 }
 
 impl Method {
     /// The digest of a file in hex. Only whole-file digests come in lengths other than 32 bytes.
     fn digest(&self, path: &Path, len: usize, show_progress: bool) -> Result<String> {
         const BLOCK_LEN: usize = 16 << 20;
-        let source = Source::open(path, show_progress)?;
+        let source = || Source::open(path, show_progress);
         match self {
             Self::Whole => {
                 let mut state = blake2b_simd::Params::new().hash_length(len).to_state();
-                source.stream(|block| _ = state.update(block))?;
+                source()?.stream(|block| _ = state.update(block))?;
                 Ok(state.finalize().to_hex().to_string())
             }
             Self::Tree(empty) => {
                 let mut tree = Fingerprinter::clone(empty);
-                source.blocks(BLOCK_LEN, |block| {
+                source()?.blocks(BLOCK_LEN, |block| {
                     tree.update(block);
                     Ok(())
                 })?;
                 Ok(tree.finish().to_string())
+            }
+            Self::TreeOnGpu(hasher) => {
+                let mut hasher = hasher.lock().unwrap_or_else(PoisonError::into_inner);
+                Ok(hasher.fingerprint(&Input::open(path)?)?.to_string())
             }
         }
     }

@@ -1,7 +1,8 @@
 //! A file or pipe, read from front to back in bounded memory.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -40,6 +41,19 @@ impl<'a> Source<'a> {
             len,
             progress,
         })
+    }
+
+    /// The length of a regular file that is open at its start, and long enough to share among
+    /// threads. Only such a file is for `read_at`.
+    pub(super) fn shareable_len(&self) -> Option<u64> {
+        let at_start = || (&self.file).stream_position().is_ok_and(|at| at == 0);
+        self.len.filter(|&len| len >= LEAST_MAPPED && at_start())
+    }
+
+    pub(super) fn read_at(&self, offset: u64, block: &mut [u8]) -> Result<()> {
+        (self.file.read_exact_at(block, offset)).with_context(|| self.unreadable())?;
+        self.progress.inc(block.len() as u64);
+        Ok(())
     }
 
     /// Passes on every byte, in pieces of whatever length arrives.

@@ -5,6 +5,8 @@ use std::num::NonZeroUsize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use halscope_hash::{Backend, Variant};
 
+use crate::term;
+
 const MOST_THREADS: usize = 1024;
 
 /// The variants of the CPU back end, which `--backend` also takes.
@@ -58,6 +60,14 @@ where
         let choice = choices.iter().find(|choice| choice.0 == name);
         choice.expect("clap takes only the names given").1
     })
+}
+
+pub(crate) fn record_len(text: &str) -> Result<usize, String> {
+    match term::parse_size(text)? {
+        0 => Err("a record has at least one byte".to_owned()),
+        _ if text.contains('.') => Err("a record's size takes no fraction".to_owned()),
+        len => Ok(usize::try_from(len).unwrap_or(usize::MAX)),
+    }
 }
 
 pub(crate) fn threads(text: &str) -> Result<NonZeroUsize, String> {

@@ -3,9 +3,15 @@
 use halscope_hash::{Backend, Device};
 use serde_json::{Value, json};
 
-use super::measure::{MESSAGE_LEN, Measurement, best};
+use super::measure::{Measurement, best};
+use super::shape::Shape;
 
-pub(super) fn document(devices: &[(Backend, Device)], seed: u64, results: &[Measurement]) -> Value {
+pub(super) fn document(
+    devices: &[(Backend, Device)],
+    shape: Shape,
+    seed: u64,
+    results: &[Measurement],
+) -> Value {
     let devices = devices.iter().map(|(backend, device)| {
         json!({
             "backend": backend.name(),
@@ -17,6 +23,8 @@ pub(super) fn document(devices: &[(Backend, Device)], seed: u64, results: &[Meas
     });
     json!({
         "seed": seed,
+        "record_size": shape.record_len(),
+        "tree": shape == Shape::Tree,
         "devices": Value::from_iter(devices),
         "results": Value::from_iter(results.iter().map(result)),
         "best": best(results).map(result),
@@ -40,7 +48,7 @@ fn result(result: &Measurement) -> Value {
         "width": (!on_cpu).then_some(setting.width),
         "threads": on_cpu.then_some(setting.width),
         "hashes_per_second": result.hashes_per_second(),
-        "bytes_per_second": result.hashes_per_second() * MESSAGE_LEN as f64,
+        "bytes_per_second": result.bytes_per_second(),
         "spread": result.spread,
         "runs": result.runs,
         "mismatches": result.mismatches.count,

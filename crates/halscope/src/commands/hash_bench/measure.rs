@@ -9,9 +9,10 @@ use halscope_hash::{
 };
 use rayon::prelude::*;
 
+use super::shape::Shape;
+use crate::commands::hash::DIGEST_LEN;
 use crate::term::Count;
 
-pub(super) const MESSAGE_LEN: usize = 32;
 const POISON: u8 = 0xa5;
 const FEWEST_RUNS: usize = 5;
 const MOST_RUNS: usize = 1000;
@@ -50,6 +51,7 @@ pub(super) struct Setting {
 pub(super) struct Measurement {
     pub backend: Backend,
     pub setting: Setting,
+    pub shape: Shape,
     pub count: usize,
     pub runs: usize,
     pub median: Duration,
@@ -63,6 +65,10 @@ pub(super) struct Measurement {
 impl Measurement {
     pub(super) fn hashes_per_second(&self) -> f64 {
         self.count as f64 / self.median.as_secs_f64()
+    }
+
+    pub(super) fn bytes_per_second(&self) -> f64 {
+        self.hashes_per_second() * self.shape.record_len() as f64
     }
 
     pub(super) fn is_right(&self) -> bool {
@@ -120,6 +126,7 @@ fn least_time(backend: Backend) -> Duration {
 
 /// Seeded messages, room for their digests, and what those should be.
 pub(super) struct Workload {
+    shape: Shape,
     pub messages: SharedBuffer,
     digests: SharedBuffer,
     verifier: Verifier,
@@ -128,12 +135,22 @@ pub(super) struct Workload {
 }
 
 impl Workload {
-    pub(super) fn new(hasher: &Hasher, count: usize, seed: u64) -> Result<Self, Error> {
-        let len = count.saturating_mul(MESSAGE_LEN);
-        let (mut messages, digests) = (hasher.allocate(len)?, hasher.allocate(len)?);
+    pub(super) fn new(
+        hasher: &Hasher,
+        shape: Shape,
+        count: usize,
+        seed: u64,
+    ) -> Result<Self, Error> {
+        let digest_count = if shape == Shape::Tree { 1 } else { count };
+        let mut messages = hasher.allocate(count.saturating_mul(shape.record_len()))?;
+        let digests = hasher.allocate(digest_count.saturating_mul(DIGEST_LEN))?;
         fill(seed, &mut messages);
-        let verifier = Verifier::new(&messages)?;
+        let verifier = match shape {
+            Shape::Records(len) => Verifier::of_records(len, &messages)?,
+            Shape::Tree => Verifier::of_tree(&messages),
+        };
         Ok(Self {
+            shape,
             messages,
             digests,
             verifier,
@@ -147,7 +164,7 @@ impl Workload {
         hasher: &mut Hasher,
         setting: Setting,
     ) -> Result<Measurement, Error> {
-        let backend = hasher.backend();
+        let (backend, record_len) = (hasher.backend(), self.shape.record_len());
         hasher.set_variant(setting.variant)?;
         match NonZeroUsize::new(setting.width as usize) {
             Some(threads) if backend == Backend::Cpu => hasher.set_threads(threads)?,
@@ -155,12 +172,14 @@ impl Workload {
         }
         match setting.memory {
             Memory::Device if self.batch.is_some() => {}
-            Memory::Device => self.batch = Some(hasher.upload(&self.messages)?),
+            Memory::Device => self.batch = Some(hasher.upload_records(record_len, &self.messages)?),
             _ => self.batch = None,
         }
 
+        // A tree's root is hashed on the host.
+        let digests_on_device = self.shape != Shape::Tree;
         let start = Instant::now();
-        match &mut self.batch {
+        match self.batch.as_mut().filter(|_| digests_on_device) {
             Some(batch) => batch.poison(POISON)?,
             None => self
                 .digests
@@ -169,18 +188,10 @@ impl Workload {
         }
         let poisoning = start.elapsed();
 
-        let times = time(least_time(backend), || {
-            match (&mut self.batch, setting.memory) {
-                (Some(batch), _) => hasher.hash_batch(batch),
-                (None, Memory::Staged) => {
-                    hasher.hash_records(MESSAGE_LEN, &self.messages, &mut self.digests)
-                }
-                (None, _) => hasher.hash(&self.messages, &mut self.digests),
-            }
-        })?;
+        let times = time(least_time(backend), || self.hash(hasher, setting.memory))?;
 
         let start = Instant::now();
-        if let Some(batch) = &mut self.batch {
+        if let (Some(batch), true) = (&mut self.batch, digests_on_device) {
             batch.download(&mut self.digests)?;
         }
         let mismatches = self.verifier.check(&self.digests)?;
@@ -190,13 +201,31 @@ impl Workload {
         Ok(Measurement {
             backend,
             setting,
-            count: self.messages.len() / MESSAGE_LEN,
+            shape: self.shape,
+            count: self.messages.len() / record_len,
             runs: times.len(),
             median,
             spread: (quartile(3) - quartile(1)).div_duration_f64(median),
             mismatches,
             overhead: poisoning + start.elapsed(),
         })
+    }
+
+    fn hash(&mut self, hasher: &mut Hasher, memory: Memory) -> Result<(), Error> {
+        let (messages, digests) = (&self.messages, &mut self.digests);
+        match (self.shape, &mut self.batch) {
+            (Shape::Tree, batch) => {
+                let digest = match batch {
+                    Some(batch) => hasher.fingerprint_device(batch.records())?,
+                    None => hasher.fingerprint(messages)?,
+                };
+                digests.copy_from_slice(digest.as_bytes());
+                Ok(())
+            }
+            (_, Some(batch)) => hasher.hash_batch(batch),
+            (Shape::MESSAGES, None) if memory == Memory::Shared => hasher.hash(messages, digests),
+            (Shape::Records(len), None) => hasher.hash_records(len, messages, digests),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod json;
 mod measure;
 mod plan;
+mod shape;
 mod svg;
 mod sweep;
 mod text;
@@ -16,6 +17,7 @@ use anyhow::{Result, ensure};
 use halscope_hash::Variant;
 
 use self::measure::{Measurement, Memory};
+use self::shape::Shape;
 use super::hash::target::{self, Target};
 use crate::Outcome;
 use crate::files::OutputFile;
@@ -48,7 +50,16 @@ pub(crate) struct Args {
     #[arg(long, value_delimiter = ',')]
     memory: Vec<Memory>,
 
-    /// The messages in a batch, such as 1000 or 2^20 [default: 2^18 to 2^26; 2^16 to 2^22 on the CPU]
+    /// Hash records of N bytes
+    #[arg(long, value_name = "N", default_value = "32", value_parser = target::record_len)]
+    record_size: usize,
+
+    /// Compute one tree fingerprint instead; --count is then its 16 KiB leaves
+    #[arg(long, conflicts_with = "record_size")]
+    tree: bool,
+
+    /// The messages in a batch, such as 1000 or 2^20 [default: 2^18 to 2^26; 2^16 to 2^22 on the CPU;
+    /// fewer if they are longer]
     #[arg(long, value_name = "N", value_delimiter = ',', value_parser = count)]
     count: Vec<usize>,
 
@@ -93,8 +104,15 @@ fn count(text: &str) -> Result<usize, &'static str> {
 }
 
 impl Args {
+    fn shape(&self) -> Shape {
+        match self.tree {
+            true => Shape::Tree,
+            false => Shape::Records(self.record_size),
+        }
+    }
+
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
-        let start = Instant::now();
+        let (start, shape) = (Instant::now(), self.shape());
         let plot_on_stdout = self
             .svg
             .as_ref()
@@ -114,7 +132,7 @@ impl Args {
             .map(|plan| (plan.hasher.backend(), plan.hasher.device()))
             .collect();
         if !self.json {
-            text::print_devices(out, &devices, self.seed)?;
+            text::print_devices(out, &devices, shape, self.seed)?;
             out.flush()?;
         }
 
@@ -141,12 +159,12 @@ impl Args {
         }
 
         if let Some(mut plot) = plot {
-            svg::write(&mut plot, &devices, &results)?;
+            svg::write(&mut plot, &devices, shape, &results)?;
             plot.commit()?;
         }
         match self.json {
-            true => out.json(&json::document(&devices, self.seed, &results))?,
-            false => text::print_verdict(out, &results)?,
+            true => out.json(&json::document(&devices, shape, self.seed, &results))?,
+            false => text::print_verdict(out, shape, &results)?,
         }
         out.flush()?;
         failure.map(|()| outcome(&results))
@@ -172,13 +190,13 @@ mod tests {
             memory: Memory::Shared,
             width: 1,
         };
-        let mut workload = Workload::new(&hasher, 100, 0).unwrap();
+        let mut workload = Workload::new(&hasher, Shape::MESSAGES, 100, 0).unwrap();
         workload.messages[32 * 7] ^= 1;
         let results = [workload.measure(&mut hasher, setting).unwrap()];
         assert_eq!(outcome(&results), Outcome::Found);
 
         let mut printed = Vec::new();
-        text::print_verdict(&mut printed, &results).unwrap();
+        text::print_verdict(&mut printed, Shape::MESSAGES, &results).unwrap();
         let printed = String::from_utf8(printed).unwrap();
         let wrong = results[0].mismatches.first[0];
         for part in [
@@ -191,7 +209,7 @@ mod tests {
         }
         assert!(!printed.contains("Best"), "{printed}");
 
-        let document = json::document(&[], 0, &results);
+        let document = json::document(&[], Shape::MESSAGES, 0, &results);
         assert_eq!(document["results"][0]["mismatches"], 1);
         assert_eq!(document["results"][0]["first_mismatches"][0]["index"], 7);
         assert!(document["best"].is_null());

@@ -5,12 +5,15 @@ use halscope_hash::{Backend, Hasher, Variant};
 
 use super::Args;
 use super::measure::{Memory, Setting};
+use super::shape::Shape;
 use crate::commands::hash::target::INSTRUCTION_SETS;
 use crate::term;
 
 const CPU_COUNTS: [usize; 4] = [1 << 16, 1 << 18, 1 << 20, 1 << 22];
 const GPU_COUNTS: [usize; 5] = [1 << 18, 1 << 20, 1 << 22, 1 << 24, 1 << 26];
 const WIDTHS: [u32; 6] = [32, 64, 128, 256, 512, 1024];
+/// A GPU has one kernel for all but 32-byte messages, and its groups are this wide.
+const GENERAL_WIDTH: u32 = 128;
 
 const NATIVE_GPU: Backend = if cfg!(target_os = "macos") {
     Backend::Metal
@@ -21,6 +24,7 @@ const NATIVE_GPU: Backend = if cfg!(target_os = "macos") {
 /// What to measure on one back end.
 pub(super) struct Plan {
     pub hasher: Hasher,
+    pub shape: Shape,
     /// In rising order.
     pub counts: Vec<usize>,
     pub settings: Vec<Setting>,
@@ -56,11 +60,14 @@ pub(super) fn make(args: &Args) -> Result<Vec<Plan>> {
         .first()
         .map(|threads| format!("--threads {threads}")));
     let copied = args.memory.iter().find(|&&memory| memory != Memory::Shared);
-    let needs_gpu = (gpu_variants
+    let tuning = (gpu_variants
         .first()
         .map(|variant| format!("--variant {variant}")))
-    .or(args.width.first().map(|width| format!("--width {width}")))
-    .or(copied.map(|memory| format!("--memory {}", memory.name())));
+    .or(args.width.first().map(|width| format!("--width {width}")));
+    if let (Some(flag), Some(shape)) = (&tuning, args.shape().flag()) {
+        bail!("{flag} is for 32-byte messages; a GPU has one kernel for {shape}");
+    }
+    let needs_gpu = tuning.or(copied.map(|memory| format!("--memory {}", memory.name())));
 
     let named = |backend: &Backend| args.backend.iter().any(|target| target.backend == *backend);
     let mut backends: Vec<_> = Backend::ALL.iter().copied().filter(named).collect();
@@ -86,7 +93,10 @@ pub(super) fn make(args: &Args) -> Result<Vec<Plan>> {
         let optional = unrestricted && backend != Backend::Cpu;
         match Hasher::new(backend) {
             Err(error) if optional => term::note(error),
-            hasher => plans.push(plan(args, hasher?, variants, optional)?),
+            hasher => match plan(args, hasher?, variants, optional) {
+                Err(error) if optional => term::note(error),
+                plan => plans.push(plan?),
+            },
         }
     }
     Ok(plans)
@@ -98,8 +108,12 @@ fn plan(
     asked_variants: &[Variant],
     optional: bool,
 ) -> Result<Plan> {
-    let device = hasher.device();
-    let variants = or_default(asked_variants, &hasher.variants());
+    let (device, shape) = (hasher.device(), args.shape());
+    let is_general = hasher.backend() != Backend::Cpu && shape != Shape::MESSAGES;
+    let variants = match is_general {
+        true => vec![hasher.variant()],
+        false => or_default(asked_variants, &hasher.variants()),
+    };
     for &variant in &variants {
         hasher.set_variant(variant)?;
     }
@@ -118,6 +132,13 @@ fn plan(
                 vec![device.cores.unwrap_or(1)],
             )
         }
+        Some(_) if is_general => {
+            if args.memory.contains(&Memory::Shared) {
+                bail!("--memory shared is for 32-byte messages on a GPU; use device or staged");
+            }
+            let memories = or_default(&args.memory, &[Memory::Device, Memory::Staged]);
+            (&GPU_COUNTS[..], memories, Vec::new(), vec![GENERAL_WIDTH])
+        }
         Some(max) => {
             for &width in &args.width {
                 hasher.set_width(width)?;
@@ -133,7 +154,8 @@ fn plan(
         }
     };
     let mut widths = or_default(&asked_widths, &widths);
-    let mut counts = or_default(&args.count, counts);
+    let counts = Vec::from_iter(counts.iter().map(|&count| shape.count_like(count)));
+    let mut counts = or_default(&args.count, &counts);
     widths.sort_unstable();
     counts.sort_unstable();
 
@@ -154,6 +176,7 @@ fn plan(
     };
     Ok(Plan {
         hasher,
+        shape,
         counts,
         settings,
         asked,

@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use halscope_hash::{Backend, Device};
 
 use super::measure::{Measurement, fastest, group_by, show_count};
+use super::shape::Shape;
 use crate::term::{Count, Safe};
 
 const WIDTH: usize = 720;
@@ -23,6 +24,7 @@ const COLOURS: [&str; 5] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00
 pub(super) fn write(
     out: &mut impl Write,
     devices: &[(Backend, Device)],
+    shape: Shape,
     results: &[Measurement],
 ) -> io::Result<()> {
     let right = results.iter().filter(|result| result.is_right());
@@ -31,7 +33,7 @@ pub(super) fn write(
     writeln!(
         out,
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13">
-<title>BLAKE2b-256 of 32-byte messages</title>
+<title>BLAKE2b-256 of {shape}</title>
 <rect width="100%" height="100%" fill="white"/>"#
     )?;
     for (i, panel) in panels.iter().enumerate() {
@@ -51,7 +53,7 @@ pub(super) fn write(
 
 fn write_panel(out: &mut impl Write, panel: &[&Measurement]) -> io::Result<()> {
     let axes = Axes::new(panel);
-    axes.write(out)?;
+    axes.write(out, panel[0].shape)?;
     let lines = group_by(panel.iter().copied(), |result| result.setting.variant);
     for (i, (line, colour)) in lines.into_iter().zip(COLOURS.iter().cycle()).enumerate() {
         let (variant, legend_y) = (line[0].setting.variant, TOP + 5.0 + 20.0 * i as f64);
@@ -124,7 +126,7 @@ impl Axes {
         BOTTOM - (BOTTOM - TOP) * rate / (self.step * self.steps) as f64
     }
 
-    fn write(&self, out: &mut impl Write) -> io::Result<()> {
+    fn write(&self, out: &mut impl Write, shape: Shape) -> io::Result<()> {
         for rate in (0..=self.steps).map(|i| i * self.step) {
             let y = self.y(rate as f64);
             writeln!(out, r##"<path d="M{LEFT} {y:.1}H{RIGHT}" stroke="#ddd"/>"##)?;
@@ -154,7 +156,7 @@ impl Axes {
             LEFT.midpoint(RIGHT),
             BOTTOM + 38.0,
             0,
-            "messages in a batch",
+            &format!("{} in a batch", shape.items()),
         )?;
         label(18.0, TOP.midpoint(BOTTOM), -90, "MH/s")
     }

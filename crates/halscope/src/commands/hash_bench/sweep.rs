@@ -7,6 +7,7 @@ use halscope_hash::{Error, Hasher};
 
 use super::measure::{Measurement, Setting, Workload, fastest, group_by, show_count};
 use super::plan::{Asked, Plan};
+use super::shape::Shape;
 use crate::term::{self, progress};
 
 const OUT_OF_TIME: &str = "to save time; --count measures any count in full";
@@ -20,7 +21,7 @@ pub(super) fn run(
     deadline: Instant,
     results: &mut Vec<Measurement>,
 ) -> Result<()> {
-    let backend = plan.hasher.backend();
+    let (backend, items) = (plan.hasher.backend(), plan.shape.items());
     let bar = progress::items(
         backend.name(),
         (plan.counts.len() * plan.settings.len()) as u64,
@@ -31,7 +32,7 @@ pub(super) fn run(
         let count = show_count(count);
         bar.suspend(|| {
             term::note(format_args!(
-                "the {backend} sweep is cut short at {count} messages, {why}"
+                "the {backend} sweep is cut short at {count} {items}, {why}"
             ))
         });
     };
@@ -44,13 +45,20 @@ pub(super) fn run(
             .wrap_iter(settings.iter().copied())
             .take_while(|_| in_time());
         let before = results.len();
-        let setup = match measure_all(&mut plan.hasher, count, seed, remaining, results) {
+        let setup = match measure_all(
+            &mut plan.hasher,
+            plan.shape,
+            count,
+            seed,
+            remaining,
+            results,
+        ) {
             Err(Error::OutOfMemory { .. }) if level > 0 && !plan.asked.counts => {
                 stop(count, "for lack of memory");
                 break;
             }
             setup => setup.with_context(|| {
-                format!("cannot measure {} messages on {backend}", show_count(count))
+                format!("cannot measure {} {items} on {backend}", show_count(count))
             })?,
         };
         let measured = &results[before..];
@@ -76,13 +84,14 @@ pub(super) fn run(
 /// Returns how long the workload took to set up.
 fn measure_all(
     hasher: &mut Hasher,
+    shape: Shape,
     count: usize,
     seed: u64,
     settings: impl Iterator<Item = Setting>,
     results: &mut Vec<Measurement>,
 ) -> Result<Duration, Error> {
     let start = Instant::now();
-    let mut workload = Workload::new(hasher, count, seed)?;
+    let mut workload = Workload::new(hasher, shape, count, seed)?;
     let setup = start.elapsed();
     for setting in settings {
         results.push(workload.measure(hasher, setting)?);
@@ -142,6 +151,7 @@ mod tests {
                     memory: Memory::Device,
                     width,
                 },
+                shape: Shape::MESSAGES,
                 count: 1,
                 runs: 5,
                 median: Duration::from_secs(seconds),

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use halscope_hash::{Backend, Device};
 
-use super::measure::{MESSAGE_LEN, Measurement, Memory, best, fastest, group_by, show_count};
+use super::measure::{Measurement, Memory, best, fastest, group_by, show_count};
+use super::shape::Shape;
 use crate::term::style::{DIM, ERROR, GOOD, HEADING, NAME, paint};
 use crate::term::{Safe, plural};
 
@@ -15,6 +16,7 @@ const MOST_SHOWN: usize = 3;
 pub(super) fn print_devices(
     out: &mut impl Write,
     devices: &[(Backend, Device)],
+    shape: Shape,
     seed: u64,
 ) -> io::Result<()> {
     for (backend, device) in devices {
@@ -33,10 +35,16 @@ pub(super) fn print_devices(
         }
         writeln!(out)?;
     }
+    let written = match shape {
+        Shape::MESSAGES => "as much again is written",
+        Shape::Records(_) => "32 bytes are written for each",
+        Shape::Tree => "the time includes the root, which one core hashes",
+    };
+    let items = shape.items();
     writeln!(
         out,
-        "\nBLAKE2b-256 of 32-byte messages from seed {seed}. A rate is the median of the runs after a warm-up,\n\
-         and the spread is their interquartile range. GB/s counts the messages; as much again is written."
+        "\nBLAKE2b-256 of {shape} from seed {seed}. A rate is the median of the runs after a warm-up,\n\
+         and the spread is their interquartile range. GB/s counts the {items}; {written}."
     )
 }
 
@@ -49,7 +57,7 @@ pub(super) fn print_tables(out: &mut impl Write, results: &[Measurement]) -> io:
             out,
             "\n{}: {}",
             paint(HEADING, title),
-            what_is_timed(backend, memory)
+            what_is_timed(backend, memory, table[0].shape)
         )?;
 
         let width = width_name(backend);
@@ -105,7 +113,11 @@ fn print_row(out: &mut impl Write, row: &[&Measurement], widths: &BTreeSet<u32>)
 }
 
 /// The wrong digests if there are any, and last the best setting.
-pub(super) fn print_verdict(out: &mut impl Write, results: &[Measurement]) -> io::Result<()> {
+pub(super) fn print_verdict(
+    out: &mut impl Write,
+    shape: Shape,
+    results: &[Measurement],
+) -> io::Result<()> {
     writeln!(out)?;
     let wrong: Vec<_> = results.iter().filter(|result| !result.is_right()).collect();
     for result in wrong.iter().take(MOST_SHOWN) {
@@ -124,7 +136,8 @@ pub(super) fn print_verdict(out: &mut impl Write, results: &[Measurement]) -> io
     match wrong.len() {
         0 => writeln!(
             out,
-            "Every digest of {settings} matches RustCrypto's blake2."
+            "Every digest of {settings} matches {}.",
+            shape.reference()
         )?,
         wrong => writeln!(out, "{wrong} of {settings} gave wrong digests.")?,
     }
@@ -147,16 +160,22 @@ fn flags(result: &Measurement) -> String {
         backend,
         setting,
         count,
+        shape,
         ..
     } = result;
     let count = show_count(*count).to_string().replace(',', "");
-    format!(
-        "--backend {backend} --variant {} --memory {} --count {count} --{} {}",
-        setting.variant,
-        setting.memory.name(),
-        width_name(*backend),
-        setting.width,
-    )
+    let has_choice = *backend == Backend::Cpu || *shape == Shape::MESSAGES;
+    let flags = [
+        shape.flag(),
+        Some(format!("--backend {backend}")),
+        has_choice.then(|| format!("--variant {}", setting.variant)),
+        Some(format!(
+            "--memory {} --count {count}",
+            setting.memory.name()
+        )),
+        has_choice.then(|| format!("--{} {}", width_name(*backend), setting.width)),
+    ];
+    Vec::from_iter(flags.into_iter().flatten()).join(" ")
 }
 
 fn width_name(backend: Backend) -> &'static str {
@@ -167,9 +186,12 @@ fn width_name(backend: Backend) -> &'static str {
     }
 }
 
-fn what_is_timed(backend: Backend, memory: Memory) -> &'static str {
+fn what_is_timed(backend: Backend, memory: Memory, shape: Shape) -> &'static str {
     match (backend, memory) {
         (Backend::Cpu, _) => "times the whole call, from handing out the work to the last digest",
+        (_, Memory::Device) if shape == Shape::Tree => {
+            "times the first launch to the root's digest; only the leaves' digests go to the host"
+        }
         (_, Memory::Device) => "times launch to completion; nothing is copied to or from the host",
         (_, Memory::Shared) => {
             "times launch to completion, reading and writing host memory in place"
@@ -185,5 +207,5 @@ fn millions(result: &Measurement) -> f64 {
 }
 
 fn gigabytes(result: &Measurement) -> f64 {
-    result.hashes_per_second() * MESSAGE_LEN as f64 / 1e9
+    result.bytes_per_second() / 1e9
 }

@@ -228,6 +228,9 @@ enum Kind {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if matches!(self.kind, Kind::Borrowed) {
+            return;
+        }
         // A failure here means that the context is lost, and its memory with it.
         let Ok(_entered) = self.context.enter() else {
             return;
@@ -235,11 +238,10 @@ impl Drop for Memory {
         // SAFETY: this value owns the allocation or the pinning, and no queued work outlives it.
         let _ = unsafe {
             match &self.kind {
-                Kind::Allocated => result::free_sync(self.address),
                 Kind::Pinned(pages) => {
                     sys::cuMemHostUnregister(pages.bytes().cast().as_ptr()).result()
                 }
-                Kind::Borrowed => Ok(()),
+                _ => result::free_sync(self.address),
             }
         };
     }

@@ -1,0 +1,68 @@
+//! What a benchmark hashes.
+
+use std::fmt;
+
+/// The length that the tuned kernels take.
+pub(super) const MESSAGE_LEN: usize = 32;
+const LEAF_LEN: usize = 16384;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    /// A digest for each record of this many bytes.
+    Records(usize),
+    /// One fingerprint. Its leaves are what is counted.
+    Tree,
+}
+
+impl Shape {
+    pub(super) const MESSAGES: Self = Self::Records(MESSAGE_LEN);
+
+    /// The bytes in each of what is counted.
+    pub(super) fn record_len(self) -> usize {
+        match self {
+            Self::Records(len) => len,
+            Self::Tree => LEAF_LEN,
+        }
+    }
+
+    /// The name of what is counted.
+    pub(super) fn items(self) -> &'static str {
+        match self {
+            Self::MESSAGES => "messages",
+            Self::Records(_) => "records",
+            Self::Tree => "leaves",
+        }
+    }
+
+    /// The crate whose digests are expected.
+    pub(super) fn reference(self) -> &'static str {
+        match self {
+            Self::Records(_) => "RustCrypto's blake2",
+            Self::Tree => "blake2b_simd",
+        }
+    }
+
+    /// The flag that asks for it, unless it is the default.
+    pub(super) fn flag(self) -> Option<String> {
+        match self {
+            Self::MESSAGES => None,
+            Self::Records(len) => Some(format!("--record-size {len}")),
+            Self::Tree => Some("--tree".to_owned()),
+        }
+    }
+
+    /// A power of two that takes no more memory than `messages` do, or else 1.
+    pub(super) fn count_like(self, messages: usize) -> usize {
+        let count = messages * MESSAGE_LEN / self.record_len().max(MESSAGE_LEN);
+        1 << count.max(1).ilog2()
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::Tree {
+            f.write_str("a tree with ")?;
+        }
+        write!(f, "{}-byte {}", self.record_len(), self.items())
+    }
+}
