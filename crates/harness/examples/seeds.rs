@@ -55,6 +55,7 @@ fn seeds(target: &str) -> Vec<Vec<u8>> {
         ]
         .concat(),
         "tensor" => tensors(),
+        "ir" => all("ir", ".mlir"),
         _ => panic!("{target} has no seeds"),
     };
     seeds.retain(|seed| seed.len() <= LARGEST);

@@ -6,6 +6,7 @@
 
 mod artifact;
 mod capture;
+mod ir;
 mod pipeline;
 mod stored_ir;
 mod tensor;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use artifact::{blob, coreml, hwx, iree, mil};
 pub use capture::capture;
+pub use ir::ir;
 pub use pipeline::{pipeline, shuffle_records};
 pub use stored_ir::stored_ir;
 pub use tensor::tensor;
@@ -22,7 +24,7 @@ pub use tensor::tensor;
 pub type Target = fn(&[u8]) -> bool;
 
 /// Every target, under the name that follows `fuzz_` in its binary's.
-pub const TARGETS: [(&str, Target); 9] = [
+pub const TARGETS: [(&str, Target); 10] = [
     ("capture", capture),
     ("pipeline", pipeline),
     ("stored_ir", stored_ir),
@@ -32,6 +34,7 @@ pub const TARGETS: [(&str, Target); 9] = [
     ("blob", blob),
     ("coreml", coreml),
     ("tensor", tensor),
+    ("ir", ir),
 ];
 
 fn testdata(path: &str) -> PathBuf {

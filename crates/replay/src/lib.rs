@@ -22,6 +22,8 @@ mod runner;
 mod scripted;
 mod search;
 mod shake;
+#[cfg(test)]
+mod suite;
 mod tensors;
 pub mod toolchain;
 mod trace;

@@ -9,9 +9,11 @@ mod page;
 mod paths;
 mod program;
 mod race;
+mod suite;
 
 pub use damage::damaged;
 pub use page::Page;
 pub use paths::{Folder, corpus, files_in, root, testdata, tool};
 pub use program::{Program, Run};
 pub use race::{Contender, contender, race};
+pub use suite::Suite;

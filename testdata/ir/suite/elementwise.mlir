@@ -217,18 +217,19 @@ func.func private @counted_loop(%a: tensor<21xf32>) -> tensor<21xf32> {
   return %r : tensor<21xf32>
 }
 
-func.func private @loop_until(%at: tensor<i32>) -> tensor<i32> {
+func.func private @loop_until(%a: tensor<6xi32>, %at: tensor<i32>) -> tensor<6xi32> {
   %limit = stablehlo.constant dense<20> : tensor<i32>
   %seven = stablehlo.constant dense<7> : tensor<i32>
-  %r = stablehlo.while(%k = %at) : tensor<i32>
+  %r:2 = stablehlo.while(%k = %at, %x = %a) : tensor<i32>, tensor<6xi32>
   cond {
     %go = stablehlo.compare LT, %k, %limit, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
     stablehlo.return %go : tensor<i1>
   } do {
     %next = stablehlo.add %k, %seven : tensor<i32>
-    stablehlo.return %next : tensor<i32>
+    %twice = stablehlo.add %x, %x : tensor<6xi32>
+    stablehlo.return %next, %twice : tensor<i32>, tensor<6xi32>
   }
-  return %r : tensor<i32>
+  return %r#1 : tensor<6xi32>
 }
 
 func.func private @branch(%a: tensor<22xf32>, %at: tensor<i32>) -> tensor<22xf32> {

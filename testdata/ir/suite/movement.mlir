@@ -116,23 +116,24 @@ func.func private @unpack(%a: tensor<2x3x4x2xi32>) -> tensor<7x5xi32> {
   return %r : tensor<7x5xi32>
 }
 
-func.func private @gather_rows(%a: tensor<10x6xf32>, %at: tensor<3xi32>) -> tensor<3x6xf32> {
+// These tables are large enough that a reproducer keeps only the rows that are named.
+func.func private @gather_rows(%a: tensor<12000x6xf32>, %at: tensor<3xi32>) -> tensor<3x6xf32> {
   %e = tensor.empty() : tensor<3x6xf32>
-  %r = iree_linalg_ext.gather dimension_map = [0] ins(%a, %at : tensor<10x6xf32>, tensor<3xi32>)
+  %r = iree_linalg_ext.gather dimension_map = [0] ins(%a, %at : tensor<12000x6xf32>, tensor<3xi32>)
       outs(%e : tensor<3x6xf32>) -> tensor<3x6xf32>
   return %r : tensor<3x6xf32>
 }
 
-func.func private @gather_by_pairs(%a: tensor<5x4x3xi32>, %at: tensor<2x2xi32>) -> tensor<2x3xi32> {
+func.func private @gather_by_pairs(%a: tensor<6000x4x3xi32>, %at: tensor<2x2xi32>) -> tensor<2x3xi32> {
   %e = tensor.empty() : tensor<2x3xi32>
-  %r = iree_linalg_ext.gather dimension_map = [0, 1] ins(%a, %at : tensor<5x4x3xi32>, tensor<2x2xi32>)
+  %r = iree_linalg_ext.gather dimension_map = [0, 1] ins(%a, %at : tensor<6000x4x3xi32>, tensor<2x2xi32>)
       outs(%e : tensor<2x3xi32>) -> tensor<2x3xi32>
   return %r : tensor<2x3xi32>
 }
 
-func.func private @embedding(%a: tensor<12x5xf32>, %at: tensor<3xi64>) -> tensor<3x5xf32> {
+func.func private @embedding(%a: tensor<14000x5xf32>, %at: tensor<3xi64>) -> tensor<3x5xf32> {
   %two = arith.constant 2 : i64
-  %rows = arith.constant 12 : i64
+  %rows = arith.constant 14000 : i64
   %e = tensor.empty() : tensor<3x5xf32>
   %r = linalg.generic {indexing_maps = [#row, #m], iterator_types = ["parallel", "parallel"]}
       ins(%at : tensor<3xi64>) outs(%e : tensor<3x5xf32>) {
@@ -143,16 +144,16 @@ func.func private @embedding(%a: tensor<12x5xf32>, %at: tensor<3xi64>) -> tensor
     %row = arith.select %wraps, %far, %near : i64
     %i = arith.index_cast %row : i64 to index
     %j = linalg.index 1 : index
-    %x = tensor.extract %a[%i, %j] : tensor<12x5xf32>
+    %x = tensor.extract %a[%i, %j] : tensor<14000x5xf32>
     linalg.yield %x : f32
   } -> tensor<3x5xf32>
   return %r : tensor<3x5xf32>
 }
 
-func.func private @gather_columns(%a: tensor<4x9xf32>, %at: tensor<2x1xi32>) -> tensor<4x2xf32> {
+func.func private @gather_columns(%a: tensor<4x17000xf32>, %at: tensor<2x1xi32>) -> tensor<4x2xf32> {
   %r = "stablehlo.gather"(%a, %at) {slice_sizes = array<i64: 4, 1>, dimension_numbers = #stablehlo.gather<
       offset_dims = [0], collapsed_slice_dims = [1], start_index_map = [1], index_vector_dim = 1>}
-      : (tensor<4x9xf32>, tensor<2x1xi32>) -> tensor<4x2xf32>
+      : (tensor<4x17000xf32>, tensor<2x1xi32>) -> tensor<4x2xf32>
   return %r : tensor<4x2xf32>
 }
 

@@ -235,8 +235,8 @@ impl<'t> Cursor<'t> {
         loop {
             self.take_while(|byte| !b"\"([{<,>}])-".contains(&byte));
             match self.rest() {
-                [b'"', ..] => drop(self.quoted()?),
-                [b'(' | b'[' | b'{' | b'<', ..] => drop(self.bracketed()?),
+                [b'"', ..] => _ = self.quoted()?,
+                [b'(' | b'[' | b'{' | b'<', ..] => _ = self.bracketed()?,
                 [b'-', b'>', ..] => self.at += 2,
                 [b'-', ..] => self.at += 1,
                 _ => return Ok(self.text[start..self.at].trim_end()),

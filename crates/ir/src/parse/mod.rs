@@ -117,7 +117,7 @@ impl<'t> Parser<'t> {
                 b'#' => self.alias("#")?,
                 b'!' => self.alias("!")?,
                 b'{' => self.trailer()?,
-                _ => drop(self.operation(None)?),
+                _ => _ = self.operation(None)?,
             }
         }
         let undefined = self.early_uses.values().flatten();
