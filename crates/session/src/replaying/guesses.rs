@@ -13,8 +13,9 @@ pub struct Guesses {
     pub guessed: u64,
     /// How many of those have their element type from the values, not from a kernel's name.
     pub from_values: u64,
-    /// How many of those are taken for integers, in which nothing is sought.
-    pub unsearched: u64,
+    /// How many of those could hide a sought value: they are taken for integers, or no name bears
+    /// out their type.
+    pub doubtful: u64,
     /// How many dispatches may have written only memory that is not watched.
     pub unwatched: u64,
     /// The first dispatch that wrote a sought value in a type too doubtful to end the search.
@@ -24,7 +25,7 @@ pub struct Guesses {
 impl Guesses {
     /// Whether a search that found nothing may have missed something.
     pub fn leave_doubt(&self) -> bool {
-        self.unwatched + self.unsearched > 0 || self.first_suspect.is_some()
+        self.unwatched + self.doubtful > 0 || self.first_suspect.is_some()
     }
 
     /// Counts the next dispatch of a trace that searches for `sought`.
@@ -38,7 +39,8 @@ impl Guesses {
             self.tensors += 1;
             self.guessed += u64::from(from_values || write.basis == Basis::Name);
             self.from_values += u64::from(from_values);
-            self.unsearched += u64::from(from_values && !write.ty.dtype().is_float());
+            let is_integer = from_values && !write.ty.dtype().is_float();
+            self.doubtful += u64::from(is_integer || write.basis == Basis::ValuesAlone);
             if self.first_suspect.is_none() {
                 let suspected = sought.iter().find(|&&special| write.may_have(special));
                 self.first_suspect = suspected.map(|&special| (traced.place.clone(), special));

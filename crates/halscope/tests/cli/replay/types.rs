@@ -244,9 +244,9 @@ fn a_type_that_only_the_values_suggest_ends_no_search() {
       %r = tensor.concat dim(1) %a, %b : (tensor<4x6xi16>, tensor<4x2xi16>) -> tensor<4x8xi16>
       return %r : tensor<4x8xi16>
     }";
-    // As `f16`, these are numbers near 1, and then the NaN that hardware makes.
+    // As `bf16`, these are ordinary numbers, and then the NaN that hardware makes.
     let numbers = (0..23).map(|n| format!("{} ", 0x3c00 + 37 * n));
-    let first = format!("4x6xi16={}{}", numbers.collect::<String>(), 0x7e00);
+    let first = format!("4x6xi16={}{}", numbers.collect::<String>(), 0x7fc0);
     let recorded = SYNC.record(source, &[&first, "4x2xi16=1"]);
     let command = || replay("trace", &recorded.capture).args(["--stop-at", "nan"]);
     let run = command().exits(0);
@@ -260,10 +260,10 @@ fn a_type_that_only_the_values_suggest_ends_no_search() {
     assert!(!run.stdout.contains("guessed"), "{}", run.stdout);
     command().args(["--as", "f16"]).exits(1);
 
-    // The gaps between the rows hold our own fill, which is not saved.
+    // The gaps between the rows hold our own fill, which is not saved. NumPy gets `f32`.
     let folder = recorded.folder.join("saved");
     command().arg("--save").arg(&folder).exits(0);
-    assert_eq!(super::npy_data(folder.join("dispatch-0.npy")).len(), 24 * 2);
+    assert_eq!(super::npy_data(folder.join("dispatch-0.npy")).len(), 24 * 4);
 }
 
 #[test]
