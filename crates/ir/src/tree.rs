@@ -155,6 +155,11 @@ impl<'m> Op<'m> {
         self.module.slice(&self.data().name)
     }
 
+    /// The module that it is in.
+    pub fn module(self) -> &'m Module {
+        self.module
+    }
+
     /// Its text, with its regions.
     pub fn text(self) -> &'m str {
         self.module.slice(&self.data().text)

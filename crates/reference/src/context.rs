@@ -1,0 +1,113 @@
+//! What all parts of one evaluation share: its inputs, its options and what it has cost so far.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use halscope_ir::{Access, Op};
+
+use crate::number::{Arithmetic, Reading};
+use crate::{Dispatch, Format, Int, Observer, Options, Result, Unchecked};
+
+/// What calling for a batch of elements costs, however few they are.
+const STEPS_OF_A_CALL: u64 = 32;
+
+pub(crate) struct Context<'a> {
+    pub(crate) dispatch: Dispatch<'a>,
+    pub(crate) accesses: Vec<Access>,
+    pub(crate) options: Options,
+    pub(crate) observer: Option<&'a dyn Observer>,
+    pub(crate) reading: Reading,
+    /// Whether every element of the results will be asked for.
+    pub(crate) is_whole: bool,
+    steps: AtomicU64,
+    memory: Arc<AtomicUsize>,
+    /// The least of the indices that were out of range, so that threads do not decide which is told.
+    out_of_range: Mutex<Option<(usize, Vec<i64>, Unchecked)>>,
+}
+
+/// Memory that counts against the limit until this is dropped.
+pub(crate) struct Reservation {
+    bytes: usize,
+    of: Arc<AtomicUsize>,
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.of.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(dispatch: Dispatch<'a>, options: &Options) -> Result<Self> {
+        Ok(Self {
+            dispatch,
+            accesses: dispatch.kernel.accesses(dispatch.constants)?,
+            options: *options,
+            observer: None,
+            reading: Reading::Quick,
+            is_whole: options.sample.is_none(),
+            steps: AtomicU64::new(0),
+            memory: Arc::default(),
+            out_of_range: Mutex::new(None),
+        })
+    }
+
+    pub(crate) fn arithmetic(&self, format: Format) -> Arithmetic {
+        Arithmetic::new(format, self.reading, self.options.allowances.library)
+    }
+
+    /// Counts work that is about to be done.
+    pub(crate) fn spend(&self, steps: usize) -> Result<()> {
+        let limit = self.options.limits.steps;
+        self.afford(steps)?;
+        let steps = (steps as u64).saturating_add(STEPS_OF_A_CALL);
+        match self.steps.fetch_add(steps, Relaxed).saturating_add(steps) > limit {
+            true => Err(Unchecked::Steps(limit)),
+            false => Ok(()),
+        }
+    }
+
+    /// Fails at once if work that will be counted piece by piece cannot be finished.
+    pub(crate) fn afford(&self, steps: usize) -> Result<()> {
+        match self.options.limits.steps {
+            limit if steps as u64 > limit => Err(Unchecked::Steps(limit)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts the memory of elements that are about to be held.
+    pub(crate) fn reserve(&self, elements: usize) -> Result<Reservation> {
+        let (limit, bytes) = (
+            self.options.limits.memory,
+            elements.saturating_mul(size_of::<Int>()),
+        );
+        let more = |held: usize| held.checked_add(bytes).filter(|&all| all <= limit);
+        (self.memory.fetch_update(Relaxed, Relaxed, more)).map_err(|_| Unchecked::Memory(limit))?;
+        Ok(Reservation {
+            bytes,
+            of: self.memory.clone(),
+        })
+    }
+
+    /// Notes that an index of `op` left its tensor.
+    pub(crate) fn out_of_range(&self, op: Op, coordinates: &[i64], shape: &[usize]) {
+        if let Some(observer) = self.observer {
+            observer.out_of_range(op, coordinates, shape);
+        }
+        let mut least = (self.out_of_range.lock()).unwrap_or_else(PoisonError::into_inner);
+        if (least.as_ref()).is_none_or(|(at, old, _)| (op.index(), coordinates) < (*at, old)) {
+            let reason = Unchecked::OutOfRange {
+                operation: op.name().into(),
+                coordinates: coordinates.to_vec(),
+                shape: shape.to_vec(),
+            };
+            *least = Some((op.index(), coordinates.to_vec(), reason));
+        }
+    }
+
+    /// An index that was out of range, if any was.
+    pub(crate) fn wild_index(&self) -> Option<Unchecked> {
+        let least = (self.out_of_range.lock()).unwrap_or_else(PoisonError::into_inner);
+        Some(least.as_ref()?.2.clone())
+    }
+}
