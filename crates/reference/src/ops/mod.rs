@@ -1,12 +1,27 @@
 //! What each operation computes, with a file for each family.
 
+mod affine;
 mod arith;
+mod attention;
 mod binding;
+mod bitcast;
 mod complex;
 mod constant;
+mod control;
+mod fft;
+mod indexed;
 mod linalg;
+mod lines;
 mod math;
+mod operands;
+mod ordering;
+mod packing;
+mod places;
+mod prelude;
+mod scan;
 mod shape;
+mod slices;
+mod weights;
 
 use halscope_ir::Op;
 
@@ -23,7 +38,22 @@ pub(crate) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
         ("arith" | "math" | "complex", _) | ("util", "align") => elementwise(frame, op),
         ("tensor", "empty" | "dim" | "extract" | "cast" | "expand_shape" | "collapse_shape")
         | ("iree_encoding", "set_encoding" | "unset_encoding") => shape::evaluate(frame, op),
+        ("tensor" | "iree_tensor_ext", "bitcast") | ("flow", "tensor.bitcast") => {
+            bitcast::evaluate(frame, op)
+        }
+        ("tensor" | "linalg", "pack" | "unpack") => packing::evaluate(frame, op),
+        ("tensor", _) => slices::evaluate(frame, op),
         ("linalg", _) => linalg::evaluate(frame, op),
+        ("affine", _) => affine::evaluate(frame, op),
+        ("scf", _) => control::evaluate(frame, op),
+        ("iree_linalg_ext", name) => match name {
+            "attention" | "online_attention" => attention::evaluate(frame, op),
+            "gather" | "scatter" | "map_load" | "map_store" => indexed::evaluate(frame, op),
+            "sort" | "topk" | "topk_v2" | "arg_compare" => ordering::evaluate(frame, op),
+            "scan" => scan::evaluate(frame, op),
+            "fft" => fft::evaluate(frame, op),
+            _ => Err(Unchecked::operation(op)),
+        },
         _ => Err(Unchecked::operation(op)),
     }
 }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use halscope_ir::{AffineExpr, AffineMap, AffineOperator, Op};
 
+use crate::ops::operands::dimensions;
+
 /// The letters that stand for a window's dimensions in the name of a convolution.
 const SPATIAL: &str = "dhw";
 
@@ -16,6 +18,9 @@ pub(super) fn maps(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
             .collect();
     }
     let name = op.name().strip_prefix("linalg.")?;
+    if matches!(name, "transpose" | "broadcast" | "reduce") {
+        return by_dimensions(op, shapes);
+    }
     let letters = letters(name.strip_prefix("quantized_").unwrap_or(name), shapes)?;
     let mut loops: Vec<char> = Vec::new();
     for letter in letters.iter().rev().flat_map(|operand| operand.chars()) {
@@ -56,7 +61,7 @@ pub(super) fn maps(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
         let letters = match operand {
             _ if operand + 1 == shapes.len() => &letters[2],
             _ if shapes[operand].is_empty() => "",
-            _ => letters.get(operand)?,
+            _ => &letters[operand.min(1)],
         };
         Some(Arc::new(AffineMap {
             dimensions: loops.len(),
@@ -68,6 +73,31 @@ pub(super) fn maps(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
         }))
     };
     (0..shapes.len()).map(map).collect()
+}
+
+/// The maps of an operation that lists dimensions. It has a loop for each of its larger side's.
+fn by_dimensions(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
+    let rank = shapes.iter().map(|shape| shape.len()).max()?;
+    let all = Vec::from_iter(0..rank);
+    let others = || {
+        let listed = dimensions(op, "dimensions", rank).ok()?;
+        Some((0..rank).filter(|d| !listed.contains(d)).collect())
+    };
+    let sides = match op.name() {
+        "linalg.transpose" => [all, dimensions(op, "permutation", rank).ok()?],
+        "linalg.broadcast" => [others()?, all],
+        _ => [all, others()?],
+    };
+    let sides = sides.map(|side| {
+        let results = side.into_iter().map(AffineExpr::Input).collect();
+        Arc::new(AffineMap {
+            dimensions: rank,
+            symbols: 0,
+            results,
+        })
+    });
+    let side = |operand| sides[usize::from(operand >= shapes.len() / 2)].clone();
+    Some((0..shapes.len()).map(side).collect())
 }
 
 /// One of the strides or dilations.
@@ -106,9 +136,9 @@ fn letters(name: &str, shapes: &[&[usize]]) -> Option<[String; 3]> {
         "conv_1d" => ["w", "W", "w"],
         "conv_2d" => ["hw", "HW", "hw"],
         "conv_3d" => ["dhw", "DHW", "dhw"],
-        "fill" | "copy" | "add" | "sub" | "mul" | "div" | "div_unsigned" | "max" | "min"
-        | "powf" | "select" | "exp" | "log" | "abs" | "ceil" | "floor" | "negf" | "reciprocal"
-        | "round" | "sqrt" | "rsqrt" | "square" | "tanh" | "erf" => {
+        "fill" | "map" | "copy" | "add" | "sub" | "mul" | "div" | "div_unsigned" | "max"
+        | "min" | "powf" | "select" | "exp" | "log" | "abs" | "ceil" | "floor" | "negf"
+        | "reciprocal" | "round" | "sqrt" | "rsqrt" | "square" | "tanh" | "erf" => {
             let all: String = ('\u{100}'..).take(shapes.last()?.len()).collect();
             return Some([all.clone(), all.clone(), all]);
         }

@@ -1,0 +1,310 @@
+//! `gather`, `scatter`, `map_load` and `map_store`, which move elements to places that are computed.
+
+use std::sync::OnceLock;
+
+use super::places::{count_of, counters, index_of, picked};
+use super::prelude::*;
+
+/// How many of a `map_store`'s places are computed at a time.
+const BLOCK: usize = 1 << 12;
+
+pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
+    let result = match op.name() {
+        "iree_linalg_ext.gather" => gather(frame, op)?,
+        "iree_linalg_ext.scatter" => scatter(frame, op)?,
+        "iree_linalg_ext.map_load" => map_load(frame, op)?,
+        _ => map_store(frame, op)?,
+    };
+    Ok(vec![result.into()])
+}
+
+fn in_doubt(op: Op) -> Unchecked {
+    Unchecked::form(op, "with an index that rounding decides")
+}
+
+/// What a gather or a scatter does with one of its slices.
+#[derive(Clone, Copy)]
+enum Row {
+    At(usize),
+    MaskedOut,
+    /// Its index is out of range, or in doubt.
+    Unknown,
+}
+
+/// The indices that pair each slice of one tensor with a row of another, the table.
+struct Indices<'a> {
+    op: Op<'a>,
+    context: Arc<Context<'a>>,
+    tuples: Tensor<'a>,
+    mask: Option<Tensor<'a>>,
+    /// The table's dimension for each number of a tuple.
+    map: Vec<usize>,
+    /// The table's extents along the indexed dimensions.
+    extents: Vec<usize>,
+    row_len: usize,
+    slice_count: usize,
+}
+
+impl<'a> Indices<'a> {
+    fn of(frame: &Frame<'a>, op: Op<'a>, table: &Tensor, slices: &Tensor) -> Result<Self> {
+        let depth = op.attribute("dimension_map").and_then(|map| map.as_array());
+        let depth = depth.verified(op)?.len();
+        let (extents, row) = table.shape().split_at_checked(depth).verified(op)?;
+        let Some(batch) = slices.shape().strip_suffix(row) else {
+            return Err(Unchecked::form(op, "on parts of rows"));
+        };
+        let has_mask = op.operands().len() == 4;
+        let indices = Self {
+            op,
+            context: frame.context.clone(),
+            tuples: frame.operand(op, 1)?,
+            mask: has_mask.then(|| frame.operand(op, 2)).transpose()?,
+            map: dimensions(op, "dimension_map", depth)?,
+            extents: extents.to_vec(),
+            row_len: count_of(row),
+            slice_count: count_of(batch),
+        };
+        let mask_fits = indices.mask.iter().all(|mask| mask.shape() == batch);
+        let tuples_fit = indices.slice_count.checked_mul(depth) == Some(indices.tuples.count());
+        (depth > 0 && mask_fits && tuples_fit && table.scalar() == slices.scalar()).verified(op)?;
+        Ok(indices)
+    }
+
+    fn rows(&self, slices: &[usize]) -> Result<Vec<Row>> {
+        let depth = self.map.len();
+        let places = slices
+            .iter()
+            .flat_map(|slice| slice * depth..(slice + 1) * depth);
+        let tuples = self.tuples.at(&Vec::from_iter(places))?;
+        let mask = self.mask.as_ref().map(|mask| mask.at(slices)).transpose()?;
+        let mask = mask.as_ref().map(Lanes::ints).transpose()?;
+        let mut coordinates = vec![0; depth];
+        let mut row = |lane: usize, tuple: &[Int]| {
+            if mask.map_or(Some(1), |mask| mask[lane].known())? == 0 {
+                return Some(Row::MaskedOut);
+            }
+            for (&d, number) in self.map.iter().zip(tuple) {
+                coordinates[d] = number.known()?;
+            }
+            let row = index_of(coordinates.iter().copied(), &self.extents);
+            if row.is_none() {
+                self.context
+                    .out_of_range(self.op, &coordinates, &self.extents);
+            }
+            row.map(Row::At)
+        };
+        let tuples = tuples.ints()?.chunks(depth).enumerate();
+        Ok(tuples
+            .map(|(lane, tuple)| row(lane, tuple).unwrap_or(Row::Unknown))
+            .collect())
+    }
+}
+
+fn gather<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
+    let table = frame.operand(op, 0)?;
+    let output = frame.tensor(op.operands().last().verified(op)?)?;
+    let indices = Indices::of(frame, op, &table, &output)?;
+    let (scalar, shape, row_len) = (table.scalar(), output.shape().to_vec(), indices.row_len);
+    let sources = [table, output];
+    frame.context.lazy(scalar, shape, move |elements| {
+        let rows = indices.rows(&Vec::from_iter(
+            elements.iter().map(|index| index / row_len),
+        ))?;
+        let picks = rows
+            .into_iter()
+            .zip(elements)
+            .map(|(row, &index)| match row {
+                Row::At(row) => Some((0, row * row_len + index % row_len)),
+                Row::MaskedOut => Some((1, index)),
+                Row::Unknown => None,
+            });
+        picked(scalar, &sources, picks)
+    })
+}
+
+/// What becomes of several updates of one element, which may be applied in any order.
+#[derive(Clone, Copy)]
+enum Duplicates {
+    AnyOne,
+    Summed(Arithmetic),
+    /// Every order gives the same.
+    Folded,
+    Unknown,
+    /// The operation promises that there are none.
+    Undefined,
+}
+
+impl Duplicates {
+    fn of(frame: &Frame, op: Op, target: &Tensor) -> Result<Self> {
+        let body = op.body(0).verified(op)?;
+        let is_unique = op.attribute("unique_indices").is_none() || is_set(op, "unique_indices");
+        let name = combiner(op).and_then(|combiner| combiner.name().strip_prefix("arith."));
+        Ok(match name {
+            _ if body.terminator().and_then(|last| last.operand(0)) == body.argument(0) => {
+                Self::AnyOne
+            }
+            _ if is_unique => Self::Undefined,
+            Some("addf") => Self::Summed(frame.context.arithmetic(target.scalar().format()?)),
+            Some("addi" | "muli" | "mulf" | "andi" | "ori" | "xori") => Self::Folded,
+            Some(name) if name.starts_with("max") || name.starts_with("min") => Self::Folded,
+            _ => Self::Unknown,
+        })
+    }
+}
+
+fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
+    let updates = frame.operand(op, 0)?;
+    let target = frame.tensor(op.operands().last().verified(op)?)?;
+    let indices = Indices::of(frame, op, &target, &updates)?;
+    let _memory = frame
+        .context
+        .reserve(indices.tuples.count().saturating_mul(2))?;
+    frame.context.spend(indices.tuples.count())?;
+    let mut slices_by_row = Vec::new();
+    for (slice, row) in indices
+        .rows(&Vec::from_iter(0..indices.slice_count))?
+        .into_iter()
+        .enumerate()
+    {
+        match row {
+            Row::At(row) => slices_by_row.push((row, slice)),
+            Row::MaskedOut => {}
+            Row::Unknown => return Err(frame.context.wild_index().unwrap_or_else(|| in_doubt(op))),
+        }
+    }
+    slices_by_row.sort_unstable();
+
+    let (duplicates, region) = (Duplicates::of(frame, op, &target)?, frame.body(op)?);
+    let (scalar, row_len, context) = (target.scalar(), indices.row_len, frame.context.clone());
+    frame
+        .context
+        .lazy(scalar, target.shape().to_vec(), move |elements| {
+            let updates_of = |index: usize| {
+                let before = |row| slices_by_row.partition_point(|pair| pair.0 < row);
+                let pairs = &slices_by_row[before(index / row_len)..before(index / row_len + 1)];
+                pairs
+                    .iter()
+                    .map(move |pair| pair.1 * row_len + index % row_len)
+            };
+            let mut result = target.at(elements)?;
+            let mut open = Vec::new();
+            for (lane, &index) in elements.iter().enumerate() {
+                let places = updates_of(index);
+                context.spend(1 + places.len())?;
+                let all = || updates.at(&Vec::from_iter(places.clone()));
+                let element = match duplicates {
+                    Duplicates::AnyOne if places.len() > 1 => {
+                        let all = all()?;
+                        let mut last = all.take(&[all.len() - 1]);
+                        (0..all.len()).try_for_each(|other| last.either(0, &all, other))?;
+                        last
+                    }
+                    Duplicates::Summed(arithmetic) if places.len() > 1 => {
+                        let terms = [&result.reals()?[lane..=lane], all()?.reals()?].concat();
+                        Lanes::Real(vec![arithmetic.sum(&terms)])
+                    }
+                    Duplicates::Unknown if places.len() > 1 => Lanes::unknown(scalar, 1),
+                    Duplicates::Undefined if places.len() > 1 => Lanes::undefined(scalar, 1),
+                    _ => {
+                        open.push((lane, places));
+                        continue;
+                    }
+                };
+                result.put(&[lane], &element)?;
+            }
+            loop {
+                open.retain(|(_, places)| places.len() > 0);
+                if open.is_empty() {
+                    return Ok(result);
+                }
+                let next = open
+                    .iter_mut()
+                    .filter_map(|(lane, places)| Some((*lane, places.next()?)));
+                let (lanes, places): (Vec<_>, Vec<_>) = next.unzip();
+                let arguments = vec![updates.at(&places)?, result.take(&lanes)];
+                result.put(&lanes, &yielded(op, &region, lanes.len(), arguments)?)?;
+            }
+        })
+}
+
+/// What the region of a `map_load` or a `map_store` yields for some elements.
+struct Mapped {
+    coordinates: Vec<Lanes>,
+    /// The padding, or the mask.
+    last: Lanes,
+}
+
+impl Mapped {
+    fn of(op: Op, region: &Region, elements: &[usize], shape: &[usize]) -> Result<Self> {
+        let mut coordinates = region.run(elements.len(), counters(elements, shape))?;
+        let last = coordinates.pop().verified(op)?;
+        Ok(Self { coordinates, last })
+    }
+
+    fn at(&self, lane: usize) -> Option<Vec<i64>> {
+        let each = self.coordinates.iter();
+        each.map(|lanes| lanes.ints().ok()?[lane].known()).collect()
+    }
+}
+
+fn map_load<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
+    let (source, region) = (frame.operand(op, 0)?, frame.body(op)?);
+    let (scalar, shape) = (source.scalar(), frame.operand(op, 1)?.shape().to_vec());
+    let context = frame.context.clone();
+    frame.context.lazy(scalar, shape.clone(), move |elements| {
+        let mapped = Mapped::of(op, &region, elements, &shape)?;
+        let padding = context.dense(scalar, vec![elements.len()], mapped.last.clone())?;
+        let picks = (0..elements.len()).map(|lane| {
+            Some(index_of(mapped.at(lane)?, source.shape()).map_or((1, lane), |index| (0, index)))
+        });
+        picked(scalar, &[source.clone(), padding], picks)
+    })
+}
+
+fn map_store<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
+    let (input, output) = (frame.operand(op, 0)?, frame.operand(op, 1)?);
+    let (region, context) = (frame.body(op)?, frame.context.clone());
+    let (scalar, shape) = (output.scalar(), output.shape().to_vec());
+    let (count, from, to) = (input.count(), input.shape().to_vec(), shape.clone());
+    // The region cannot be inverted, so even a sample needs the place of every element.
+    let find_places = move || -> Result<Vec<(usize, usize)>> {
+        let _memory = context.reserve(count)?;
+        let mut places = Vec::new();
+        for start in (0..count).step_by(BLOCK) {
+            let elements = Vec::from_iter(start..count.min(start + BLOCK));
+            context.spend(elements.len())?;
+            let mapped = Mapped::of(op, &region, &elements, &from)?;
+            for (lane, mask) in mapped.last.ints()?.iter().enumerate() {
+                if mask.known() != Some(0) {
+                    let at = mask
+                        .known()
+                        .and(mapped.at(lane))
+                        .ok_or_else(|| in_doubt(op))?;
+                    let Some(place) = index_of(at.iter().copied(), &to) else {
+                        context.out_of_range(op, &at, &to);
+                        return Err(context.wild_index().unwrap_or_else(|| in_doubt(op)));
+                    };
+                    places.push((place, start + lane));
+                }
+            }
+        }
+        places.sort_unstable();
+        Ok(places)
+    };
+    let (places, sources) = (OnceLock::new(), [input, output]);
+    frame.context.lazy(scalar, shape, move |elements| {
+        let places = places
+            .get_or_init(&find_places)
+            .as_ref()
+            .map_err(Clone::clone)?;
+        let picks = elements.iter().map(|&index| {
+            let before = |index| places.partition_point(|pair| pair.0 < index);
+            match places[before(index)..before(index + 1)] {
+                [] => Some((1, index)),
+                [(_, source)] => Some((0, source)),
+                _ => None,
+            }
+        });
+        picked(scalar, &sources, picks)
+    })
+}

@@ -1,0 +1,336 @@
+//! `sort`, `topk` and `arg_compare`.
+//!
+//! Their order is a region, which is cheap only for many pairs at once and need not be consistent.
+//! So lines are sorted by a network of comparisons. Elements that the region does not tell apart for
+//! certain are *rivals*, and each of their places accepts any of them.
+
+use std::ops::Range;
+
+use super::lines::{Lines, by_lines, resized};
+use super::prelude::*;
+
+pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
+    match op.name() {
+        "iree_linalg_ext.sort" => sort(frame, op),
+        "iree_linalg_ext.topk" => {
+            let operands = Vec::from_iter(op.operands());
+            let (inputs, outputs) = operands.split_last_chunk::<2>().verified(op)?;
+            select(frame, op, inputs, outputs, 0)
+        }
+        "iree_linalg_ext.topk_v2" => {
+            let groups = op.operand_groups::<4>().verified(op)?;
+            select(frame, op, &groups[..2].concat(), &groups[2..].concat(), 0)
+        }
+        _ => {
+            let groups = op.operand_groups::<5>().verified(op)?;
+            let base = groups[4]
+                .first()
+                .map_or(Ok(0), |&base| frame.integer(base))?;
+            select(
+                frame,
+                op,
+                &groups[..2].concat(),
+                &groups[2..4].concat(),
+                base,
+            )
+        }
+    }
+}
+
+fn sort<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
+    // Older compilers sort their outputs in place, and have no inputs.
+    let inputs = frame.tensors(op.operands().take(op.results().len()))?;
+    let shape = inputs.first().verified(op)?.shape();
+    (inputs.iter().all(|input| input.shape() == shape)).verified(op)?;
+    let lines = Lines::along(dimension(op, "dimension", shape.len())?, shape);
+    let outputs = inputs.iter().map(|input| (input.clone(), lines.length));
+    let (outputs, region) = (outputs.collect(), frame.body(op)?);
+    by_lines(frame, op, lines, outputs, move |chosen| {
+        let operands = inputs.iter().map(|input| lines.read(input, chosen));
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        let order = Order {
+            op,
+            region: &region,
+            keys: &operands,
+            length: lines.length,
+        };
+        let sorted = order.sorted()?;
+        let rivals = order.rivals(&sorted, is_set(op, "is_stable"))?;
+        (operands
+            .iter()
+            .map(|operand| order.arranged(operand, &sorted, &rivals)))
+        .collect()
+    })
+}
+
+/// The best of each line's values and of the outputs' initial ones. The second of `inputs` and of
+/// `outputs` holds indices; an input without any is numbered from `base`.
+fn select<'a>(
+    frame: &Frame<'a>,
+    op: Op<'a>,
+    inputs: &[Value<'a>],
+    outputs: &[Value<'a>],
+    base: i64,
+) -> Result<Vec<Item<'a>>> {
+    let inputs = frame.tensors(inputs.iter().copied())?;
+    let outputs = frame.tensors(outputs.iter().copied())?;
+    let shape = inputs.first().verified(op)?.shape();
+    let axis = dimension(op, "dimension", shape.len())?;
+    let is_reduced = op.name() == "iree_linalg_ext.arg_compare";
+    let is_ordered = op.name() != "iree_linalg_ext.topk_v2" || is_set(op, "is_sorted");
+    let count = match is_reduced {
+        true => 1,
+        false => *outputs
+            .first()
+            .and_then(|o| o.shape().get(axis))
+            .verified(op)?,
+    };
+    let narrow = resized(shape, axis, (!is_reduced).then_some(count));
+    (inputs.iter().all(|input| input.shape() == shape)).verified(op)?;
+    (!outputs.is_empty() && outputs.iter().all(|output| output.shape() == narrow)).verified(op)?;
+
+    let (lines, region) = (Lines::along(axis, shape), frame.body(op)?);
+    let results = outputs.iter().map(|like| (like.clone(), count)).collect();
+    by_lines(frame, op, lines, results, move |chosen| {
+        let length = count + lines.length;
+        let mut candidates = Vec::new();
+        for (position, output) in outputs.iter().enumerate() {
+            let mut joined = Lanes::unknown(output.scalar(), 0);
+            for line in chosen.chunks(1) {
+                joined.append(lines.with_length(count).read(output, line)?)?;
+                joined.append(match inputs.get(position) {
+                    Some(input) => lines.read(input, line)?,
+                    None => {
+                        let numbers = (0..lines.length as i64).map(|at| base.wrapping_add(at));
+                        Lanes::Int(numbers.map(Int::exact).collect())
+                    }
+                })?;
+            }
+            candidates.push(joined);
+        }
+        let order = Order {
+            op,
+            region: &region,
+            keys: &candidates[..1],
+            length,
+        };
+        if is_reduced {
+            return order.best(&candidates);
+        }
+        let sorted = order.sorted()?;
+        let mut rivals = order.rivals(&sorted, false)?;
+        let tops = (0..chosen.len()).map(|line| line * length..line * length + count);
+        if !is_ordered {
+            rivals.extend(tops.clone());
+        }
+        let tops = Vec::from_iter(tops.flatten());
+        let top = |operand| Ok(order.arranged(operand, &sorted, &rivals)?.take(&tops));
+        candidates.iter().map(top).collect()
+    })
+}
+
+/// How one element stands to another.
+#[derive(Clone, Copy)]
+struct Standing {
+    /// Whether it comes first, and whether the other does. In a tie both or neither do.
+    is_first: [bool; 2],
+    /// Whether their errors could not change that.
+    is_certain: bool,
+}
+
+impl Standing {
+    fn is_tie(self) -> bool {
+        self.is_first[0] == self.is_first[1]
+    }
+
+    fn is_clear_lead(self) -> bool {
+        self.is_certain && self.is_first == [true, false]
+    }
+}
+
+/// Some lines, one after another, and the region that orders each.
+struct Order<'s, 'a> {
+    op: Op<'a>,
+    region: &'s Region<'a>,
+    /// The region takes two elements of each.
+    keys: &'s [Lanes],
+    length: usize,
+}
+
+impl Order<'_, '_> {
+    fn count(&self) -> usize {
+        self.keys[0].len()
+    }
+
+    fn starts(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.count()).step_by(self.length.max(1))
+    }
+
+    fn precedes(&self, left: &[usize], right: &[usize]) -> Result<Vec<Int>> {
+        if left.is_empty() {
+            return Ok(Vec::new());
+        }
+        let arguments = (self.keys.iter()).flat_map(|key| [key.take(left), key.take(right)]);
+        let answers = yielded(self.op, self.region, left.len(), arguments.collect())?;
+        Ok(answers.ints()?.to_vec())
+    }
+
+    fn compare(&self, pairs: impl Iterator<Item = (usize, usize)>) -> Result<Vec<Standing>> {
+        let (left, right): (Vec<_>, Vec<_>) = pairs.unzip();
+        let answers = self.precedes(&left, &right)?.into_iter();
+        let standings = answers
+            .zip(self.precedes(&right, &left)?)
+            .map(|(a, b)| Standing {
+                is_first: [a.value != 0, b.value != 0],
+                is_certain: a.known().is_some() && b.known().is_some(),
+            });
+        Ok(standings.collect())
+    }
+
+    /// The element in each place after a stable sort, by Batcher's odd-even merges.
+    fn sorted(&self) -> Result<Vec<usize>> {
+        let mut sorted = Vec::from_iter(0..self.count());
+        for half in (0..usize::BITS)
+            .map(|n| 1_usize << n)
+            .take_while(|&n| n < self.length)
+        {
+            for gap in (0..=half.ilog2()).rev().map(|n| 1_usize << n) {
+                let lower = (0..self.length - gap).filter(|&at| {
+                    (at & gap == 0) == (gap == half) && at / (2 * half) == (at + gap) / (2 * half)
+                });
+                let lower = Vec::from_iter(lower.flat_map(|at| self.starts().map(move |s| s + at)));
+                let standings =
+                    self.compare(lower.iter().map(|&at| (sorted[at], sorted[at + gap])))?;
+                for (at, standing) in lower.into_iter().zip(standings) {
+                    let stays = match standing.is_tie() {
+                        true => sorted[at] < sorted[at + gap],
+                        false => standing.is_first[0],
+                    };
+                    if !stays {
+                        sorted.swap(at, at + gap);
+                    }
+                }
+            }
+        }
+        Ok(sorted)
+    }
+
+    /// The values of an element that the region looks at, if they are floats.
+    fn floats(&self, element: usize) -> impl Iterator<Item = Real> {
+        let is_used = |key: usize| {
+            let argument = self.op.body(0).and_then(|body| body.argument(2 * key));
+            argument.is_some_and(|argument| argument.uses().len() > 0)
+        };
+        let used = self
+            .keys
+            .iter()
+            .enumerate()
+            .filter(move |key| is_used(key.0));
+        used.filter_map(move |(_, key)| match key {
+            Lanes::Real(reals) => Some(reals[element]),
+            _ => None,
+        })
+    }
+
+    /// Ranges of places whose elements may come in any order.
+    fn rivals(&self, sorted: &[usize], is_stable: bool) -> Result<Vec<Range<usize>>> {
+        let line_of = |at: usize| {
+            let start = at - at % self.length;
+            start..start + self.length
+        };
+        let mut rivals = Vec::new();
+        // A NaN ties with everything, which leaves the order of the rest to the algorithm.
+        let has_nan = |&at: &usize| self.floats(at).any(|key| key.value.is_nan());
+        rivals.extend(
+            self.starts()
+                .map(line_of)
+                .filter(|line| line.clone().any(|at| has_nan(&at))),
+        );
+
+        // An element with a large error may be a rival of more than its neighbours.
+        let mut open = Vec::from_iter((0..self.count()).flat_map(|at| [(at, 1), (at, -1)]));
+        while !open.is_empty() {
+            let pair = |&(at, distance): &(usize, isize)| {
+                let other = at.wrapping_add_signed(distance);
+                line_of(at)
+                    .contains(&other)
+                    .then(|| (at.min(other), at.max(other)))
+            };
+            open.retain(|each| pair(each).is_some());
+            let pairs = Vec::from_iter(open.iter().filter_map(pair));
+            let standings = self.compare(pairs.iter().map(|&(a, b)| (sorted[a], sorted[b])))?;
+            let mut farther = Vec::new();
+            for ((standing, (a, b)), (at, distance)) in standings.into_iter().zip(pairs).zip(open) {
+                if !standing.is_certain {
+                    farther.push((at, distance + distance.signum()));
+                }
+                // Whether `<=` keeps equal elements in their order depends on the algorithm.
+                let keeps_order =
+                    is_stable && standing.is_certain && standing.is_first == [false; 2];
+                if !standing.is_clear_lead() && !keeps_order {
+                    add_range(&mut rivals, a..b + 1);
+                }
+            }
+            open = farther;
+        }
+        Ok(rivals)
+    }
+
+    /// `operand` in the sorted order, where each place accepts its rivals too.
+    fn arranged(
+        &self,
+        operand: &Lanes,
+        sorted: &[usize],
+        rivals: &[Range<usize>],
+    ) -> Result<Lanes> {
+        let mut rivals = rivals.to_vec();
+        rivals.sort_unstable_by_key(|range| range.start);
+        let mut groups = Vec::new();
+        rivals
+            .into_iter()
+            .for_each(|range| add_range(&mut groups, range));
+        let mut arranged = operand.take(sorted);
+        for group in groups {
+            let mut any = arranged.take(&[group.start]);
+            group
+                .clone()
+                .try_for_each(|at| any.either(0, &arranged, at))?;
+            group
+                .into_iter()
+                .try_for_each(|at| arranged.either(at, &any, 0))?;
+        }
+        Ok(arranged)
+    }
+
+    /// The winner of each line in each of `operands`, which accepts all that it does not beat.
+    fn best(&self, operands: &[Lanes]) -> Result<Vec<Lanes>> {
+        let mut winners = Vec::from_iter(self.starts());
+        for position in 1..self.length {
+            let next = Vec::from_iter(self.starts().map(|start| start + position));
+            for (line, wins) in self.precedes(&next, &winners)?.into_iter().enumerate() {
+                if wins.value != 0 {
+                    winners[line] = next[line];
+                }
+            }
+        }
+        let mut best = Vec::from_iter(operands.iter().map(|operand| operand.take(&winners)));
+        let standings =
+            self.compare((0..self.count()).map(|at| (winners[at / self.length], at)))?;
+        for (at, standing) in standings.into_iter().enumerate() {
+            if !standing.is_clear_lead() && at != winners[at / self.length] {
+                for (best, operand) in best.iter_mut().zip(operands) {
+                    best.either(at / self.length, operand, at)?;
+                }
+            }
+        }
+        Ok(best)
+    }
+}
+
+/// Adds a range, or extends the last one if it starts inside that.
+fn add_range(ranges: &mut Vec<Range<usize>>, range: Range<usize>) {
+    match ranges.last_mut() {
+        Some(last) if last.contains(&range.start) => last.end = last.end.max(range.end),
+        _ => ranges.push(range),
+    }
+}
