@@ -191,7 +191,8 @@ fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
     writeln!(out, "#{index} {name}  {step}")?;
     let label = |label| if traced.reads.is_some() { label } else { "" };
     for read in traced.reads.iter().flatten() {
-        let shape = format!("{}{}", read.tensor.ty, layout_text(&read.tensor.region));
+        let mut shape = format!("{}{}", read.tensor.ty, layout_text(&read.tensor.region));
+        shape.extend(read.parameter.iter().map(|name| format!(" {}", Safe(name))));
         print_tensor(out, "reads  ", &read.summary, &shape, read.stats, None)?;
     }
     for write in &traced.writes {

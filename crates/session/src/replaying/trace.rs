@@ -1,12 +1,14 @@
 //! What each dispatch wrote, and which wrote the first NaN or infinity.
 
+use std::collections::HashMap;
+
 use halscope_analysis::{Dispatch, FailedCalls, Selector};
 use halscope_replay::{Basis, Read, Special, Traced, Tracer, Write};
 use halscope_tensor::{ShapedType, Stats};
 use serde::Serialize;
 
 use super::{Place, Replayer, TensorLayout, TensorSummary};
-use crate::{OutputFolder, ReplayError, Result, SourceLine, Span};
+use crate::{Action, Error, OutputFolder, ReplayError, Result, SourceLine, Span, StepsOptions};
 
 /// What to trace.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +29,11 @@ pub struct Trace {
     tracer: Tracer,
     replayer: Replayer,
     stop_at: Vec<Special>,
+    parameters: ParameterNames,
 }
+
+/// By step and operand, the names of the weights that dispatches read.
+type ParameterNames = HashMap<(u64, usize), String>;
 
 /// One dispatch, and what it wrote. Its tensors outlive the trace and the session.
 #[derive(Clone, Debug, Serialize)]
@@ -59,6 +65,9 @@ pub struct ReadTensor {
     /// How its elements lie there.
     #[serde(flatten)]
     pub layout: TensorLayout,
+    /// Its name in the parameter archive that it was read from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameter: Option<String>,
     /// The statistics that the summary shows.
     #[serde(skip)]
     pub stats: Stats,
@@ -139,7 +148,31 @@ impl Replayer {
             tracer,
             replayer: self.clone(),
             stop_at: options.stop_at.clone(),
+            parameters: match options.reads {
+                true => self.parameter_names(&options.selector),
+                false => ParameterNames::new(),
+            },
         }
+    }
+
+    fn parameter_names(&self, selector: &Selector) -> ParameterNames {
+        let mut names = ParameterNames::new();
+        if self.with(|replay| replay.program.files_read.is_empty()) {
+            return names;
+        }
+        let chosen = StepsOptions {
+            selector: selector.clone(),
+            ..StepsOptions::default()
+        };
+        // Only a bad file header or bad IR could fail this, and there would be no replay of those.
+        let _ = self.session().for_each_step(&chosen, |step| {
+            if let Action::Dispatch(dispatch) = step.action {
+                let reads = dispatch.reads.into_iter().flatten().enumerate();
+                names.extend(reads.filter_map(|(at, it)| Some(((step.index, at), it.parameter?))));
+            }
+            Ok::<_, Error>(())
+        });
+        names
     }
 }
 
@@ -153,9 +186,12 @@ impl Trace {
         let unwatched = self.replayer.with(|replay| replay.unwatched(&traced));
         let writes: Vec<_> = traced.writes.into_iter().map(WrittenTensor::new).collect();
         let stop = self.search(&traced.dispatch, &writes)?;
+        let step = traced.dispatch.step;
+        let named = |(at, read)| ReadTensor::new(read, self.parameters.remove(&(step, at)));
+        let reads = (traced.reads).map(|reads| reads.into_iter().enumerate().map(named).collect());
         Ok(TracedDispatch {
-            place: self.replayer.place(traced.dispatch.step),
-            reads: (traced.reads).map(|reads| reads.into_iter().map(ReadTensor::new).collect()),
+            place: self.replayer.place(step),
+            reads,
             writes,
             unwatched,
             stop,
@@ -242,12 +278,13 @@ impl TracedDispatch {
 }
 
 impl ReadTensor {
-    fn new(tensor: Read) -> Self {
+    fn new(tensor: Read, parameter: Option<String>) -> Self {
         let Read { region, ty, values } = &tensor;
         let (stats, fingerprint) = (values.tensor_stats(ty), values.fingerprint());
         Self {
             summary: TensorSummary::new(region.hull(), ty, Basis::Ir, stats, fingerprint),
             layout: TensorLayout::of(region),
+            parameter,
             stats,
             tensor,
         }
