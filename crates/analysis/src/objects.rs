@@ -28,6 +28,8 @@ pub struct Buffer {
     /// Whether it only passes data between host and device: it is on the host, and no kernel can
     /// bind it.
     pub staging: bool,
+    /// Whether it was asked for in the host's memory.
+    pub host_local: bool,
     pub(crate) rights: Rights,
     pub(crate) allocation_record: u64,
     pub(crate) release_record: u64,

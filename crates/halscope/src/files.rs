@@ -63,8 +63,8 @@ pub(crate) fn named_program(value: Option<&OsStr>) -> Option<PathBuf> {
 /// The flags of every command that reads steps.
 #[derive(clap::Args)]
 pub(crate) struct StepsFlags {
-    /// The compiler's IR, for a capture that holds none: an executable-sources file, or a folder of
-    /// phases or of dumped sources
+    /// The compiler's IR, for a capture that holds none: an executable-sources file, a folder of
+    /// phases or of dumped sources, or another capture of the same build
     #[arg(long, value_name = "PATH", display_order = 97)]
     ir: Option<PathBuf>,
     #[command(flatten)]

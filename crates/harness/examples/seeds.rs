@@ -94,6 +94,10 @@ fn stored_irs() -> Vec<Vec<u8>> {
     let recorded = StoredIr::bytes_in(&Capture::parse(&capture).unwrap()).unwrap();
     let named = StoredIr {
         node_names: [(1, "a".into()), (2, "b".into())].into(),
+        call: Some(halscope_analysis::Call {
+            function: "main".into(),
+            result_shapes: [(0, vec![2, 3])].into(),
+        }),
         ..Default::default()
     };
     let short = [StoredIr::default(), named].map(|ir| ir.encode().unwrap());

@@ -6,7 +6,7 @@ use std::iter;
 
 use halscope_analysis::Readback;
 use halscope_rewrite::Moment;
-use halscope_tensor::{DType, ShapedType};
+use halscope_tensor::{DType, ShapedType, View};
 
 use crate::execute::Window;
 use crate::plan::{Plan, Planner, Saved, Until, Variant};
@@ -42,7 +42,8 @@ impl Replay<'_> {
         })
     }
 
-    /// Where the host reads each result. With IR, that includes those without elements.
+    /// Where the host reads each result. With IR, that includes those without elements, and no
+    /// condition of a loop or a branch.
     pub fn readbacks(&self) -> &[Readback] {
         &self.returned().reads
     }
@@ -59,6 +60,11 @@ impl Replay<'_> {
             Some(view) => Some(view.ty().dtype()),
             None => self.typing.named_dtype(&reads[index]),
         }
+    }
+
+    /// The type that the IR gives the result at `index`.
+    pub fn exact_type(&self, index: usize) -> Option<&ShapedType> {
+        self.returned().views[index].as_ref().map(View::ty)
     }
 
     /// A result's type: the IR's, or else a guess.

@@ -1,10 +1,10 @@
 //! The types that the IR gives a program's results.
 //!
-//! This is hard because a capture says neither which function was called nor what it returned. It
-//! shows the host reading bytes, of which the last may be the results and the earlier ones a loop's
-//! conditions. A result without elements shows only as a read of a buffer that nothing wrote. So a
-//! signature is laid over the last reads, and stands if every size fits. For the other reads,
-//! the data flow leads to the tensors that were read.
+//! This is hard because IREE's records say neither which function was called nor what it returned.
+//! They show the host reading bytes: a loop's conditions, the results of earlier calls, and last
+//! those of the last call. A result without elements shows only as a read of a buffer that nothing
+//! wrote. So a signature is laid over the last reads, and stands if every size fits. For the other
+//! reads, the data flow leads to the tensors that were read.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,16 +34,24 @@ impl Returned {
             let views = vec![None; reads.len()];
             return Self { reads, views };
         };
-        let mut last_reads = Vec::from_iter(reads.iter().chain(&program.blank_reads));
         let last_dispatch = (program.dispatch_count().checked_sub(1))
             .and_then(|index| program.dispatch(index))
             .map(|dispatch| dispatch.step);
-        last_reads.retain(|read| Some(read.step) > last_dispatch);
+        let is_late = |read: &&Readback| Some(read.step) > last_dispatch;
+        let functions = called_functions(ir);
+        let mut loads = take_loads(program, ir, &mut reads);
+        let mut last_reads = Vec::from_iter(reads.iter().chain(&program.blank_reads));
+        last_reads.retain(is_late);
         last_reads.sort_by_key(|read| read.step);
-        let signature = signature(program, ir, &last_reads);
+        let signature = signature(program, ir, &functions, &last_reads);
         let returned = &last_reads[last_reads.len() - signature.len()..];
         let returned = Vec::from_iter(returned.iter().copied().cloned());
+        // A scalar that the function returns may be one of its last loads.
+        loads.retain(|load| is_late(&load));
+        let scalars = functions.iter().map(scalar_count).max().unwrap_or(0);
+        reads.extend(loads.drain(loads.len().saturating_sub(scalars)..));
         reads.retain(|read| returned.first().is_none_or(|first| read.step < first.step));
+        reads.sort_by_key(|read| read.step);
 
         let flow = LazyCell::new(|| program.data_flow(&replay.capture));
         let is_reproducer = signature.is_empty() && program.dispatch_count() == 1;
@@ -66,20 +74,61 @@ impl Returned {
     }
 }
 
-/// The types of the tensors that the called function returns, where known, if the last of `reads` can be those. Unless the
-/// dispatches show which function that is, all that fit must agree.
-fn signature(program: &Program<'_>, ir: &Ir, reads: &[&Readback]) -> Vec<Option<ShapedType>> {
+/// The functions that may have been called last.
+fn called_functions(ir: &Ir) -> Vec<Function<'_>> {
+    let name = (ir.call().map(|call| &*call.function)).or(ir.last_function());
     let mut functions = Vec::from_iter(ir.module().public_functions());
-    let is_last = |function: &Function<'_>| function.op().symbol() == ir.last_function();
-    if functions.iter().any(is_last) {
-        functions.retain(is_last);
+    let is_named = |function: &Function<'_>| function.op().symbol() == name;
+    if functions.iter().any(is_named) {
+        functions.retain(is_named);
     }
+    functions
+}
+
+/// Takes from `reads` those by which the module itself gets a number, such as a loop's condition.
+/// It has the queue allocate their memory, which an application that fetches a result does not.
+fn take_loads(program: &Program<'_>, ir: &Ir, reads: &mut Vec<Readback>) -> Vec<Readback> {
+    let has_loads = (ir.module().ops()).any(|op| op.name() == "stream.resource.load");
+    let is_load = |read: &mut Readback| {
+        let buffer = program.run.objects.buffer(read.span.buffer);
+        has_loads && buffer.is_some_and(|buffer| buffer.queued && buffer.host_local)
+    };
+    reads.extract_if(.., is_load).collect()
+}
+
+fn scalar_count(function: &Function<'_>) -> usize {
+    let positions = 0..function.results([]).len();
+    positions.filter(|&at| !function.returns_buffer(at)).count()
+}
+
+/// The types that a function declares for its results, with the shapes that they were seen to have.
+fn declared_results(ir: &Ir, function: Function<'_>) -> Vec<Option<HostTensor>> {
+    let mut results = function.results([]);
+    for (&position, seen) in ir.call().iter().flat_map(|call| &call.result_shapes) {
+        if let Some(Some(tensor)) = results.get_mut(position)
+            && tensor.shape.len() == seen.len()
+        {
+            let extents = tensor.shape.iter_mut().zip(seen);
+            extents.for_each(|(extent, &seen)| *extent = extent.or(Some(seen)));
+        }
+    }
+    results
+}
+
+/// The types of the tensors that one of `functions` returns, where known, if the last of `reads`
+/// can be those. All the functions that fit must agree.
+fn signature(
+    program: &Program<'_>,
+    ir: &Ir,
+    functions: &[Function<'_>],
+    reads: &[&Readback],
+) -> Vec<Option<ShapedType>> {
     // Push constants give the extents that a length leaves open. A site's latest count.
     let constants = LazyCell::new(|| {
         let sited = |it: Dispatch| Some((ir.site(it.record)?.index(), it.constants));
         BTreeMap::from_iter(program.dispatches().filter_map(sited))
     });
-    let mut fitting = functions.into_iter().filter_map(|function| {
+    let mut fitting = functions.iter().filter_map(|&function| {
         let lay_over = |results: &[Option<HostTensor>], sized: Sizing| {
             let tensors =
                 (results.iter().enumerate()).filter(|(at, _)| function.returns_buffer(*at));
@@ -91,7 +140,7 @@ fn signature(program: &Program<'_>, ir: &Ir, reads: &[&Readback]) -> Vec<Option<
             });
             (types.collect::<Option<Vec<_>>>()).filter(|all| !all.is_empty())
         };
-        let declared = function.results([]);
+        let declared = declared_results(ir, function);
         lay_over(&declared, HostTensor::with_len).or_else(|| {
             let dispatched = constants.iter().map(|(&site, words)| (site, &words[..]));
             let worked_out = lay_over(&function.results(dispatched), with_len_or_flat);

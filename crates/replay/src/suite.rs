@@ -19,7 +19,15 @@ use crate::{Options, Replay, Traced, Tracer};
 
 fn replay<'a>(capture: &'a [u8], ir: Option<&str>) -> Replay<'a> {
     let capture = Capture::parse(capture).unwrap();
-    let fit = |text| Ir::fit(Module::parse(text).unwrap(), NodeNames::default(), &capture).unwrap();
+    let fit = |text| {
+        Ir::fit(
+            Module::parse(text).unwrap(),
+            NodeNames::default(),
+            None,
+            &capture,
+        )
+        .unwrap()
+    };
     let options = Options {
         runner: Some(tool("iree-run-replay")),
         ir: ir.map(fit).map(Arc::new),

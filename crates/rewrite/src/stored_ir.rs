@@ -10,6 +10,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 
+use halscope_analysis::Call;
 use halscope_capture::{Capture, Payload, PayloadType, Record, RecordHeader, RecordType, Writer};
 
 use crate::emit::{self, Start};
@@ -22,6 +23,7 @@ const TEXT: Tag = *b"MLIR";
 const SOURCE_NAME: Tag = *b"NAME";
 const SOURCE: Tag = *b"SRCE";
 const NODE_NAMES: Tag = *b"NODE";
+const CALL: Tag = *b"CALL";
 
 /// The most that the sections may hold together, decompressed.
 pub const MAX_IR_BYTES: u64 = 256 << 20;
@@ -38,6 +40,8 @@ pub struct StoredIr {
     pub source: String,
     /// The name of the model's node on each line of `source`.
     pub node_names: BTreeMap<u32, String>,
+    /// The call that the capture holds, if halscope made it.
+    pub call: Option<Call>,
 }
 
 /// Why stored IR cannot be read.
@@ -74,11 +78,13 @@ impl StoredIr {
             node_names.extend(line.to_le_bytes());
             write_sized(&mut node_names, name.as_bytes());
         }
+        let call = self.call.as_ref().map(encode_call).unwrap_or_default();
         let sections = [
             (TEXT, self.text.as_bytes()),
             (SOURCE_NAME, self.source_name.as_bytes()),
             (SOURCE, self.source.as_bytes()),
             (NODE_NAMES, &node_names),
+            (CALL, &call),
         ];
         let size: usize = sections.iter().map(|(_, contents)| contents.len()).sum();
         if size as u64 > MAX_IR_BYTES {
@@ -117,6 +123,7 @@ impl StoredIr {
                 SOURCE_NAME => ir.source_name = text(decompress(frame, &mut room)?)?,
                 SOURCE => ir.source = text(decompress(frame, &mut room)?)?,
                 NODE_NAMES => ir.node_names = node_names(&decompress(frame, &mut room)?)?,
+                CALL => ir.call = Some(decode_call(&decompress(frame, &mut room)?)?),
                 _ => continue,
             }
             seen.push(tag);
@@ -216,6 +223,33 @@ fn node_names(mut rest: &[u8]) -> Decoded<BTreeMap<u32, String>> {
     Ok(names)
 }
 
+fn encode_call(call: &Call) -> Vec<u8> {
+    let mut out = Vec::new();
+    write_sized(&mut out, call.function.as_bytes());
+    for (&position, shape) in &call.result_shapes {
+        out.extend((position as u32).to_le_bytes());
+        let extents = shape.iter().flat_map(|extent| extent.to_le_bytes());
+        write_sized(&mut out, &Vec::from_iter(extents));
+    }
+    out
+}
+
+fn decode_call(mut rest: &[u8]) -> Decoded<Call> {
+    let mut call = Call {
+        function: text(take_sized(&mut rest)?.to_vec())?,
+        ..Default::default()
+    };
+    while !rest.is_empty() {
+        let position = u32::from_le_bytes(take(&mut rest)?) as usize;
+        let (extents, []) = take_sized(&mut rest)?.as_chunks() else {
+            return Err(damaged("a shape ends within an extent"));
+        };
+        let shape = extents.iter().map(|&extent| u64::from_le_bytes(extent));
+        call.result_shapes.insert(position, shape.collect());
+    }
+    Ok(call)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -226,6 +260,10 @@ mod tests {
             source_name: "modèle.mlir".into(),
             source: "module {\n}\n".into(),
             node_names: [(2, "/layer.0/Add".into()), (7, "a\nb".into())].into(),
+            call: Some(Call {
+                function: "main".into(),
+                result_shapes: [(0, vec![2, 0, 1 << 40]), (2, vec![])].into(),
+            }),
         }
     }
 

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use halscope_analysis::walk;
+use halscope_analysis::{Call, walk};
 use halscope_artifact::iree::exported_functions;
 use halscope_replay::Ending;
 pub use halscope_replay::toolchain::Invocation;
@@ -170,7 +170,12 @@ pub fn record(
             }));
         }
     };
-    let ir = session.given_ir_encoded()?.or(built.ir);
+    let call = function.clone().map(|function| Call {
+        function,
+        result_shapes: ran.result_shapes(),
+    });
+    let ir = session.given_ir()?.cloned().or(built.ir);
+    let ir = (ir.map(|ir| StoredIr { call, ..ir }.encode())).transpose()?;
     let capture = session.capture()?;
     let stream = session.input().streaming(&mut output);
     let mut stream = BufWriter::with_capacity(WRITE_BUFFER, stream);
@@ -203,8 +208,8 @@ struct Recorder<'a> {
 struct Built {
     module: PathBuf,
     target: Target,
-    /// The compiler's IR as it is stored, unless other IR was given.
-    ir: Option<Vec<u8>>,
+    /// The compiler's IR, unless other IR was given.
+    ir: Option<StoredIr>,
 }
 
 impl Recorder<'_> {
@@ -231,9 +236,7 @@ impl Recorder<'_> {
         (self.on_progress)(Progress::Started(Tool::Compile));
         let compiled = (self.toolchain).compile(source, &target, flags, options.ir.is_none())?;
         self.pass_on(&compiled.log);
-        let ir = compiled
-            .ir
-            .map(|path| stored_form(&path, imported)?.encode());
+        let ir = compiled.ir.map(|path| stored_form(&path, imported));
         Ok(Built {
             module: compiled.module,
             target,
@@ -277,6 +280,7 @@ fn stored_form(phase: &Path, imported: Option<Imported>) -> io::Result<StoredIr>
             source_name: imported.source_name,
             source: imported.source,
             node_names: imported.node_names,
+            call: None,
         },
         None => StoredIr {
             text,

@@ -91,7 +91,7 @@ impl Session {
             embed_files: options.embed_files,
             strip_data: options.strip_data,
             ir: match options.attach_ir {
-                true => self.given_ir_encoded()?,
+                true => (self.given_ir()?.map(|ir| ir.encode())).transpose()?,
                 false => None,
             },
             upgrade: options.upgrade,

@@ -189,7 +189,7 @@ pub struct SourceLine {
     /// The name of the node on that line, if the model was imported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// Whether the IR leaves a dispatch's own site open, so that this is its kernel's first use.
+    /// Whether the IR leaves a dispatch's own site open, so that this is the first that it may have.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unsure: bool,
 }

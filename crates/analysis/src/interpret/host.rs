@@ -70,6 +70,7 @@ impl<'a> Interpreter<'a> {
         self.check_wrapped("an allocation size", request.size);
         let usage = BufferUsage::from_bits_retain(request.usage);
         let bindable = BufferUsage::DISPATCH_STORAGE | BufferUsage::DISPATCH_INDIRECT_PARAMETERS;
+        let host_local = MemoryType::from_bits_retain(request.memory_type).is_host_local();
         let buffer = Buffer {
             id,
             size: request.size,
@@ -77,8 +78,8 @@ impl<'a> Interpreter<'a> {
             released: None,
             queued: self.submission.is_some(),
             constant: usage.contains(BufferUsage::SHARING_IMMUTABLE),
-            staging: MemoryType::from_bits_retain(request.memory_type).is_host_local()
-                && !usage.intersects(bindable),
+            staging: host_local && !usage.intersects(bindable),
+            host_local,
             rights: Rights::of(request),
             allocation_record: self.place.record,
             release_record: 0,

@@ -43,7 +43,8 @@ pub(super) struct Region {
 type Ends = (usize, usize);
 
 impl Host {
-    pub(super) fn of(module: &Module) -> Self {
+    /// `called` is the function that the application calls once, if it is known to do only that.
+    pub(super) fn of(module: &Module, called: Option<&str>) -> Self {
         let mut host = Self {
             sites: Vec::new(),
             regions: Vec::new(),
@@ -62,13 +63,17 @@ impl Host {
             .filter_map(|&(op, ends)| Some((op.symbol()?, ends)))
             .collect();
 
-        // The initialisers run in turn, and then the application calls what it likes.
+        // The initialisers run in turn, and then the application makes its calls.
         let (mut loaded, idle) = (Graph::START, host.graph.add_point());
         for &(op, (start, end)) in &functions {
             let visibility = op.attribute("sym_visibility").and_then(Attribute::as_str);
             if op.name() == "util.initializer" {
                 host.graph.link(loaded, start);
                 loaded = end;
+            } else if called.is_some() {
+                if op.symbol() == called {
+                    host.graph.link(idle, start);
+                }
             } else if visibility != Some("private") {
                 host.graph.link(idle, start);
                 host.graph.link(end, idle);
@@ -83,8 +88,10 @@ impl Host {
             }
         }
         host.graph.link(loaded, idle);
-        // It may load the module once more.
-        host.graph.link(idle, Graph::START);
+        if called.is_none() {
+            // It may load the module once more.
+            host.graph.link(idle, Graph::START);
+        }
         host
     }
 

@@ -31,6 +31,7 @@ pub use self::tensors::{Tensor, Tensors};
 pub struct Ir {
     module: Module,
     nodes: NodeNames,
+    call: Option<Call>,
     host: Host,
     sites: Sites,
     coverage: Coverage,
@@ -48,6 +49,15 @@ pub struct NodeNames {
     pub by_line: BTreeMap<u32, String>,
 }
 
+/// The one call of a function that a capture holds. Only whoever made the call knows this.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Call {
+    /// The function.
+    pub function: String,
+    /// The shape of each tensor that it returned, by its place among all that it returned.
+    pub result_shapes: BTreeMap<usize, Vec<u64>>,
+}
+
 /// How much of a capture its IR describes. Kernels of one name count as one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Coverage {
@@ -59,11 +69,18 @@ pub struct Coverage {
 
 impl Ir {
     /// Joins IR to a capture in one pass over that, unless it is of another build.
-    pub fn fit(module: Module, nodes: NodeNames, capture: &Capture<'_>) -> Result<Self, Misfit> {
+    pub fn fit(
+        module: Module,
+        nodes: NodeNames,
+        call: Option<Call>,
+        capture: &Capture<'_>,
+    ) -> Result<Self, Misfit> {
+        let call = call.filter(|call| module.function(&call.function).is_some());
         let mut ir = Self {
-            host: Host::of(&module),
+            host: Host::of(&module, call.as_ref().map(|call| &*call.function)),
             module,
             nodes,
+            call,
             sites: Sites::default(),
             coverage: Coverage::default(),
             parameters: HashMap::default(),
@@ -78,6 +95,11 @@ impl Ir {
     /// The parsed text.
     pub fn module(&self) -> &Module {
         &self.module
+    }
+
+    /// The call that the capture holds, if that is known.
+    pub fn call(&self) -> Option<&Call> {
+        self.call.as_ref()
     }
 
     /// How many of the capture's kernels it describes.

@@ -4,7 +4,7 @@
 //! command buffer is recorded from one execution region, command for command. So a command buffer
 //! is matched to the regions that have its dispatches in its order, and the host's control flow
 //! then tells equal regions apart. Where the regions that are left disagree on a dispatch's line,
-//! it has no site.
+//! it has only a possible site.
 
 use foldhash::HashMap;
 
@@ -40,14 +40,24 @@ fn agree<T: Copy + PartialEq>(known: &[Option<T>], actual: &[T]) -> bool {
 pub(super) struct Sites {
     /// The record of a command and the index of its site, in ascending order.
     by_record: Vec<(u64, usize)>,
+    /// Likewise for the commands whose line is open: the first of the sites that are left.
+    possible: Vec<(u64, usize)>,
     pub(super) last_function: Option<String>,
 }
 
 impl Sites {
     pub(super) fn of_record(&self, record: u64) -> Option<usize> {
-        let at = (self.by_record).binary_search_by_key(&record, |&(record, _)| record);
-        Some(self.by_record[at.ok()?].1)
+        find(&self.by_record, record)
     }
+
+    pub(super) fn possible_for(&self, record: u64) -> Option<usize> {
+        find(&self.possible, record)
+    }
+}
+
+fn find(sites: &[(u64, usize)], record: u64) -> Option<usize> {
+    let at = sites.binary_search_by_key(&record, |&(record, _)| record);
+    Some(sites[at.ok()?].1)
 }
 
 /// How a capture relates to the run that was recorded.
@@ -123,7 +133,7 @@ impl<'h> Matcher<'h> {
                     let site = self.only_line_of(command, Command::has_constants_of);
                     return Sites {
                         by_record: Vec::from_iter(site.map(|site| (command.record, site))),
-                        last_function: None,
+                        ..Sites::default()
                     };
                 }
                 (Ending::MaybeCut, commands) => {
@@ -136,17 +146,22 @@ impl<'h> Matcher<'h> {
             self.narrow_by_order();
         }
 
-        let mut by_record = Vec::new();
+        let (mut by_record, mut possible) = (Vec::new(), Vec::new());
         for (records, regions) in self.records.iter().zip(&self.regions) {
             for (position, &record) in records.iter().enumerate() {
-                let sites = (regions.iter()).map(|&r| self.host.regions[r].sites.start + position);
-                let site = (self.agreeing(sites)).or(self.strays.get(&record).copied());
-                by_record.extend(site.map(|site| (record, site)));
+                let mut sites =
+                    (regions.iter()).map(|&r| self.host.regions[r].sites.start + position);
+                match (self.agreeing(sites.clone())).or(self.strays.get(&record).copied()) {
+                    Some(site) => by_record.push((record, site)),
+                    None => possible.extend(sites.next().map(|site| (record, site))),
+                }
             }
         }
         by_record.sort_unstable();
+        possible.sort_unstable();
         Sites {
             by_record,
+            possible,
             last_function: self.last_function(),
         }
     }

@@ -16,7 +16,7 @@ pub struct Source {
     /// The name of the node on that line, if the model was imported.
     pub node: Option<String>,
     /// Whether it is the dispatch's own site. The compiler merges equal kernels, so otherwise it is
-    /// the place of the kernel's first use, which may be another.
+    /// the first use of the kernel that the dispatch may be.
     pub is_certain: bool,
     /// Whether the IR gives it, and not the executable.
     pub is_from_ir: bool,
@@ -31,8 +31,9 @@ impl Source {
         ir: Option<&Ir>,
     ) -> Option<Self> {
         let own = ir.and_then(|ir| {
-            let site = &ir.host.sites[ir.sites.of_record(record)?];
-            Some(Self::in_ir(ir, site.location.as_ref()?, true))
+            let certain = ir.sites.of_record(record);
+            let site = &ir.host.sites[certain.or_else(|| ir.sites.possible_for(record))?];
+            Some(Self::in_ir(ir, site.location.as_ref()?, certain.is_some()))
         });
         own.or_else(|| Self::of_kernel(kernel, objects, ir))
     }

@@ -1,5 +1,6 @@
 //! Running a module once under IREE's recorder.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -55,6 +56,19 @@ impl Ran {
     /// Whether the function returned, and its results were printed.
     pub fn has_results(&self) -> bool {
         self.log.lines().any(|line| line.starts_with(FIRST_RESULT))
+    }
+
+    /// The shape of each tensor that was printed, by its place among the results.
+    pub fn result_shapes(&self) -> BTreeMap<usize, Vec<u64>> {
+        // `result[1]: hal.buffer_view` is followed by `2x3xf32=[1 2 3][4 5 6]`.
+        let shape = |(title, tensor): (&str, &str)| {
+            let position = (title.strip_prefix("result[")?).strip_suffix("]: hal.buffer_view")?;
+            let (ty, _elements) = tensor.split_once('=')?;
+            let extents = ty.split('x').map_while(|extent| extent.parse().ok());
+            Some((position.parse().ok()?, extents.collect()))
+        };
+        let lines = self.log.lines();
+        lines.clone().zip(lines.skip(1)).filter_map(shape).collect()
     }
 
     /// The log up to the results, and without the line that announces the call.

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use halscope_capture::Capture;
 use halscope_ir::Module;
 use halscope_replay::toolchain::{Toolchain, phase_files};
 use halscope_rewrite::StoredIr;
@@ -29,7 +30,8 @@ pub(crate) struct GivenIr {
 }
 
 impl GivenIr {
-    /// Reads an `executable-sources` file, a folder of phases or a folder of dumped sources.
+    /// Reads an `executable-sources` file, a folder of phases, a folder of dumped sources, or the
+    /// IR of another capture.
     pub(crate) fn read(path: &Path, tools: &ToolPaths) -> Result<Self> {
         let reader = Reader {
             name: Input::name(path),
@@ -43,25 +45,18 @@ impl GivenIr {
             true => phase_files(path).map_err(unreadable)?,
             false => vec![path.to_owned()],
         };
-        let module = match &files[..] {
+        let stored = match &files[..] {
             [file] => reader.file(file)?,
             [] => {
                 files = dumped_sources(path).map_err(unreadable)?;
-                reader.sources(&files)?
+                reader.stored_form(&reader.sources(&files)?)?
             }
             _ => return Err(reader.refuse(IrError::SeveralModels(files))),
         };
-        // Later phases export the same names, but have lowered the functions.
-        if module.kernels().all(|kernel| kernel.function().is_none()) {
-            return Err(reader.refuse(IrError::NoKernels));
-        }
         Ok(Self {
             name: reader.name,
             files,
-            stored: StoredIr {
-                text: module.without_weights(),
-                ..Default::default()
-            },
+            stored,
         })
     }
 }
@@ -81,8 +76,32 @@ impl Reader<'_> {
         Module::parse(text).map_err(|error| self.refuse(error.into()))
     }
 
-    fn file(&self, path: &Path) -> Result<Module> {
+    fn stored_form(&self, module: &Module) -> Result<StoredIr> {
+        // Later phases export the same names, but have lowered the functions.
+        if module.kernels().all(|kernel| kernel.function().is_none()) {
+            return Err(self.refuse(IrError::NoKernels));
+        }
+        Ok(StoredIr {
+            text: module.without_weights(),
+            ..Default::default()
+        })
+    }
+
+    fn file(&self, path: &Path) -> Result<StoredIr> {
         let file = PlainFile::open(path)?;
+        let Ok(capture) = Capture::parse(&file.bytes) else {
+            return self.stored_form(&self.module(&file)?);
+        };
+        let found = StoredIr::find(&capture).map_err(|error| self.refuse(error.into()))?;
+        let stored = found.ok_or_else(|| self.refuse(IrError::NoKernels))?;
+        // One build can be called in many ways.
+        Ok(StoredIr {
+            call: None,
+            ..stored
+        })
+    }
+
+    fn module(&self, file: &PlainFile) -> Result<Module> {
         let has_locations = match str::from_utf8(&file.bytes) {
             _ if file.bytes.starts_with(BYTECODE_MAGIC) => true,
             Ok(text) if text.contains(GENERIC_EXECUTABLE) => return self.parse(text),

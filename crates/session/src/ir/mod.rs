@@ -80,7 +80,12 @@ impl Session {
                 file: stored.source_name.clone(),
                 by_line: stored.node_names.clone(),
             };
-            let ir = Ir::fit(Module::parse(&stored.text)?, nodes, &capture)?;
+            let ir = Ir::fit(
+                Module::parse(&stored.text)?,
+                nodes,
+                stored.call.clone(),
+                &capture,
+            )?;
             Ok(Some(Arc::new(ir)))
         })
     }
@@ -108,10 +113,9 @@ impl Session {
         })
     }
 
-    /// The IR that was given, as a capture stores it. IR of another build is refused.
-    pub(crate) fn given_ir_encoded(&self) -> Result<Option<Vec<u8>>> {
+    /// The IR that was given, for a capture to store. IR of another build is refused.
+    pub(crate) fn given_ir(&self) -> Result<Option<&StoredIr>> {
         self.fitted_ir()?;
-        let given = self.ir_state().given.as_ref();
-        Ok(given.map(|given| given.stored.encode()).transpose()?)
+        Ok(self.ir_state().given.as_ref().map(|given| &given.stored))
     }
 }

@@ -237,6 +237,58 @@ fn every_result_has_its_type_and_is_saved_as_an_array() {
 
 #[test]
 #[ignore = "needs IREE's compiler and runner"]
+fn a_result_has_the_extents_that_no_kernel_is_told_and_keeps_them_in_a_rewrite() {
+    let types = "tensor<?x?xf32>, i32, tensor<?x?x?xi8>, tensor<?x?xcomplex<f32>>";
+    let source = format!(
+        "func.func @main(%a: tensor<?x?xf32>, %b: tensor<?x?x?xi8>, %c: tensor<?x?xcomplex<f32>>)
+            -> ({types}) {{
+          %root = math.sqrt %a : tensor<?x?xf32>
+          %n = arith.constant 3 : i32
+          return %root, %n, %b, %c : {types}
+        }}"
+    );
+    let recording = record(&source, &["2x3xf32=4", "4x0x5xi8", "3x2xcf64"], &[]);
+    let compact = recording.folder.join("compact.ireereplay");
+    let rewrite = crate::halscope().arg("rewrite").arg(&recording.capture);
+    rewrite.args(["--compact", "-o"]).arg(&compact).exits(0);
+    for capture in [&recording.capture, &compact] {
+        let run = replay("run", capture).arg("--json").exits(0).json();
+        let results = run["results"].as_array().unwrap().iter();
+        let shapes = Value::from_iter(results.map(|result| result["shape"].clone()));
+        assert_eq!(shapes, json!([[2, 3], [4, 0, 5], [3, 2]]));
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_loops_conditions_are_no_results_but_a_scalar_that_is_returned_is_one() {
+    let source = "func.func @main(%a: tensor<4xf32>) -> (f32, tensor<4xf32>) {
+      %first = arith.constant 0 : index
+      %last = arith.constant 3 : index
+      %limit = arith.constant 9.0 : f32
+      %r = scf.while (%x = %a) : (tensor<4xf32>) -> tensor<4xf32> {
+        %v = tensor.extract %x[%first] : tensor<4xf32>
+        %goes_on = arith.cmpf olt, %v, %limit : f32
+        scf.condition(%goes_on) %x : tensor<4xf32>
+      } do {
+      ^bb0(%y: tensor<4xf32>):
+        %twice = arith.addf %y, %y : tensor<4xf32>
+        scf.yield %twice : tensor<4xf32>
+      }
+      %scalar = tensor.extract %r[%last] : tensor<4xf32>
+      return %scalar, %r : f32, tensor<4xf32>
+    }";
+    let recording = record(source, &["4xf32=1,2,3,4"], &[]);
+    let run = replay("run", &recording.capture)
+        .arg("--json")
+        .exits(0)
+        .json();
+    assert_eq!(ir_types(&run["results"]), ["1xf32", "4xf32"]);
+    assert_eq!(run["results"][0]["mean"], 64.0);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
 fn a_small_scatter_is_shown_and_isolated_whole_and_what_it_leaves_is_not_new() {
     let source = "func.func @main(%t: tensor<4x2xf32>, %row: tensor<1x2xf32>, %at: tensor<1xi32>)
         -> tensor<4x2xf32> {
@@ -266,7 +318,10 @@ fn weights_come_from_their_file_and_take_no_scratch_space() {
         let weights = &command.arg(&ir).exits(0).json()["reads"][1];
         assert_eq!(ir_type(weights), "16x8xf32");
         assert_eq!(weights["mean"], 0.0625);
+        assert_eq!(weights["parameter"], "w");
     }
+    let text = replay("trace", sample("params-ref")).args(["--reads", "--ir"]);
+    assert!(text.arg(&ir).exits(0).stdout.contains(" 16x8xf32 w "));
 }
 
 #[test]
