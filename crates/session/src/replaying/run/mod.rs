@@ -156,6 +156,7 @@ impl Replayer {
         let results = Results {
             lengths: reads.iter().map(|read| read.span.length).collect(),
             named_dtype: &|index| self.with(|replay| replay.named_dtype(index)),
+            exact_type: &|index| self.with(|replay| replay.exact_type(index).cloned()),
         };
         let request = Request {
             result: options.result,

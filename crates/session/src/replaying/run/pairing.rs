@@ -3,6 +3,7 @@
 //! This is hard because a result is only bytes. Sixteen `f32` values may be the reference for 64
 //! bytes of `f32` or for 32 bytes of `f16`, and 64 bytes may just as well be integers. So sizes
 //! decide first, kernels' names break ties, and a tie that is left is an error and not a guess.
+//! Where the IR gives the results' shapes, those come before the names.
 
 use halscope_tensor::{DType, ShapedType};
 
@@ -31,6 +32,8 @@ pub(super) struct Results<'a> {
     pub(super) lengths: Vec<u64>,
     /// The element type that a kernel's name gives a result.
     pub(super) named_dtype: &'a dyn Fn(usize) -> Option<DType>,
+    /// The type that the IR gives a result.
+    pub(super) exact_type: &'a dyn Fn(usize) -> Option<ShapedType>,
 }
 
 /// A result that the options say something about.
@@ -116,7 +119,7 @@ impl Pairing<'_> {
 
     fn result_for_only_reference(&self) -> Result<Pair, RunError> {
         // The program's own result is the last, so no doubtful name takes the reference from it.
-        if let Some(last) = self.fit(self.chosen, 0).filter(|pair| self.is_usual(pair)) {
+        if let Some(last) = self.fit(self.chosen, 0).filter(|pair| self.is_plain(pair)) {
             return Ok(last);
         }
         let mut best = self.best_results_for(0, |_| true);
@@ -130,7 +133,8 @@ impl Pairing<'_> {
     fn reference_for_chosen(&self) -> Result<Pair, RunError> {
         let count = self.request.references.len();
         let in_order = (self.chosen + count).checked_sub(self.results.lengths.len());
-        if let Some(pair) = in_order.and_then(|reference| self.fit(self.chosen, reference)) {
+        let in_order = in_order.and_then(|reference| self.fit(self.chosen, reference));
+        if let Some(pair) = in_order.filter(|pair| !self.has_other_shape(pair)) {
             return Ok(pair);
         }
         let fits = (0..count).filter_map(|reference| self.fit(self.chosen, reference));
@@ -152,7 +156,7 @@ impl Pairing<'_> {
         let first =
             (results.checked_sub(arrays)).ok_or(RunError::TooManyArrays { arrays, results })?;
         let in_order: Option<Vec<Pair>> = (0..arrays).map(|at| self.fit(first + at, at)).collect();
-        if let Some(pairs) = in_order.filter(|pairs| pairs.iter().all(|pair| self.is_usual(pair))) {
+        if let Some(pairs) = in_order.filter(|pairs| pairs.iter().all(|pair| self.is_plain(pair))) {
             return Ok(pairs);
         }
         let (mut pairs, mut is_free) = (Vec::new(), vec![true; results]);
@@ -178,12 +182,14 @@ impl Pairing<'_> {
         self.best(free.filter_map(|result| self.fit(result, reference)))
     }
 
-    /// The best of these pairs: first that no name contradicts them, and then that they are usual.
+    /// The best of these pairs: that no shape and then no name contradicts them, and then that they
+    /// are usual.
     fn best(&self, pairs: impl Iterator<Item = Pair>) -> Vec<Pair> {
         let doubts = |pair: &Pair| {
             let named = (self.results.named_dtype)(pair.result);
             let is_float = pair.types[0].dtype().is_float();
             (
+                self.has_other_shape(pair),
                 named.is_some_and(|named| named.is_float() != is_float),
                 !self.is_usual(pair),
             )
@@ -194,6 +200,29 @@ impl Pairing<'_> {
             .into_iter()
             .filter(|&(doubts, _)| Some(doubts) == least);
         best.map(|(_, pair)| pair).collect()
+    }
+
+    /// Whether nothing speaks for looking further.
+    fn is_plain(&self, pair: &Pair) -> bool {
+        self.is_usual(pair) && !self.has_other_shape(pair)
+    }
+
+    /// Whether the IR gives the result another shape than its reference has. Exporters add and
+    /// drop extents of 1 freely.
+    fn has_other_shape(&self, pair: &Pair) -> bool {
+        let extents =
+            |ty: &ShapedType| Vec::from_iter(ty.shape().iter().copied().filter(|&n| n != 1));
+        let both = (self.results.exact_type)(pair.result).zip(pair.reference);
+        both.is_some_and(|(own, at)| extents(&own) != extents(&self.request.references[at].ty))
+    }
+
+    /// The IR's type of a result, if a reference is of floats as that is, but of more or fewer.
+    /// Equal sizes are then a coincidence.
+    fn with_other_count(&self, result: usize, reference: usize) -> Option<ShapedType> {
+        let array = &self.request.references[reference].ty;
+        let is_real = |ty: &ShapedType| ty.dtype().is_float() && !ty.dtype().is_complex();
+        (self.results.exact_type)(result)
+            .filter(|own| is_real(own) && is_real(array) && own.count() != array.count())
     }
 
     /// Whether the result has the given type or its reference's, or 32 bits for the reference's
@@ -216,6 +245,9 @@ impl Pairing<'_> {
     /// The pair of these two, if their sizes and the result's named type allow it.
     fn fit(&self, result: usize, reference: usize) -> Option<Pair> {
         let given = self.request.given.filter(|_| self.is_given_for(result));
+        if given.is_none() && self.with_other_count(result, reference).is_some() {
+            return None;
+        }
         let types = types(
             &self.request.references[reference],
             given,
@@ -241,7 +273,9 @@ impl Pairing<'_> {
         match ty.stored_in(self.results.lengths[self.chosen]) {
             Some(ty) => RunError::WrongShape {
                 index: self.chosen,
-                ty,
+                ty: (self.with_other_count(self.chosen, reference))
+                    .filter(|_| self.request.given.is_none())
+                    .unwrap_or(ty),
                 array: array.clone(),
             },
             None => self.wrong_size(ty),
@@ -322,10 +356,20 @@ mod tests {
         arrays: &[&str],
         result: Option<usize>,
     ) -> Result<String, RunError> {
+        paired_knowing(false, results, arrays, result)
+    }
+
+    fn paired_knowing(
+        has_ir: bool,
+        results: &[&str],
+        arrays: &[&str],
+        result: Option<usize>,
+    ) -> Result<String, RunError> {
         let types = Vec::from_iter(results.iter().map(|ty| ty.parse::<ShapedType>().unwrap()));
         let results = Results {
             lengths: types.iter().map(ShapedType::byte_len).collect(),
             named_dtype: &|index| Some(types[index].dtype()),
+            exact_type: &|index| has_ir.then(|| types[index].clone()),
         };
         let references = &Vec::from_iter(arrays.iter().map(|ty| Reference {
             name: (*ty).into(),
@@ -375,6 +419,21 @@ mod tests {
         assert!(matches!(too_long, Err(RunError::WrongSize { .. })));
         let tie = paired(&["8xf32", "8xf32", "3xf32"], &["8xf32"], None);
         assert!(matches!(tie, Err(RunError::SeveralResultsFit { .. })));
+    }
+
+    #[test]
+    fn with_ir_an_array_goes_to_the_result_of_its_shape() {
+        let results = ["8x32xf32", "2x16x8xf32"];
+        let paired = |arrays, result| paired_knowing(true, &results, arrays, result).unwrap();
+        assert_eq!(paired(&["1x8x32xf32"], None), "0=0 1x8x32xf32");
+        assert_eq!(paired(&["256xf32"], None), "1=0 256xf32");
+        assert_eq!(paired(&["8x32xf32"], Some(1)), "1=0 8x32xf32");
+        let swapped = ["2x16x8xf32", "8x32xf32"];
+        assert_eq!(paired(&swapped, None), "0=1 8x32xf32, 1=0 2x16x8xf32");
+        assert_eq!(paired(&swapped, Some(0)), "0=1 8x32xf32");
+
+        let half = paired_knowing(true, &["16xf16"], &["8xf32"], None).unwrap_err();
+        assert!(half.to_string().contains("is a 16xf16"), "{half}");
     }
 
     #[test]
