@@ -4,9 +4,10 @@ use std::path::Path;
 
 use halscope_analysis::check;
 use halscope_capture::Version;
+use halscope_rewrite::StoredIrError;
 use serde::Serialize;
 
-use crate::{Damage, Finding, Result, Session, as_text};
+use crate::{Damage, Finding, IrError, Result, Session, as_text};
 
 /// The capture that [`Session::repair`] wrote.
 #[derive(Clone, Debug, Serialize)]
@@ -19,6 +20,8 @@ pub struct Repaired {
     /// What was kept of the input.
     #[serde(flatten)]
     pub salvage: Salvage,
+    /// What is wrong with the bytes of the stored IR, which are kept as they are.
+    pub ir_damage: Option<String>,
 }
 
 /// What was wrong with an input, and how much of it was kept.
@@ -74,6 +77,10 @@ impl Session {
             size: output.commit()?,
             version: capture.version(),
             salvage: Salvage::new(self, &repair),
+            ir_damage: match self.stored_ir() {
+                Err(IrError::Stored(StoredIrError::Damaged(why))) => Some(why.clone()),
+                _ => None,
+            },
         })
     }
 }

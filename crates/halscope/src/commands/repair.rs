@@ -39,8 +39,14 @@ impl Args {
             term::note(format_args!("{}: {damage}", file.name()));
         }
         report_changes(salvage);
+        if let Some(why) = &repaired.ir_damage {
+            term::warn(format_args!(
+                "its IR is damaged ({why}) and stays so; `halscope rewrite --attach-ir` replaces it"
+            ));
+        }
+        let is_whole = salvage.damage.is_empty() && repaired.ir_damage.is_none();
         let dropped = match salvage.dropped_bytes {
-            _ if salvage.damage.is_empty() => "nothing was damaged, and nothing dropped".to_owned(),
+            _ if is_whole => "nothing was damaged, and nothing dropped".to_owned(),
             0 => "dropped nothing".to_owned(),
             bytes => format!("dropped the last {}", plural(bytes, "byte")),
         };

@@ -87,6 +87,10 @@ fn ir_that_cannot_be_read_costs_only_a_warning() {
         assert!(run.stderr.contains(says), "{run:?}");
         assert!(run.stdout.contains("dispatch_1_matmul"), "{run:?}");
     }
+    let repair = halscope().args(["repair", "changed", "-o", "repaired"]);
+    let said = repair.cwd(folder.path()).exits(0).stderr;
+    assert!(said.contains("its IR is damaged"), "{said}");
+    assert!(!said.contains("nothing was damaged"), "{said}");
 }
 
 #[test]
