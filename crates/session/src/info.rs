@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use halscope_analysis::overview::{self, Overview};
-use halscope_analysis::{Coverage, Ir, Objects, Span};
-use halscope_capture::{FileReference, FileValidation, Operation, Status, Version};
+use halscope_analysis::{Coverage, FailedCalls, Ir, Objects, Span};
+use halscope_capture::{FileReference, FileValidation, Version};
 use serde::Serialize;
 
 pub use halscope_analysis::overview::{ObstacleKind, Total};
@@ -176,21 +176,6 @@ pub struct Bytes {
     pub unreadable: u64,
 }
 
-/// The calls that failed, which replay skips, and the last of them.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct FailedCalls {
-    /// How many there are.
-    pub count: u64,
-    /// The record of the last.
-    pub record: u64,
-    /// What it called.
-    #[serde(serialize_with = "as_text")]
-    pub operation: Operation,
-    /// What that returned.
-    #[serde(serialize_with = "as_text")]
-    pub status: Status,
-}
-
 /// A reason why the capture cannot be replayed.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
@@ -256,12 +241,7 @@ impl Session {
                 records: run.bytes.records,
                 unreadable: overview.unreadable,
             },
-            failed_calls: run.failed.map(|failed| FailedCalls {
-                count: failed.count,
-                record: failed.record,
-                operation: failed.operation,
-                status: failed.status,
-            }),
+            failed_calls: run.failed,
             damaged: !damage.is_empty(),
             damage,
             can_replay: obstacles.is_empty(),
