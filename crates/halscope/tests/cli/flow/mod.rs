@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 
 use halscope_testkit::capture::{Builder, Ref, UNORDERED, range};
-use halscope_testkit::{Folder, Program, testdata};
+use halscope_testkit::{Folder, Program, testdata, tool};
 use serde_json::{Value, json};
 
 use super::halscope;
@@ -138,6 +138,29 @@ fn the_selector_follows_data_both_ways() {
         chosen(&["--upstream-of=14", "--kernel=*matmul*"]),
         json!([8, 9])
     );
+}
+
+#[test]
+fn only_the_inputs_upstream_of_a_step_are_extracted() {
+    let folder = Folder::default();
+    let extract = with_ir("extract", MLP, "mlp.mlir").args(["--only=inputs", "--upstream-of=8"]);
+    extract.arg("-o").arg(folder.path()).exits(0);
+    let names = ["input-step1.bin", "input-step3.bin", "manifest.json"];
+    assert_eq!(folder.names(), names);
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn a_trace_follows_data_both_ways() {
+    for (flag, steps) in [("--upstream-of=9", [8, 9]), ("--downstream-of=5", [9, 10])] {
+        let trace = with_ir("trace", MLP, "mlp.mlir").args([flag, "--json"]);
+        let trace = trace.env("HALSCOPE_RUNNER", tool("iree-run-replay"));
+        let lines = trace.exits(0).json_lines();
+        assert_eq!(
+            Vec::from_iter(lines.iter().map(|line| &line["step"])),
+            steps
+        );
+    }
 }
 
 #[test]

@@ -67,6 +67,26 @@ fn an_onnx_model_gives_the_executable_of_its_import_by_hand() {
 
 #[test]
 #[ignore = "needs IREE's tools"]
+fn an_onnx_model_of_an_old_opset_keeps_its_meaning_and_its_names() {
+    // Before opset 13, a softmax is over all the dimensions from its axis on.
+    const WRITE_MODEL: &str = "import onnx, onnx.parser
+model = onnx.parser.parse_model('<ir_version: 6, opset_import: [\"\" : 11]>'
+    'old (float[1, 2, 4] x) => (float[1, 2, 4] y) { [spread] y = Softmax<axis = 1>(x) }')
+onnx.save(model, 'old.onnx')";
+    let folder = Folder::default();
+    let python = Program::new(tool("python")).args(["-c", WRITE_MODEL]);
+    python.cwd(folder.path()).exits(0);
+    record_in(&folder, &["old.onnx", "--input=1x2x4xf32=3"]).exits(0);
+
+    let capture = folder.join("out.ireereplay");
+    let run = with_iree("run").arg(&capture).arg("--json").exits(0).json();
+    assert_eq!(run["results"][0]["mean"], 0.125);
+    let steps = halscope().arg("steps").arg(&capture).exits(0).stdout;
+    assert!(steps.contains(" spread)"), "{steps}");
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
 fn weights_stay_out_of_the_ir_and_small_constants_stay_in() {
     let weights = String::from_iter((0..4096).map(|at| format!("{:08X}", at * 977 + 0x1234)));
     let source = format!(
