@@ -26,6 +26,8 @@ fn main() {
         "trace --stop-at nan",
         "trace --reads",
         "isolate --dispatch 17 -o -",
+        "verify",
+        "verify --sample 256",
     ];
     let model = minilm("minilm-ir.ireereplay");
     commands("The same with IR", 9, beside_the_runner(&model, &ours));

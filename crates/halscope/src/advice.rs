@@ -63,6 +63,10 @@ fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         }
         Error::LayoutMismatch { .. } => "--step N selects one, and `halscope steps` lists them",
         Error::NoDataFlow { .. } => "--ir gives it, and `halscope record` stores it",
+        Error::NothingToVerifyAgainst { .. } => {
+            "`halscope record MODEL` makes a capture that holds it; or compile with \
+             --dump-compilation-phases-to=DIR --mlir-print-debuginfo, and give --ir DIR"
+        }
         Error::NoSuchStep { .. } => "`halscope steps` lists them",
         Error::FileAgainstFolder => "give --diff two of a kind",
         Error::OutputExists(_) => "--force replaces it",

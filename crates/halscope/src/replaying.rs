@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use halscope_replay::{Ending, MachineFault};
+use halscope_replay::{Ending, MachineFault, Progress};
 use halscope_rewrite::Remap;
 use halscope_session::{ReplayError, ReplayOptions, Replayer};
 use indicatif::ProgressBar;
@@ -88,6 +88,19 @@ impl RunnerFlags {
     /// Checks a capture and gets it ready to run.
     pub(crate) fn prepare<'a>(&self, file: &'a CaptureFile) -> Result<Replaying<'a>> {
         Replaying::new(file, self.options()?, progress::items("replaying step", 0))
+    }
+
+    /// [`prepare`](Self::prepare), for a command that lags behind the runner. The bar follows the
+    /// steps that the callback is told.
+    pub(crate) fn prepare_followed<'a>(
+        &self,
+        file: &'a CaptureFile,
+        label: &'static str,
+    ) -> Result<(Replaying<'a>, Progress)> {
+        let mut replaying = Replaying::new(file, self.options()?, ProgressBar::hidden())?;
+        replaying.bar = progress::items(label, replaying.step_count());
+        let shown = replaying.bar.clone();
+        Ok((replaying, Arc::new(move |step| shown.set_position(step))))
     }
 
     /// Gets two captures ready to run side by side, each with half of the scratch space.

@@ -29,6 +29,7 @@ pub mod toolchain;
 mod trace;
 mod typing;
 mod values;
+mod verify;
 
 pub use compare::{Comparison, Coverage, OutputPair, Pair, TensorDifference, compare};
 pub use error::{Ending, Error, Failure, MachineFault, Result, Whereabouts};
@@ -41,5 +42,6 @@ pub use runner::{Cleanup, OnSignal};
 pub use search::{Held, Hit, Special};
 pub use shake::{Bug, BugKind, Effect, Shaken};
 pub use tensors::{Basis, Difference, Tolerance, Worst, Write};
-pub use trace::{Read, Traced, Tracer};
+pub use trace::{Read, Side, Stray, Traced, Tracer};
 pub use values::Values;
+pub use verify::{Case, HeatMap, Judged, Mismatch, Pattern, WorstElement};

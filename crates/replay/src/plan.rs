@@ -19,6 +19,8 @@ pub(crate) struct Variant {
     pub(crate) poison: Option<u8>,
     /// Commands run one at a time, after this many swaps of unordered ones.
     pub(crate) swaps: Option<u64>,
+    /// The bytes that are added to the end of those allocations, so that an overrun lands there.
+    pub(crate) slack: u64,
 }
 
 impl Variant {
@@ -26,11 +28,12 @@ impl Variant {
     pub(crate) const RECORDED: Self = Self {
         poison: None,
         swaps: None,
+        slack: 0,
     };
     /// With memory that nothing has written recognisable as such.
     pub(crate) const POISONED: Self = Self {
         poison: Some(UNWRITTEN),
-        swaps: None,
+        ..Self::RECORDED
     };
 }
 

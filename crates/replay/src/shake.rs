@@ -19,6 +19,7 @@ use crate::{Error, Failure, Replay, Result, Traced, Tracer, Write};
 const BASELINE: Variant = Variant {
     poison: Some(UNWRITTEN),
     swaps: Some(0),
+    slack: 0,
 };
 
 /// Zeros; NaNs and -1; and numbers that are large in every type, which no `max` swallows.

@@ -92,6 +92,8 @@ pub struct Tap<'t> {
     pub order: Order<'t>,
     /// A byte, and the buffers that are filled with it when they are allocated.
     pub poison: Option<(u8, &'t HashSet<u64>)>,
+    /// The bytes by which those buffers are longer than recorded.
+    pub slack: u64,
     /// The file for marks and values.
     pub file: &'t Path,
     /// Where in it the values start.
@@ -218,7 +220,9 @@ impl<W: Write> Pass<'_, W> {
             && let Some(buffer) = step.allocates.filter(|span| span.length > 0)
             && buffers.contains(&buffer.buffer)
         {
-            self.execute(step.device, &[Command::Fill(buffer, &[byte])])?;
+            let length = buffer.length.saturating_add(self.tap.slack);
+            let whole = Span { length, ..buffer };
+            self.execute(step.device, &[Command::Fill(whole, &[byte])])?;
         }
         while let Some(moment) = self.next_moment().filter(|at| at.step() <= last.index) {
             self.probe(moment, last.device)?;
@@ -282,9 +286,9 @@ impl<W: Write> Pass<'_, W> {
                 names = Vec::new();
                 payload = upgrade(record, &mut names).map_err(io::Error::other)?;
             }
-            Payload::Allocation(allocation) => allow_transfers(allocation),
-            Payload::QueueAlloca(alloca) => allow_transfers(&mut alloca.allocation),
-            Payload::ImportBuffer(import) => allow_transfers(&mut import.allocation),
+            Payload::Allocation(allocation) => self.adapt(allocation, step),
+            Payload::QueueAlloca(alloca) => self.adapt(&mut alloca.allocation, step),
+            Payload::ImportBuffer(import) => self.adapt(&mut import.allocation, step),
             Payload::FileObject(file) => {
                 if let Some(redirect) = self.tap.files.get(&header.related) {
                     *file = redirect.apply(file);
@@ -336,6 +340,16 @@ impl<W: Write> Pass<'_, W> {
             return self.emitter.embed_read(&header, read, path, target.length);
         }
         self.emitter.write(&header, &payload)
+    }
+
+    /// Lets a buffer be saved, and gives it its slack.
+    fn adapt(&self, allocation: &mut Allocation, step: Option<&StepSummary<'_>>) {
+        allow_transfers(allocation);
+        if let (Some((_, buffers)), Some(step)) = (self.tap.poison, step)
+            && (step.allocates).is_some_and(|span| buffers.contains(&span.buffer))
+        {
+            allocation.size = allocation.size.saturating_add(self.tap.slack);
+        }
     }
 
     /// Where a part of a payload is in the capture.

@@ -76,6 +76,8 @@ pub enum Error {
         name: String,
         error: Box<reshape::Error>,
     },
+    #[error("{name} has no IR, and only the IR says what a kernel must compute")]
+    NothingToVerifyAgainst { name: String },
     #[error("{name}: the selection holds nothing to extract")]
     NothingToExtract { name: String, missing: Missing },
     #[error("{item} has {size} bytes, but a {ty} takes {}", ty.byte_len())]

@@ -37,6 +37,7 @@ pub use error::{Error, Result};
 pub use files::{Input, OtherFile, OutputFile, OutputFolder, Scratch, Streaming, file_name};
 pub use finding::{Finding, OtherSide};
 pub use halscope_analysis::{Span, hex};
+pub use halscope_reference::{Allowances, Number, Sample, Verdict};
 pub use halscope_replay::Error as ReplayError;
 pub use halscope_replay::toolchain::{Tool, ToolError, ToolPaths};
 pub use info::Info;
@@ -46,7 +47,8 @@ pub use repair::{Repaired, Salvage};
 pub use replaying::{
     DispatchChoice, Guesses, HeldValues, Place, ReadTensor, ReplayOptions, Replayer, Reproducer,
     Run, RunError, RunFailure, RunOptions, RunResult, SearchHit, Shake, ShakeFinding, TensorLayout,
-    TensorSummary, Trace, TraceOptions, TracedDispatch, WrittenTensor, write_note,
+    TensorSummary, Trace, TraceOptions, TracedDispatch, VerdictCounts, Verification,
+    VerifiedDispatch, VerifyOptions, WrittenTensor, write_note,
 };
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};

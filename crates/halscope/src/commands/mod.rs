@@ -22,3 +22,4 @@ pub(crate) mod run;
 pub(crate) mod shake;
 pub(crate) mod steps;
 pub(crate) mod trace;
+pub(crate) mod verify;

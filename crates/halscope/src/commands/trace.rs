@@ -15,7 +15,7 @@ use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::style::{DIM, ERROR, GOOD, NAME, paint};
 use crate::term::{self, Count, Out, Safe, plural};
-use crate::view::{SelectorFlags, stats_text};
+use crate::view::{SelectorFlags, ensure_chosen, stats_text};
 
 /// Replay one dispatch at a time, and show what each wrote
 ///
@@ -101,12 +101,7 @@ impl Args {
         };
         let trace = replay.trace(&options);
         let chosen = trace.remaining();
-        ensure!(
-            chosen > 0 || options.selector.is_everything(),
-            "{}: the selector matches none of its {}; --kernel takes whole names, or a pattern such as '*matmul*'",
-            file.name(),
-            plural(replay.dispatch_count(), "dispatch")
-        );
+        ensure_chosen(chosen, &options.selector, &replay)?;
 
         let (mut stopped, mut error) = (false, None);
         let mut guesses = Guesses::default();

@@ -6,6 +6,8 @@ mod step;
 mod values;
 
 pub(crate) use finding::finding_text;
-pub(crate) use selector::SelectorFlags;
+pub(crate) use selector::{SelectorFlags, ensure_chosen};
 pub(crate) use step::step_text;
-pub(crate) use values::{ToleranceFlags, complex_text, percent, stats_text, summary_text};
+pub(crate) use values::{
+    ToleranceFlags, complex_text, element_text, parse_tolerance, percent, stats_text, summary_text,
+};

@@ -1,7 +1,9 @@
 //! The flags that choose steps.
 
 use halscope_analysis::{Indices, KernelGlob, Selector};
-use halscope_session::{Result, Session};
+use halscope_session::{Replayer, Result, Session};
+
+use crate::term::plural;
 
 /// Each flag may be repeated to choose more. Different flags narrow each other.
 #[derive(clap::Args)]
@@ -38,4 +40,19 @@ impl SelectorFlags {
             scopes: self.scope,
         })
     }
+}
+
+/// It is an error if a selector has chosen no dispatch.
+pub(crate) fn ensure_chosen(
+    chosen: usize,
+    selector: &Selector,
+    replayer: &Replayer,
+) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        chosen > 0 || selector.is_everything(),
+        "{}: the selector matches none of its {}; --kernel takes whole names, or a pattern such as '*matmul*'",
+        replayer.session().name(),
+        plural(replayer.dispatch_count(), "dispatch")
+    );
+    Ok(())
 }

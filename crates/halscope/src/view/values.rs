@@ -38,12 +38,7 @@ pub(crate) fn summary_text(difference: &DifferenceSummary) -> String {
         let error = Float(difference.max_error.0);
         return format!("all {count} elements agree; the greatest error is {error}");
     }
-    // Five digits may not tell the two apart.
-    let exact = |Number(value)| match difference.dtype.part() {
-        DType::F64 => format!("{value:?}"),
-        dtype if dtype.is_float() => format!("{:?}", value as f32),
-        _ => value.to_string(),
-    };
+    let exact = |Number(value)| element_text(value, difference.dtype);
     let element = |real, imaginary: Option<Number>| match imaginary {
         Some(imaginary) => complex_text(&exact(real), &exact(imaginary)),
         None => exact(real),
@@ -56,6 +51,15 @@ pub(crate) fn summary_text(difference: &DifferenceSummary) -> String {
         element(worst.value, worst.value_imag),
         element(worst.reference, worst.reference_imag),
     )
+}
+
+/// An element with all its digits, since five may not tell two apart.
+pub(crate) fn element_text(value: f64, dtype: DType) -> String {
+    match dtype.part() {
+        DType::F64 => format!("{value:?}"),
+        dtype if dtype.is_float() => format!("{:?}", value as f32),
+        _ => value.to_string(),
+    }
 }
 
 /// `1+2i` or `1-2i`.
@@ -85,7 +89,7 @@ pub(crate) struct ToleranceFlags {
     rtol: Option<f64>,
 }
 
-fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
     let number = text
         .parse()
         .ok()

@@ -23,6 +23,7 @@ mod replay;
 mod report;
 mod rewrite;
 mod steps;
+mod verify;
 
 use halscope_testkit::Program;
 

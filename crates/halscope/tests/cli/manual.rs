@@ -10,9 +10,10 @@ use std::{env, fs};
 use halscope_testkit::{Folder, Program, files_in, root, testdata, tool};
 
 /// A page that has any of these in an example needs IREE's tools.
-const EXECUTING: [&str; 9] = [
+const EXECUTING: [&str; 10] = [
     "halscope record",
     "halscope run",
+    "halscope verify",
     "halscope trace",
     "halscope compare",
     "halscope isolate",

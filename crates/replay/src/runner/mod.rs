@@ -87,6 +87,7 @@ impl Runner {
                 stop_early: plan.until == Until::LastProbe,
                 order: replay.order(plan.variant),
                 poison: (plan.variant.poison).map(|byte| (byte, &program.uninitialised)),
+                slack: plan.variant.slack,
                 file: &path,
                 values_start,
                 file_length,

@@ -12,7 +12,7 @@ use halscope_tensor::{ShapedType, View};
 use crate::{Region, Values};
 
 /// As many bytes as the runner saves in the time that it takes to start on another range.
-const RANGE_COST: u64 = 32 << 10;
+pub(super) const RANGE_COST: u64 = 32 << 10;
 /// The most parts that one view is cut into.
 const MAX_PARTS: u64 = 1 << 16;
 

@@ -1,27 +1,33 @@
 //! Replaying one dispatch at a time, to see what each reads and writes.
 //!
 //! `watch` says what one dispatch needs saved, `cut` how a tensor of the IR's becomes ranges, and
-//! `schedule` fills a window with dispatches, leaving out the `copies` that are at hand.
+//! `schedule` fills a window with dispatches, leaving out the `copies` that are at hand. `guard`
+//! watches the bytes around the results.
 
 mod copies;
 mod cut;
+mod guard;
 mod schedule;
 mod watch;
 
 use std::collections::VecDeque;
 use std::iter;
 
-use halscope_analysis::{Dispatch, Selector, Tensors};
+use halscope_analysis::{Dispatch, Selector, TENSOR_ALIGNMENT, Tensors};
 use halscope_tensor::ShapedType;
 
 use self::copies::Weights;
 pub(crate) use self::cut::joined;
+pub use self::guard::{Side, Stray};
 use self::schedule::{Pending, Schedule, Source};
 use self::watch::Scope;
 use crate::execute::Window;
 use crate::plan::Variant;
 use crate::tensors::Snapshot;
 use crate::{Region, Replay, Result, Values, Write};
+
+/// The most that an allocation grows so that a write past its end shows.
+const MAX_SLACK: u64 = 4096;
 
 /// One dispatch, and what it did to memory. It stays readable after its replay has ended.
 #[derive(Debug)]
@@ -35,6 +41,8 @@ pub struct Traced {
     pub writes: Vec<Write>,
     /// Its operands, in that order too, if they were asked for and the IR says what they are.
     pub reads: Option<Vec<Read>>,
+    /// What it changed beside its results, if that was [watched](Tracer::guarded).
+    pub strays: Vec<Stray>,
     /// Without IR, all that it could have changed.
     pub(crate) snapshots: Vec<Snapshot>,
 }
@@ -70,6 +78,11 @@ impl<'a> Replay<'a> {
     ) -> impl Iterator<Item = Result<Traced>> + use<'_, 'a> {
         let mut tracer = Tracer::new(self, selector, given);
         iter::from_fn(move || tracer.next(self))
+    }
+
+    /// One dispatch, with its operands and its results.
+    pub fn traced_with_reads(&self, dispatch: &Dispatch) -> Result<Traced> {
+        Tracer::of_one(dispatch).with_reads(self).advance(self)
     }
 
     /// The tensors that one dispatch writes.
@@ -144,6 +157,18 @@ impl Tracer {
     pub fn with_reads(mut self, replay: &Replay<'_>) -> Self {
         self.schedule.scope = Scope::WritesAndReads;
         self.schedule.weights = Some(Weights::of(replay));
+        self
+    }
+
+    /// Has it trust no kernel to stay within its results. Up to `margin` bytes on either side of
+    /// each are watched for [strays](Traced::strays), and operands are saved anew for each
+    /// dispatch. Nothing is saved of a dispatch that has no IR.
+    #[must_use]
+    pub fn guarded(mut self, margin: u64) -> Self {
+        // A device may copy only whole words.
+        let margin = margin.min(u64::MAX / 2).next_multiple_of(TENSOR_ALIGNMENT);
+        self.schedule.margin = Some(margin);
+        self.schedule.variant.slack = margin.min(MAX_SLACK);
         self
     }
 

@@ -30,7 +30,7 @@ pub(super) enum Source {
 }
 
 pub(super) struct Schedule {
-    variant: Variant,
+    pub(super) variant: Variant,
     /// By dispatch index.
     chosen: Vec<bool>,
     pub(super) scope: Scope,
@@ -38,6 +38,8 @@ pub(super) struct Schedule {
     pub(super) position: u64,
     /// Only if operands are wanted.
     pub(super) weights: Option<Weights>,
+    /// If kernels are not trusted: how many bytes around their results are watched.
+    pub(super) margin: Option<u64>,
     /// The trace that runs ahead for indices. It starts when the first are needed.
     scout: Option<Box<Tracer>>,
     /// What the scout gave for the dispatch that the last window had no room for.
@@ -52,6 +54,7 @@ impl Schedule {
             scope: Scope::Writes,
             position: 0,
             weights: None,
+            margin: None,
             scout: None,
             scouted: None,
         }
@@ -76,7 +79,8 @@ impl Schedule {
             let step = order.step_in_place_of(self.position);
             let dispatch = program.dispatch_at(step);
             let tensors = dispatch.as_ref().and_then(|it| program.tensors(it));
-            let changed = match &dispatch {
+            let is_untrusted = dispatch.is_some() && self.margin.is_some();
+            let mut changed = match &dispatch {
                 Some(dispatch) => self.may_change(replay, dispatch, tensors.as_ref()),
                 None => program.writes(step),
             };
@@ -92,7 +96,7 @@ impl Schedule {
                     }
                     indices => indices?,
                 };
-                let watch = Watch::new(replay, &dispatch, tensors.as_ref(), self.scope, &indices);
+                let watch = self.watch(replay, &dispatch, tensors.as_ref(), &indices);
                 let known = Vec::from_iter(watch.before().map(|span| self.find(&copies, span)));
                 let unknown = (watch.before().zip(&known)).filter(|(_, known)| known.is_none());
                 let spans = unknown.map(|(span, _)| span).chain(watch.after());
@@ -130,6 +134,11 @@ impl Schedule {
                     after: after.clone(),
                 });
             }
+            if is_untrusted {
+                // Wherever it has written, the next dispatch must be judged on what it really got.
+                copies = Copies::default();
+                changed.extend(after.iter().map(|saved| saved.span));
+            }
             changed.iter().for_each(|&span| copies.forget(span));
             after.into_iter().for_each(|saved| copies.insert(saved));
             if let Some(weights) = &mut self.weights {
@@ -139,6 +148,27 @@ impl Schedule {
             self.position += 1;
         }
         Ok((planner.finish(self.variant, Until::LastProbe), pending))
+    }
+
+    fn watch(
+        &self,
+        replay: &Replay<'_>,
+        dispatch: &Dispatch,
+        tensors: Option<&Tensors>,
+        indices: &[Read],
+    ) -> Watch {
+        let watch = Watch::new(replay, dispatch, tensors, self.scope, indices);
+        let Some(margin) = self.margin else {
+            return watch;
+        };
+        let program = &replay.program;
+        watch.guarded(margin, |id| {
+            let size = program.run.objects.buffer(id).map_or(0, |it| it.size);
+            match program.uninitialised.contains(&id) {
+                true => size.saturating_add(self.variant.slack),
+                false => size,
+            }
+        })
     }
 
     fn find(&self, copies: &Copies, span: Span) -> Option<Source> {

@@ -7,6 +7,7 @@ use halscope_analysis::{Dispatch, Span, Tensor, Tensors};
 use halscope_tensor::ShapedType;
 
 use super::cut::Cut;
+use super::guard::Guard;
 use super::{Read, Traced};
 use crate::tensors::Snapshot;
 use crate::{Error, Region, Replay, Result, Values, Write};
@@ -86,6 +87,7 @@ pub(super) enum Watch {
         writes: Vec<Target>,
         /// The indices that chose the rows, and what the scout found in them.
         indices: Vec<(Cut, Values)>,
+        guard: Guard,
     },
 }
 
@@ -134,7 +136,22 @@ impl Watch {
             indices: (indices.iter())
                 .map(|index| (Cut::of(&index.region), index.values.clone()))
                 .collect(),
+            guard: Guard::default(),
         }
+    }
+
+    /// Watches `margin` bytes around the results too. Without IR there are no results to go by,
+    /// and nothing is watched.
+    pub(super) fn guarded(mut self, margin: u64, size_of: impl Fn(u64) -> u64) -> Self {
+        match &mut self {
+            Self::Guessed(ranges) => ranges.clear(),
+            Self::Exact { .. } if margin == 0 => {}
+            Self::Exact { writes, guard, .. } => {
+                let results = writes.iter().map(|write| (&write.region, &write.cut));
+                *guard = Guard::around(&Vec::from_iter(results), margin, size_of);
+            }
+        }
+        self
     }
 
     /// The ranges whose bytes are needed as they are before the dispatch.
@@ -145,12 +162,14 @@ impl Watch {
                 reads,
                 writes,
                 indices,
+                guard,
             } => {
                 let kept = writes.iter().filter(|write| write.is_partly_kept);
                 let cuts = (indices.iter().map(|(cut, _)| cut))
                     .chain(reads.iter().flatten().map(|(_, cut)| cut))
                     .chain(kept.map(|write| &write.cut));
-                cuts.flat_map(|cut| &cut.ranges).copied().collect()
+                let ranges = cuts.flat_map(|cut| &cut.ranges);
+                ranges.chain(&guard.ranges).copied().collect()
             }
         }
         .into_iter()
@@ -160,9 +179,9 @@ impl Watch {
     pub(super) fn after(&self) -> impl Iterator<Item = Span> + use<> {
         match self {
             Self::Guessed(ranges) => ranges.clone(),
-            Self::Exact { writes, .. } => {
+            Self::Exact { writes, guard, .. } => {
                 let ranges = writes.iter().flat_map(|write| &write.cut.ranges);
-                ranges.copied().collect()
+                ranges.chain(&guard.ranges).copied().collect()
             }
         }
         .into_iter()
@@ -176,12 +195,13 @@ impl Watch {
         [mut before, mut after]: [&[Values]; 2],
         given: Option<&ShapedType>,
     ) -> Result<Traced> {
-        let (reads, writes, indices) = match self {
+        let (reads, writes, indices, guard) = match self {
             Self::Exact {
                 reads,
                 writes,
                 indices,
-            } => (reads, writes, indices),
+                guard,
+            } => (reads, writes, indices, guard),
             Self::Guessed(ranges) => {
                 let snapshot = |(span, (before, after)): (Span, (&Values, &Values))| Snapshot {
                     span,
@@ -193,6 +213,7 @@ impl Watch {
                 return Ok(Traced {
                     writes: replay.typing.writes(&dispatch, &snapshots, given),
                     reads: None,
+                    strays: Vec::new(),
                     dispatch,
                     snapshots,
                 });
@@ -213,8 +234,11 @@ impl Watch {
             let kept = (target.is_partly_kept).then(|| take(&target.cut, &mut before));
             Write::exact(target.region, take(&target.cut, &mut after), kept, given)
         };
+        let writes = Vec::from_iter(writes.into_iter().map(write));
+        let results = Vec::from_iter(writes.iter().filter_map(|write| write.region.as_ref()));
         Ok(Traced {
-            writes: writes.into_iter().map(write).collect(),
+            strays: guard.strays(&results, before, after),
+            writes,
             reads,
             dispatch,
             snapshots: Vec::new(),

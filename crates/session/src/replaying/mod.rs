@@ -6,6 +6,7 @@ mod run;
 mod shake;
 mod summary;
 mod trace;
+mod verify;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -30,6 +31,7 @@ pub use self::trace::{
     HeldValues, ReadTensor, SearchHit, Trace, TraceOptions, TracedDispatch, WrittenTensor,
     write_note,
 };
+pub use self::verify::{VerdictCounts, Verification, VerifiedDispatch, VerifyOptions};
 use crate::{Damage, Error, ReplayError, Result, Session, cleanup};
 
 /// How the runner is told to replace an executable.

@@ -58,7 +58,7 @@ impl Group {
     }
 
     pub(super) fn needs_iree(&self) -> bool {
-        ["run", "trace", "compare", "shake", "isolate"].contains(&self.command())
+        ["run", "verify", "trace", "compare", "shake", "isolate"].contains(&self.command())
     }
 
     pub(super) fn run(&self, binary: &Path) -> Outputs {

@@ -48,7 +48,7 @@ pub(crate) fn record(source: &str, inputs: &[&str], flags: &[&str]) -> Recording
 const LOCAL: &str = "--iree-hal-target-backends=llvm-cpu";
 
 /// Two dispatches, of which the second reads wherever its indices say.
-const GATHER: &str = "func.func @main(%t: tensor<8x4xf32>, %at: tensor<2xi32>) -> tensor<2x4xf32> {
+pub(crate) const GATHER: &str = "func.func @main(%t: tensor<8x4xf32>, %at: tensor<2xi32>) -> tensor<2x4xf32> {
   %sum = arith.addf %t, %t : tensor<8x4xf32>
   %rows = util.optimization_barrier %sum : tensor<8x4xf32>
   %empty = tensor.empty() : tensor<2x4xf32>
@@ -56,7 +56,7 @@ const GATHER: &str = "func.func @main(%t: tensor<8x4xf32>, %at: tensor<2xi32>) -
     ins(%rows, %at : tensor<8x4xf32>, tensor<2xi32>) outs(%empty : tensor<2x4xf32>) -> tensor<2x4xf32>
   return %picked : tensor<2x4xf32>
 }";
-const GATHER_INPUTS: [&str; 2] = ["8x4xf32=2", "2xi32=1,5"];
+pub(crate) const GATHER_INPUTS: [&str; 2] = ["8x4xf32=2", "2xi32=1,5"];
 
 /// Compiles the folder's `main.mlir` without halscope.
 fn compile(folder: &Folder, flags: &[&str]) -> PathBuf {

@@ -76,7 +76,7 @@ fn search(capture: &Path, sought: &str) -> Value {
 }
 
 /// Writes a copy of a capture with the first occurrence of some bytes replaced.
-fn patched(folder: &Folder, capture: &Path, old: &[u8], new: &[u8]) -> PathBuf {
+pub(crate) fn patched(folder: &Folder, capture: &Path, old: &[u8], new: &[u8]) -> PathBuf {
     let mut bytes = fs::read(capture).unwrap();
     let at = bytes.windows(old.len()).position(|found| found == old);
     bytes[at.unwrap()..][..new.len()].copy_from_slice(new);
@@ -85,7 +85,7 @@ fn patched(folder: &Folder, capture: &Path, old: &[u8], new: &[u8]) -> PathBuf {
 
 /// Writes a shell script. A child does it, since a file that any of this process's threads has
 /// open for writing while another forks cannot be executed.
-fn script(folder: &Folder, lines: &str) -> PathBuf {
+pub(crate) fn script(folder: &Folder, lines: &str) -> PathBuf {
     let shell = Program::new("sh").args(["-c", "cat > runner && chmod +x runner"]);
     let text = format!("#!/bin/sh\n{lines}\n");
     shell.cwd(folder.path()).stdin(text).exits(0);

@@ -1,0 +1,240 @@
+//! The verdicts, for people: the counts, and then each kernel that did not pass.
+
+use std::io::Write;
+
+use anstyle::Style;
+use anyhow::Result;
+use halscope_replay::{HeatMap, Mismatch, Side, Stray};
+use halscope_session::{Verdict, Verification, VerifiedDispatch};
+use halscope_tensor::{DType, ShapedType};
+use indexmap::IndexMap;
+
+use crate::term::style::{DIM, ERROR, GOOD, NAME, WARNING, paint};
+use crate::term::{Count, Out, Safe, plural};
+use crate::view::{complex_text, element_text, percent};
+
+/// The most findings that are shown in full, and the most dispatches that one of them lists.
+const MAX_SHOWN: usize = 10;
+/// The most lines of a heat map.
+const MAX_MAP_LINES: usize = 8;
+/// For a cell of a heat map in which none, few, many or most elements are marked.
+const SHADES: [char; 4] = ['.', ':', '+', '#'];
+
+pub(super) fn print(out: &mut Out, verification: &Verification, all: bool) -> Result<()> {
+    print_counts(out, verification)?;
+    if all {
+        writeln!(out)?;
+        for dispatch in &verification.dispatches {
+            print_heading(out, dispatch)?;
+            print_grounds(out, dispatch)?;
+        }
+    } else {
+        for verdict in [Verdict::Wrong, Verdict::Suspect, Verdict::Unchecked] {
+            print_findings(out, &verification.dispatches, verdict)?;
+        }
+    }
+    let mut dispatches = verification.dispatches.iter();
+    if let Some(wrong) = dispatches.find(|it| it.judged.verdict == Verdict::Wrong) {
+        let index = wrong.place.dispatch.unwrap_or_default();
+        let command = format!("halscope isolate FILE --dispatch {index} --mlir -o DIR");
+        writeln!(out, "\n`{command}` writes a bug report")?;
+    }
+    Ok(())
+}
+
+fn style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Exact | Verdict::Rounding => GOOD,
+        Verdict::Unchecked | Verdict::Suspect => WARNING,
+        Verdict::Wrong => ERROR,
+    }
+}
+
+fn print_counts(out: &mut Out, verification: &Verification) -> Result<()> {
+    let counts = verification.counts;
+    let counts = [
+        (counts.wrong, Verdict::Wrong),
+        (counts.suspect, Verdict::Suspect),
+        (counts.unchecked, Verdict::Unchecked),
+        (counts.rounding, Verdict::Rounding),
+        (counts.exact, Verdict::Exact),
+    ];
+    let counts = counts.map(|(count, verdict)| {
+        let style = if count > 0 { style(verdict) } else { DIM };
+        paint(style, format!("{} {verdict}", Count(count))).to_string()
+    });
+    let dispatches = plural(verification.dispatches.len(), "dispatch");
+    let incomplete = match verification.is_complete() {
+        true => "",
+        false => " of an incomplete run",
+    };
+    let incomplete = paint(WARNING, incomplete);
+    writeln!(out, "{dispatches}{incomplete}: {}", counts.join(", "))?;
+    if verification.unbounded_elements > 0 {
+        let count = plural(verification.unbounded_elements, "element");
+        writeln!(
+            out,
+            "In those that pass, the error bound of {count} is too wide to check anything."
+        )?;
+    }
+    if let Some(count) = verification.sample {
+        let count = plural(count, "element");
+        writeln!(
+            out,
+            "Only {count} of each result, and its edges, were checked."
+        )?;
+    }
+    Ok(())
+}
+
+/// One finding for each kernel that is wrong or suspect, and for each reason not to check.
+fn print_findings(out: &mut Out, all: &[VerifiedDispatch], verdict: Verdict) -> Result<()> {
+    let mut groups: IndexMap<_, Vec<&VerifiedDispatch>> = IndexMap::new();
+    for dispatch in all.iter().filter(|it| it.judged.verdict == verdict) {
+        let key = match verdict {
+            Verdict::Unchecked => &dispatch.judged.reason,
+            _ => &dispatch.place.kernel,
+        };
+        groups.entry(key).or_default().push(dispatch);
+    }
+    for group in groups.values().take(MAX_SHOWN) {
+        writeln!(out)?;
+        print_heading(out, group[0])?;
+        print_grounds(out, group[0])?;
+        if let [_, others @ ..] = &group[..]
+            && !others.is_empty()
+        {
+            let listed = others.iter().take(MAX_SHOWN);
+            let listed = listed.map(|it| format!("#{}", it.place.dispatch.unwrap_or_default()));
+            let more = if others.len() > MAX_SHOWN { " …" } else { "" };
+            let why = match verdict {
+                Verdict::Unchecked => "for the same reason",
+                _ => "of this kernel",
+            };
+            writeln!(
+                out,
+                "    also {verdict}: {} {why}, {}{more}",
+                plural(others.len(), "dispatch"),
+                Vec::from_iter(listed).join(" ")
+            )?;
+        }
+    }
+    let hidden: usize = groups.values().skip(MAX_SHOWN).map(Vec::len).sum();
+    if hidden > 0 {
+        let hidden = Count(hidden as u64);
+        writeln!(out, "\n{hidden} more {verdict}; --all shows them")?;
+    }
+    Ok(())
+}
+
+fn print_heading(out: &mut Out, dispatch: &VerifiedDispatch) -> Result<()> {
+    let (place, verdict) = (&dispatch.place, dispatch.judged.verdict);
+    let source = (dispatch.source_line.as_ref()).map_or_else(String::new, |at| format!("  {at}"));
+    Ok(writeln!(
+        out,
+        "{}  #{} {}  {}{}",
+        paint(style(verdict), verdict),
+        place.dispatch.unwrap_or_default(),
+        paint(NAME, Safe(place.kernel.as_deref().unwrap_or_default())),
+        paint(DIM, format!("(step {})", place.step)),
+        Safe(source),
+    )?)
+}
+
+fn print_grounds(out: &mut Out, dispatch: &VerifiedDispatch) -> Result<()> {
+    let judged = &dispatch.judged;
+    for mismatch in &judged.mismatches {
+        print_mismatch(out, mismatch)?;
+    }
+    for stray in &judged.strays {
+        writeln!(out, "    {}", stray_text(stray))?;
+    }
+    match (&judged.reason, judged.verdict) {
+        (Some(reason), Verdict::Unchecked) => writeln!(out, "    {}", Safe(reason))?,
+        (Some(reason), _) => writeln!(out, "    not all was checked: {}", Safe(reason))?,
+        (None, _) => {}
+    }
+    Ok(())
+}
+
+fn print_mismatch(out: &mut Out, mismatch: &Mismatch) -> Result<()> {
+    let Mismatch { write, checked, .. } = *mismatch;
+    let ty = ShapedType::new(&mismatch.shape[..], mismatch.dtype).expect("it was a tensor's");
+    let (count, verdict, others) = match (mismatch.wrong, mismatch.suspect) {
+        (0, suspect) => (suspect, Verdict::Suspect, String::new()),
+        (wrong, 0) => (wrong, Verdict::Wrong, String::new()),
+        (wrong, suspect) => (
+            wrong,
+            Verdict::Wrong,
+            format!(" and {} suspect", Count(suspect)),
+        ),
+    };
+    let noun = match checked == ty.count() {
+        true => "element",
+        false => "checked element",
+    };
+    writeln!(
+        out,
+        "    result {write}, {ty}: {} of {} {verdict} ({}){others}, {}",
+        Count(count),
+        plural(checked, noun),
+        percent(count as f64 / checked as f64),
+        mismatch.pattern.words,
+    )?;
+    let worst = &mismatch.worst;
+    let [value, expected] = [worst.value, worst.expected].map(|it| number_text(it, mismatch.dtype));
+    let allowed = match (worst.bound.0, verdict) {
+        (0.0, _) => " exactly".to_owned(),
+        (bound, _) if !bound.is_finite() && verdict == Verdict::Wrong => String::new(),
+        (bound, Verdict::Wrong) => format!(" ± {bound:.1e}"),
+        (bound, _) => format!(" ± {bound:.1e}, and typically ± {:.1e}", worst.typical.0),
+    };
+    writeln!(
+        out,
+        "    the worst, at {:?}, is {value} where the IR gives {expected}{allowed}",
+        worst.index
+    )?;
+    if mismatch.pattern.is_vague && checked == ty.count() {
+        print_map(out, &mismatch.pattern.map)?;
+    }
+    Ok(())
+}
+
+fn number_text(number: halscope_session::Number, dtype: DType) -> String {
+    use halscope_session::Number::{Complex, Float, Int};
+    match number {
+        Float(value) => element_text(value, dtype),
+        Complex(re, im) => complex_text(&element_text(re, dtype), &element_text(im, dtype)),
+        Int(value) => value.to_string(),
+    }
+}
+
+fn print_map(out: &mut Out, map: &HeatMap) -> Result<()> {
+    let rows_in_line = (map.counts.len() / map.columns).div_ceil(MAX_MAP_LINES);
+    for rows in map.counts.chunks(rows_in_line * map.columns) {
+        let elements = (rows.len() / map.columns) as u64 * map.cell[0] * map.cell[1];
+        let shade = |column| {
+            let cells = rows.iter().skip(column).step_by(map.columns);
+            let marked: u64 = cells.map(|&count| u64::from(count)).sum();
+            SHADES[(marked * (SHADES.len() as u64 - 1)).div_ceil(elements) as usize]
+        };
+        let line = String::from_iter((0..map.columns).map(shade));
+        writeln!(out, "        {}", paint(DIM, line))?;
+    }
+    Ok(())
+}
+
+fn stray_text(stray: &Stray) -> String {
+    let Stray { span, write, .. } = *stray;
+    let distance = plural(stray.distance, "byte");
+    let place = match (stray.side, stray.distance) {
+        (Side::Between, _) => "between the rows of".to_owned(),
+        (Side::After, 0) => "right after the end of".to_owned(),
+        (Side::After, _) => format!("{distance} after the end of"),
+        (Side::Before, _) => format!("{} before", plural(stray.distance + 1, "byte")),
+    };
+    let changed = plural(stray.changed, "byte");
+    format!(
+        "it changed {changed} outside its results, in {span}, which starts {place} result {write}"
+    )
+}

@@ -1,0 +1,44 @@
+//! Runs that did not reach their end, of which nothing may be said to agree.
+
+use std::fs;
+
+use halscope_testkit::{Folder, testdata};
+use serde_json::Value;
+
+use super::{int4, verdicts, verify};
+use crate::record::{GATHER, GATHER_INPUTS, record};
+use crate::replay::{patched, script};
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn a_failure_of_the_machine_is_no_finding() {
+    let folder = Folder::default();
+    let killed = verify(int4()).env("HALSCOPE_RUNNER", script(&folder, "kill -KILL $$"));
+    let answer = killed.args(["--deny=unchecked", "--json"]).exits(2).json();
+    assert_eq!(verdicts(&answer), ["unchecked"; 3]);
+    assert_eq!(answer["first"], Value::Null);
+    assert_eq!(answer["failure"]["at"], Value::Null);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_crash_leaves_its_dispatch_unchecked() {
+    let recording = record(GATHER, &GATHER_INPUTS, &[]);
+    let [tame, wild] = [5, 2_000_000_000].map(|at| [1, at].map(i32::to_le_bytes).concat());
+    let capture = patched(&recording.folder, &recording.capture, &tame, &wild);
+    let answer = verify(&capture).arg("--json").exits(2).json();
+    assert_eq!(verdicts(&answer), ["right", "unchecked"]);
+    assert_eq!(answer["failure"]["at"]["dispatch"], 1);
+    let text = verify(&capture).exits(2).stdout;
+    assert!(text.starts_with("2 dispatches of an incomplete run"));
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn a_torn_capture_does_not_pass() {
+    let folder = Folder::default();
+    let whole = fs::read(testdata("ir/cache.ireereplay")).unwrap();
+    let torn = folder.write("torn.ireereplay", &whole[..whole.len() - 10]);
+    assert_eq!(verify(&torn).arg("--json").exits(1).json()["damaged"], true);
+    assert!(verify(&torn).exits(1).stdout.contains("incomplete run"));
+}
