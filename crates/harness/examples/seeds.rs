@@ -55,7 +55,7 @@ fn seeds(target: &str) -> Vec<Vec<u8>> {
         ]
         .concat(),
         "tensor" => tensors(),
-        "ir" => all("ir", ".mlir"),
+        "ir" => dumped_irs(),
         _ => panic!("{target} has no seeds"),
     };
     seeds.retain(|seed| seed.len() <= LARGEST);
@@ -102,6 +102,13 @@ fn stored_irs() -> Vec<Vec<u8>> {
     };
     let short = [StoredIr::default(), named].map(|ir| ir.encode().unwrap());
     [recorded.to_vec()].into_iter().chain(short).collect()
+}
+
+/// The compiler's dumps, without the models that lie beside them.
+fn dumped_irs() -> Vec<Vec<u8>> {
+    let mut files = all("ir", ".mlir");
+    files.retain(|text| String::from_utf8_lossy(text).contains("\"hal.executable\"("));
+    files
 }
 
 /// Much of what a rewrite must handle, in few bytes.
