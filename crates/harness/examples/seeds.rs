@@ -9,6 +9,7 @@ use halscope_ane::matmul::Matmul;
 use halscope_artifact::Artifact;
 use halscope_capture::{Capture, Payload};
 use halscope_harness::TARGETS;
+use halscope_ir::Module;
 use halscope_rewrite::StoredIr;
 use halscope_tensor::{DType, ShapedType, npy};
 use halscope_testkit::capture::{Builder, Order, UNORDERED, random, range, slot};
@@ -56,6 +57,7 @@ fn seeds(target: &str) -> Vec<Vec<u8>> {
         .concat(),
         "tensor" => tensors(),
         "ir" => dumped_irs(),
+        "reference" => kernels(),
         _ => panic!("{target} has no seeds"),
     };
     seeds.retain(|seed| seed.len() <= LARGEST);
@@ -109,6 +111,15 @@ fn dumped_irs() -> Vec<Vec<u8>> {
     let mut files = all("ir", ".mlir");
     files.retain(|text| String::from_utf8_lossy(text).contains("\"hal.executable\"("));
     files
+}
+
+/// Each kernel alone.
+fn kernels() -> Vec<Vec<u8>> {
+    let excerpts = |path| {
+        let module = Module::parse(&fs::read_to_string(testdata(path)).unwrap()).unwrap();
+        Vec::from_iter(module.kernels().map(|kernel| kernel.excerpt().into_bytes()))
+    };
+    ["ir/kernels.mlir", "ir/mlp.mlir"].map(excerpts).concat()
 }
 
 /// Much of what a rewrite must handle, in few bytes.

@@ -8,6 +8,7 @@ mod artifact;
 mod capture;
 mod ir;
 mod pipeline;
+mod reference;
 mod stored_ir;
 mod tensor;
 
@@ -17,6 +18,7 @@ pub use artifact::{blob, coreml, hwx, iree, mil};
 pub use capture::capture;
 pub use ir::ir;
 pub use pipeline::{pipeline, shuffle_records};
+pub use reference::reference;
 pub use stored_ir::stored_ir;
 pub use tensor::tensor;
 
@@ -24,7 +26,7 @@ pub use tensor::tensor;
 pub type Target = fn(&[u8]) -> bool;
 
 /// Every target, under the name that follows `fuzz_` in its binary's.
-pub const TARGETS: [(&str, Target); 10] = [
+pub const TARGETS: [(&str, Target); 11] = [
     ("capture", capture),
     ("pipeline", pipeline),
     ("stored_ir", stored_ir),
@@ -35,6 +37,7 @@ pub const TARGETS: [(&str, Target); 10] = [
     ("coreml", coreml),
     ("tensor", tensor),
     ("ir", ir),
+    ("reference", reference),
 ];
 
 fn testdata(path: &str) -> PathBuf {
