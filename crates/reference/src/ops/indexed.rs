@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::places::{count_of, counters, index_of, picked};
+use super::places::{count_of, counters, index_of, locate, picked};
 use super::prelude::*;
 
 /// How many of a `map_store`'s places are computed at a time.
@@ -16,6 +16,16 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
         _ => map_store(frame, op)?,
     };
     Ok(vec![result.into()])
+}
+
+/// The index in a tensor of shape `to` that has the coordinates of `index` in one of shape `from`.
+fn moved(index: usize, from: &[usize], to: &[usize]) -> Option<usize> {
+    if from == to {
+        return Some(index);
+    }
+    let mut coordinates = vec![0; from.len()];
+    locate(index, from, &mut coordinates);
+    index_of(coordinates, to)
 }
 
 fn in_doubt(op: Op) -> Unchecked {
@@ -41,7 +51,9 @@ struct Indices<'a> {
     map: Vec<usize>,
     /// The table's extents along the indexed dimensions.
     extents: Vec<usize>,
-    row_len: usize,
+    /// The shapes of a row and of a slice, which may leave out the ends of a row.
+    row: Vec<usize>,
+    slice: Vec<usize>,
     slice_count: usize,
 }
 
@@ -50,9 +62,8 @@ impl<'a> Indices<'a> {
         let depth = op.attribute("dimension_map").and_then(|map| map.as_array());
         let depth = depth.verified(op)?.len();
         let (extents, row) = table.shape().split_at_checked(depth).verified(op)?;
-        let Some(batch) = slices.shape().strip_suffix(row) else {
-            return Err(Unchecked::form(op, "on parts of rows"));
-        };
+        let batch_rank = slices.shape().len().checked_sub(row.len()).verified(op)?;
+        let (batch, slice) = slices.shape().split_at(batch_rank);
         let has_mask = op.operands().len() == 4;
         let indices = Self {
             op,
@@ -61,7 +72,8 @@ impl<'a> Indices<'a> {
             mask: has_mask.then(|| frame.operand(op, 2)).transpose()?,
             map: dimensions(op, "dimension_map", depth)?,
             extents: extents.to_vec(),
-            row_len: count_of(row),
+            row: row.to_vec(),
+            slice: slice.to_vec(),
             slice_count: count_of(batch),
         };
         let mask_fits = indices.mask.iter().all(|mask| mask.shape() == batch);
@@ -104,17 +116,21 @@ fn gather<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let table = frame.operand(op, 0)?;
     let output = frame.tensor(op.operands().last().verified(op)?)?;
     let indices = Indices::of(frame, op, &table, &output)?;
-    let (scalar, shape, row_len) = (table.scalar(), output.shape().to_vec(), indices.row_len);
+    let (scalar, shape) = (table.scalar(), output.shape().to_vec());
+    let (row_len, slice_len) = (count_of(&indices.row), count_of(&indices.slice));
     let sources = [table, output];
     frame.context.lazy(scalar, shape, move |elements| {
         let rows = indices.rows(&Vec::from_iter(
-            elements.iter().map(|index| index / row_len),
+            elements.iter().map(|index| index / slice_len),
         ))?;
         let picks = rows
             .into_iter()
             .zip(elements)
             .map(|(row, &index)| match row {
-                Row::At(row) => Some((0, row * row_len + index % row_len)),
+                Row::At(row) => {
+                    let within = moved(index % slice_len, &indices.slice, &indices.row)?;
+                    Some((0, row * row_len + within))
+                }
                 Row::MaskedOut => Some((1, index)),
                 Row::Unknown => None,
             });
@@ -175,16 +191,17 @@ fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     slices_by_row.sort_unstable();
 
     let (duplicates, region) = (Duplicates::of(frame, op, &target)?, frame.body(op)?);
-    let (scalar, row_len, context) = (target.scalar(), indices.row_len, frame.context.clone());
+    let (scalar, context) = (target.scalar(), frame.context.clone());
+    let (row_len, slice_len) = (count_of(&indices.row), count_of(&indices.slice));
     frame
         .context
         .lazy(scalar, target.shape().to_vec(), move |elements| {
             let updates_of = |index: usize| {
                 let before = |row| slices_by_row.partition_point(|pair| pair.0 < row);
                 let pairs = &slices_by_row[before(index / row_len)..before(index / row_len + 1)];
-                pairs
-                    .iter()
-                    .map(move |pair| pair.1 * row_len + index % row_len)
+                let within = moved(index % row_len, &indices.row, &indices.slice);
+                let (pairs, within) = within.map_or((&[][..], 0), |within| (pairs, within));
+                pairs.iter().map(move |pair| pair.1 * slice_len + within)
             };
             let mut result = target.at(elements)?;
             let mut open = Vec::new();

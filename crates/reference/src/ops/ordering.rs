@@ -4,8 +4,6 @@
 //! So lines are sorted by a network of comparisons. Elements that the region does not tell apart for
 //! certain are *rivals*, and each of their places accepts any of them.
 
-use std::ops::Range;
-
 use super::lines::{Lines, by_lines, resized};
 use super::prelude::*;
 
@@ -120,8 +118,9 @@ fn select<'a>(
         let sorted = order.sorted()?;
         let mut rivals = order.rivals(&sorted, false)?;
         let tops = (0..chosen.len()).map(|line| line * length..line * length + count);
-        if !is_ordered {
-            rivals.extend(tops.clone());
+        if !is_ordered && count > 0 {
+            tops.clone()
+                .for_each(|top| rivals[top.start] = rivals[top.start].max(top.end));
         }
         let tops = Vec::from_iter(tops.flatten());
         let top = |operand| Ok(order.arranged(operand, &sorted, &rivals)?.take(&tops));
@@ -232,23 +231,22 @@ impl Order<'_, '_> {
         })
     }
 
-    /// Ranges of places whose elements may come in any order.
-    fn rivals(&self, sorted: &[usize], is_stable: bool) -> Result<Vec<Range<usize>>> {
+    /// For each place, the end of the range from there on whose elements may come in any order.
+    fn rivals(&self, sorted: &[usize], is_stable: bool) -> Result<Vec<usize>> {
         let line_of = |at: usize| {
             let start = at - at % self.length;
             start..start + self.length
         };
-        let mut rivals = Vec::new();
+        let mut rivals = Vec::from_iter(1..=self.count());
         // A NaN ties with everything, which leaves the order of the rest to the algorithm.
-        let has_nan = |&at: &usize| self.floats(at).any(|key| key.value.is_nan());
-        rivals.extend(
-            self.starts()
-                .map(line_of)
-                .filter(|line| line.clone().any(|at| has_nan(&at))),
-        );
+        let is_nan = |&at: &usize| self.floats(at).any(|key| key.value.is_nan());
+        for line in (0..self.count()).filter(is_nan).map(line_of) {
+            rivals[line.start] = line.end;
+        }
 
         // An element with a large error may be a rival of more than its neighbours.
-        let mut open = Vec::from_iter((0..self.count()).flat_map(|at| [(at, 1), (at, -1)]));
+        let unsettled = (0..self.count()).filter(|&at| rivals[line_of(at).start] < line_of(at).end);
+        let mut open = Vec::from_iter(unsettled.flat_map(|at| [(at, 1), (at, -1)]));
         while !open.is_empty() {
             let pair = |&(at, distance): &(usize, isize)| {
                 let other = at.wrapping_add_signed(distance);
@@ -268,7 +266,7 @@ impl Order<'_, '_> {
                 let keeps_order =
                     is_stable && standing.is_certain && standing.is_first == [false; 2];
                 if !standing.is_clear_lead() && !keeps_order {
-                    add_range(&mut rivals, a..b + 1);
+                    rivals[a] = rivals[a].max(b + 1);
                 }
             }
             open = farther;
@@ -277,27 +275,20 @@ impl Order<'_, '_> {
     }
 
     /// `operand` in the sorted order, where each place accepts its rivals too.
-    fn arranged(
-        &self,
-        operand: &Lanes,
-        sorted: &[usize],
-        rivals: &[Range<usize>],
-    ) -> Result<Lanes> {
-        let mut rivals = rivals.to_vec();
-        rivals.sort_unstable_by_key(|range| range.start);
-        let mut groups = Vec::new();
-        rivals
-            .into_iter()
-            .for_each(|range| add_range(&mut groups, range));
+    fn arranged(&self, operand: &Lanes, sorted: &[usize], rivals: &[usize]) -> Result<Lanes> {
         let mut arranged = operand.take(sorted);
-        for group in groups {
-            let mut any = arranged.take(&[group.start]);
-            group
-                .clone()
-                .try_for_each(|at| any.either(0, &arranged, at))?;
-            group
-                .into_iter()
-                .try_for_each(|at| arranged.either(at, &any, 0))?;
+        let (mut start, mut end) = (0, 0);
+        for (place, &reach) in rivals.iter().enumerate() {
+            end = reach.max(end);
+            if end > place + 1 {
+                continue;
+            }
+            if end - start > 1 {
+                let mut any = arranged.take(&[start]);
+                (start..end).try_for_each(|at| any.either(0, &arranged, at))?;
+                (start..end).try_for_each(|at| arranged.either(at, &any, 0))?;
+            }
+            start = end;
         }
         Ok(arranged)
     }
@@ -324,13 +315,5 @@ impl Order<'_, '_> {
             }
         }
         Ok(best)
-    }
-}
-
-/// Adds a range, or extends the last one if it starts inside that.
-fn add_range(ranges: &mut Vec<Range<usize>>, range: Range<usize>) {
-    match ranges.last_mut() {
-        Some(last) if last.contains(&range.start) => last.end = last.end.max(range.end),
-        _ => ranges.push(range),
     }
 }
