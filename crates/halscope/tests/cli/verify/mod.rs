@@ -2,6 +2,7 @@
 
 mod models;
 mod planted;
+mod suite;
 mod unfinished;
 mod with_corpus;
 

@@ -66,3 +66,12 @@ fn a_kernel_that_follows_wrong_ir_is_not_blamed() {
     let answer = verified("unsigned_product", &inputs, &[], 0);
     assert_eq!(answer["dispatches"][0]["verdict"], "exact");
 }
+
+#[test]
+#[ignore = "needs HALSCOPE_CORPUS"]
+fn attention_makes_the_nan_of_a_masked_row_by_its_definition() {
+    let [q, k, v] = [3, 5, 7].map(|step| input("1x4x8xf32", (0..32).map(|at| at * step % 4 - 2)));
+    let mask = format!("1x4x4xf32=-inf,-inf,-inf,-inf{}", ",0".repeat(12));
+    let answer = verified("masked_row_nan", &[&q, &k, &v, &mask], &[], 0);
+    assert_eq!(verdicts(&answer), ["right"]);
+}

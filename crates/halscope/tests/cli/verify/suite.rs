@@ -1,0 +1,44 @@
+//! No alarm on the varied functions of `testdata/ir/suite/`, and few kernels unchecked.
+
+use halscope_testkit::{Folder, Suite};
+
+use super::{verdicts, verify};
+
+fn assert_right(file: &str, flags: &[&str]) {
+    let (suite, folder) = (Suite::record(file, flags), Folder::default());
+    let ir = folder.write("ir.mlir", &suite.ir);
+    let command = verify(&suite.capture).arg("--ir").arg(ir);
+    let answer = command.args(["--json", "--deny=suspect"]).exits(0).json();
+    let verdicts = verdicts(&answer);
+    let unchecked = verdicts.iter().filter(|&&each| each == "unchecked").count();
+    assert!(verdicts.len() > 20, "{answer:#}");
+    assert!(unchecked * 20 < verdicts.len(), "{answer:#}");
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn elementwise() {
+    assert_right("elementwise", &[]);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn movement() {
+    assert_right("movement", &[]);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn choices() {
+    assert_right("choices", &[]);
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn reductions_that_are_tiled_and_split() {
+    let flags = [
+        "--iree-opt-data-tiling",
+        "--iree-dispatch-creation-enable-split-reduction",
+    ];
+    assert_right("reductions", &flags);
+}
