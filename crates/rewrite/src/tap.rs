@@ -30,6 +30,9 @@ const LARGE_FILE: u64 = 1 << 20;
 /// commands are therefore queued one by one.
 const MAX_QUEUED_COMMANDS: usize = 64;
 
+/// How many different bytes fill buffers that have slack.
+const POISON_VARIANTS: u64 = 31;
+
 /// A point in the execution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
@@ -92,7 +95,8 @@ pub struct Tap<'t> {
     pub order: Order<'t>,
     /// A byte, and the buffers that are filled with it when they are allocated.
     pub poison: Option<(u8, &'t HashSet<u64>)>,
-    /// The bytes by which those buffers are longer than recorded.
+    /// The bytes by which those buffers are longer than recorded. With any, each buffer is filled
+    /// with a byte of its own, a little above the given one.
     pub slack: u64,
     /// The file for marks and values.
     pub file: &'t Path,
@@ -221,6 +225,12 @@ impl<W: Write> Pass<'_, W> {
             && buffers.contains(&buffer.buffer)
         {
             let length = buffer.length.saturating_add(self.tap.slack);
+            // A kernel that overruns both its operand and its result may copy one's fill over the
+            // other's, which shows only if they differ.
+            let byte = match self.tap.slack {
+                0 => byte,
+                _ => byte.wrapping_add((buffer.buffer % POISON_VARIANTS) as u8),
+            };
             let whole = Span { length, ..buffer };
             self.execute(step.device, &[Command::Fill(whole, &[byte])])?;
         }

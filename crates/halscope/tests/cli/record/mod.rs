@@ -56,7 +56,7 @@ pub(crate) const GATHER: &str = "func.func @main(%t: tensor<8x4xf32>, %at: tenso
     ins(%rows, %at : tensor<8x4xf32>, tensor<2xi32>) outs(%empty : tensor<2x4xf32>) -> tensor<2x4xf32>
   return %picked : tensor<2x4xf32>
 }";
-pub(crate) const GATHER_INPUTS: [&str; 2] = ["8x4xf32=2", "2xi32=1,5"];
+const GATHER_INPUTS: [&str; 2] = ["8x4xf32=2", "2xi32=1,5"];
 
 /// Compiles the folder's `main.mlir` without halscope.
 fn compile(folder: &Folder, flags: &[&str]) -> PathBuf {

@@ -45,7 +45,7 @@ fn the_kernel_is_blamed_and_not_those_that_inherit_its_error() {
     let keys = Vec::from_iter(answer["dispatches"][1].as_object().unwrap().keys());
     assert_eq!(keys.len(), 4, "{keys:?}");
 
-    // Each pair of bytes of the weights is a row's, low half first.
+    // The model's weights: 6 rows of 7, with the low half of each byte first.
     let stored = [
         16, 50, 84, 118, 33, 67, 101, 7, 49, 83, 117, 38, 4, 98, 20, 55, 113, 36, 99, 80, 23,
     ];

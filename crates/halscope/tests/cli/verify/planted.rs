@@ -93,7 +93,8 @@ fn a_column_that_is_never_stored_is_named() {
     assert!(text.contains(clue) && text.contains("1 wrong"), "{text}");
 }
 
-/// The last kernel's result ends where its buffer does.
+/// The last kernel's result ends where its buffer does. What it reads past its operand is the
+/// fill of new memory, which `tanh` leaves as it is.
 #[test]
 #[ignore = "needs IREE's compiler and runner"]
 fn a_write_past_the_end_is_wrong_though_every_element_is_right() {

@@ -6,7 +6,7 @@ use halscope_testkit::{Folder, testdata};
 use serde_json::Value;
 
 use super::{int4, verdicts, verify};
-use crate::record::{GATHER, GATHER_INPUTS, record};
+use crate::record::{GATHER, record};
 use crate::replay::{patched, script};
 
 #[test]
@@ -23,8 +23,8 @@ fn a_failure_of_the_machine_is_no_finding() {
 #[test]
 #[ignore = "needs IREE's compiler and runner"]
 fn a_crash_leaves_its_dispatch_unchecked() {
-    let recording = record(GATHER, &GATHER_INPUTS, &[]);
-    let [tame, wild] = [5, 2_000_000_000].map(|at| [1, at].map(i32::to_le_bytes).concat());
+    let recording = record(GATHER, &["8x4xf32=2", "2xi32=7,3"], &[]);
+    let [tame, wild] = [3, 2_000_000_000].map(|at| [7, at].map(i32::to_le_bytes).concat());
     let capture = patched(&recording.folder, &recording.capture, &tame, &wild);
     let answer = verify(&capture).arg("--json").exits(2).json();
     assert_eq!(verdicts(&answer), ["right", "unchecked"]);
