@@ -1,7 +1,9 @@
 //! Runs that did not reach their end, of which nothing may be said to agree.
 
 use std::fs;
+use std::io::Cursor;
 
+use halscope_capture::{Capture, RecordType, Status, Writer};
 use halscope_testkit::{Folder, testdata};
 use serde_json::Value;
 
@@ -41,4 +43,26 @@ fn a_torn_capture_does_not_pass() {
     let torn = folder.write("torn.ireereplay", &whole[..whole.len() - 10]);
     assert_eq!(verify(&torn).arg("--json").exits(1).json()["damaged"], true);
     assert!(verify(&torn).exits(1).stdout.contains("incomplete run"));
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn a_recording_that_ended_in_a_failed_call_does_not_pass() {
+    let whole = fs::read(testdata("ir/cache.ireereplay")).unwrap();
+    let capture = Capture::parse(&whole).unwrap();
+    let records = Vec::from_iter(capture.records().map(Result::unwrap));
+    let last_call = (records.iter()).rposition(|it| it.header().kind == RecordType::OPERATION);
+    let mut writer = Writer::like(Cursor::new(Vec::new()), &capture).unwrap();
+    for (index, record) in records.iter().enumerate() {
+        let mut header = record.header();
+        if Some(index) == last_call {
+            header.status = Status::OUT_OF_RANGE;
+        }
+        writer.write(&header, &record.payload()).unwrap();
+    }
+    let folder = Folder::default();
+    let failed = folder.write("failed.ireereplay", writer.finish().unwrap().into_inner());
+    let answer = verify(&failed).arg("--json").exits(1).json();
+    assert_eq!(answer["recorded_failure"]["count"], 1);
+    assert!(verify(&failed).exits(1).stdout.contains("incomplete run"));
 }
