@@ -33,6 +33,7 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "resnet-int8": lambda: resnet.quantised(resnet.real()),
     "small-decoder": lambda: Decoder(decoder.small()).second_step(),
     "small-decoder-dynamic-f16": lambda: Decoder(decoder.small(), F16, dynamic=True).second_step(),
+    "small-decoder-bf16": lambda: Decoder(decoder.small(), ml_dtypes.bfloat16).second_step(),
     "small-resnet": resnet.small,
     "small-resnet-int8": lambda: resnet.quantised(resnet.small()),
 }
