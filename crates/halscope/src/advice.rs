@@ -55,6 +55,7 @@ fn way_out(error: &Error) -> Option<Cow<'static, str>> {
                  the IR, and `halscope record` stores it"
             }
         },
+        Error::NotAFunction { .. } => "without --mlir it is isolated as a capture",
         Error::NotAModel { .. } => "`halscope rewrite --attach-ir` adds IR to a capture",
         Error::NoSuchFunction { found, .. } if !found.is_empty() => "--function chooses one",
         Error::NothingToExtract { .. } => {

@@ -87,6 +87,10 @@ impl StepsFlags {
         self.open_with(path, self.ir.as_deref())
     }
 
+    pub(crate) fn tools(&self) -> ToolPaths {
+        self.compiler.tools()
+    }
+
     /// Opens the second of two captures.
     pub(crate) fn open_other(
         &self,
@@ -98,7 +102,7 @@ impl StepsFlags {
     }
 
     fn open_with(&self, path: &Path, ir: Option<&Path>) -> Result<CaptureFile> {
-        let file = CaptureFile::open_with_ir(path, self.read, ir, self.compiler.tools())?;
+        let file = CaptureFile::open_with_ir(path, self.read, ir, self.tools())?;
         file.ir()?;
         if let Some(fault) = file.ir_fault() {
             let name = file.name();

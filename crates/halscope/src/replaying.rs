@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -125,6 +126,11 @@ impl RunnerFlags {
         ))
     }
 
+    /// Where the runner is said to be.
+    pub(crate) fn path(&self) -> Option<PathBuf> {
+        named_program(self.runner.as_deref())
+    }
+
     /// Whether an executable is replaced.
     pub(crate) fn substitutes(&self) -> bool {
         (self.options()).is_ok_and(|options| !options.substitutions.is_empty())
@@ -132,7 +138,7 @@ impl RunnerFlags {
 
     fn options(&self) -> Result<ReplayOptions> {
         let mut options = ReplayOptions {
-            runner: named_program(self.runner.as_deref()),
+            runner: self.path(),
             devices: self.device.clone(),
             remaps: self.file_remap.clone(),
             substitutions: self.substitution.clone(),

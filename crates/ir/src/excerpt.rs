@@ -33,7 +33,7 @@ impl Module {
     }
 
     /// The section with the resources that are used inside `executables`, if there are any.
-    fn trailer_for<'m>(&'m self, executables: impl Iterator<Item = Op<'m>>) -> String {
+    pub(crate) fn trailer_for<'m>(&'m self, executables: impl Iterator<Item = Op<'m>>) -> String {
         let resources: BTreeSet<(&String, &str)> = (executables.flat_map(Op::nested))
             .filter_map(|op| match op.attribute("value")? {
                 Attribute::Elements(elements) => match &elements.source {
@@ -54,7 +54,7 @@ impl Module {
     }
 
     /// The definitions of the aliases that `text` needs, in their order.
-    fn aliases_for(&self, text: &str) -> String {
+    pub(crate) fn aliases_for(&self, text: &str) -> String {
         let (mut needed, mut unread) = (BTreeSet::new(), vec![text]);
         while let Some(text) = unread.pop() {
             for start in memchr::memchr2_iter(b'#', b'!', text.as_bytes()) {

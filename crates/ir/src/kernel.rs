@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Attribute, Location, Module, Op};
+use crate::{Attribute, Dialect, Location, Module, Op};
 
 /// The exports of all executables, one for each name.
 #[derive(Default)]
@@ -100,6 +100,12 @@ impl<'m> Kernel<'m> {
     /// Where it came from. Equal kernels are merged, so this is the place of its first use.
     pub fn location(self) -> Option<Location> {
         self.located().location()
+    }
+
+    /// The `#hal.executable.target` that it is compiled for, or the first of several.
+    pub fn target(self) -> Option<&'m Dialect> {
+        let variant = self.module.op(self.data.export).parent()?;
+        variant.attribute("target")?.as_dialect()
     }
 
     /// How many push constants a dispatch gives it.

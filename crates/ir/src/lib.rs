@@ -15,6 +15,7 @@ mod integer;
 mod kernel;
 mod location;
 mod parse;
+mod standalone;
 mod tree;
 mod types;
 
@@ -26,5 +27,6 @@ pub use integer::Integers;
 pub use kernel::Kernel;
 pub use location::{Location, Origin};
 pub use parse::ParseError;
+pub use standalone::{NotStandalone, Port, Standalone};
 pub use tree::{Block, Module, Op, Value};
 pub use types::{Signedness, TensorType, Type};

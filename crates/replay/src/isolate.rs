@@ -61,6 +61,28 @@ impl Replay<'_> {
         Ok(Isolated { results, failure })
     }
 
+    /// All elements of each tensor that a dispatch reads, even if it picks only some rows. The
+    /// dispatch itself is not run.
+    pub fn whole_operands(&self, dispatch: &Dispatch, tensors: &Tensors) -> Result<Vec<Vec<u8>>> {
+        let hulls = Vec::from_iter(tensors.reads.iter().map(|read| Region::whole(read).hull()));
+        let mut memory = Vec::from_iter(hulls.iter().map(|hull| vec![0; hull.length as usize]));
+        let ranges = hulls.iter().copied().collect();
+        self.memory_before(dispatch.step, &ranges, |piece, bytes| {
+            for (hull, memory) in hulls.iter().zip(&mut memory) {
+                let (start, end) = (piece.offset.max(hull.offset), piece.end().min(hull.end()));
+                if piece.buffer == hull.buffer && start < end {
+                    let within =
+                        |span: &Span| (start - span.offset) as usize..(end - span.offset) as usize;
+                    memory[within(hull)].copy_from_slice(&bytes[within(&piece)]);
+                }
+            }
+            Ok(())
+        })?;
+        let elements = (tensors.reads.iter().zip(memory))
+            .map(|(read, hull)| read.view.gather(&hull).into_owned());
+        Ok(elements.collect())
+    }
+
     /// The ranges whose bytes a dispatch depends on, and those that it writes.
     fn exact_ranges(
         &self,

@@ -59,6 +59,12 @@ pub enum Error {
     NoSuchStep { name: String, step: u64, steps: u64 },
     #[error("{name}: {error}")]
     Tool { name: String, error: Box<ToolError> },
+    #[error("{name}: dispatch {dispatch} cannot be written as a function: {reason}")]
+    NotAFunction {
+        name: String,
+        dispatch: u64,
+        reason: String,
+    },
     #[error("{name} is a capture already, not a model")]
     NotAModel { name: String },
     #[error("{name}: {}; its functions are: {}", match asked {

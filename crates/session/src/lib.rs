@@ -45,10 +45,10 @@ pub use ir::IrError;
 pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};
 pub use replaying::{
-    DispatchChoice, Guesses, HeldValues, Place, ReadTensor, ReplayOptions, Replayer, Reproducer,
-    Run, RunError, RunFailure, RunOptions, RunResult, SearchHit, Shake, ShakeFinding, TensorLayout,
-    TensorSummary, Trace, TraceOptions, TracedDispatch, VerdictCounts, Verification,
-    VerifiedDispatch, VerifyOptions, WrittenTensor, write_note,
+    BugReport, DispatchChoice, Guesses, HeldValues, Place, ReadTensor, ReplayOptions, Replayer,
+    Reproducer, Run, RunError, RunFailure, RunOptions, RunResult, SearchHit, Shake, ShakeFinding,
+    TensorLayout, TensorSummary, Trace, TraceOptions, TracedDispatch, Trial, VerdictCounts,
+    Verification, VerifiedDispatch, VerifyOptions, WrittenTensor, write_note,
 };
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};

@@ -3,18 +3,22 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use halscope_session::DispatchChoice;
+use halscope_replay::Dispatch;
+use halscope_session::{DispatchChoice, ToolPaths};
 
 use crate::Outcome;
-use crate::files::StepsFlags;
-use crate::replaying::{RunnerFlags, after_help};
+use crate::files::{OutputFolder, StepsFlags};
+use crate::replaying::{Replaying, RunnerFlags, after_help};
 use crate::term::{self, Out, Size, plural};
 
-/// Write a small capture of one dispatch, with its real input data
+/// Write a small capture or MLIR function of one dispatch, with its real input data
 ///
 /// The new capture needs no other file. iree-run-replay and iree-benchmark-replay take it, and the
 /// dispatch is alone in a scope named `execute`. Its results are what the dispatch wrote in the
 /// full run. A dispatch that crashes can be isolated too.
+///
+/// With --mlir, OUT is a folder for a bug report: dispatch.mlir, inN.npy, expectedN.npy and
+/// README.md. If IREE's compiler is at hand, the report says whether the fault shows there.
 #[derive(clap::Args)]
 #[command(after_help = after_help(
     "isolate testdata/captures/nan.ireereplay --dispatch 2 -o reproducer.ireereplay"
@@ -28,6 +32,9 @@ pub(crate) struct Args {
     /// The dispatch, by its index among the steps
     #[arg(long, value_name = "N", conflicts_with = "dispatch")]
     step: Option<u64>,
+    /// Write a folder that iree-compile and iree-run-module take, in place of a capture; needs IR
+    #[arg(long)]
+    mlir: bool,
     /// Where to write the new capture; a name that ends in .zst is compressed
     #[arg(short, long, value_name = "OUT")]
     out: PathBuf,
@@ -54,6 +61,9 @@ impl Args {
                 plural(replay.dispatch_count(), "dispatch")
             );
         };
+        if self.mlir {
+            return self.write_bug_report(out, &replay, &dispatch);
+        }
         let mut output = file.create_capture(&self.out, self.force, &replay.inputs())?;
         let reproducer = match replay.isolate(&dispatch, &mut output) {
             Ok(reproducer) => reproducer,
@@ -79,6 +89,35 @@ impl Args {
         if self.runner.substitutes() {
             term::note("the new capture holds the recorded executable; the same flag replaces it");
         }
+        replay.finish(out, None)
+    }
+
+    fn write_bug_report(
+        &self,
+        out: &mut Out,
+        replay: &Replaying,
+        dispatch: &Dispatch,
+    ) -> Result<Outcome> {
+        let tools = ToolPaths {
+            runner: self.runner.path(),
+            ..self.read.tools()
+        };
+        let mut folder = OutputFolder::create(&self.out, self.force, &replay.inputs())?;
+        let report = replay.bug_report(dispatch, &tools, &mut folder);
+        replay.clear();
+        let report = report?;
+        folder.commit()?;
+
+        let (original, path) = (&report.original, self.out.display());
+        let (place, verdict) = (&original.place, original.judged.verdict);
+        term::note(format_args!("wrote {path}: {place}, which is {verdict}"));
+        if let Some(failure) = &report.failure {
+            term::note(&failure.message);
+        }
+        if let Some(reason) = &report.why_no_expected {
+            term::note(format_args!("there are no expected results: {reason}"));
+        }
+        term::note(report.conclusion());
         replay.finish(out, None)
     }
 }

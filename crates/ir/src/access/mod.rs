@@ -21,9 +21,11 @@ mod walk;
 
 use halscope_tensor::{View, ViewError};
 
-use crate::{Kernel, Op};
+use crate::{Integers, Kernel, Op};
 pub use rows::Rows;
+pub(crate) use slice::DYNAMIC;
 use walk::Walk;
+pub(crate) use walk::dispatch_op;
 
 /// A tensor that a dispatch reads or writes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -96,12 +98,19 @@ pub enum Unsupported {
 }
 
 impl Unsupported {
-    fn malformed(op: Op) -> Self {
+    pub(crate) fn malformed(op: Op) -> Self {
         Self::Malformed(op.name().into())
     }
 }
 
-impl Kernel<'_> {
+impl<'m> Kernel<'m> {
+    /// Its function, and the integers in that which follow from these push constants.
+    pub(crate) fn integers(self, constants: &[u32]) -> Result<(Op<'m>, Integers), Unsupported> {
+        let function = self.function().ok_or(Unsupported::NoBody)?;
+        let walk = Walk::through(function, constants, self.binding_count())?;
+        Ok((function, walk.integers))
+    }
+
     /// What a dispatch with these push constants reads and then what it writes, each in the order
     /// of the kernel's text.
     pub fn accesses(self, constants: &[u32]) -> Result<Vec<Access>, Unsupported> {

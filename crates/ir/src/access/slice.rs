@@ -8,7 +8,7 @@ use crate::integer::Integers;
 use crate::{Op, Value};
 
 /// What stands in `static_offsets` and its like for a number that is an operand.
-const DYNAMIC: i64 = i64::MIN;
+pub(crate) const DYNAMIC: i64 = i64::MIN;
 
 /// How a view relates to the slice that was asked for.
 pub(super) struct Slice<'m> {

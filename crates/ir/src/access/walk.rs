@@ -39,7 +39,7 @@ pub(super) struct Found<'m> {
 }
 
 /// The name of an operation on a dispatch's tensors, without the dialect that IREE has changed.
-pub(super) fn dispatch_op(op: Op<'_>) -> Option<&str> {
+pub(crate) fn dispatch_op(op: Op<'_>) -> Option<&str> {
     (op.name().strip_prefix("iree_tensor_ext.dispatch."))
         .or_else(|| op.name().strip_prefix("flow.dispatch."))
 }

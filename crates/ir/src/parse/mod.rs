@@ -222,6 +222,16 @@ pub(crate) fn numbers(literal: &str) -> Option<Vec<Number>> {
         .collect()
 }
 
+/// The length of the string, or of the brackets with their contents, that `text` starts with.
+pub(crate) fn bracketed_len(text: &str) -> Option<usize> {
+    let mut cursor = Cursor::new(text);
+    match text.starts_with('"') {
+        true => cursor.quoted().ok()?,
+        false => cursor.bracketed().ok()?,
+    };
+    Some(cursor.at)
+}
+
 /// The type that `text` starts with.
 pub(crate) fn leading_type(text: &str) -> Option<Arc<Type>> {
     Parser::new(text).ty().ok()

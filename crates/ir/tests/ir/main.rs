@@ -2,6 +2,7 @@
 
 mod accesses;
 mod host;
+mod standalone;
 mod syntax;
 
 use halscope_ir::Module;

@@ -7,6 +7,7 @@
 mod compile;
 mod flags;
 mod onnx;
+mod reproduce;
 mod run;
 mod target;
 
@@ -19,6 +20,7 @@ use std::{env, thread};
 
 pub use self::compile::{Compiled, phase_files};
 pub use self::onnx::Imported;
+pub use self::reproduce::target_flags;
 pub use self::run::{Invocation, Ran};
 pub use self::target::Target;
 use crate::runner::{Supervisor, find};

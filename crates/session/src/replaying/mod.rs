@@ -1,5 +1,6 @@
 //! The questions that are answered by executing the capture.
 
+mod bug_report;
 mod guesses;
 mod isolate;
 mod run;
@@ -22,6 +23,7 @@ use halscope_replay::{Caveat, Cleanup, Failure, Options, Progress, Replay};
 use halscope_rewrite::{Locator, Remap};
 use self_cell::self_cell;
 
+pub use self::bug_report::{BugReport, Trial};
 pub use self::guesses::Guesses;
 pub use self::isolate::{DispatchChoice, Reproducer};
 pub use self::run::{Run, RunError, RunOptions, RunResult};

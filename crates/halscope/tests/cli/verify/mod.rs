@@ -1,5 +1,6 @@
 //! `verify`: one fault blames one kernel, and what was not checked never counts as right.
 
+mod bug_report;
 mod models;
 mod planted;
 mod suite;

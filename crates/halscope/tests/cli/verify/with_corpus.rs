@@ -5,6 +5,7 @@ use std::fs;
 use halscope_testkit::corpus;
 use serde_json::Value;
 
+use super::bug_report::Reproducer;
 use super::{verdicts, verify};
 use crate::record::record;
 
@@ -13,9 +14,14 @@ const VMVX: [&str; 2] = [
     "--iree-hal-local-target-device-backends=vmvx",
 ];
 
+/// A fault must show in the dispatch's bug report too.
 fn verified(name: &str, inputs: &[&str], flags: &[&str], code: i32) -> Value {
     let source = fs::read_to_string(corpus(format!("programs/{name}.mlir"))).unwrap();
     let recording = record(&source, inputs, flags);
+    if code == 1 {
+        let report = Reproducer::of(&recording.capture, 0).report;
+        assert!(report.contains("the fault shows"), "{report}");
+    }
     let command = verify(&recording.capture).args(["--json", "--deny=suspect,unchecked"]);
     command.exits(code).json()
 }
