@@ -1,6 +1,6 @@
 //! What all parts of one evaluation share: its inputs, its options and what it has cost so far.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use halscope_ir::{Access, Op};
@@ -19,6 +19,8 @@ pub(crate) struct Context<'a> {
     pub(crate) reading: Reading,
     /// Whether every element of the results will be asked for.
     pub(crate) is_whole: bool,
+    /// Whether a matrix product was too large to keep, so that results are best asked for in tiles.
+    pub(crate) wants_tiles: AtomicBool,
     steps: AtomicU64,
     memory: Arc<AtomicUsize>,
     /// The least of the indices that were out of range, so that threads do not decide which is told.
@@ -46,6 +48,7 @@ impl<'a> Context<'a> {
             observer: None,
             reading: Reading::Quick,
             is_whole: options.sample.is_none(),
+            wants_tiles: AtomicBool::new(false),
             steps: AtomicU64::new(0),
             memory: Arc::default(),
             out_of_range: Mutex::new(None),

@@ -236,7 +236,7 @@ impl<'a> Tensor<'a> {
         }
     }
 
-    fn is_worth_keeping(&self) -> bool {
+    pub(crate) fn is_worth_keeping(&self) -> bool {
         // As much again stays free for the operations that cannot do without memory.
         let has_room = self.context.reserve(self.count.saturating_mul(2)).is_ok();
         self.context.is_whole && has_room && self.depth != Some(0)

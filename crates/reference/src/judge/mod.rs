@@ -7,6 +7,7 @@ mod grade;
 mod judgement;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
@@ -33,6 +34,9 @@ const CONFIRMED: usize = 64;
 /// The most elements that are judged again by one job.
 const AGAIN: usize = 256;
 
+/// The rows and the columns of a tile, where a matrix product is computed as it is judged.
+const TILE: [usize; 2] = [128, 256];
+
 impl<'a> Dispatch<'a> {
     /// Judges what the dispatch left in each write of its accesses.
     pub fn judge(&self, writes: &[Array], options: &Options) -> Result<Vec<Judgement>> {
@@ -50,12 +54,18 @@ impl<'a> Dispatch<'a> {
         for (write, ((access, array), expected)) in results.enumerate() {
             let actual = Stored::new(access, array)?;
             let chosen = Chosen::of(&actual.shape, actual.saved(), options.sample);
+            context.afford(chosen.len())?;
             let mut case = Case {
                 grades: vec![Grade::Exact; chosen.len()],
                 actual,
                 chosen,
             };
-            let mut worst = case.grade(&expected)?;
+            let mut worst = match case.chosen {
+                Chosen::All(1..) if context.wants_tiles.load(Relaxed) => {
+                    case.grade_tiles(&expected)?
+                }
+                _ => case.grade(&expected)?,
+            };
             if worst.is_some_and(|worst| worst.grade >= Grade::Suspect) {
                 worst = case.appeal(&others.results(write)?, worst)?;
             }
@@ -116,18 +126,50 @@ fn worse(a: Option<Worst>, b: Option<Worst>) -> Option<Worst> {
 
 impl Case<'_> {
     fn grade(&mut self, expected: &Tensor) -> Result<Option<Worst>> {
-        let (actual, chosen) = (&self.actual, &self.chosen);
         let blocks = self
             .grades
             .par_chunks_mut(BLOCK)
             .enumerate()
             .map(|(block, grades)| {
-                let indices = chosen.block(block);
-                let (wanted, found) = (expected.at(&indices)?, actual.elements(&indices)?);
-                grades.copy_from_slice(&grade::grades(actual.scalar(), &wanted, &found)?);
-                Ok(worst_of(actual, &indices, grades, &wanted, &found))
+                let (new, worst) = graded(&self.actual, expected, &self.chosen.block(block))?;
+                grades.copy_from_slice(&new);
+                Ok(worst)
             });
         blocks.try_reduce(|| None, |a, b| Ok(worse(a, b)))
+    }
+
+    /// As `grade`, for all elements. Asked for a row at a time, a product would read one of its
+    /// factors again for each.
+    fn grade_tiles(&mut self, expected: &Tensor) -> Result<Option<Worst>> {
+        let [height, width] = TILE;
+        let widen = |row: usize, extent: &usize| if row < width { row * extent } else { row };
+        let row = self.actual.shape.iter().rev().fold(1, widen);
+        let bands = self
+            .grades
+            .par_chunks_mut(height * row)
+            .enumerate()
+            .map(|(band, grades)| {
+                let tiles = (0..row.div_ceil(width)).into_par_iter().map(|tile| {
+                    let columns = tile * width..row.min((tile + 1) * width);
+                    let starts = (0..grades.len())
+                        .step_by(row)
+                        .map(|start| band * height * row + start);
+                    let indices =
+                        starts.flat_map(|start| start + columns.start..start + columns.end);
+                    let (new, worst) =
+                        graded(&self.actual, expected, &indices.collect::<Vec<_>>())?;
+                    Ok((columns, new, worst))
+                });
+                let mut worst = None;
+                for (columns, new, of_tile) in tiles.collect::<Result<Vec<_>>>()? {
+                    for (old, new) in grades.chunks_mut(row).zip(new.chunks(columns.len())) {
+                        old[columns.clone()].copy_from_slice(new);
+                    }
+                    worst = worse(worst, of_tile);
+                }
+                Ok(worst)
+            });
+        bands.try_reduce(|| None, |a, b| Ok(worse(a, b)))
     }
 
     /// Judges the alarms again, the wrong ones first, and gives the worst element after that.
@@ -198,6 +240,17 @@ impl Case<'_> {
         let worst = worst_of(&self.actual, &indices, &grades, &wanted, &found);
         Ok((grades, worst))
     }
+}
+
+fn graded(
+    actual: &Stored,
+    expected: &Tensor,
+    indices: &[usize],
+) -> Result<(Vec<Grade>, Option<Worst>)> {
+    let (wanted, found) = (expected.at(indices)?, actual.elements(indices)?);
+    let grades = grade::grades(actual.scalar(), &wanted, &found)?;
+    let worst = worst_of(actual, indices, &grades, &wanted, &found);
+    Ok((grades, worst))
 }
 
 fn worst_of(

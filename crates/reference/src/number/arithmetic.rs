@@ -121,11 +121,10 @@ impl Arithmetic {
     #[inline]
     fn rounded(&self, mut result: Real, operand_bits: u64) -> Real {
         let size = result.value.abs();
-        if result.worst == 0.0 && (result.value.to_bits() | operand_bits) & self.spare_bits == 0 {
-            if size == 0.0 {
-                return Real::exact(result.value);
-            }
-        } else {
+        if result.worst == 0.0 && size == 0.0 {
+            return Real::exact(result.value);
+        }
+        if result.worst != 0.0 || (result.value.to_bits() | operand_bits) & self.spare_bits != 0 {
             let own = self.format.unit * size;
             result.worst += own + self.format.unit * result.worst;
             result.variance += 0.25 * own * own;

@@ -1,6 +1,7 @@
 //! Results whose elements each come from many points of the loops.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use halscope_ir::{Op, Value};
 
@@ -47,7 +48,11 @@ pub(super) fn tensor(output: Output<'_>) -> Result<Tensor<'_>> {
         term,
     };
     match Product::of(&reduction) {
-        Some(factors) => context.tensor(scalar, shape, Product::new(reduction, factors)),
+        Some(factors) => {
+            let product = context.tensor(scalar, shape, Product::new(reduction, factors))?;
+            (context.wants_tiles).fetch_or(!product.is_worth_keeping(), Relaxed);
+            Ok(product)
+        }
         None => context.tensor(scalar, shape, reduction),
     }
 }
