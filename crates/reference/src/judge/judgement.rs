@@ -100,7 +100,9 @@ impl Judgement {
         worst: Option<Finding>,
         wild_index: Option<Unchecked>,
     ) -> Self {
-        let count = |grade| grades.iter().filter(|&&each| each == grade).count() as u64;
+        let mut tally = [0; Grade::Wrong as usize + 1];
+        grades.iter().for_each(|&grade| tally[grade as usize] += 1);
+        let count = |grade: Grade| tally[grade as usize];
         let unknown = count(Grade::Unknown);
         let counts = Counts {
             exact: count(Grade::Exact),
