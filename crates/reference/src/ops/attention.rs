@@ -70,9 +70,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
     let results = parts.zip(&attention.outputs).map(|(part, output)| {
         let (attention, like) = (attention.clone(), &output.tensor);
         let elements = move |indices: &[usize]| attention.elements(part, indices);
-        let tensor = frame
-            .context
-            .lazy(like.scalar(), like.shape().to_vec(), elements)?;
+        let tensor = frame.context.lazy(like.scalar(), like.shape(), elements)?;
         Ok(tensor.kept()?.into())
     });
     results.collect()

@@ -21,7 +21,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
 
     let result = |part: usize| {
         let (twiddles, parts) = (twiddles.to_vec(), parts.clone());
-        let tensor = frame.context.lazy(scalar, shape.to_vec(), move |indices| {
+        let tensor = frame.context.lazy(scalar, shape, move |indices| {
             let at = |tensor: &Tensor, place: &dyn Fn(usize) -> usize| -> Result<Vec<Real>> {
                 let places = Vec::from_iter(indices.iter().map(|&index| place(index)));
                 Ok(tensor.at(&places)?.reals()?.to_vec())

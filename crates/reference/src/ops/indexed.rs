@@ -191,57 +191,56 @@ fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     slices_by_row.sort_unstable();
 
     let (duplicates, region) = (Duplicates::of(frame, op, &target)?, frame.body(op)?);
-    let (scalar, context) = (target.scalar(), frame.context.clone());
+    let (scalar, shape) = (target.scalar(), target.shape().to_vec());
+    let context = frame.context.clone();
     let (row_len, slice_len) = (count_of(&indices.row), count_of(&indices.slice));
-    frame
-        .context
-        .lazy(scalar, target.shape().to_vec(), move |elements| {
-            let updates_of = |index: usize| {
-                let before = |row| slices_by_row.partition_point(|pair| pair.0 < row);
-                let pairs = &slices_by_row[before(index / row_len)..before(index / row_len + 1)];
-                let within = moved(index % row_len, &indices.row, &indices.slice);
-                let (pairs, within) = within.map_or((&[][..], 0), |within| (pairs, within));
-                pairs.iter().map(move |pair| pair.1 * slice_len + within)
-            };
-            let mut result = target.at(elements)?;
-            let mut open = Vec::new();
-            for (lane, &index) in elements.iter().enumerate() {
-                let places = updates_of(index);
-                context.spend(1 + places.len())?;
-                let all = || updates.at(&Vec::from_iter(places.clone()));
-                let element = match duplicates {
-                    Duplicates::AnyOne if places.len() > 1 => {
-                        let all = all()?;
-                        let mut last = all.take(&[all.len() - 1]);
-                        (0..all.len()).try_for_each(|other| last.either(0, &all, other))?;
-                        last
-                    }
-                    Duplicates::Summed(arithmetic) if places.len() > 1 => {
-                        let terms = [&result.reals()?[lane..=lane], all()?.reals()?].concat();
-                        Lanes::Real(vec![arithmetic.sum(&terms)])
-                    }
-                    Duplicates::Unknown if places.len() > 1 => Lanes::unknown(scalar, 1),
-                    Duplicates::Undefined if places.len() > 1 => Lanes::undefined(scalar, 1),
-                    _ => {
-                        open.push((lane, places));
-                        continue;
-                    }
-                };
-                result.put(&[lane], &element)?;
-            }
-            loop {
-                open.retain(|(_, places)| places.len() > 0);
-                if open.is_empty() {
-                    return Ok(result);
+    frame.context.lazy(scalar, shape, move |elements| {
+        let updates_of = |index: usize| {
+            let before = |row| slices_by_row.partition_point(|pair| pair.0 < row);
+            let pairs = &slices_by_row[before(index / row_len)..before(index / row_len + 1)];
+            let within = moved(index % row_len, &indices.row, &indices.slice);
+            let (pairs, within) = within.map_or((&[][..], 0), |within| (pairs, within));
+            pairs.iter().map(move |pair| pair.1 * slice_len + within)
+        };
+        let mut result = target.at(elements)?;
+        let mut open = Vec::new();
+        for (lane, &index) in elements.iter().enumerate() {
+            let places = updates_of(index);
+            context.spend(1 + places.len())?;
+            let all = || updates.at(&Vec::from_iter(places.clone()));
+            let element = match duplicates {
+                Duplicates::AnyOne if places.len() > 1 => {
+                    let all = all()?;
+                    let mut last = all.take(&[all.len() - 1]);
+                    (0..all.len()).try_for_each(|other| last.either(0, &all, other))?;
+                    last
                 }
-                let next = open
-                    .iter_mut()
-                    .filter_map(|(lane, places)| Some((*lane, places.next()?)));
-                let (lanes, places): (Vec<_>, Vec<_>) = next.unzip();
-                let arguments = vec![updates.at(&places)?, result.take(&lanes)];
-                result.put(&lanes, &yielded(op, &region, lanes.len(), arguments)?)?;
+                Duplicates::Summed(arithmetic) if places.len() > 1 => {
+                    let terms = [&result.reals()?[lane..=lane], all()?.reals()?].concat();
+                    Lanes::Real(vec![arithmetic.sum(&terms)])
+                }
+                Duplicates::Unknown if places.len() > 1 => Lanes::unknown(scalar, 1),
+                Duplicates::Undefined if places.len() > 1 => Lanes::undefined(scalar, 1),
+                _ => {
+                    open.push((lane, places));
+                    continue;
+                }
+            };
+            result.put(&[lane], &element)?;
+        }
+        loop {
+            open.retain(|(_, places)| places.len() > 0);
+            if open.is_empty() {
+                return Ok(result);
             }
-        })
+            let next = open
+                .iter_mut()
+                .filter_map(|(lane, places)| Some((*lane, places.next()?)));
+            let (lanes, places): (Vec<_>, Vec<_>) = next.unzip();
+            let arguments = vec![updates.at(&places)?, result.take(&lanes)];
+            result.put(&lanes, &yielded(op, &region, lanes.len(), arguments)?)?;
+        }
+    })
 }
 
 /// What the region of a `map_load` or a `map_store` yields for some elements.

@@ -86,51 +86,49 @@ pub(super) fn by_lines<'a>(
         .enumerate()
         .map(|(result, (like, length))| {
             let (shared, scalar, context) = (shared.clone(), like.scalar(), frame.context.clone());
-            let tensor = frame
-                .context
-                .lazy(scalar, like.shape().to_vec(), move |indices| {
-                    let (compute, kept, _) = &*shared;
-                    let kept = || kept.lock().unwrap_or_else(PoisonError::into_inner);
-                    let places = indices
-                        .iter()
-                        .map(|&index| input.with_length(length).place(index));
-                    let mut wanted = Vec::from_iter(places.zip(0..));
-                    wanted.sort_unstable();
-                    let wanted = Vec::from_iter(wanted.chunk_by(|a, b| a.0.0 == b.0.0));
-                    let mut elements = Lanes::unknown(scalar, indices.len());
-                    for batch in wanted.chunks(BATCH.div_ceil(size)) {
-                        let lines = batch.iter().map(|line| line[0].0.0);
-                        let mut found = Kept::new();
-                        let mut missing = Vec::new();
-                        for line in lines {
-                            match kept().get(&line) {
-                                Some(held) => drop(found.insert(line, held.clone())),
-                                None => missing.push(line),
-                            }
-                        }
-                        if !missing.is_empty() {
-                            context.spend(missing.len() * size)?;
-                            let computed = Arc::new(compute(&missing)?);
-                            let mut kept = kept();
-                            if kept.len() * (size + 4) > KEPT {
-                                kept.clear();
-                            }
-                            for (slot, line) in missing.into_iter().enumerate() {
-                                found.insert(line, (computed.clone(), slot));
-                                kept.insert(line, (computed.clone(), slot));
-                            }
-                        }
-                        for line in batch {
-                            let (computed, slot) = &found[&line[0].0.0];
-                            let each = line
-                                .iter()
-                                .map(|&((_, at), lane)| (slot * length + at, lane));
-                            let (from, to): (Vec<usize>, Vec<usize>) = each.unzip();
-                            elements.put(&to, &computed.get(result).verified(op)?.take(&from))?;
+            let tensor = frame.context.lazy(scalar, like.shape(), move |indices| {
+                let (compute, kept, _) = &*shared;
+                let kept = || kept.lock().unwrap_or_else(PoisonError::into_inner);
+                let places = indices
+                    .iter()
+                    .map(|&index| input.with_length(length).place(index));
+                let mut wanted = Vec::from_iter(places.zip(0..));
+                wanted.sort_unstable();
+                let wanted = Vec::from_iter(wanted.chunk_by(|a, b| a.0.0 == b.0.0));
+                let mut elements = Lanes::unknown(scalar, indices.len());
+                for batch in wanted.chunks(BATCH.div_ceil(size)) {
+                    let lines = batch.iter().map(|line| line[0].0.0);
+                    let mut found = Kept::new();
+                    let mut missing = Vec::new();
+                    for line in lines {
+                        match kept().get(&line) {
+                            Some(held) => drop(found.insert(line, held.clone())),
+                            None => missing.push(line),
                         }
                     }
-                    Ok(elements)
-                })?;
+                    if !missing.is_empty() {
+                        context.spend(missing.len() * size)?;
+                        let computed = Arc::new(compute(&missing)?);
+                        let mut kept = kept();
+                        if kept.len() * (size + 4) > KEPT {
+                            kept.clear();
+                        }
+                        for (slot, line) in missing.into_iter().enumerate() {
+                            found.insert(line, (computed.clone(), slot));
+                            kept.insert(line, (computed.clone(), slot));
+                        }
+                    }
+                    for line in batch {
+                        let (computed, slot) = &found[&line[0].0.0];
+                        let each = line
+                            .iter()
+                            .map(|&((_, at), lane)| (slot * length + at, lane));
+                        let (from, to): (Vec<usize>, Vec<usize>) = each.unzip();
+                        elements.put(&to, &computed.get(result).verified(op)?.take(&from))?;
+                    }
+                }
+                Ok(elements)
+            })?;
             Ok(tensor.into())
         });
     results.collect()

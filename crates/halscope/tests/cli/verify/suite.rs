@@ -42,3 +42,13 @@ fn reductions_that_are_tiled_and_split() {
     ];
     assert_right("reductions", &flags);
 }
+
+/// IREE 3.14 gets this wrong on a CPU, and right on VMVX.
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn attention_that_masks_by_position_is_miscompiled() {
+    let (suite, folder) = (Suite::record("causal", &[]), Folder::default());
+    let ir = folder.write("ir.mlir", &suite.ir);
+    let command = verify(&suite.capture).arg("--ir").arg(ir);
+    assert_eq!(verdicts(&command.arg("--json").exits(1).json()), ["wrong"]);
+}
