@@ -222,7 +222,7 @@ impl Case<'_> {
         let (scalar, found) = (self.actual.scalar(), self.actual.elements(&indices)?);
         let mut wanted = readings[0].at(&indices)?;
         let mut grades = grade::grades(scalar, &wanted, &found)?;
-        for reading in &readings[1..] {
+        for (reading, kind) in readings.iter().zip(READINGS).skip(1) {
             let lanes: Vec<usize> = (0..grades.len())
                 .filter(|&lane| grades[lane] >= Grade::Suspect)
                 .collect();
@@ -231,7 +231,10 @@ impl Case<'_> {
                 .into_iter()
                 .enumerate()
             {
-                if grade < grades[lanes[at]] {
+                let numbers = [&wanted, &found].map(|all| all.number(lanes[at]));
+                if kind == Reading::Wide && is_partly_wide(numbers, other.number(at)) {
+                    grades[lanes[at]] = Grade::Rounding;
+                } else if grade < grades[lanes[at]] {
                     grades[lanes[at]] = grade.max(Grade::Rounding);
                     wanted.put(&[lanes[at]], &other.take(&[at]))?;
                 }
@@ -240,6 +243,13 @@ impl Case<'_> {
         let worst = worst_of(&self.actual, &indices, &grades, &wanted, &found);
         Ok((grades, worst))
     }
+}
+
+/// Overflows of both signs add up to NaN. But a product that is fused into the sum does not overflow
+/// by itself, so the first infinity may stand.
+fn is_partly_wide([stated, actual]: [Number; 2], wide: Number) -> bool {
+    matches!([stated, actual, wide], [Number::Float(stated), Number::Float(actual), Number::Float(wide)]
+        if stated.is_nan() && actual.is_infinite() && wide.is_finite())
 }
 
 fn graded(

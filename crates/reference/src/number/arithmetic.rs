@@ -138,12 +138,16 @@ impl Arithmetic {
     pub(super) fn approximated(&self, mut result: Real, relative: f64, absolute: f64) -> Real {
         const UNIT_OF_F32: f64 = f32::EPSILON as f64 / 2.0;
         let (unit, size) = (self.format.unit, result.value.abs());
+        let in_f32 = UNIT_OF_F32 * (relative * size + absolute);
         let beyond_rounding = match self.format.dtype {
             DType::F64 | DType::F32 => unit * ((relative - 1.0) * size + absolute),
-            // GPUs have functions of their own for it, which lose fewer of its few bits.
-            DType::F16 => unit * ((relative / 2.0).min(32.0) * size + (absolute / 4.0).min(8.0)),
+            // GPUs have functions of their own for it, which lose fewer of its few bits. CPUs use
+            // those of f32, which lose more of a large angle.
+            DType::F16 => {
+                (unit * ((relative / 2.0).min(32.0) * size + (absolute / 4.0).min(8.0))).max(in_f32)
+            }
             // The others are computed in f32, perhaps in two steps.
-            _ => unit * size + UNIT_OF_F32 * (relative * size + absolute),
+            _ => unit * size + in_f32,
         };
         let own = unit * size + self.library * beyond_rounding;
         result.worst += own + unit * result.worst;

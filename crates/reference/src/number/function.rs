@@ -64,7 +64,8 @@ impl Function {
             "atan" => monotone(f64::atan, |_, _| (256.0, 256.0)),
             "asin" => monotone(f64::asin, |_, _| (8192.0, 8192.0)),
             "acos" => monotone(f64::acos, |_, _| (8192.0, 8192.0)),
-            "asinh" => monotone(f64::asinh, |_, _| (16.0, 16.0)),
+            // Vulkan defines it as the logarithm of x + sqrt(x² + 1), which cancels below zero.
+            "asinh" => monotone(f64::asinh, |x, _| (16.0, 16.0 * (1.0 + x.min(0.0).powi(2)))),
             "acosh" => monotone(f64::acosh, |_, y| (16.0, 16.0 + 2.0 / y.max(1e-4))),
             "atanh" => monotone(f64::atanh, |_, _| (16.0, 16.0)),
             _ => return None,
@@ -164,9 +165,13 @@ impl Arithmetic {
         result
     }
 
-    /// The angle of the point (`x`, `y`).
+    /// The angle of the point (`x`, `y`). Targets may take a `y` of -0 for 0, which turns -π into π.
     pub(crate) fn atan2(&self, y: Real, x: Real) -> Real {
-        self.of_two(f64::atan2, y, x, 256.0, 256.0)
+        let angle = self.of_two(f64::atan2, y, x, 256.0, 256.0);
+        match y.value == 0.0 && angle.value < 0.0 {
+            true => angle.or(angle.negated(), true),
+            false => angle,
+        }
     }
 
     /// The length of the vector (`a`, `b`).

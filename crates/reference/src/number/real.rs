@@ -102,7 +102,10 @@ impl Real {
     #[must_use]
     #[inline]
     pub fn maximum(self, other: Self) -> Self {
-        let (larger, smaller) = match self.value >= other.value || self.value.is_nan() {
+        // A division can tell that 0 is more than -0.
+        let is_larger = self.value > other.value
+            || (self.value == other.value && other.value.signum() <= self.value.signum());
+        let (larger, smaller) = match is_larger || self.value.is_nan() {
             true => (self, other),
             false => (other, self),
         };

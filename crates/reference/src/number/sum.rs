@@ -98,17 +98,22 @@ impl Sum {
 
     pub(crate) fn finish(&self, arithmetic: &Arithmetic) -> Real {
         let (terms, format) = (&self.terms, &arithmetic.format);
+        let overflows = |sign: f64| {
+            arithmetic.reading == Reading::Overflowing
+                && (terms.magnitude + sign * terms.total) / 2.0 >= format.limit()
+        };
         if let Some(special) = self.special {
-            return special;
+            // The other terms may reach the opposite infinity before they meet this one.
+            return match special.value.is_infinite() && overflows(-special.value.signum()) {
+                true => Real::exact(f64::NAN),
+                false => special,
+            };
         }
-        if arithmetic.reading == Reading::Overflowing {
-            let overflows = |total: f64| (terms.magnitude + total) / 2.0 >= format.limit();
-            match (overflows(terms.total), overflows(-terms.total)) {
-                (true, true) => return Real::UNKNOWN,
-                (true, false) => return Real::exact(format.overflow()),
-                (false, true) => return Real::exact(-format.overflow()),
-                (false, false) => {}
-            }
+        match (overflows(1.0), overflows(-1.0)) {
+            (true, true) => return Real::UNKNOWN,
+            (true, false) => return Real::exact(format.overflow()),
+            (false, true) => return Real::exact(-format.overflow()),
+            (false, false) => {}
         }
         // Small whole numbers add up exactly, as when a mask is counted.
         if self.is_whole && terms.worst == 0.0 && terms.magnitude * format.unit <= 1.0 {

@@ -1,5 +1,6 @@
 //! Kernels that are computed here in their own types, rightly in several ways and wrongly in others.
 
+mod extremes;
 mod kernel;
 mod scalars;
 mod sums;

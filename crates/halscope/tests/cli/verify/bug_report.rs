@@ -115,6 +115,20 @@ fn types_that_numpy_lacks_are_converted_outside_the_kernel() {
     assert!(reproducer.report.contains("| `4xf32` | `4xbf16` |"));
 }
 
+/// IREE 3.14 widens this type's negative NaN to -480.
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_miscompiled_conversion_does_not_lose_the_report() {
+    let source = "func.func @main(%a: tensor<2xi8>, %b: tensor<2xi8>) -> tensor<2xf8E4M3FN> {
+      %bits = arith.xori %a, %b : tensor<2xi8>
+      %floats = arith.bitcast %bits : tensor<2xi8> to tensor<2xf8E4M3FN>
+      return %floats : tensor<2xf8E4M3FN>
+    }";
+    let recording = record(source, &["2xi8=-1,56", "2xi8=0"], &[]);
+    let report = Reproducer::of(&recording.capture, 0).report;
+    assert!(report.contains("the function was tried"), "{report}");
+}
+
 #[test]
 #[ignore = "needs IREE's compiler and runner"]
 fn a_tensor_that_is_updated_in_place_is_an_argument_and_a_result() {

@@ -20,13 +20,18 @@ const MODEL: &str = "func.func @main(%x: tensor<4x6xf32>, %w: tensor<6x5xf32>) -
   return %2 : tensor<4x5xf32>
 }";
 
-/// A folder with a capture of [`MODEL`], whose kernels were compiled with these replacements.
+/// A folder with a capture of a model, whose kernels were compiled with these replacements.
 struct Planted(Folder);
 
 impl Planted {
     fn new(replacements: &[(&str, &str)]) -> Self {
+        let inputs = ["--input=4x6xf32=0.3", "--input=6x5xf32=0.1"];
+        Self::in_model(MODEL, &inputs, replacements)
+    }
+
+    fn in_model(model: &str, inputs: &[&str], replacements: &[(&str, &str)]) -> Self {
         let folder = Folder::default();
-        folder.write("main.mlir", MODEL);
+        folder.write("main.mlir", model);
         let compile = |arguments: &str| {
             let compiler = Program::new(tool("iree-compile")).args(arguments.split(' '));
             let target = ["--iree-hal-target-backends=llvm-cpu", GENERIC_CPU];
@@ -40,7 +45,6 @@ impl Planted {
         }
         folder.write("faulty.mlir", text);
         compile("faulty.mlir --compile-from=executable-sources -o faulty.vmfb");
-        let inputs = ["--input=4x6xf32=0.3", "--input=6x5xf32=0.1"];
         (with_iree("record").args(inputs))
             .args(["faulty.vmfb", "--ir=right.mlir", "-o", "main.ireereplay"])
             .cwd(folder.path())
@@ -126,4 +130,25 @@ fn the_allowance_for_library_functions_can_be_tightened() {
     assert_eq!(verdicts(&planted.answer(&[], 0)), ["right"; 3]);
     let strict = planted.answer(&["--library-allowance=0"], 1);
     assert_eq!(verdicts(&strict), ["right", "right", "wrong"]);
+}
+
+/// The sum is 2,048. Some order of adding could miss that by 0.5, but typically by 0.02 at most.
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn an_error_that_only_the_worst_order_explains_is_suspect() {
+    let model = "func.func @main(%x: tensor<2x4096xf32>) -> tensor<2xf32> {
+      %zeros = arith.constant dense<0.0> : tensor<2xf32>
+      %sums = linalg.reduce { arith.addf } ins(%x : tensor<2x4096xf32>)
+        outs(%zeros : tensor<2xf32>) dimensions = [1]
+      return %sums : tensor<2xf32>
+    }";
+    let dirty = [("0.000000e+00", "1.250000e-01")];
+    let planted = Planted::in_model(model, &["--input=2x4096xf32=0.5"], &dirty);
+    assert_eq!(verdicts(&planted.answer(&[], 0)), ["suspect"]);
+    let denied = planted.answer(&["--deny=suspect"], 1);
+    assert_eq!(denied["first"]["dispatch"], 0);
+    let mismatch = &denied["dispatches"][0]["mismatches"][0];
+    assert_eq!([&mismatch["suspect"], &mismatch["wrong"]], [2, 0]);
+    let text = planted.verify(&[]).exits(0).stdout;
+    assert!(text.contains("2 of 2 elements suspect"), "{text}");
 }

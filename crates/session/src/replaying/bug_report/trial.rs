@@ -107,7 +107,9 @@ impl Rig<'_> {
 
         let results =
             (outputs.iter().zip(&report.results)).map(|(path, port)| read_array(path, port));
-        let results = results.collect::<io::Result<Vec<_>>>()?;
+        let Some(results) = results.collect::<io::Result<Option<Vec<_>>>>()? else {
+            return Ok(Verdict::Unchecked);
+        };
         let writes = Vec::from_iter(results.iter().map(|bytes| Array::whole(bytes)));
         Ok(match self.reference.judge(&writes, &self.options) {
             Ok(judged) => (judged.iter().map(|it| it.verdict).max()).unwrap_or(Verdict::Exact),
@@ -116,20 +118,17 @@ impl Rig<'_> {
     }
 }
 
-/// A result in the kernel's own type.
-fn read_array(path: &Path, port: &Port) -> io::Result<Vec<u8>> {
+/// A result in the kernel's own type. None if it holds a value that the type lacks, since the
+/// conversion to `f32` can be miscompiled too.
+fn read_array(path: &Path, port: &Port) -> io::Result<Option<Vec<u8>>> {
     let (file, dtype) = (fs::read(path)?, port.inner.dtype());
     let array = npy::read(&file).map_err(io::Error::other)?;
     if dtype.is_packed() || port.inner == port.outer {
-        return Ok(array.data.into_owned());
+        return Ok(Some(array.data.into_owned()));
     }
-    let narrow = |value: f64| {
-        let unfit = || io::Error::other(format!("the runtime gave {value} as a {dtype}"));
-        dtype.encode(&value.to_string()).ok_or_else(unfit)
-    };
-    let mut bytes = Vec::new();
-    for value in port.outer.dtype().values(&array.data) {
-        bytes.extend(narrow(value)?);
-    }
-    Ok(bytes)
+    let mut values = port.outer.dtype().values(&array.data);
+    Ok(values.try_fold(Vec::new(), |mut bytes, value| {
+        bytes.extend(dtype.encode(&value.to_string())?);
+        Some(bytes)
+    }))
 }
