@@ -12,7 +12,9 @@ const JOBS: [(&str, &[&str]); 8] = [
     ("Check a capture, without a device", &["check", "diff"]),
     (
         "Run a capture, with IREE's runner",
-        &["run", "verify", "trace", "compare", "isolate", "shake"],
+        &[
+            "run", "verify", "trace", "explain", "compare", "isolate", "shake",
+        ],
     ),
     (
         "Make files of a capture",

@@ -10,14 +10,14 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use halscope_replay::{Ending, MachineFault, Progress};
+use halscope_replay::{Dispatch, Ending, MachineFault, Progress};
 use halscope_rewrite::Remap;
-use halscope_session::{ReplayError, ReplayOptions, Replayer};
+use halscope_session::{DispatchChoice, ReplayError, ReplayOptions, Replayer};
 use indicatif::ProgressBar;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, named_program};
-use crate::term::{self, Out, parse_size, progress};
+use crate::term::{self, Out, parse_size, plural, progress};
 
 const REMAP: &str = "--replay_file_remap=";
 const SUBSTITUTION: &str = "--replay_executable_substitution=";
@@ -58,6 +58,33 @@ pub(crate) struct RunnerFlags {
     /// Further flags for the runner
     #[arg(last = true, value_name = "RUNNER FLAGS")]
     runner_flags: Vec<OsString>,
+}
+
+/// One dispatch of a capture.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub(crate) struct DispatchFlags {
+    /// The dispatch, by its index among the dispatches, from 0
+    #[arg(long, value_name = "N", required_unless_present = "step")]
+    dispatch: Option<u64>,
+    /// The dispatch, by its index among the steps
+    #[arg(long, value_name = "N", conflicts_with = "dispatch")]
+    step: Option<u64>,
+}
+
+impl DispatchFlags {
+    pub(crate) fn resolve(&self, replay: &Replaying<'_>) -> Result<Dispatch> {
+        let choice =
+            (self.dispatch.map(DispatchChoice::Index)).or(self.step.map(DispatchChoice::Step));
+        choice.and_then(|choice| replay.dispatch(choice)).ok_or_else(|| {
+            anyhow!(
+                "{}: there is no such dispatch; it has {}, counted from 0, and `halscope steps` \
+                 lists them",
+                replay.file.name(),
+                plural(replay.dispatch_count(), "dispatch")
+            )
+        })
+    }
 }
 
 /// What differs for the second of two captures.

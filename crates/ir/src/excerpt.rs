@@ -90,7 +90,10 @@ impl Kernel<'_> {
     /// The [excerpt](Self::excerpt), in which the kernel has the location of `site`.
     pub fn excerpt_at(self, site: Op) -> String {
         match site.location() {
-            Some(_) => self.excerpt_with(site, &format!(" {{{AT_SITE}}}")),
+            Some(location) => {
+                let uses = self.module.uses_at(&location).flat_map(|row| [row, "\n"]);
+                self.excerpt_with(site, &format!(" {{{AT_SITE}}}")) + &String::from_iter(uses)
+            }
             None => self.excerpt(),
         }
     }

@@ -18,6 +18,7 @@ mod parse;
 mod standalone;
 mod tree;
 mod types;
+mod uses;
 
 pub use access::{Access, AccessKind, Rows, Unsupported};
 pub use affine::{AffineExpr, AffineMap, AffineOperator};

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::context::Context;
 use crate::frame::Frame;
-use crate::number::codec;
+use crate::number::{Reading, codec};
 use crate::sample::Chosen;
 use crate::tensor::{BLOCK, Tensor};
 use crate::{Lanes, Observer, Options, Result, Unchecked, ops};
@@ -95,15 +95,24 @@ impl Dispatch<'_> {
     ) -> Result<Lanes> {
         let mut context = Context::new(*self, options)?;
         (context.is_whole, context.observer) = (false, observer);
-        context.reading = crate::number::Reading::Stated;
+        context.reading = Reading::Stated;
         let results = Arc::new(context).results()?;
         results.get(write).ok_or(Unchecked::Arrays)?.at(indices)
     }
 
     /// Shows `observer` the evaluation of all results, or of the sample.
     pub fn observe(&self, options: &Options, observer: &dyn Observer) -> Result<()> {
+        self.observe_as(Reading::Quick, options, observer)
+    }
+
+    pub(crate) fn observe_as(
+        &self,
+        reading: Reading,
+        options: &Options,
+        observer: &dyn Observer,
+    ) -> Result<()> {
         let mut context = Context::new(*self, options)?;
-        context.observer = Some(observer);
+        (context.reading, context.observer) = (reading, Some(observer));
         let context = Arc::new(context);
         for result in context.results()? {
             let chosen = Chosen::of(result.shape(), None, options.sample);

@@ -31,7 +31,9 @@ mod unchecked;
 pub use dispatch::{Array, Dispatch};
 pub use judge::{Counts, Finding, Judgement, Verdict};
 pub use number::{Format, Int, Lanes, Number, Real, Scalar};
-pub use observer::Observer;
+pub use observer::{
+    Derivation, Fit, Node, Observer, OverflowAlarm, Source, ValueRange, WildIndex, has_indexing,
+};
 pub use options::{Allowances, Limits, Options, Sample};
 pub use unchecked::Unchecked;
 

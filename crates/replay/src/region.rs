@@ -108,6 +108,30 @@ impl Region {
         views[(index / each) as usize].offset_of(index % each)
     }
 
+    /// The index in the whole tensor of the element at `index` among its own.
+    pub fn index_in_whole(&self, index: u64) -> u64 {
+        let Some(rows) = &self.rows else {
+            return index;
+        };
+        let mut coordinates = self.ty().coordinates(index);
+        let row = &rows.indices[coordinates.remove(0) as usize];
+        coordinates.splice(rows.dimension..rows.dimension, row.iter().copied());
+        (self.view.ty().index(&coordinates)).expect("the indices are in range")
+    }
+
+    /// The reverse, if the element is one of its own.
+    pub fn index_in_rows(&self, index: u64) -> Option<u64> {
+        let Some(rows) = &self.rows else {
+            return Some(index);
+        };
+        let mut coordinates = self.view.ty().coordinates(index);
+        let row = Vec::from_iter(
+            coordinates.drain(rows.dimension..rows.dimension + rows.indices[0].len()),
+        );
+        coordinates.insert(0, rows.indices.binary_search(&row).ok()? as u64);
+        self.ty().index(&coordinates)
+    }
+
     /// Each row, or else the whole tensor.
     pub(crate) fn views(&self) -> Vec<View> {
         let Some(rows) = &self.rows else {

@@ -55,6 +55,12 @@ pub enum Error {
     Ir { name: String, error: IrError },
     #[error("{name}: following data takes the compiler's IR, and the capture has none")]
     NoDataFlow { name: String },
+    #[error("{name}: dispatch {dispatch} cannot be explained: {reason}")]
+    CannotExplain {
+        name: String,
+        dispatch: u64,
+        reason: String,
+    },
     #[error("{name}: there is no step {step}; its {steps} steps are counted from 0")]
     NoSuchStep { name: String, step: u64, steps: u64 },
     #[error("{name}: {error}")]

@@ -37,7 +37,7 @@ pub use error::{Error, Result};
 pub use files::{Input, OtherFile, OutputFile, OutputFolder, Scratch, Streaming, file_name};
 pub use finding::{Finding, OtherSide};
 pub use halscope_analysis::{Span, hex};
-pub use halscope_reference::{Allowances, Number, Sample, Verdict};
+pub use halscope_reference::{Allowances, Fit, Number, Sample, Verdict};
 pub use halscope_replay::Error as ReplayError;
 pub use halscope_replay::toolchain::{Tool, ToolError, ToolPaths};
 pub use info::Info;
@@ -45,10 +45,12 @@ pub use ir::IrError;
 pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};
 pub use replaying::{
-    BugReport, DispatchChoice, Guesses, HeldValues, Place, ReadTensor, ReplayOptions, Replayer,
-    Reproducer, Run, RunError, RunFailure, RunOptions, RunResult, SearchHit, Shake, ShakeFinding,
-    TensorLayout, TensorSummary, Trace, TraceOptions, TracedDispatch, Trial, VerdictCounts,
-    Verification, VerifiedDispatch, VerifyOptions, WrittenTensor, write_note,
+    BugReport, Cause, DispatchChoice, ExplainOptions, ExplainedElement, Explanation, Guesses,
+    Hazard, Hazards, HeldValues, OperandElement, Operation, OutOfRange, Place, ReadTensor,
+    ReplayOptions, Replayer, Reproducer, Run, RunError, RunFailure, RunOptions, RunResult,
+    SearchHit, Shake, ShakeFinding, Supplier, TensorLayout, TensorSummary, Term, Trace,
+    TraceOptions, TracedDispatch, Trial, VerdictCounts, Verification, VerifiedDispatch,
+    VerifyOptions, WrittenTensor, write_note,
 };
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};

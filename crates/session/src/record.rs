@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use halscope_analysis::{Call, walk};
 use halscope_artifact::iree::exported_functions;
+use halscope_ir::Module;
 use halscope_replay::Ending;
 pub use halscope_replay::toolchain::Invocation;
 use halscope_replay::toolchain::{Imported, Ran, Target, Toolchain};
@@ -236,7 +237,9 @@ impl Recorder<'_> {
         (self.on_progress)(Progress::Started(Tool::Compile));
         let compiled = (self.toolchain).compile(source, &target, flags, options.ir.is_none())?;
         self.pass_on(&compiled.log);
-        let ir = compiled.ir.map(|path| stored_form(&path, imported));
+        let ir = compiled
+            .ir
+            .map(|path| stored_form(&path, compiled.unmerged_ir.as_deref(), imported));
         Ok(Built {
             module: compiled.module,
             target,
@@ -272,8 +275,18 @@ impl Recorder<'_> {
     }
 }
 
-fn stored_form(phase: &Path, imported: Option<Imported>) -> io::Result<StoredIr> {
-    let text = fs::read_to_string(phase)?;
+fn stored_form(
+    phase: &Path,
+    unmerged: Option<&Path>,
+    imported: Option<Imported>,
+) -> io::Result<StoredIr> {
+    let mut text = fs::read_to_string(phase)?;
+    // Without the table, an operation's line is only less certain.
+    if let Some(Ok(module)) =
+        (unmerged.map(fs::read_to_string).transpose()?).map(|it| Module::parse(&it))
+    {
+        text += &module.table_of_uses();
+    }
     Ok(match imported {
         Some(imported) => StoredIr {
             text,

@@ -73,6 +73,13 @@ impl ShapedType {
         }
         coordinates
     }
+
+    /// The index in row-major order of the element at `coordinates`, if there is one.
+    pub fn index(&self, coordinates: &[u64]) -> Option<u64> {
+        let mut along = coordinates.iter().zip(&self.shape);
+        let index = along.try_fold(0, |index, (at, n)| (at < n).then(|| index * n + at));
+        index.filter(|_| coordinates.len() == self.shape.len())
+    }
 }
 
 impl fmt::Display for ShapedType {

@@ -197,14 +197,42 @@ impl View {
 
     /// The byte of the buffer in which the element at `index` in row-major order starts.
     pub fn offset_of(&self, index: u64) -> u64 {
+        self.bit_of(index) / 8
+    }
+
+    /// The bit of the buffer at which that element starts.
+    pub fn bit_of(&self, index: u64) -> u64 {
         let coordinates = self.ty.coordinates(index).into_iter();
-        let start = match &self.layout {
+        let start: u64 = match &self.layout {
             Layout::Strided(strides) => coordinates.zip(strides).map(|(at, by)| at * by).sum(),
             Layout::Tiled(tiling) => (coordinates.zip(tiling.places(self.ty.shape())))
                 .map(|(at, places)| places[at as usize])
                 .sum(),
         };
-        self.bytes_of(start, 1).start
+        self.first_bit + start * self.bits()
+    }
+
+    /// The index in row-major order of the element that holds a bit of the buffer, if one does.
+    pub fn index_at(&self, bit: u64) -> Option<u64> {
+        let position = bit.checked_sub(self.first_bit)? / self.bits();
+        let shape = self.ty.shape();
+        if position >= self.reach {
+            return None;
+        }
+        let coordinates = match &self.layout {
+            Layout::Tiled(tiling) => tiling.coordinates(shape, position),
+            Layout::Strided(strides) => {
+                let mut rest = position;
+                let coordinates = shape.iter().zip(strides).map(|(&extent, &stride)| {
+                    let at = if extent > 1 { rest / stride } else { 0 };
+                    rest -= at * stride;
+                    at
+                });
+                let coordinates = coordinates.collect();
+                (rest == 0).then_some(coordinates)?
+            }
+        };
+        self.ty.index(&coordinates)
     }
 
     /// At least as many as [`ranges`](Self::ranges) yields, without walking them.

@@ -1,6 +1,6 @@
 //! Where in the model a dispatch comes from.
 
-use halscope_ir::Location;
+use halscope_ir::{Location, Op};
 
 use crate::{Ir, Kernel, Objects};
 
@@ -58,6 +58,39 @@ impl Source {
             is_certain: false,
             is_from_ir: false,
         })
+    }
+
+    /// The place of `op`, an operation of the kernel of the dispatch that comes from here.
+    ///
+    /// In a merged kernel it has the location of the first use. Unless the IR has a table of the
+    /// uses, its line is taken to lie as far from this site as it does from the first.
+    pub fn of_operation(&self, ir: &Ir, kernel: halscope_ir::Kernel<'_>, op: Op<'_>) -> Self {
+        let (Some(own), Some(first_use)) = (op.nearest_location(), kernel.location()) else {
+            return self.clone();
+        };
+        if !self.is_certain {
+            return Self::in_ir(ir, &own, false);
+        }
+        let site = Location {
+            file: self.file.clone(),
+            line: self.line,
+            column: self.column,
+        };
+        if let Some(listed) = kernel.location_in_use(op, &site) {
+            return Self::in_ir(ir, &listed, true);
+        }
+        if own == first_use {
+            return self.clone();
+        }
+        if site == first_use {
+            // The kernel of an isolated dispatch has been given the location of its site.
+            return Self::in_ir(ir, &own, !ir.module.is_at_site());
+        }
+        let moved = (own.line.checked_add(site.line))
+            .and_then(|sum| sum.checked_sub(first_use.line))
+            .filter(|&line| line > 0 && own.file == first_use.file && own.file == site.file);
+        let line = moved.unwrap_or(own.line);
+        Self::in_ir(ir, &Location { line, ..own }, false)
     }
 
     fn in_ir(ir: &Ir, location: &Location, is_certain: bool) -> Self {

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use halscope_replay::Dispatch;
-use halscope_session::{DispatchChoice, ToolPaths};
+use halscope_session::ToolPaths;
 
 use crate::Outcome;
 use crate::files::{OutputFolder, StepsFlags};
-use crate::replaying::{Replaying, RunnerFlags, after_help};
+use crate::replaying::{DispatchFlags, Replaying, RunnerFlags, after_help};
 use crate::term::{self, Out, Size, plural};
 
 /// Write a small capture or MLIR function of one dispatch, with its real input data
@@ -26,12 +26,8 @@ use crate::term::{self, Out, Size, plural};
 pub(crate) struct Args {
     /// The capture, or - for standard input
     file: PathBuf,
-    /// The dispatch, by its index among the dispatches, from 0
-    #[arg(long, value_name = "N", required_unless_present = "step")]
-    dispatch: Option<u64>,
-    /// The dispatch, by its index among the steps
-    #[arg(long, value_name = "N", conflicts_with = "dispatch")]
-    step: Option<u64>,
+    #[command(flatten)]
+    dispatch: DispatchFlags,
     /// Write a folder that iree-compile and iree-run-module take, in place of a capture; needs IR
     #[arg(long)]
     mlir: bool,
@@ -51,16 +47,7 @@ impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = self.read.open(&self.file)?;
         let replay = self.runner.prepare(&file)?;
-        let choice =
-            (self.dispatch.map(DispatchChoice::Index)).or(self.step.map(DispatchChoice::Step));
-        let Some(dispatch) = choice.and_then(|choice| replay.dispatch(choice)) else {
-            bail!(
-                "{}: there is no such dispatch; it has {}, counted from 0, and `halscope steps` \
-                 lists them",
-                file.name(),
-                plural(replay.dispatch_count(), "dispatch")
-            );
-        };
+        let dispatch = self.dispatch.resolve(&replay)?;
         if self.mlir {
             return self.write_bug_report(out, &replay, &dispatch);
         }

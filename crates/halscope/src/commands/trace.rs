@@ -15,7 +15,7 @@ use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::style::{DIM, ERROR, GOOD, NAME, paint};
 use crate::term::{self, Count, Out, Safe, plural};
-use crate::view::{SelectorFlags, ensure_chosen, stats_text};
+use crate::view::{SelectorFlags, cause_text, ensure_chosen, out_of_range_text, stats_text};
 
 /// Replay one dispatch at a time, and show what each wrote
 ///
@@ -109,7 +109,7 @@ impl Args {
             let Ok(mut traced) = traced.map_err(|failed| error = Some(failed)) else {
                 break;
             };
-            stopped = traced.stop.is_some();
+            stopped = traced.stop.is_some() || traced.out_of_range.is_some();
             guesses.add(&traced, &options.stop_at);
             if let Some(folder) = &mut folder {
                 traced.save(folder, replay.dispatch_count())?;
@@ -120,7 +120,13 @@ impl Args {
             }
             replay.show(out)?;
         }
+        let wild_index = error.as_ref().and_then(|it| replay.out_of_range_at(it));
         replay.clear();
+        match wild_index.as_ref().map(out_of_range_text) {
+            Some(text) if self.json => term::note(text),
+            Some(text) => writeln!(out, "\nIn the dispatch that crashes, {}", Safe(text))?,
+            None => {}
+        }
         // Up to its own crash, the program's tensors are all there. Any other error leaves a gap.
         if matches!(error, None | Some(ReplayError::Failed(_))) {
             folder.map(OutputFolder::commit).transpose()?;
@@ -220,8 +226,23 @@ fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
     } else if traced.writes.is_empty() {
         writeln!(out, "    {}", paint(DIM, "no byte changed"))?;
     }
+    if let Some(found) = &traced.out_of_range {
+        let heading = paint(ERROR, "An index out of range");
+        writeln!(out, "\n{heading} is used by {}", Safe(place))?;
+        writeln!(out, "    {}", Safe(out_of_range_text(found)))?;
+    }
     if let Some(hit) = &traced.stop {
         print_hit(out, traced, hit)?;
+        if let Some(cause) = &hit.cause {
+            writeln!(out, "    {}", Safe(cause_text(cause)))?;
+            let result = if hit.write > 0 {
+                format!(" --result {}", hit.write)
+            } else {
+                String::new()
+            };
+            let command = format!("halscope explain FILE --dispatch {index}{result} --follow");
+            writeln!(out, "    `{command}` shows how it came about")?;
+        }
         let command = format!("halscope isolate FILE --dispatch {index} -o OUT");
         writeln!(out, "    `{command}` makes a reproducer")?;
     }

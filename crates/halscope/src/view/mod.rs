@@ -1,11 +1,13 @@
 //! How steps, findings and the selector look, in text, JSON and flags, for all commands alike.
 
 mod finding;
+mod operations;
 mod selector;
 mod step;
 mod values;
 
 pub(crate) use finding::finding_text;
+pub(crate) use operations::{cause_text, out_of_range_text, short_number};
 pub(crate) use selector::{SelectorFlags, ensure_chosen};
 pub(crate) use step::step_text;
 pub(crate) use values::{

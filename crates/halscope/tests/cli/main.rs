@@ -7,6 +7,7 @@ mod compatibility;
 mod conventions;
 mod diff;
 mod dump;
+mod explain;
 mod export;
 mod extract;
 mod files;

@@ -10,7 +10,8 @@ use std::{env, fs};
 use halscope_testkit::{Folder, Program, files_in, root, testdata, tool};
 
 /// A page that has any of these in an example needs IREE's tools.
-const EXECUTING: [&str; 10] = [
+const EXECUTING: [&str; 11] = [
+    "halscope explain",
     "halscope record",
     "halscope run",
     "halscope verify",

@@ -16,7 +16,7 @@ use crate::number::{Reading, unsigned};
 use crate::sample::Chosen;
 use crate::stored::Stored;
 use crate::tensor::{BLOCK, Tensor};
-use crate::{Array, Dispatch, Lanes, Number, Options, Result, Unchecked};
+use crate::{Array, Dispatch, Lanes, Number, Observer, Options, Result, Unchecked};
 use grade::Grade;
 pub use judgement::{Counts, Finding, Judgement, Verdict};
 
@@ -40,7 +40,19 @@ const TILE: [usize; 2] = [128, 256];
 impl<'a> Dispatch<'a> {
     /// Judges what the dispatch left in each write of its accesses.
     pub fn judge(&self, writes: &[Array], options: &Options) -> Result<Vec<Judgement>> {
-        let context = Arc::new(Context::new(*self, options)?);
+        self.judge_observed(writes, options, None)
+    }
+
+    /// [`judge`](Self::judge), with an observer of the first evaluation of each element.
+    pub fn judge_observed(
+        &self,
+        writes: &[Array],
+        options: &Options,
+        observer: Option<&dyn Observer>,
+    ) -> Result<Vec<Judgement>> {
+        let mut context = Context::new(*self, options)?;
+        context.observer = observer;
+        let context = Arc::new(context);
         if context.writes().count() != writes.len() {
             return Err(Unchecked::Arrays);
         }

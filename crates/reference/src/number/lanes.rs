@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Serialize, Serializer};
+
 use super::{Int, Real, Scalar};
 use crate::{Result, Unchecked};
 
@@ -25,6 +27,43 @@ pub enum Number {
     Int(i64),
     /// A real and an imaginary part.
     Complex(f64, f64),
+}
+
+impl Number {
+    /// Whether it is a NaN, or has one as a part.
+    pub fn is_nan(self) -> bool {
+        matches!(self, Self::Complex(_, imaginary) if imaginary.is_nan()) || self.real().is_nan()
+    }
+
+    /// Whether it is an infinity, or has one as a part.
+    pub fn is_infinite(self) -> bool {
+        self.magnitude().is_infinite()
+    }
+
+    pub(crate) fn real(self) -> f64 {
+        match self {
+            Self::Float(value) | Self::Complex(value, _) => value,
+            Self::Int(value) => value as f64,
+        }
+    }
+
+    pub(crate) fn magnitude(self) -> f64 {
+        match self {
+            Self::Complex(real, imaginary) => real.hypot(imaginary),
+            _ => self.real().abs(),
+        }
+    }
+}
+
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let float = halscope_tensor::Number;
+        match *self {
+            Self::Float(value) => float(value).serialize(serializer),
+            Self::Int(value) => value.serialize(serializer),
+            Self::Complex(real, imaginary) => [real, imaginary].map(float).serialize(serializer),
+        }
+    }
 }
 
 impl fmt::Display for Number {

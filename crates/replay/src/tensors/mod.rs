@@ -90,6 +90,12 @@ pub struct Write {
 }
 
 impl Write {
+    /// The element at `index` in the whole tensor that the IR names, if it was saved.
+    pub fn element(&self, index: u64) -> Option<f64> {
+        let index = self.region.as_ref()?.index_in_rows(index)?;
+        self.ty.dtype().get(&self.values, index as usize)
+    }
+
     /// The whole tensor of type `ty` that starts at byte `start` of a snapshot.
     pub(crate) fn dense(snapshot: &Snapshot, start: usize, ty: ShapedType, basis: Basis) -> Self {
         let length = ty.byte_len() as usize;

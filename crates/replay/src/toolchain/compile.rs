@@ -10,6 +10,8 @@ use super::{Result, Target, Tool, Toolchain};
 
 /// How the name of the phase that says what each kernel reads and writes ends.
 const PHASE_FILE: &str = "executable-sources.mlir";
+/// Likewise for the last phase in which equal kernels are not merged yet.
+const UNMERGED_PHASE_FILE: &str = "dispatch-creation.mlir";
 
 /// The compiler puts constants of up to this many bytes into kernels, unless a flag says otherwise.
 const INLINED_CONSTANT_BYTES: u64 = 256;
@@ -37,6 +39,8 @@ pub struct Compiled {
     /// The phase `executable-sources` in the generic form and without weights, unless it was not
     /// asked for or the flags made the compiler skip it.
     pub ir: Option<PathBuf>,
+    /// The phase `dispatch-creation`, likewise. There each use of a kernel has its own lines.
+    pub unmerged_ir: Option<PathBuf>,
     /// What the compiler printed.
     pub log: String,
 }
@@ -85,8 +89,12 @@ impl Toolchain {
             module
         });
         let log = self.make(Tool::Compile, command, &module)?;
-        let ir = phase_files(&phases)?.pop();
-        Ok(Compiled { module, ir, log })
+        Ok(Compiled {
+            module,
+            ir: phase_files(&phases)?.pop(),
+            unmerged_ir: files_that_end(UNMERGED_PHASE_FILE, &phases)?.pop(),
+            log,
+        })
     }
 
     /// Has `iree-opt` print a file of MLIR, text or bytecode, in the generic form and without
@@ -121,9 +129,13 @@ fn print_flags(given: &Flags) -> [String; 3] {
 
 /// The files of the phase `executable-sources` in a folder of phases, in name order.
 pub fn phase_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    files_that_end(PHASE_FILE, folder)
+}
+
+fn files_that_end(ending: &str, folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files =
         (fs::read_dir(folder)?.map(|entry| Ok(entry?.path()))).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|path| path.to_string_lossy().ends_with(PHASE_FILE));
+    files.retain(|path| path.to_string_lossy().ends_with(ending));
     files.sort();
     Ok(files)
 }

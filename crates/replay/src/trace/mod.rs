@@ -85,6 +85,11 @@ impl<'a> Replay<'a> {
         Tracer::of_one(dispatch).with_reads(self).advance(self)
     }
 
+    /// One dispatch with its operands alone, which are there even if it crashes.
+    pub fn before_running(&self, dispatch: &Dispatch) -> Result<Traced> {
+        self.traced_in(Scope::Rows, dispatch)
+    }
+
     /// The tensors that one dispatch writes.
     pub(crate) fn written_by(&self, dispatch: &Dispatch) -> Result<Vec<Write>> {
         let mut tracer = Tracer::of_one(dispatch);
@@ -114,10 +119,14 @@ impl<'a> Replay<'a> {
     }
 
     fn reads_in(&self, scope: Scope, dispatch: &Dispatch) -> Result<Vec<Read>> {
+        Ok(self.traced_in(scope, dispatch)?.reads.unwrap_or_default())
+    }
+
+    fn traced_in(&self, scope: Scope, dispatch: &Dispatch) -> Result<Traced> {
         let mut tracer = Tracer::of_one(dispatch);
         tracer.schedule.scope = scope;
         tracer.schedule.weights = Some(Weights::of(self));
-        Ok(tracer.advance(self)?.reads.unwrap_or_default())
+        tracer.advance(self)
     }
 }
 
@@ -127,7 +136,12 @@ impl Tracer {
     /// scalar's.
     pub fn new(replay: &Replay<'_>, selector: &Selector, given: Option<ShapedType>) -> Self {
         let chosen = replay.program.select(&replay.capture, selector);
-        Self::of(chosen, Variant::POISONED).with_given(given)
+        Self::of_chosen(chosen).with_given(given)
+    }
+
+    /// Traces the dispatches at whose index `chosen` is true.
+    pub fn of_chosen(chosen: Vec<bool>) -> Self {
+        Self::of(chosen, Variant::POISONED)
     }
 
     pub(crate) fn with_given(self, given: Option<ShapedType>) -> Self {

@@ -7,9 +7,9 @@ mod case;
 mod pattern;
 
 use halscope_analysis::Dispatch;
-use halscope_reference::{Judgement, Number, Options, Verdict};
+use halscope_reference::{Judgement, Number, Options, OverflowAlarm, Verdict};
 use halscope_tensor::{self as tensor, DType, ShapedType};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 pub use self::case::Case;
 pub use self::pattern::{HeatMap, Pattern};
@@ -32,6 +32,9 @@ pub struct Judged {
     /// What it changed beside its results.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub strays: Vec<Stray>,
+    /// Whether finite operands gave an infinity or a NaN anywhere inside it.
+    #[serde(skip)]
+    pub may_overflow: bool,
     /// How many elements had too wide a bound to be checked, in results that pass all the same.
     #[serde(skip)]
     pub unbounded: u64,
@@ -65,23 +68,13 @@ pub struct WorstElement {
     /// Its coordinates.
     pub index: Vec<u64>,
     /// What the kernel wrote.
-    #[serde(serialize_with = "number")]
     pub value: Number,
     /// What the reference gives.
-    #[serde(serialize_with = "number")]
     pub expected: Number,
     /// The greatest error that any order of evaluation could have.
     pub bound: tensor::Number,
     /// The error that is typical.
     pub typical: tensor::Number,
-}
-
-fn number<S: Serializer>(number: &Number, serializer: S) -> Result<S::Ok, S::Error> {
-    match *number {
-        Number::Float(value) => tensor::Number(value).serialize(serializer),
-        Number::Int(value) => value.serialize(serializer),
-        Number::Complex(re, im) => [re, im].map(tensor::Number).serialize(serializer),
-    }
 }
 
 impl Judged {
@@ -92,6 +85,7 @@ impl Judged {
             reason: Some(reason),
             mismatches: Vec::new(),
             strays: Vec::new(),
+            may_overflow: false,
             unbounded: 0,
         }
     }
@@ -101,8 +95,12 @@ impl Replay<'_> {
     /// Judges a dispatch that was traced [with its reads](crate::Tracer::with_reads).
     pub fn judge(&self, traced: &Traced, options: &Options) -> Judged {
         let options = self.options_for(&traced.dispatch, options);
+        let alarm = OverflowAlarm::default();
         let judgements = self.case(traced).and_then(|case| {
-            (case.dispatch().judge(&case.writes, &options)).map_err(|why| why.to_string())
+            (case
+                .dispatch()
+                .judge_observed(&case.writes, &options, Some(&alarm)))
+            .map_err(|why| why.to_string())
         });
         let mut judged = judgements.map_or_else(Judged::unchecked, |judgements| {
             let regions = traced.writes.iter().filter_map(|it| it.region.as_ref());
@@ -116,6 +114,7 @@ impl Replay<'_> {
                 verdict: (judgements.iter().map(|it| it.verdict).max()).unwrap_or(Verdict::Exact),
                 reason: (judgements.iter()).find_map(|it| Some(it.reason.as_ref()?.to_string())),
                 mismatches: mismatches.collect(),
+                may_overflow: alarm.has_rung(),
                 strays: Vec::new(),
                 unbounded: passed.map(|it| it.counts.unchecked).sum(),
             }

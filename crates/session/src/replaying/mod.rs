@@ -1,6 +1,7 @@
 //! The questions that are answered by executing the capture.
 
 mod bug_report;
+mod explain;
 mod guesses;
 mod isolate;
 mod run;
@@ -24,6 +25,10 @@ use halscope_rewrite::{Locator, Remap};
 use self_cell::self_cell;
 
 pub use self::bug_report::{BugReport, Trial};
+pub use self::explain::{
+    Cause, ExplainOptions, ExplainedElement, Explanation, Hazard, Hazards, OperandElement,
+    Operation, OutOfRange, Supplier, Term,
+};
 pub use self::guesses::Guesses;
 pub use self::isolate::{DispatchChoice, Reproducer};
 pub use self::run::{Run, RunError, RunOptions, RunResult};

@@ -7,7 +7,8 @@ use halscope_replay::{Basis, Read, Special, Traced, Tracer, Write};
 use halscope_tensor::{ShapedType, Stats};
 use serde::Serialize;
 
-use super::{Place, Replayer, TensorLayout, TensorSummary};
+use super::explain::{IndexCheck, cause_of};
+use super::{Cause, OutOfRange, Place, Replayer, TensorLayout, TensorSummary};
 use crate::{Action, Error, OutputFolder, ReplayError, Result, SourceLine, Span, StepsOptions};
 
 /// What to trace.
@@ -19,7 +20,8 @@ pub struct TraceOptions {
     pub given: Option<ShapedType>,
     /// Gives the operands too, of the dispatches that have IR.
     pub reads: bool,
-    /// Ends the trace at the first dispatch that writes one of these.
+    /// Ends the trace at the first dispatch that writes one of these. If there are any, and IR,
+    /// an index out of range ends it too.
     pub stop_at: Vec<Special>,
 }
 
@@ -30,6 +32,7 @@ pub struct Trace {
     replayer: Replayer,
     stop_at: Vec<Special>,
     parameters: ParameterNames,
+    indices: Option<IndexCheck>,
 }
 
 /// By step and operand, the names of the weights that dispatches read.
@@ -51,6 +54,9 @@ pub struct TracedDispatch {
     /// What the search found here, if it ends here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<SearchHit>,
+    /// An index out of range that it uses, which ends a search as well.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_of_range: Option<OutOfRange>,
     /// On the trace's last dispatch: the failed call that ended the recording, if one did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recorded_failure: Option<FailedCalls>,
@@ -113,6 +119,9 @@ pub struct SearchHit {
     /// The line that the IR gives the dispatch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_line: Option<SourceLine>,
+    /// How the first came about, if the dispatch has IR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     /// Failing that, the line that the executable gives the kernel, which is that of its first use.
     #[serde(skip)]
     pub kernel_line: Option<SourceLine>,
@@ -144,8 +153,17 @@ impl Replayer {
                 false => tracer,
             }
         });
+        let indices = (self.has_ir() && !options.stop_at.is_empty()).then(|| {
+            self.with(|replay| {
+                IndexCheck::new(
+                    replay,
+                    replay.program.select(replay.capture(), &options.selector),
+                )
+            })
+        });
         Trace {
             tracer,
+            indices,
             replayer: self.clone(),
             stop_at: options.stop_at.clone(),
             parameters: match options.reads {
@@ -185,7 +203,15 @@ impl Trace {
     fn answer(&mut self, traced: Traced) -> Result<TracedDispatch, ReplayError> {
         let unwatched = self.replayer.with(|replay| replay.unwatched(&traced));
         let writes: Vec<_> = traced.writes.into_iter().map(WrittenTensor::new).collect();
+        let check = |it: &mut IndexCheck| {
+            self.replayer
+                .with(|replay| it.check(replay, &traced.dispatch))
+        };
+        let out_of_range = self.indices.as_mut().map(check).transpose()?.flatten();
         let stop = self.search(&traced.dispatch, &writes)?;
+        if out_of_range.is_some() {
+            self.tracer.stop();
+        }
         let step = traced.dispatch.step;
         let named = |(at, read)| ReadTensor::new(read, self.parameters.remove(&(step, at)));
         let reads = (traced.reads).map(|reads| reads.into_iter().enumerate().map(named).collect());
@@ -195,6 +221,7 @@ impl Trace {
             writes,
             unwatched,
             stop,
+            out_of_range,
             recorded_failure: (self.replayer.recorded_failure()).filter(|_| self.remaining() == 0),
         })
     }
@@ -213,6 +240,7 @@ impl Trace {
             return Ok(None);
         };
         self.tracer.stop();
+        self.indices = None;
         let tensor = &writes[index].tensor;
         self.replayer.with(|replay| {
             let held = replay.held_before(dispatch, tensor, special)?;
@@ -237,6 +265,8 @@ impl Trace {
                 held: held.collect(),
                 source_line: line(true),
                 kernel_line: line(false),
+                cause: (tensor.basis == Basis::Ir)
+                    .then(|| cause_of(replay, dispatch, index, hit.first)),
             }))
         })
     }

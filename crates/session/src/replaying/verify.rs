@@ -5,9 +5,11 @@ use std::iter;
 use halscope_analysis::{FailedCalls, Selector};
 use halscope_reference::{Allowances, Options, Sample, Verdict};
 use halscope_replay::{Judged, Progress, Replay, Tracer};
+use halscope_tensor::DType;
 use serde::Serialize;
 
-use super::{Place, Replayer, RunFailure};
+use super::explain::out_of_range;
+use super::{Hazards, OutOfRange, Place, Replayer, RunFailure};
 use crate::{Error, ReplayError, Result, SourceLine};
 
 /// What to verify, and how strictly.
@@ -23,6 +25,8 @@ pub struct VerifyOptions {
     pub allowances: Allowances,
     /// How many bytes on either side of each result must stay as they are.
     pub guard: u64,
+    /// Holds the values of every operation against this type too.
+    pub narrow: Option<DType>,
     /// Told the step of each dispatch that has been judged.
     pub on_progress: Option<Progress>,
 }
@@ -38,6 +42,7 @@ impl Default for VerifyOptions {
                 ..Allowances::default()
             },
             guard: 4096,
+            narrow: None,
             on_progress: None,
         }
     }
@@ -52,6 +57,9 @@ pub struct Verification {
     pub counts: VerdictCounts,
     /// In execution order. Those that the replay did not reach are `unchecked`.
     pub dispatches: Vec<VerifiedDispatch>,
+    /// The operations whose values do not fit their own type, or the narrow one.
+    #[serde(flatten)]
+    pub hazards: Hazards,
     /// How many elements of each result were checked besides its edges, unless all were.
     pub sample: Option<usize>,
     /// How many elements had too wide a bound to be checked, in results that pass all the same.
@@ -79,6 +87,9 @@ pub struct VerifiedDispatch {
     /// The line that it was compiled from, unless it has passed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_line: Option<SourceLine>,
+    /// An index out of range, if that is why it has not passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub out_of_range: Option<OutOfRange>,
 }
 
 /// How many dispatches have each [`Verdict`].
@@ -120,6 +131,7 @@ impl Replayer {
             first: None,
             counts: VerdictCounts::default(),
             dispatches: Vec::new(),
+            hazards: Hazards::new(options.narrow),
             sample: options.sample.map(|sample| sample.count),
             unbounded_elements: 0,
             damaged: !self.damage()?.is_empty(),
@@ -159,7 +171,17 @@ impl Replayer {
             }
             let source = || replay.program.source(&traced.dispatch);
             let source = (verdict > Verdict::Rounding).then(source).flatten();
-            answer.add(place, judged, source.map(SourceLine::from));
+            let wild_index =
+                (verdict > Verdict::Rounding).then(|| out_of_range(replay, &traced, &reference));
+            if options.narrow.is_some() || judged.may_overflow {
+                answer.hazards.add(self, replay, &traced, &reference);
+            }
+            answer.add(
+                place,
+                judged,
+                source.map(SourceLine::from),
+                wild_index.flatten(),
+            );
             if let Some(on_progress) = &options.on_progress {
                 on_progress(traced.dispatch.step);
             }
@@ -182,20 +204,42 @@ impl Replayer {
             };
             let source = replay.program.source(&dispatch).map(SourceLine::from);
             let judged = Judged::unchecked(reason.into());
-            answer.add(self.place(dispatch.step), judged, source);
+            let error = answer
+                .error
+                .as_ref()
+                .filter(|_| crashed == Some(dispatch.step));
+            let wild_index = error.and_then(|error| self.out_of_range_at(error));
+            answer.add(self.place(dispatch.step), judged, source, wild_index);
         }
     }
 }
 
 impl Verification {
-    fn add(&mut self, place: Place, judged: Judged, source_line: Option<SourceLine>) {
+    fn add(
+        &mut self,
+        place: Place,
+        judged: Judged,
+        source_line: Option<SourceLine>,
+        out_of_range: Option<OutOfRange>,
+    ) {
         self.counts.add(judged.verdict);
         self.unbounded_elements += judged.unbounded;
         self.dispatches.push(VerifiedDispatch {
             place,
             judged,
             source_line,
+            out_of_range,
         });
+    }
+
+    /// Whether a dispatch uses an index out of range.
+    pub fn has_wild_index(&self) -> bool {
+        self.dispatches.iter().any(|it| it.out_of_range.is_some())
+    }
+
+    /// Whether a verdict, an overflow or an index shows a fault.
+    pub fn has_finding(&self) -> bool {
+        self.first.is_some() || self.hazards.has_overflow() || self.has_wild_index()
     }
 
     /// Whether the chosen dispatches are known to be all that the recorded run had, and all ran.

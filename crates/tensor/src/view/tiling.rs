@@ -60,6 +60,16 @@ impl Tiling {
         places
     }
 
+    /// The coordinates of what is stored at `position`. Those of padding lie outside the shape.
+    pub(super) fn coordinates(&self, shape: &[u64], mut position: u64) -> Vec<u64> {
+        let mut coordinates = vec![0; shape.len()];
+        for digit in self.digits(shape).iter().rev() {
+            coordinates[digit.dimension] += position % digit.extent * digit.weight;
+            position /= digit.extent;
+        }
+        coordinates
+    }
+
     fn fits(&self, rank: usize) -> bool {
         let sizes = &self.inner_tile_sizes;
         let swizzle_fits = |swizzle: &Swizzle| {

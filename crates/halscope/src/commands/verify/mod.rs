@@ -1,5 +1,6 @@
 //! `halscope verify`.
 
+mod hazards;
 mod text;
 
 use std::num::NonZeroUsize;
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use halscope_session::{Allowances, Sample, Verdict, VerifyOptions};
+use halscope_tensor::DType;
 
 use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
@@ -19,7 +21,8 @@ use crate::{Outcome, advice};
 /// Evaluates each kernel's IR in high precision, on the operands that the dispatch really got, so
 /// one fault blames one kernel. The verdicts are exact, rounding (within the typical error),
 /// suspect (far beyond that, but some order of evaluation allows it), wrong (beyond the worst case,
-/// or it wrote outside its results) and unchecked. Exits 1 if a dispatch is wrong.
+/// or it wrote outside its results) and unchecked. Exits 1 if a dispatch is wrong, a value
+/// overflows or an index is out of range.
 #[derive(clap::Args)]
 #[command(after_help = after_help("verify testdata/ir/cache.ireereplay"))]
 pub(crate) struct Args {
@@ -33,6 +36,9 @@ pub(crate) struct Args {
         ignore_case = true
     )]
     deny: Vec<Denied>,
+    /// Say which operations would overflow or vanish in this type, such as f16, bf16 or f8E4M3FN
+    #[arg(long, value_name = "TYPE", value_parser = hazards::parse_narrow)]
+    narrow: Option<DType>,
     /// Check only N elements of each result, and its edges
     #[arg(long, value_name = "N")]
     sample: Option<NonZeroUsize>,
@@ -93,6 +99,7 @@ impl Args {
                 tf32: !self.no_tf32,
             },
             guard: self.guard,
+            narrow: self.narrow,
             on_progress: Some(on_progress),
         };
         let mut verification = replay.verify(&options)?;
@@ -102,10 +109,10 @@ impl Args {
             true => out.json(&verification)?,
             false => text::print(out, &verification, self.all)?,
         }
-        let found = Outcome::found_if(verification.first.is_some());
+        let found = Outcome::found_if(verification.has_finding());
         match replay.finish(out, verification.error.take()) {
             // A wrong result may well be why a later kernel crashes.
-            Err(error) if verification.counts.wrong > 0 => {
+            Err(error) if verification.counts.wrong > 0 || verification.has_wild_index() => {
                 term::error(advice::explain(&error));
                 Ok(found)
             }

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 
 use crate::term::style::{DIM, ERROR, GOOD, NAME, WARNING, paint};
 use crate::term::{Count, Out, Safe, plural};
-use crate::view::{complex_text, element_text, percent};
+use crate::view::{complex_text, element_text, out_of_range_text, percent};
 
 /// The most findings that are shown in full, and the most dispatches that one of them lists.
 const MAX_SHOWN: usize = 10;
@@ -33,6 +33,7 @@ pub(super) fn print(out: &mut Out, verification: &Verification, all: bool) -> Re
             print_findings(out, &verification.dispatches, verdict)?;
         }
     }
+    super::hazards::print(out, &verification.hazards, all)?;
     let mut dispatches = verification.dispatches.iter();
     if let Some(wrong) = dispatches.find(|it| it.judged.verdict == Verdict::Wrong) {
         let index = wrong.place.dispatch.unwrap_or_default();
@@ -148,6 +149,9 @@ fn print_grounds(out: &mut Out, dispatch: &VerifiedDispatch) -> Result<()> {
     }
     for stray in &judged.strays {
         writeln!(out, "    {}", stray_text(stray))?;
+    }
+    if let Some(found) = &dispatch.out_of_range {
+        return Ok(writeln!(out, "    {}", Safe(out_of_range_text(found)))?);
     }
     match (&judged.reason, judged.verdict) {
         (Some(reason), Verdict::Unchecked) => writeln!(out, "    {}", Safe(reason))?,

@@ -58,7 +58,10 @@ impl Group {
     }
 
     pub(super) fn needs_iree(&self) -> bool {
-        ["run", "verify", "trace", "compare", "shake", "isolate"].contains(&self.command())
+        [
+            "run", "verify", "trace", "explain", "compare", "shake", "isolate",
+        ]
+        .contains(&self.command())
     }
 
     pub(super) fn run(&self, binary: &Path) -> Outputs {

@@ -68,7 +68,7 @@ fn compile(folder: &Folder, flags: &[&str]) -> PathBuf {
     folder.join("main.vmfb")
 }
 
-fn stored_text(capture: &Path) -> Option<String> {
+pub(crate) fn stored_text(capture: &Path) -> Option<String> {
     let bytes = fs::read(capture).unwrap();
     let ir = StoredIr::find(&Capture::parse(&bytes).unwrap()).unwrap();
     ir.map(|ir| ir.text)

@@ -28,10 +28,14 @@ fn a_crash_leaves_its_dispatch_unchecked() {
     let recording = record(GATHER, &["8x4xf32=2", "2xi32=7,3"], &[]);
     let [tame, wild] = [3, 2_000_000_000].map(|at| [7, at].map(i32::to_le_bytes).concat());
     let capture = patched(&recording.folder, &recording.capture, &tame, &wild);
-    let answer = verify(&capture).arg("--json").exits(2).json();
+    let answer = verify(&capture).arg("--json").exits(1).json();
     assert_eq!(verdicts(&answer), ["right", "unchecked"]);
     assert_eq!(answer["failure"]["at"]["dispatch"], 1);
-    let text = verify(&capture).exits(2).stdout;
+    assert_eq!(
+        answer["dispatches"][1]["out_of_range"]["index"][0],
+        2_000_000_000
+    );
+    let text = verify(&capture).exits(1).stdout;
     assert!(text.starts_with("2 dispatches of an incomplete run"));
 }
 

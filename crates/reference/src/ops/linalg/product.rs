@@ -185,9 +185,7 @@ impl<'a> Product<'a> {
     ) -> Option<Matrix> {
         let output = &self.reduction.output;
         let operand = output.nest.operands.get(factor.operand?)?;
-        let (Item::Tensor(tensor), Some((base, strides)), None) =
-            (&operand.item, &operand.linear, output.nest.context.observer)
-        else {
+        let (Item::Tensor(tensor), Some((base, strides))) = (&operand.item, &operand.linear) else {
             return None;
         };
         let (stored, points) = (tensor.as_stored()?, output.points(elements, terms));

@@ -117,6 +117,9 @@ impl Reduction<'_> {
     fn reduce(&self, elements: &[usize]) -> Result<Lanes> {
         let (output, context) = (&self.output, &self.output.nest.context);
         let mut results = output.initial.at(elements)?;
+        if let Some(observer) = context.observer {
+            observer.reducing(self.combiner, &results);
+        }
         let mut sums = None;
         if matches!(
             self.combiner.name(),
