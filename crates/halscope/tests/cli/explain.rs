@@ -286,9 +286,9 @@ fn attention_is_blamed_for_a_masked_row_but_not_for_a_nan_that_it_is_given() {
     let source = "func.func @main(%q: tensor<2x4xf32>, %k: tensor<3x4xf32>, %mask: tensor<2x3xf32>) -> tensor<2x4xf32> {
       %scale = arith.constant 0.5 : f32
       %empty = tensor.empty() : tensor<2x4xf32>
-      %0 = iree_linalg_ext.attention {indexing_maps = [affine_map<(m, n, k, l) -> (m, k)>,
+      %0 = iree_linalg_ext.attention <{indexing_maps = [affine_map<(m, n, k, l) -> (m, k)>,
           affine_map<(m, n, k, l) -> (l, k)>, affine_map<(m, n, k, l) -> (l, n)>, affine_map<(m, n, k, l) -> ()>,
-          affine_map<(m, n, k, l) -> (m, l)>, affine_map<(m, n, k, l) -> (m, n)>]}
+          affine_map<(m, n, k, l) -> (m, l)>, affine_map<(m, n, k, l) -> (m, n)>]}>
           ins(%q, %k, %k, %scale, %mask : tensor<2x4xf32>, tensor<3x4xf32>, tensor<3x4xf32>, f32, tensor<2x3xf32>)
           outs(%empty : tensor<2x4xf32>) {
       ^bb0(%score: f32):
