@@ -100,7 +100,10 @@ fn print(out: &mut Out, element: &ExplainedElement, marks_lead: bool) -> Result<
         bound if bound > 0.0 && bound.is_finite() => format!(" ± {bound:.1e}"),
         _ => String::new(),
     };
-    let expected = short_number(element.expected);
+    let expected = match element.expected.is_nan() && element.bound.0 > 0.0 {
+        true => "no definite value".to_owned(),
+        false => short_number(element.expected),
+    };
     writeln!(
         out,
         "    {:?} of {ty}{value}; the IR gives {expected}{bound}",

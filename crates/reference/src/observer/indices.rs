@@ -32,10 +32,12 @@ pub fn has_indexing(kernel: Kernel<'_>) -> bool {
     ops.any(|op| (op.name().split_once('.')).is_some_and(|(_, name)| INDEXING.contains(&name)))
 }
 
-/// The operation's index, the coordinates and the shape. The least is kept, so that threads do not
-/// decide which is told.
+/// The operation's index, the coordinates and the shape.
+type Sighting = (usize, Vec<i64>, Vec<usize>);
+
+/// The least sighting is kept, so that threads do not decide which is told.
 #[derive(Default)]
-struct Least(Mutex<Option<(usize, Vec<i64>, Vec<usize>)>>);
+struct Least(Mutex<Option<Sighting>>);
 
 impl Observer for Least {
     fn out_of_range(&self, op: Op, coordinates: &[i64], shape: &[usize]) {
