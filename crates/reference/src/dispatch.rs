@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::frame::Frame;
 use crate::number::{Reading, codec};
 use crate::sample::Chosen;
+use crate::stored::Stored;
 use crate::tensor::{BLOCK, Tensor};
 use crate::{Lanes, Observer, Options, Result, Unchecked, ops};
 
@@ -43,6 +44,18 @@ impl<'a> Array<'a> {
 impl<'a> Context<'a> {
     pub(crate) fn writes(&self) -> impl Iterator<Item = &Access> {
         (self.accesses.iter()).filter(|access| access.kind == AccessKind::Write)
+    }
+
+    /// The elements that `write` may change, if it updates some rows of a tensor in place and only
+    /// those were saved. The whole tensor may be a cache of gigabytes.
+    fn updated(&self, write: &Access) -> Result<Option<Vec<usize>>> {
+        let mut reads = self.accesses.iter().zip(self.dispatch.reads);
+        let target = reads.find(|(read, _)| {
+            write.rows.is_some() && (read.binding, &read.view) == (write.binding, &write.view)
+        });
+        target.map_or(Ok(None), |(read, array)| {
+            Ok(Stored::new(read, array)?.saved())
+        })
     }
 
     /// Runs the kernel's top level, and gives the tensor of each write.
@@ -114,8 +127,8 @@ impl Dispatch<'_> {
         let mut context = Context::new(*self, options)?;
         (context.reading, context.observer) = (reading, Some(observer));
         let context = Arc::new(context);
-        for result in context.results()? {
-            let chosen = Chosen::of(result.shape(), None, options.sample);
+        for (write, result) in context.writes().zip(context.results()?) {
+            let chosen = Chosen::of(result.shape(), context.updated(write)?, options.sample);
             context.afford(chosen.len())?;
             (0..chosen.len().div_ceil(BLOCK))
                 .into_par_iter()
