@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use halscope_replay::{Dispatch, Ending, MachineFault, Progress};
+use halscope_replay::{Dispatch, Ending, Progress};
 use halscope_rewrite::Remap;
 use halscope_session::{DispatchChoice, ReplayError, ReplayOptions, Replayer};
 use indicatif::ProgressBar;
@@ -193,29 +193,6 @@ impl RunnerFlags {
 fn value_of<'f>(flag: &'f OsStr, start: &str) -> Option<&'f OsStr> {
     let value = flag.as_bytes().strip_prefix(start.as_bytes());
     value.map(OsStr::from_bytes)
-}
-
-/// The way out of an error, in terms of commands and flags.
-pub(crate) fn way_out(error: &ReplayError) -> Option<&'static str> {
-    Some(match error {
-        ReplayError::Unfit(_) => "`halscope check` lists all that is wrong",
-        ReplayError::HangsOn { .. } => "--device local-task runs it",
-        ReplayError::Lost(_) => "--replay_file_remap=OLD=NEW says where it is",
-        ReplayError::Devices { .. } => "give --device once for all, or once for each",
-        ReplayError::ScratchLimit { .. } => "--scratch-limit gives more",
-        ReplayError::NoRunner => {
-            "`pip install iree-base-runtime` installs it, and --runner or HALSCOPE_RUNNER names one \
-             elsewhere"
-        }
-        ReplayError::NoSuchRunner(_) => "`pip install iree-base-runtime` installs it",
-        ReplayError::Scratch { .. }
-        | ReplayError::Machine {
-            fault: MachineFault::DiskFull | MachineFault::CannotSave | MachineFault::FileSizeLimit,
-            ..
-        } => "TMPDIR chooses another folder, and a lower --scratch-limit makes smaller files",
-        ReplayError::OneOddRun { .. } => "a higher --repeat looks for longer",
-        _ => return None,
-    })
 }
 
 /// A [`Replayer`] with its progress bar.

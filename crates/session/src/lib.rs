@@ -3,9 +3,10 @@
 //! A [`Session`] opens a capture and owns its bytes. Each question is one method, and its answer
 //! is one plain value that borrows nothing. The value's derived `Serialize` is the command's JSON.
 //!
-//! Nothing here prints or names a flag. A warning is a field of an answer, and an [`Error`] is
-//! typed, so that a front end can add the way out in its own terms.
+//! Nothing here prints. A warning is a field of an answer, and an [`Error`] is typed. Only
+//! [`advice`] names flags.
 
+pub mod advice;
 mod check;
 pub mod checkpoint;
 pub mod cleanup;

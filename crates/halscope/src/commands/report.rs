@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::ArgGroup;
 use halscope_report::page::{self, Measures};
+use halscope_session::advice;
 use halscope_session::compare::{CompareOptions, Comparison};
 use halscope_tensor::ShapedType;
 
+use crate::Outcome;
 use crate::files::{OtherIrFlag, StepsFlags};
 use crate::replaying::{OtherFlags, Replaying, RunnerFlags};
 use crate::term::{self, Count, Out, Size, plural};
 use crate::view::{SelectorFlags, ToleranceFlags};
-use crate::{Outcome, advice};
 
 /// Write a capture's timeline, memory, kernels and findings as one HTML file
 ///

@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 
 use halscope_analysis::{Code, Severity};
 use halscope_session::Finding;
+use halscope_session::advice;
 
-use crate::advice;
 use crate::term::Safe;
 use crate::term::style::{DIM, ERROR, WARNING, paint};
 

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::Outcome;
 use crate::files::StepsFlags;
 use crate::term::Out;
-use crate::{Outcome, advice};
+use halscope_session::advice;
 
 /// Summarise a capture on one screen
 #[derive(clap::Args)]
