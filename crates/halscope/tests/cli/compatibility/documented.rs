@@ -37,7 +37,7 @@ fn code_spans(text: &str) -> impl Iterator<Item = &str> {
 /// The words that stand where keys do: in braces, or in a column with "key" in its heading.
 fn promised_keys(text: &str) -> BTreeSet<&str> {
     let mut spans = Vec::from_iter(code_spans(text).filter(|span| span.contains('{')));
-    for table in text.split("\n\n").filter(|block| block.starts_with('|')) {
+    for table in text.split("\n\n").filter(|block| block.contains("---|")) {
         let mut rows = table.lines().map(|row| row.split('|'));
         let is_of_keys = |heading: &str| heading.to_lowercase().contains("key");
         if let Some(column) = rows.next().unwrap().position(is_of_keys) {
