@@ -8,6 +8,7 @@
 //! the tensors of a dispatch that the IR does not cover.
 
 mod blame;
+pub mod cause;
 mod compare;
 mod error;
 mod execute;

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::decode::magnitude;
+use crate::noise::{Noise, is_extreme_mask, typical_magnitude};
 use crate::{DType, minifloat};
 
 /// The elements that one thread decodes at a time. It is a whole number of bytes in every type.
@@ -21,6 +22,11 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    /// Whether the user has set either part.
+    pub fn is_given(self) -> bool {
+        self.atol.is_some() || self.rtol.is_some()
+    }
+
     /// The absolute and the relative tolerance for elements of this type.
     pub fn of(self, dtype: DType) -> (f64, f64) {
         let default = match dtype.size() {
@@ -73,10 +79,49 @@ pub struct Difference {
     pub worst: Option<Worst>,
     /// The greatest absolute error. It is infinite where only one side is finite.
     pub max_error: f64,
-    /// Sums over the elements that are finite on both sides.
+    /// The error by a measure that outliers and masks do not drown.
+    pub noise: Noise,
+    /// Of the elements that are finite on both sides, those that are no masks.
+    plain: Sums,
+    /// The others, beside whose squares nothing else would count.
+    masks: Sums,
+}
+
+/// Sums over some elements. Arrays are the reference's and then the tensor's.
+#[derive(Clone, Copy, Debug, Default)]
+struct Sums {
     squared_error: f64,
-    sums: [f64; 2],
+    values: [f64; 2],
     squares: [f64; 2],
+}
+
+impl Sums {
+    #[inline]
+    fn of([a, b]: [f64; 2], error: f64) -> Self {
+        Self {
+            squared_error: error * error,
+            values: [a, b],
+            squares: [a * a, b * b],
+        }
+    }
+
+    #[inline]
+    fn plus(self, other: Self) -> Self {
+        let add = |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]];
+        Self {
+            squared_error: self.squared_error + other.squared_error,
+            values: add(self.values, other.values),
+            squares: add(self.squares, other.squares),
+        }
+    }
+}
+
+/// What each element's error is held against.
+#[derive(Clone, Copy)]
+struct Scales {
+    atol: f64,
+    rtol: f64,
+    typical: f64,
 }
 
 impl Difference {
@@ -99,17 +144,23 @@ impl Difference {
         release: impl Fn(),
     ) -> Self {
         let sides = [reference, values];
-        let tolerance = tolerance.between(sides.map(|(dtype, _)| dtype));
+        let (atol, rtol) = tolerance.between(sides.map(|(dtype, _)| dtype));
         let counts = sides.map(|(dtype, bytes)| dtype.count_in(bytes.len()));
         let count = count.min(counts[0]).min(counts[1]);
+        let typical = typical_magnitude(reference, count);
+        let scales = Scales {
+            atol,
+            rtol,
+            typical,
+        };
         let block = |index: usize| {
             let start = index * BLOCK;
             let sides =
                 sides.map(|(dtype, bytes)| (dtype, &bytes[start / 8 * dtype.bits() as usize..]));
             let length = BLOCK.min(count - start);
             match sides.iter().any(|(dtype, _)| dtype.is_complex()) {
-                true => Self::of_complex_block(sides, length, tolerance),
-                false => Self::of_real_block(sides, length, tolerance),
+                true => Self::of_complex_block(sides, length, scales),
+                false => Self::of_real_block(sides, length, scales),
             }
         };
         let blocks = count.div_ceil(BLOCK);
@@ -123,7 +174,7 @@ impl Difference {
         batches.flatten().fold(Self::default(), Self::followed_by)
     }
 
-    fn of_real_block(sides: [(DType, &[u8]); 2], length: usize, tolerance: (f64, f64)) -> Self {
+    fn of_real_block(sides: [(DType, &[u8]); 2], length: usize, scales: Scales) -> Self {
         let [(reference_type, reference), (dtype, values)] = sides;
         let (mut decoded_a, mut decoded_b) = ([0.0; BLOCK], [0.0; BLOCK]);
         reference_type.decode(reference, &mut decoded_a[..length]);
@@ -135,13 +186,13 @@ impl Difference {
             let (a, b) = (decoded_a[at], decoded_b[at]);
             let bits_differ = is_wide && reference[at * 8..][..8] != values[at * 8..][..8];
             let error = distance(a, b).max(f64::from(u8::from(bits_differ)));
-            difference.add([a, b], error, tolerance);
+            difference.add([a, b], error, scales);
         }
         difference
     }
 
     /// The error is the distance in the complex plane, as in `numpy.isclose`.
-    fn of_complex_block(sides: [(DType, &[u8]); 2], length: usize, tolerance: (f64, f64)) -> Self {
+    fn of_complex_block(sides: [(DType, &[u8]); 2], length: usize, scales: Scales) -> Self {
         let [reference, values] = sides.map(|(dtype, bytes)| {
             let mut numbers = vec![[0.0; 2]; length];
             if dtype.is_complex() {
@@ -159,7 +210,7 @@ impl Difference {
                 true => 0.0,
                 false => distance(a[0], b[0]).hypot(distance(a[1], b[1])),
             };
-            difference.add(magnitudes, error, tolerance);
+            difference.add(magnitudes, error, scales);
         }
         if let Some(worst) = &mut difference.worst {
             let [a, b] = [&reference, &values].map(|side| side[worst.index as usize]);
@@ -171,19 +222,21 @@ impl Difference {
 
     /// Counts the next element, given the reference's value, its own, and their distance.
     #[inline]
-    fn add(&mut self, [a, b]: [f64; 2], error: f64, (atol, rtol): (f64, f64)) {
+    fn add(&mut self, [a, b]: [f64; 2], error: f64, scales: Scales) {
         let index = self.count;
         self.count += 1;
         let mut allowed = 0.0;
         if a.is_finite() && b.is_finite() {
-            self.squared_error += error * error;
-            self.sums = [self.sums[0] + a, self.sums[1] + b];
-            self.squares = [self.squares[0] + a * a, self.squares[1] + b * b];
-            allowed = atol + rtol * a.abs();
+            match is_extreme_mask(a) || is_extreme_mask(b) {
+                true => self.masks = self.masks.plus(Sums::of([a, b], error)),
+                false => self.plain = self.plain.plus(Sums::of([a, b], error)),
+            }
+            allowed = scales.atol + scales.rtol * a.abs();
         }
         if error == 0.0 {
             return;
         }
+        self.noise.add([a, b], error, scales.typical);
         self.beyond += u64::from(error > allowed);
         self.max_error = self.max_error.max(error);
         let excess = error / allowed.max(1e-30);
@@ -214,9 +267,9 @@ impl Difference {
             beyond: self.beyond + next.beyond,
             worst,
             max_error: self.max_error.max(next.max_error),
-            squared_error: self.squared_error + next.squared_error,
-            sums: [0, 1].map(|side| self.sums[side] + next.sums[side]),
-            squares: [0, 1].map(|side| self.squares[side] + next.squares[side]),
+            noise: self.noise.plus(next.noise),
+            plain: self.plain.plus(next.plain),
+            masks: self.masks.plus(next.masks),
         }
     }
 
@@ -232,20 +285,55 @@ impl Difference {
 
     /// The Euclidean norm of the error over that of the reference, on the finite elements.
     pub fn relative_error(&self) -> f64 {
-        match self.squared_error {
+        let all = self.plain.plus(self.masks);
+        match all.squared_error {
             0.0 => 0.0,
-            error => (error / self.squares[0]).sqrt(),
+            error => (error / all.squares[0]).sqrt(),
         }
+    }
+
+    /// The cosine of the angle between the two, without the masks that they share. It is 0 if only
+    /// one is all zeros, or has a NaN, an infinity or a mask somewhere.
+    pub fn cosine(&self) -> f64 {
+        let Sums {
+            squared_error,
+            squares: [a, b],
+            ..
+        } = self.plain;
+        match squared_error {
+            _ if self.noise.is_unbounded() => 0.0,
+            0.0 => 1.0,
+            _ if a == 0.0 || b == 0.0 => 0.0,
+            _ => ((a + b - squared_error) / (2.0 * a.sqrt() * b.sqrt())).clamp(-1.0, 1.0),
+        }
+    }
+
+    /// The reference's power over the error's in decibels, likewise. It is infinite if they are equal.
+    pub fn snr(&self) -> f64 {
+        match self.plain.squared_error {
+            _ if self.noise.is_unbounded() => f64::NEG_INFINITY,
+            0.0 => f64::INFINITY,
+            error => 10.0 * (self.plain.squares[0] / error).log10(),
+        }
+    }
+
+    /// The typical error of an element in proportion to its size, from 0 for equal tensors to 1 for
+    /// those that have nothing in common. See [`Noise`].
+    pub fn noise_level(&self) -> f64 {
+        self.noise.level(self.count)
     }
 
     /// Whether the two seem to hold the same values in different places.
     pub fn is_rearrangement(&self) -> bool {
         const CLOSE: f64 = 1e-4;
-        let scale = (self.squares[0] * self.count as f64).sqrt();
+        let Sums {
+            values, squares, ..
+        } = self.plain.plus(self.masks);
+        let scale = (squares[0] * self.count as f64).sqrt();
         self.max_error.is_finite()
             && self.relative_error() > 100.0 * CLOSE
-            && (self.squares[0] - self.squares[1]).abs() <= CLOSE * self.squares[0]
-            && (self.sums[0] - self.sums[1]).abs() <= CLOSE * scale
+            && (squares[0] - squares[1]).abs() <= CLOSE * squares[0]
+            && (values[0] - values[1]).abs() <= CLOSE * scale
     }
 }
 
@@ -262,71 +350,4 @@ fn distance(a: f64, b: f64) -> f64 {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn floats(reference: &[f32], values: &[f32]) -> Difference {
-        let bytes = |floats: &[f32]| floats.iter().flat_map(|f| f.to_le_bytes()).collect();
-        let (reference, values): (Vec<u8>, Vec<u8>) = (bytes(reference), bytes(values));
-        let tolerance = Tolerance::default();
-        Difference::of(
-            (DType::F32, &reference),
-            (DType::F32, &values),
-            tolerance,
-            || {},
-        )
-    }
-
-    #[test]
-    fn special_values_agree_only_with_their_like() {
-        let special = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1.0];
-        assert!(floats(&special, &special).worst.is_none());
-        let found = floats(&special, &[1.0, f32::NEG_INFINITY, f32::NAN, f32::INFINITY]);
-        assert_eq!((found.beyond, found.max_error), (4, f64::INFINITY));
-    }
-
-    #[test]
-    fn the_worst_element_is_the_one_furthest_beyond_its_own_tolerance() {
-        let mut reference = vec![0.0; 3 * BLOCK];
-        reference[5] = 1e6;
-        let mut values = reference.clone();
-        (values[5], values[2 * BLOCK + 1]) = (1e6 + 8.0, 0.5);
-        let found = floats(&reference, &values);
-        assert_eq!((found.beyond, found.max_error), (1, 8.0));
-        assert_eq!(found.worst.unwrap().index, 2 * BLOCK as u64 + 1);
-    }
-
-    #[test]
-    fn complex_numbers_of_one_magnitude_can_differ() {
-        let reference = [3.0, 4.0, 3.0, 4.0].map(f64::to_le_bytes).concat();
-        let values = [3.0, 4.0, 3.0, -4.0].map(f32::to_le_bytes).concat();
-        let sides = ((DType::C128, &*reference), (DType::C64, &*values));
-        let found = Difference::of(sides.0, sides.1, Tolerance::default(), || {});
-        assert_eq!((found.count, found.beyond, found.max_error), (2, 1, 8.0));
-        let worst = found.worst.unwrap();
-        assert_eq!((worst.index, worst.imaginary), (1, Some([4.0, -4.0])));
-    }
-
-    #[test]
-    fn a_narrow_float_may_be_one_rounding_from_a_wider_reference() {
-        // 4 and 0.5, and then padding.
-        let values = (DType::F4E2M1FN, &[0x16, 0x77][..]);
-        let beyond = |reference: [f32; 2]| {
-            let bytes = reference.map(f32::to_le_bytes).concat();
-            Difference::of((DType::F32, &bytes), values, Tolerance::default(), || {}).beyond
-        };
-        assert_eq!([beyond([4.9, 0.3]), beyond([6.0, 1.5])], [0, 2]);
-    }
-
-    #[test]
-    fn integers_are_compared_exactly_however_large() {
-        let [a, b] = [i64::MAX, i64::MAX - 1].map(i64::to_le_bytes);
-        let found = Difference::of(
-            (DType::I64, &a),
-            (DType::I64, &b),
-            Tolerance::default(),
-            || {},
-        );
-        assert_eq!(found.beyond, 1);
-    }
-}
+mod tests;

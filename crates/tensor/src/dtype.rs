@@ -139,6 +139,27 @@ impl DType {
             )
     }
 
+    /// Whether this is an integer type that models are quantised to.
+    pub const fn is_quantised(self) -> bool {
+        use DType::*;
+        matches!(self, I8 | U8 | U6 | I4 | U4 | U3 | I2 | U2)
+    }
+
+    /// The error of storing a real number in this type, in proportion to a typical one. An integer
+    /// type is taken to be scaled to a tensor whose range is eight times that.
+    pub fn rounding(self) -> f64 {
+        match self.part() {
+            Self::F64 => f64::EPSILON / 2.0,
+            Self::F32 => f64::from(f32::EPSILON) / 2.0,
+            Self::F16 => 0.5_f64.powi(11),
+            Self::BF16 => 0.5_f64.powi(8),
+            dtype => match crate::minifloat::rounding_error(dtype) {
+                Some((_, relative)) => relative,
+                None => 4.0 * 0.5_f64.powi(dtype.bits() as i32),
+            },
+        }
+    }
+
     /// Whether an element has a real and an imaginary part.
     pub const fn is_complex(self) -> bool {
         matches!(self, Self::C128 | Self::C64)

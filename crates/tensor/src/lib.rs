@@ -9,7 +9,9 @@ mod difference;
 mod dtype;
 pub mod irpa;
 mod minifloat;
+mod noise;
 pub mod npy;
+mod quantised;
 mod shaped;
 mod stats;
 mod summary;
@@ -17,6 +19,8 @@ mod view;
 
 pub use difference::{Difference, Tolerance, Worst};
 pub use dtype::{DType, ParseError};
+pub use noise::{Noise, sample};
+pub use quantised::dequantised;
 pub use shaped::ShapedType;
 pub use stats::Stats;
 pub use summary::{DifferenceSummary, Number, StatsSummary, WorstElement};

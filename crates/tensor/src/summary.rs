@@ -80,6 +80,10 @@ pub struct DifferenceSummary {
     pub max_error: Number,
     /// The Euclidean norm of the error over that of the reference.
     pub relative_error: Number,
+    /// The cosine similarity.
+    pub cosine: Number,
+    /// The signal-to-noise ratio in decibels.
+    pub snr: Number,
     /// The worst element, unless all are equal.
     pub worst: Option<WorstElement>,
 }
@@ -112,6 +116,8 @@ impl DifferenceSummary {
             share: difference.share(),
             max_error: Number(difference.max_error),
             relative_error: Number(difference.relative_error()),
+            cosine: Number(difference.cosine()),
+            snr: Number(difference.snr()),
             worst: difference.worst.map(|worst| WorstElement {
                 index: ty.coordinates(worst.index),
                 reference: Number(worst.reference),

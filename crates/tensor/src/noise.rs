@@ -1,0 +1,114 @@
+//! A measure of error that can be followed from one tensor to the next.
+//!
+//! Norms fail at that on real models. A few activations are thousands of times the rest and hold all
+//! the energy, so a whole row can be wrong at 70 dB; and a mask of -3.4e38 outweighs everything.
+//! Dividing each error by its own element fails too, since values near zero have no correct digits.
+//! So each error is divided by its element's magnitude plus the tensor's typical one.
+
+use crate::DType;
+
+/// How many elements the typical magnitude is taken from.
+const SAMPLES: usize = 256;
+/// One sample in this many is left out as an outlier.
+const OUTLIERS: usize = 50;
+/// The worst element counts this many times less than the same error in all of them.
+const PEAK_DISCOUNT: f64 = 32.0;
+
+/// Whether a value may be a score plus a mask. The mildest in use is -10000.
+fn is_mask(value: f64) -> bool {
+    value <= -9e3
+}
+
+/// Whether a value is so low that it can be nothing but a mask.
+#[inline]
+pub(crate) fn is_extreme_mask(value: f64) -> bool {
+    value <= -1e30
+}
+
+/// The errors of a tensor's elements, each in proportion to its size.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Noise {
+    squares: f64,
+    peak: f64,
+    /// Somewhere both sides have a mask, though not the same number.
+    has_unlike_masks: bool,
+    /// Somewhere only one side has a mask, or has overflowed to -inf.
+    has_lone_mask: bool,
+    /// Somewhere only one side has NaN or +inf.
+    has_lone_special: bool,
+}
+
+impl Noise {
+    /// Counts an element whose two values are `error` apart, which is more than 0.
+    #[inline]
+    pub(crate) fn add(&mut self, [a, b]: [f64; 2], error: f64, typical: f64) {
+        let share = error / (a.abs().max(b.abs()) + typical);
+        if share < 0.5 || (error.is_finite() && !is_mask(a.min(b))) {
+            self.squares += share * share;
+            self.peak = self.peak.max(share);
+        } else if [a, b].iter().any(|&v| v.is_nan() || v == f64::INFINITY) {
+            self.has_lone_special = true;
+        } else if is_mask(a.max(b)) && [a, b].iter().any(|&v| v.is_finite() && is_extreme_mask(v)) {
+            self.has_unlike_masks = true;
+        } else {
+            self.has_lone_mask = true;
+        }
+    }
+
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            squares: self.squares + other.squares,
+            peak: self.peak.max(other.peak),
+            has_unlike_masks: self.has_unlike_masks || other.has_unlike_masks,
+            has_lone_mask: self.has_lone_mask || other.has_lone_mask,
+            has_lone_special: self.has_lone_special || other.has_lone_special,
+        }
+    }
+
+    pub(crate) fn level(&self, count: u64) -> f64 {
+        if self.is_unbounded() {
+            return 1.0;
+        }
+        let mean = (self.squares / count.max(1) as f64).sqrt();
+        mean.max(self.peak / PEAK_DISCOUNT).min(1.0)
+    }
+
+    /// Whether only one side has a NaN, an infinity or a mask somewhere.
+    pub fn is_unbounded(&self) -> bool {
+        self.has_lone_mask || self.has_lone_special
+    }
+
+    /// Whether only one side has NaN or +inf somewhere.
+    pub fn has_lone_special(&self) -> bool {
+        self.has_lone_special
+    }
+
+    /// Whether the sides are masked differently, and neither has a NaN or +inf of its own.
+    pub fn has_masks(&self) -> bool {
+        (self.has_lone_mask || self.has_unlike_masks) && !self.has_lone_special
+    }
+}
+
+/// The mean magnitude of some of the first `count` elements, without zeros, masks and outliers.
+/// Zeros alone give no scale, and then it is 1.
+pub(crate) fn typical_magnitude(tensor: (DType, &[u8]), count: usize) -> f64 {
+    let values = crate::sample(tensor, count, SAMPLES).filter(|&value| !is_mask(value));
+    let mut magnitudes = Vec::from_iter(values.map(f64::abs).filter(|value| value.is_normal()));
+    magnitudes.sort_unstable_by(f64::total_cmp);
+    magnitudes.truncate((magnitudes.len() - magnitudes.len().div_ceil(OUTLIERS)).max(1));
+    match magnitudes.len() {
+        0 => 1.0,
+        kept => magnitudes.iter().sum::<f64>() / kept as f64,
+    }
+}
+
+/// Up to `most` of a tensor's first `count` elements, from places that depend on `count` alone.
+pub fn sample(
+    (dtype, bytes): (DType, &[u8]),
+    count: usize,
+    most: usize,
+) -> impl Iterator<Item = f64> {
+    // A step of a large prime reaches every row and column, whatever their lengths.
+    let places = (0..most.min(count) as u64).map(move |n| n * 2_654_435_761 % count as u64);
+    places.filter_map(move |place| dtype.get(bytes, place as usize))
+}
