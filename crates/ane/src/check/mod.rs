@@ -12,6 +12,20 @@
 //!
 //! `walk` goes through each function once, in order. One fault gives one finding: an operation
 //! that uses a faulty value is passed over.
+//!
+//! # The score in `docs/ane.md`
+//!
+//! It is taken with the rules fixed, on the records of `joshuaswarren/mil-hwx-compiler`. Those are
+//! not ours to keep, so no test repeats it.
+//!
+//! - The sample has up to 12 cases from each of 15 families, each with a chip, drawn with a fixed
+//!   seed. Cases that the rules cite are left out, on every chip. 17 cases that their chip lacks are
+//!   taken from h14, and 2 have no record.
+//! - Programs and weights are rebuilt from that project's script templates. 12 programs are rebuilt
+//!   from records, and have no weights.
+//! - Most verdicts are told by the record's length, since only an accepted program's has tasks.
+//! - Most of the scripts write a malformed blob record, which Apple's compiler refuses in 7 programs
+//!   and accepts in 38. In `h14/binary_add_c64_constant_blob` it took the file's header for weights.
 
 mod call;
 mod code;

@@ -96,7 +96,7 @@ fn a_digest_survives_a_copy_but_no_change_and_warnings_can_be_denied() {
 fn the_manual_lists_every_code() {
     let manual = fs::read_to_string(root().join("docs/check.md")).unwrap();
     for code in Code::ALL {
-        let row = format!("| `{}` | {} |", code.name(), code.severity().name());
+        let row = format!("`{}` | {} |", code.name(), code.severity().name());
         assert!(manual.contains(&row), "{row}");
     }
 }
