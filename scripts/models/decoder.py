@@ -17,6 +17,9 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEXT = "Which part of the model went wrong first , and how far off was the final answer"
 # The cache holds this many tokens, and a call adds as many.
 TOKENS = 8
+EPSILON = 1e-5
+# The normalisation whose epsilon an export can get wrong.
+ODD_NORM = "model.layers.1.post_attention_layernorm"
 
 
 @dataclass
@@ -68,6 +71,12 @@ def small() -> Checkpoint:
     return Checkpoint(weights, layers, 4, 2, 8, 10_000, tokens)
 
 
+def with_outlier(checkpoint: Checkpoint) -> Checkpoint:
+    """Makes one channel huge after the first layer, as training does to a real decoder."""
+    checkpoint.weights["model.layers.0.mlp.down_proj.weight"][0] *= 500
+    return checkpoint
+
+
 @dataclass
 class Decoder:
     """One export of a checkpoint. Like the framework's, it normalises in `norm_dtype`."""
@@ -76,6 +85,7 @@ class Decoder:
     dtype: npt.DTypeLike = np.float32
     norm_dtype: npt.DTypeLike = np.float32
     dynamic: bool = False
+    odd_epsilon: float = EPSILON
 
     def first_step(self) -> Network:
         """The call on the text's first tokens, with an empty cache that the mask hides."""
@@ -139,7 +149,8 @@ class Decoder:
         g, scale = self.graph, self._weight(module)
         x = g.cast(x, self.norm_dtype)
         mean = g.node("ReduceMean", g.node("Mul", x, x), axes=[-1])
-        root = g.node("Sqrt", g.node("Add", mean, g.constant(1e-5, self.norm_dtype)))
+        epsilon = self.odd_epsilon if module == ODD_NORM else EPSILON
+        root = g.node("Sqrt", g.node("Add", mean, g.constant(epsilon, self.norm_dtype)))
         return g.node("Mul", g.cast(g.node("Div", x, root), self.dtype), scale)
 
     def _rotate(self, x: str) -> str:

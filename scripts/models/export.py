@@ -26,16 +26,25 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "decoder-f16": lambda: Decoder(decoder.real(), F16).second_step(),
     "decoder-dynamic-f16": lambda: Decoder(decoder.real(), F16, dynamic=True).second_step(),
     "decoder-bf16": lambda: Decoder(decoder.real(), ml_dtypes.bfloat16).second_step(),
+    "decoder-epsilon": lambda: Decoder(decoder.real(), odd_epsilon=1e-3).second_step(),
     # A text's first token gets a huge activation, whose square does not fit in f16.
     "decoder-first": lambda: Decoder(decoder.real()).first_step(),
     "decoder-first-f16": lambda: Decoder(decoder.real(), F16, norm_dtype=F16).first_step(),
     "resnet": resnet.real,
     "resnet-int8": lambda: resnet.quantised(resnet.real()),
+    "resnet-padding": lambda: resnet.padded_wrongly(resnet.real()),
     "small-decoder": lambda: Decoder(decoder.small()).second_step(),
     "small-decoder-dynamic-f16": lambda: Decoder(decoder.small(), F16, dynamic=True).second_step(),
     "small-decoder-bf16": lambda: Decoder(decoder.small(), ml_dtypes.bfloat16).second_step(),
+    "small-decoder-f16": lambda: Decoder(decoder.small(), F16).second_step(),
+    "small-decoder-epsilon": lambda: Decoder(decoder.small(), odd_epsilon=1e-3).second_step(),
+    "small-decoder-first": lambda: Decoder(decoder.with_outlier(decoder.small())).first_step(),
+    "small-decoder-first-f16": lambda: Decoder(
+        decoder.with_outlier(decoder.small()), F16, norm_dtype=F16
+    ).first_step(),
     "small-resnet": resnet.small,
     "small-resnet-int8": lambda: resnet.quantised(resnet.small()),
+    "small-resnet-padding": lambda: resnet.padded_wrongly(resnet.small()),
 }
 
 

@@ -11,6 +11,8 @@ from onnxruntime import quantization
 from safetensors.numpy import load_file
 
 MODEL = "timm/resnet18.a1_in1k"
+# The convolution whose padding an export can get wrong.
+ODD_CONVOLUTION = "layer2.0.conv1"
 
 
 def real() -> Network:
@@ -64,6 +66,14 @@ def export(weights: Arrays, side: int) -> Network:
     model = g.finish([g.node("Gemm", x, *linear, transB=1)])
     image = np.random.default_rng(1).standard_normal((1, 3, side, side), np.float32)
     return Network(model, {"image": image})
+
+
+def padded_wrongly(network: Network) -> Network:
+    """Pads one convolution after its input only, as TensorFlow would. No shape changes."""
+    [node] = (n for n in network.model.graph.node if n.name.startswith(f"{ODD_CONVOLUTION}/Conv"))
+    [pads] = (attribute for attribute in node.attribute if attribute.name == "pads")
+    pads.ints[:] = [0, 0, 1, 1]
+    return network
 
 
 def quantised(network: Network) -> Network:
