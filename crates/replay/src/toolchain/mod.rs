@@ -7,6 +7,7 @@
 mod compile;
 mod flags;
 mod onnx;
+mod onnx_layers;
 mod reproduce;
 mod run;
 mod target;
@@ -20,6 +21,7 @@ use std::{env, thread};
 
 pub use self::compile::{Compiled, phase_files};
 pub use self::onnx::Imported;
+pub use self::onnx_layers::{OnnxInput, OnnxLayers};
 pub use self::reproduce::target_flags;
 pub use self::run::{Invocation, Ran};
 pub use self::target::Target;
@@ -50,6 +52,8 @@ pub enum ToolError {
     UnknownDevice(String),
     #[error("this machine shows no AMD GPU, so its architecture is not known")]
     NoAmdGpu,
+    #[error("ONNX Runtime cannot run it: {0}")]
+    OnnxRuntime(String),
     #[error(transparent)]
     Process(#[from] Error),
     #[error(transparent)]

@@ -52,7 +52,7 @@ impl Toolchain {
 
 /// The Python that has IREE: the one that its launcher names. Where the path of that is too long
 /// or has spaces, pip names a shell instead, and the Python is beside the launcher.
-fn interpreter(launcher: &Path) -> io::Result<PathBuf> {
+pub(super) fn interpreter(launcher: &Path) -> io::Result<PathBuf> {
     let mut line = Vec::new();
     BufReader::new(File::open(launcher)?.take(MAX_SHEBANG)).read_until(b'\n', &mut line)?;
     let line = String::from_utf8_lossy(&line);
