@@ -104,12 +104,7 @@ impl StepsFlags {
     fn open_with(&self, path: &Path, ir: Option<&Path>) -> Result<CaptureFile> {
         let file = CaptureFile::open_with_ir(path, self.read, ir, self.tools())?;
         file.ir()?;
-        if let Some(fault) = file.ir_fault() {
-            let name = file.name();
-            term::warn(format_args!(
-                "{name}: its IR is not used, so tensors are guessed: {fault}"
-            ));
-        }
+        file.ir_warning().into_iter().for_each(term::warn);
         Ok(file)
     }
 }

@@ -10,14 +10,14 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use halscope_replay::{Dispatch, Ending, Progress};
+use halscope_replay::{Dispatch, Progress};
 use halscope_rewrite::Remap;
 use halscope_session::{DispatchChoice, ReplayError, ReplayOptions, Replayer};
 use indicatif::ProgressBar;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, named_program};
-use crate::term::{self, Out, parse_size, plural, progress};
+use crate::term::{self, Out, parse_size, progress};
 
 const REMAP: &str = "--replay_file_remap=";
 const SUBSTITUTION: &str = "--replay_executable_substitution=";
@@ -76,14 +76,7 @@ impl DispatchFlags {
     pub(crate) fn resolve(&self, replay: &Replaying<'_>) -> Result<Dispatch> {
         let choice =
             (self.dispatch.map(DispatchChoice::Index)).or(self.step.map(DispatchChoice::Step));
-        choice.and_then(|choice| replay.dispatch(choice)).ok_or_else(|| {
-            anyhow!(
-                "{}: there is no such dispatch; it has {}, counted from 0, and `halscope steps` \
-                 lists them",
-                replay.file.name(),
-                plural(replay.dispatch_count(), "dispatch")
-            )
-        })
+        Ok(replay.dispatch(choice.expect("clap requires one of the two"))?)
     }
 }
 
@@ -255,19 +248,7 @@ impl<'a> Replaying<'a> {
         for line in error.log().lines().filter(|line| !line.trim().is_empty()) {
             term::note(format_args!("the runner says: {line}"));
         }
-        let name = self.file.name();
-        let ReplayError::Failed(failure) = error else {
-            let error = Box::new(error);
-            return halscope_session::Error::Replay { name, error }.into();
-        };
-        let way_out = match (failure.ending, failure.step()) {
-            (Ending::Status(_), None) => format!(
-                "; it ran on {}, and --device chooses another device",
-                self.devices().join(" and ")
-            ),
-            _ => String::new(),
-        };
-        anyhow!("{name}: {}{way_out}", self.failure_text(&failure))
+        self.error(error).into()
     }
 }
 

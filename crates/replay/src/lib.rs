@@ -39,7 +39,7 @@ pub use isolate::Isolated;
 pub use region::{Region, Rows};
 pub use replay::{Caveat, Options, Progress, Replay};
 pub use results::Output;
-pub use runner::{Cleanup, OnSignal};
+pub use runner::{Cleanup, OnSignal, set_own_folders};
 pub use search::{Held, Hit, Special};
 pub use shake::{Bug, BugKind, Effect, Shaken};
 pub use tensors::{Basis, Difference, Tolerance, Worst, Write};

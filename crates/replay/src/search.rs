@@ -52,6 +52,15 @@ pub struct Held {
 }
 
 impl Special {
+    /// What a sentence calls it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Nan => "NaN",
+            Self::Inf => "infinity",
+            Self::PositiveInf => "positive infinity",
+        }
+    }
+
     /// Whether a tensor with these statistics may hold one.
     pub fn may_be_in(self, stats: &Stats) -> bool {
         match self {

@@ -25,6 +25,17 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         Error::DecompressedTooLarge { .. } => "--max-decompressed raises that limit",
         Error::UnknownVersion { .. } => "`halscope dump` lists its records",
         Error::Replay { error, .. } => for_replay(error)?,
+        Error::RunnerDied { devices, .. } => {
+            let devices = devices.as_ref()?.join(" and ");
+            return Some(
+                format!("it ran on {devices}, and --device chooses another device").into(),
+            );
+        }
+        Error::NoSuchDispatch { .. } => "`halscope steps` lists them",
+        Error::NothingChosen { .. } => {
+            "--kernel takes whole names, or a pattern such as '*matmul*'"
+        }
+        Error::UnknownOperands { .. } => "`halscope record` stores it, and --ir gives it",
         Error::Rewrite { error, .. } => match **error {
             reshape::Error::Lost(_) => "--remap OLD=NEW points at the right file",
             reshape::Error::UnusedRemap { .. } => {

@@ -8,7 +8,7 @@ use halscope_rewrite::reshape;
 use halscope_tensor::ShapedType;
 
 use crate::extract::Missing;
-use crate::{IrError, OtherFile, Size, ToolError};
+use crate::{IrError, OtherFile, Size, ToolError, plural};
 
 /// The result of a question.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -45,6 +45,20 @@ pub enum Error {
         name: String,
         error: Box<crate::ReplayError>,
     },
+    #[error("{name}: {message}")]
+    RunnerDied {
+        name: String,
+        message: String,
+        /// The devices, if it failed in no step, so that they may be to blame.
+        devices: Option<Vec<String>>,
+        log: String,
+    },
+    #[error("{name}: there is no such dispatch; it has {}, counted from 0", plural(*count, "dispatch"))]
+    NoSuchDispatch { name: String, count: u64 },
+    #[error("{name}: the selector matches none of its {}", plural(*count, "dispatch"))]
+    NothingChosen { name: String, count: u64 },
+    #[error("{name}: only the IR says what a dispatch reads")]
+    UnknownOperands { name: String },
     #[error("{name}: {error}")]
     TooLongToCompare {
         name: String,

@@ -1,7 +1,9 @@
 //! An open capture.
 
 use std::fmt;
+use std::fs::Metadata;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -52,6 +54,8 @@ pub struct Session(Arc<Shared>);
 struct Shared {
     path: PathBuf,
     input: Arc<Input>,
+    /// The file that `input` maps, unless that came from a pipe or was compressed.
+    mapped: Option<Metadata>,
     compression_damage: Option<Damage>,
     ir: SessionIr,
     /// Called with each stretch of the file that a pass leaves behind.
@@ -73,12 +77,15 @@ impl Session {
         ir: Option<GivenIr>,
     ) -> Result<Self> {
         let file = Input::open_stream(path)?;
-        let unpacked = match Input::map(&file) {
-            Some(input) if is_plain_capture(&input) => Unpacked {
-                input,
-                damage: None,
-            },
-            mapped => unpack(path, file, mapped.as_deref(), options.max_decompressed)?,
+        let (mapped, unpacked) = match Input::map(&file) {
+            Some(input) if is_plain_capture(&input) => {
+                let damage = None;
+                (file.metadata().ok(), Unpacked { input, damage })
+            }
+            packed => {
+                let limit = options.max_decompressed;
+                (None, unpack(path, file, packed.as_deref(), limit)?)
+            }
         };
         let input = Arc::new(unpacked.input);
         let on_passed = Box::new({
@@ -93,6 +100,7 @@ impl Session {
         Ok(Self(Arc::new(Shared {
             path: path.to_owned(),
             input,
+            mapped,
             compression_damage: unpacked.damage,
             ir: SessionIr::new(ir),
             on_passed,
@@ -106,6 +114,15 @@ impl Session {
     /// The path that was opened.
     pub fn path(&self) -> &Path {
         &self.0.path
+    }
+
+    /// A path at which another program finds the capture's bytes. A session may outlive its file:
+    /// a new recording can take the name, with the same length and other values.
+    pub(crate) fn plain_file(&self) -> Option<PathBuf> {
+        let path = Some(self.path()).filter(|&path| path != "-")?;
+        let path = path.canonicalize().ok()?;
+        let (then, now) = (self.0.mapped.as_ref()?, path.metadata().ok()?);
+        ((then.dev(), then.ino()) == (now.dev(), now.ino())).then_some(path)
     }
 
     /// What to call the capture in a message.

@@ -3,7 +3,7 @@
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use halscope_replay::{Region, Special};
 use halscope_session::{
     Guesses, OutputFolder, ReplayError, SearchHit, TensorSummary, TraceOptions, TracedDispatch,
@@ -15,7 +15,7 @@ use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::style::{DIM, ERROR, GOOD, NAME, paint};
 use crate::term::{self, Count, Out, Safe, plural};
-use crate::view::{SelectorFlags, cause_text, ensure_chosen, out_of_range_text, stats_text};
+use crate::view::{SelectorFlags, cause_text, out_of_range_text, stats_text};
 
 /// Replay one dispatch at a time, and show what each wrote
 ///
@@ -71,14 +71,6 @@ impl From<Sought> for Special {
     }
 }
 
-fn noun(special: Special) -> &'static str {
-    match special {
-        Special::Nan => "NaN",
-        Special::Inf => "infinity",
-        Special::PositiveInf => "positive infinity",
-    }
-}
-
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         if !self.stop_at.is_empty() || self.save.is_some() {
@@ -86,11 +78,9 @@ impl Args {
         }
         let file = self.read.open(&self.file)?;
         let replay = self.runner.prepare(&file)?;
-        ensure!(
-            !self.reads || replay.has_ir(),
-            "{}: only the IR says what a dispatch reads; `halscope record` stores it, and --ir gives it",
-            file.name()
-        );
+        if self.reads {
+            replay.ensure_operands_known()?;
+        }
         let create = |path: &Path| file.create_folder(path, self.force, &replay.inputs());
         let mut folder = self.save.as_deref().map(create).transpose()?;
         let options = TraceOptions {
@@ -101,7 +91,7 @@ impl Args {
         };
         let trace = replay.trace(&options);
         let chosen = trace.remaining();
-        ensure_chosen(chosen, &options.selector, &replay)?;
+        replay.ensure_chosen(chosen, &options.selector)?;
 
         let (mut stopped, mut error) = (false, None);
         let mut guesses = Guesses::default();
@@ -136,7 +126,7 @@ impl Args {
         if chosen == 0 {
             term::note("the capture has no dispatch to trace");
         } else if !self.json && !options.stop_at.is_empty() && !stopped && error.is_none() {
-            let nouns: Vec<_> = options.stop_at.into_iter().map(noun).collect();
+            let nouns: Vec<_> = options.stop_at.into_iter().map(Special::noun).collect();
             let verdict = format!("No {}", nouns.join(" or "));
             let traced = plural(chosen, "dispatch");
             if guesses.leave_doubt() {
@@ -160,19 +150,7 @@ impl Args {
 
 /// Says once what the trace could not be sure of. In JSON, each tensor says what it rests on.
 fn note_guesses(guesses: &Guesses, is_json: bool) {
-    if let Some((place, special)) = &guesses.first_suspect {
-        term::warn(format_args!(
-            "{place} may write the first {}, but only the values suggest its type; --as gives one",
-            noun(*special)
-        ));
-    }
-    if guesses.unwatched > 0 {
-        term::warn(format_args!(
-            "{} may have written into constants, which are watched only with the IR that \
-             `halscope record` stores",
-            plural(guesses.unwatched, "dispatch")
-        ));
-    }
+    guesses.warnings().for_each(term::warn);
     if guesses.guessed > 0 && !is_json {
         term::note(format_args!(
             "{} of {} guessed, {} from values; a shared kernel's source line is its first use's; \
@@ -279,7 +257,7 @@ fn layout_text(Region { view, rows, .. }: &Region) -> String {
 }
 
 fn print_hit(out: &mut Out, traced: &TracedDispatch, hit: &SearchHit) -> Result<()> {
-    let (noun, ty) = (noun(hit.at), &traced.writes[hit.write].tensor.ty);
+    let (noun, ty) = (hit.at.noun(), &traced.writes[hit.write].tensor.ty);
     let line = hit.source_line.as_ref().or(hit.kernel_line.as_ref());
     let source = line.map_or_else(String::new, |at| format!(", from {at}"));
     writeln!(

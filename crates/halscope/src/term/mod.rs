@@ -9,10 +9,10 @@ mod text;
 use std::fmt::Display;
 use std::io::Write;
 
-pub(crate) use halscope_session::Size;
+pub(crate) use halscope_session::{Count, Size, plural};
 pub(crate) use out::Out;
 pub(crate) use table::{Cell, Section, columns};
-pub(crate) use text::{Count, Float, Safe, parse_size, plural};
+pub(crate) use text::{Float, Safe, parse_size};
 
 /// Tells the user something that is no fault.
 pub(crate) fn note(message: impl Display) {

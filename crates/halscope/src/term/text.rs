@@ -2,8 +2,6 @@
 
 use std::fmt::{self, Display, Write};
 
-use indicatif::HumanCount;
-
 /// Text from a file, escaped so that it can neither drive the terminal nor break the line.
 pub(crate) struct Safe<T>(pub T);
 
@@ -56,16 +54,6 @@ pub(crate) fn parse_size(text: &str) -> Result<u64, String> {
     }
 }
 
-/// A count with its thousands marked: `2,002`.
-#[derive(Clone, Copy)]
-pub(crate) struct Count(pub u64);
-
-impl Display for Count {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&HumanCount(self.0).to_string())
-    }
-}
-
 /// A tensor's element: whole numbers in full, and the others to five significant digits.
 #[derive(Clone, Copy)]
 pub(crate) struct Float(pub f64);
@@ -79,19 +67,6 @@ impl Display for Float {
             1e-4..1e6 => rounded.to_string(),
             _ => format!("{rounded:e}"),
         })
-    }
-}
-
-/// A count and its noun: `1 kernel`, `2,002 dispatches`, `3 copies`.
-pub(crate) fn plural(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = Count(count.try_into().unwrap_or(u64::MAX));
-    match noun.as_bytes() {
-        _ if count.0 == 1 => format!("1 {noun}"),
-        [.., b's' | b'x'] | [.., b'c' | b's', b'h'] => format!("{count} {noun}es"),
-        [.., before, b'y'] if !b"aeou".contains(before) => {
-            format!("{count} {}ies", &noun[..noun.len() - 1])
-        }
-        _ => format!("{count} {noun}s"),
     }
 }
 
@@ -115,12 +90,5 @@ mod tests {
         for bad in ["", "-1", "GiB", "1x", "1 GiBs", "nan"] {
             assert!(parse_size(bad).is_err(), "{bad}");
         }
-    }
-
-    #[test]
-    fn nouns_agree_with_their_counts() {
-        assert_eq!(plural(1, "copy"), "1 copy");
-        assert_eq!(plural(0, "copy"), "0 copies");
-        assert_eq!(plural(2002, "dispatch"), "2,002 dispatches");
     }
 }

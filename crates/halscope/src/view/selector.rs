@@ -1,9 +1,7 @@
 //! The flags that choose steps.
 
 use halscope_analysis::{Indices, KernelGlob, Selector};
-use halscope_session::{Replayer, Result, Session};
-
-use crate::term::plural;
+use halscope_session::{Result, Session};
 
 /// Each flag may be repeated to choose more. Different flags narrow each other.
 #[derive(clap::Args)]
@@ -40,19 +38,4 @@ impl SelectorFlags {
             scopes: self.scope,
         })
     }
-}
-
-/// It is an error if a selector has chosen no dispatch.
-pub(crate) fn ensure_chosen(
-    chosen: usize,
-    selector: &Selector,
-    replayer: &Replayer,
-) -> anyhow::Result<()> {
-    anyhow::ensure!(
-        chosen > 0 || selector.is_everything(),
-        "{}: the selector matches none of its {}; --kernel takes whole names, or a pattern such as '*matmul*'",
-        replayer.session().name(),
-        plural(replayer.dispatch_count(), "dispatch")
-    );
-    Ok(())
 }

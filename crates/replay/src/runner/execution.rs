@@ -105,6 +105,8 @@ impl RunnerExecution {
 
 impl Execution for RunnerExecution {
     fn wait(&mut self, probe: Option<usize>) -> Result<Option<Stopped>> {
+        // A reader that lags far behind the runner must not work on after an interrupt.
+        self.supervisor.ensure_alive()?;
         let is_passed = |probes_passed| probe.is_some_and(|probe| probe < probes_passed);
         while !is_passed(self.probes_passed) {
             // The status comes first: a runner that has ended sets no further mark.

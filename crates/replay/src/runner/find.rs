@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use crate::{Error, Result};
 
@@ -15,6 +16,19 @@ const LAUNCHERS: [(&str, &str); 2] = [
     ("iree._runtime.scripts", "iree/_runtime_libs"),
     ("iree.compiler.tools.scripts", "iree/compiler/_mlir_libs"),
 ];
+
+static OWN_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// Says where "beside this program" is, before the first search. An interpreter's own file is
+/// often far from the environment that halscope and IREE are installed in.
+pub fn set_own_folders(folders: Vec<PathBuf>) {
+    OWN_FOLDERS.get_or_init(|| folders);
+}
+
+fn own_folders() -> &'static [PathBuf] {
+    let of_executable = || Some(env::current_exe().ok()?.parent()?.to_owned());
+    OWN_FOLDERS.get_or_init(|| Vec::from_iter(of_executable()))
+}
 
 /// The runner at `given`, or else beside this program or on `PATH`.
 pub(super) fn runner(given: Option<&Path>) -> Result<PathBuf> {
@@ -35,8 +49,8 @@ pub(crate) fn program(name: &str, given: Option<&Path>) -> Option<PathBuf> {
         Some(path) if path.exists() => std::path::absolute(path).ok(),
         Some(name) if name.components().count() == 1 => on_path(name),
         Some(_) => None,
-        None => (env::current_exe().ok().map(|own| own.with_file_name(name)))
-            .filter(|beside| is_executable(beside))
+        None => (own_folders().iter().map(|folder| folder.join(name)))
+            .find(|beside| is_executable(beside))
             .or_else(|| on_path(name.as_ref())),
     }
 }

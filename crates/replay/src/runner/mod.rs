@@ -18,6 +18,7 @@ use rustix::io::Errno;
 
 use self::execution::RunnerExecution;
 pub(crate) use self::files::ExternalFiles;
+pub use self::find::set_own_folders;
 pub(crate) use self::process::Supervisor;
 use self::process::create_private;
 pub use self::process::{Cleanup, OnSignal};

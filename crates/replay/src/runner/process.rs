@@ -92,6 +92,12 @@ impl Supervisor {
         Ok(reader)
     }
 
+    /// Fails once the clean-up has run.
+    pub(crate) fn ensure_alive(&self) -> io::Result<()> {
+        let group = lock(&self.group);
+        Ok(group.as_ref().map(drop).ok_or(io::ErrorKind::Interrupted)?)
+    }
+
     /// How the runner ended, if it has.
     pub(crate) fn status(&self) -> io::Result<Option<ExitStatus>> {
         let mut group = lock(&self.group);

@@ -106,6 +106,14 @@ impl Session {
         }
     }
 
+    /// The warning of that fault.
+    pub fn ir_warning(&self) -> Option<String> {
+        let (name, fault) = (self.name(), self.ir_fault()?);
+        Some(format!(
+            "{name}: its IR is not used, so tensors are guessed: {fault}"
+        ))
+    }
+
     pub(crate) fn stored_ir(&self) -> &Result<Option<StoredIr>, IrError> {
         self.ir_state().stored.get_or_init(|| match self.capture() {
             Ok(capture) => Ok(StoredIr::find(&capture)?),

@@ -3,6 +3,7 @@
 use halscope_replay::{Basis, Special};
 
 use super::{Place, TracedDispatch};
+use crate::plural;
 
 /// What a trace could not be sure of.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,24 @@ impl Guesses {
     /// Whether a search that found nothing may have missed something.
     pub fn leave_doubt(&self) -> bool {
         self.unwatched + self.doubtful > 0 || self.first_suspect.is_some()
+    }
+
+    /// A sentence on each way in which the trace may have missed something.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let suspect = self.first_suspect.as_ref().map(|(place, special)| {
+            format!(
+                "{place} may write the first {}, but only the values suggest its type; --as gives one",
+                special.noun()
+            )
+        });
+        let unwatched = (self.unwatched > 0).then(|| {
+            format!(
+                "{} may have written into constants, which are watched only with the IR that \
+                 `halscope record` stores",
+                plural(self.unwatched, "dispatch")
+            )
+        });
+        suspect.into_iter().chain(unwatched)
     }
 
     /// Counts the next dispatch of a trace that searches for `sought`.

@@ -6,7 +6,7 @@ use halscope_analysis::{Dispatch, FailedCalls};
 use serde::Serialize;
 
 use super::{Place, Replayer, RunFailure};
-use crate::{ReplayError, Span};
+use crate::{Error, ReplayError, Result, Span};
 
 /// The two ways to name a dispatch.
 #[derive(Clone, Copy, Debug)]
@@ -32,11 +32,15 @@ pub struct Reproducer {
 }
 
 impl Replayer {
-    /// The dispatch, if the program has it.
-    pub fn dispatch(&self, choice: DispatchChoice) -> Option<Dispatch> {
-        self.with(|replay| match choice {
+    /// The chosen dispatch.
+    pub fn dispatch(&self, choice: DispatchChoice) -> Result<Dispatch> {
+        let found = self.with(|replay| match choice {
             DispatchChoice::Index(index) => replay.program.dispatch(index),
             DispatchChoice::Step(step) => replay.program.dispatch_at(step),
+        });
+        found.ok_or_else(|| Error::NoSuchDispatch {
+            name: self.session().name(),
+            count: self.dispatch_count(),
         })
     }
 

@@ -11,16 +11,15 @@ mod trace;
 mod verify;
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fmt};
 
-use halscope_analysis::{Action, Event, FailedCalls, Readback, interpret};
-use halscope_replay::{Caveat, Cleanup, Failure, Options, Progress, Replay};
+use halscope_analysis::{Action, Event, FailedCalls, Readback, Selector, interpret};
+use halscope_replay::{Caveat, Cleanup, Ending, Failure, Options, Progress, Replay};
 use halscope_rewrite::{Locator, Remap};
 use self_cell::self_cell;
 
@@ -135,16 +134,6 @@ impl Session {
             locator: self.locator(&options.remaps),
         })
     }
-
-    /// The capture's own path, unless it came from a pipe or was compressed.
-    fn plain_file(&self) -> Option<PathBuf> {
-        let path = Some(self.path()).filter(|&path| path != "-")?;
-        let path = path.canonicalize().ok().filter(|path| path.is_file())?;
-        let (mut file, mut magic) = (File::open(&path).ok()?, [0; 4]);
-        file.read_exact(&mut magic).ok()?;
-        let is_same_length = file.metadata().ok()?.len() == self.input().len() as u64;
-        (is_same_length && self.input().starts_with(&magic)).then_some(path)
-    }
 }
 
 pub(crate) fn on_signal(
@@ -251,6 +240,37 @@ impl Replayer {
             Some(step) => format!("the runner {} in {}", failure.ending, self.step_text(step)),
             None => failure.to_string(),
         }
+    }
+
+    /// The error of a replay that ended early, with the place that the runner died in.
+    pub fn error(&self, error: ReplayError) -> Error {
+        let name = self.session().name();
+        let ReplayError::Failed(failure) = error else {
+            let error = Box::new(error);
+            return Error::Replay { name, error };
+        };
+        let is_in_no_step = matches!((failure.ending, failure.step()), (Ending::Status(_), None));
+        Error::RunnerDied {
+            name,
+            message: self.failure_text(&failure),
+            devices: is_in_no_step.then(|| self.devices().to_vec()),
+            log: failure.log,
+        }
+    }
+
+    /// It is an error if a selector has chosen no dispatch.
+    pub fn ensure_chosen(&self, chosen: usize, selector: &Selector) -> Result<()> {
+        if chosen > 0 || selector.is_everything() {
+            return Ok(());
+        }
+        let (name, count) = (self.session().name(), self.dispatch_count());
+        Err(Error::NothingChosen { name, count })
+    }
+
+    /// It is an error to ask for operands without IR.
+    pub fn ensure_operands_known(&self) -> Result<()> {
+        let name = self.session().name();
+        (self.has_ir().then_some(())).ok_or(Error::UnknownOperands { name })
     }
 
     /// Why a replay ended early. It has a place only if the program is to blame.

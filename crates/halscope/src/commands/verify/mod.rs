@@ -13,7 +13,7 @@ use halscope_tensor::DType;
 use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::{self, Out, parse_size};
-use crate::view::{SelectorFlags, ensure_chosen, parse_tolerance};
+use crate::view::{SelectorFlags, parse_tolerance};
 use crate::{Outcome, advice};
 
 /// Say which dispatch does not compute what its IR says
@@ -104,7 +104,7 @@ impl Args {
         };
         let mut verification = replay.verify(&options)?;
         replay.clear();
-        ensure_chosen(verification.dispatches.len(), &options.selector, &replay)?;
+        replay.ensure_chosen(verification.dispatches.len(), &options.selector)?;
         match self.json {
             true => out.json(&verification)?,
             false => text::print(out, &verification, self.all)?,

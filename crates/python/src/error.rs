@@ -1,0 +1,84 @@
+//! Errors as exceptions, and warnings as Python's, both in the command line's words.
+
+use std::error::Error as StdError;
+use std::fmt::Display;
+use std::{io, iter};
+
+use halscope_session::Error;
+use halscope_session::advice::way_out;
+use pyo3::prelude::*;
+
+/// The module that defines the exceptions and the warning.
+const ERRORS: &str = "halscope._errors";
+
+pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// Why a call failed. It can be made without the interpreter, and `?` raises it.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    /// The exception's name in [`ERRORS`].
+    class: &'static str,
+    message: String,
+    /// All that one of IREE's programs printed.
+    log: String,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Display) -> Self {
+        Self {
+            class: "Error",
+            message: message.to_string(),
+            log: String::new(),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let causes = iter::successors(Some(&error as &dyn StdError), |&error| error.source());
+        let mut message = Vec::from_iter(causes.map(ToString::to_string)).join(": ");
+        message.extend(way_out(&error).map(|way_out| format!("; {way_out}")));
+        let class = match &error {
+            Error::Open { source, .. } if source.kind() == io::ErrorKind::NotFound => "NoSuchFile",
+            Error::OutputExists(_) => "OutputExists",
+            _ => "Error",
+        };
+        let log = match &error {
+            Error::Tool { error, .. } => error.log().to_owned(),
+            _ => String::new(),
+        };
+        Self {
+            class,
+            message,
+            log,
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Error::from(error).into()
+    }
+}
+
+impl From<serde_json::Error> for Failure {
+    fn from(error: serde_json::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        Python::attach(|py| {
+            let arguments = (failure.class, failure.message, failure.log);
+            let made = (py.import(ERRORS)).and_then(|it| it.call_method1("exception", arguments));
+            made.map_or_else(|error| error, Self::from_value)
+        })
+    }
+}
+
+/// Gives a warning at the user's line. It fails if warnings are set to be errors.
+pub(crate) fn warn(py: Python<'_>, message: &str) -> PyResult<()> {
+    py.import(ERRORS)?.call_method1("warn", (message,))?;
+    Ok(())
+}
