@@ -32,7 +32,9 @@ mod typing;
 mod values;
 mod verify;
 
-pub use compare::{Comparison, Coverage, OutputPair, Pair, TensorDifference, compare};
+pub use compare::{
+    Comparison, Coverage, OutputPair, Pair, TensorDifference, compare, conversions, narrower_type,
+};
 pub use error::{Ending, Error, Failure, MachineFault, Result, Whereabouts};
 pub use halscope_analysis::{Dispatch, Program, Readback};
 pub use isolate::Isolated;

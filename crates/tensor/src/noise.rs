@@ -22,7 +22,7 @@ fn is_mask(value: f64) -> bool {
 /// Whether a value is so low that it can be nothing but a mask.
 #[inline]
 pub(crate) fn is_extreme_mask(value: f64) -> bool {
-    value <= -1e30
+    value <= -1e8
 }
 
 /// The errors of a tensor's elements, each in proportion to its size.

@@ -24,6 +24,8 @@ const MAX_LISTED: usize = 1000;
 pub struct DataComparison {
     /// How many inputs are the same in both.
     pub equal_inputs: u64,
+    /// How many inputs are the same numbers in another type.
+    pub converted_inputs: u64,
     /// How many ranges of weights are the same in both.
     pub equal_weights: u64,
     /// The inputs of each that have no counterpart to be compared with.
@@ -133,13 +135,28 @@ fn supplied(side: &Side<'_>, wanted: Role) -> Vec<Supplied> {
 impl Diff<'_> {
     /// Compares the inputs and the weights.
     pub fn compare_data(&self) -> DataComparison {
+        self.compare_data_across_types(None)
+    }
+
+    /// The same, if `is_converted` is given, for builds in different types. Their weights need not
+    /// have the same bytes.
+    pub fn compare_data_across_types(
+        &self,
+        is_converted: Option<IsConverted<'_>>,
+    ) -> DataComparison {
         let of_role = |role| self.sides.each_ref().map(|side| supplied(side, role));
         let mut comparison = DataComparison::default();
-        comparison.add_inputs(of_role(Role::Input));
-        comparison.add_weights(of_role(Role::Weights), !self.executables_differ());
+        comparison.add_inputs(of_role(Role::Input), is_converted.unwrap_or(&|_| false));
+        let is_same_code = !self.executables_differ();
+        comparison.add_weights(of_role(Role::Weights), |weights| {
+            is_converted.is_none() && (is_same_code || weights.is_parameter())
+        });
         comparison
     }
 }
+
+/// Whether the inputs at a step of each capture are the same numbers in two types.
+type IsConverted<'f> = &'f dyn Fn([u64; 2]) -> bool;
 
 impl DataComparison {
     /// Whether all the data of both captures was compared.
@@ -151,29 +168,31 @@ impl DataComparison {
         uncompared.all(|total| total.count == 0)
     }
 
-    fn add_inputs(&mut self, inputs: [Vec<Supplied>; 2]) {
+    fn add_inputs(&mut self, inputs: [Vec<Supplied>; 2], is_converted: IsConverted<'_>) {
         let counts = inputs.each_ref().map(Vec::len);
         if counts[0] == counts[1] {
-            return self.add_inputs_in_order(&inputs);
+            return self.add_inputs_in_order(&inputs, is_converted);
         }
         // The compiler emits updates of its own, so their number can differ between two builds.
         let [(updates_a, writes_a), (updates_b, writes_b)] =
             inputs.map(|inputs| inputs.into_iter().partition::<Vec<_>, _>(|i| i.is_update));
         let (updates, writes) = ([updates_a, updates_b], [writes_a, writes_b]);
-        self.add_inputs_in_order(&writes);
+        self.add_inputs_in_order(&writes, is_converted);
         if writes[0].len() != writes[1].len() {
             self.differences.push(DataDifference::InputCount(counts));
         }
         if updates[0].len() == updates[1].len() {
-            return self.add_inputs_in_order(&updates);
+            return self.add_inputs_in_order(&updates, is_converted);
         }
         self.add_inputs_by_contents(&updates);
     }
 
-    fn add_inputs_in_order(&mut self, inputs: &[Vec<Supplied>; 2]) {
+    fn add_inputs_in_order(&mut self, inputs: &[Vec<Supplied>; 2], is_converted: IsConverted<'_>) {
         for (a, b) in inputs[0].iter().zip(&inputs[1]) {
             if a.fingerprint == b.fingerprint {
                 self.equal_inputs += 1;
+            } else if is_converted([a.step, b.step]) {
+                self.converted_inputs += 1;
             } else if self.differences.len() < MAX_LISTED {
                 self.differences.push(DataDifference::Input {
                     index: a.index,
@@ -201,13 +220,16 @@ impl DataComparison {
         }
     }
 
-    /// The same code expects the same layout, so then any weights of the same sizes correspond.
-    fn add_weights(&mut self, weights: [Vec<Supplied>; 2], is_same_code: bool) {
+    /// Weights of the same sizes correspond if they `keep_layout`, as under the same code.
+    fn add_weights(
+        &mut self,
+        weights: [Vec<Supplied>; 2],
+        keep_layout: impl Fn(&Supplied) -> bool,
+    ) {
         let mut unmatched = unmatched(&weights);
         self.equal_weights = (weights[0].len() - unmatched[0].len()) as u64;
 
-        let must_correspond =
-            |w: &Supplied| w.fingerprint.is_some() && (is_same_code || w.is_parameter());
+        let must_correspond = |w: &Supplied| w.fingerprint.is_some() && keep_layout(w);
         let [sizes_a, sizes_b] = unmatched.each_ref().map(|all| {
             let mut sizes =
                 Vec::from_iter(all.iter().filter(|w| must_correspond(w)).map(|w| w.length));

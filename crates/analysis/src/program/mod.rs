@@ -8,6 +8,7 @@
 //! A small file can execute any number of steps, so nothing here is stored once for each step. A
 //! [`Dispatch`] is made when it is asked for; `timeline` says from what.
 
+mod precision;
 mod resolver;
 mod results;
 mod timeline;

@@ -12,4 +12,5 @@ pub(crate) use selector::SelectorFlags;
 pub(crate) use step::step_text;
 pub(crate) use values::{
     ToleranceFlags, complex_text, element_text, parse_tolerance, percent, stats_text, summary_text,
+    worst_text,
 };

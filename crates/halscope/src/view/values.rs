@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use halscope_tensor::{DType, DifferenceSummary, Number, Stats};
+use halscope_tensor::{DType, DifferenceSummary, Number, Stats, WorstElement};
 
 use crate::term::style::{ERROR, WARNING, paint};
 use crate::term::{Count, Float};
@@ -38,15 +38,22 @@ pub(crate) fn summary_text(difference: &DifferenceSummary) -> String {
         let error = Float(difference.max_error.0);
         return format!("all {count} elements agree; the greatest error is {error}");
     }
-    let exact = |Number(value)| element_text(value, difference.dtype);
+    let (share, worst) = (
+        percent(difference.share),
+        worst_text(worst, difference.dtype),
+    );
+    format!("{differing} of {count} elements differ ({share}); {worst}")
+}
+
+/// `the worst, at [3, 7], is 0.5 where the reference has 0.25`.
+pub(crate) fn worst_text(worst: &WorstElement, dtype: DType) -> String {
+    let exact = |Number(value)| element_text(value, dtype);
     let element = |real, imaginary: Option<Number>| match imaginary {
         Some(imaginary) => complex_text(&exact(real), &exact(imaginary)),
         None => exact(real),
     };
     format!(
-        "{differing} of {count} elements differ ({}); the worst, at {:?}, is {} where the \
-         reference has {}",
-        percent(difference.share),
+        "the worst, at {:?}, is {} where the reference has {}",
         worst.index,
         element(worst.value, worst.value_imag),
         element(worst.reference, worst.reference_imag),

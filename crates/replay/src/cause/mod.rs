@@ -83,6 +83,16 @@ pub enum Rule {
     Noise(DType),
 }
 
+impl Rule {
+    /// Whether a difference is small enough for two tensors to be the same value, whatever came before.
+    pub fn allows(self, difference: &Difference) -> bool {
+        match self {
+            Self::Noise(dtype) => difference.noise_level() <= limit(limit(dtype.rounding())),
+            _ => difference.agrees(),
+        }
+    }
+}
+
 /// What became of a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {

@@ -6,9 +6,10 @@ use halscope_analysis::diff::{Likeness, TensorPair, ValuePairing, Work};
 
 use super::{
     Comparison, Items, Pair, Reading, Side, TensorDifference, by_name, have_same_kernels, measure,
-    order, worst,
+    order,
 };
-use crate::{Dispatch, Result, Tolerance, Traced, Write};
+use crate::cause::{Rule, Sureness};
+use crate::{Dispatch, Result, Traced, Write};
 
 /// Small values agree within the absolute tolerance whatever they are. So tensors that only their
 /// values pair must also be this close in proportion.
@@ -26,6 +27,8 @@ pub struct Coverage {
     /// The unpaired dispatches, computing or not, that lie between the first pair that differs and
     /// the pairs before it. The difference may arise in any of them.
     pub suspects: Vec<Dispatch>,
+    /// The same for the pair at which the error jumps most.
+    pub suspects_of_jump: Vec<Dispatch>,
 }
 
 /// For each two dispatches, the tensors to compare. There are none if one of them has no IR.
@@ -60,7 +63,7 @@ pub(super) fn compare(
             uses,
         }
     });
-    let (in_step, tolerance) = (have_same_kernels(sides), reading.tolerance);
+    let in_step = have_same_kernels(sides);
     'agenda: for (indices, tensors) in &agenda {
         for (side, held) in held.iter_mut().enumerate() {
             while !held.traced.contains_key(&indices[side]) {
@@ -72,8 +75,8 @@ pub(super) fn compare(
         }
         let [a, b] = [0, 1].map(|side| &held[side].traced[&indices[side]]);
         comparison.pairs.extend(match tensors[..] {
-            [] => by_name::pair(a, b, tolerance).filter(|pair| in_step || pair.agrees()),
-            _ => pair(a, b, tensors, tolerance),
+            [] => by_name::pair(a, b, reading).filter(|pair| in_step || pair.agrees()),
+            _ => pair([a, b], tensors, pairing.is_in_step, reading),
         });
         for (held, &index) in held.iter_mut().zip(indices) {
             held.uses[index as usize] -= 1;
@@ -82,8 +85,6 @@ pub(super) fn compare(
             }
         }
     }
-    let coverage = [0, 1].map(|side| account(comparison, side, sides[side], &pairing.work[side]));
-    comparison.coverage = Some(coverage);
     Ok(())
 }
 
@@ -104,45 +105,58 @@ fn agenda(sides: [&dyn Side; 2], pairing: &ValuePairing, aligned: &[[u64; 2]]) -
 }
 
 /// Compares two dispatches, unless none of their `tensors` turn out to correspond.
-fn pair(a: &Traced, b: &Traced, tensors: &[TensorPair], tolerance: Tolerance) -> Option<Pair> {
+fn pair(
+    [a, b]: [&Traced; 2],
+    tensors: &[TensorPair],
+    is_in_step: bool,
+    reading: Reading<'_>,
+) -> Option<Pair> {
     let measured = tensors.iter().filter_map(|pair| {
         let [ours, theirs] = pair.tensors.map(|tensor| tensor.write);
         let writes = [a.writes.get(ours)?, b.writes.get(theirs)?];
-        difference(writes, pair.likeness, tolerance)
+        let sureness = match pair.likeness {
+            _ if is_in_step => Sureness::Sure,
+            Likeness::Possible | Likeness::Correlated => Sureness::Guessed,
+            Likeness::SameValue | Likeness::SameOrder => Sureness::Likely,
+        };
+        let found = difference(writes, pair.likeness, reading)?;
+        Some(TensorDifference { sureness, ..found })
     });
-    Some(Pair {
-        dispatches: [a.dispatch.clone(), b.dispatch.clone()],
-        worst: Some(worst(measured)?),
-        may_be_regrouped: false,
-    })
+    Some(Pair::new([a, b], measured, reading.rule)).filter(|pair| pair.worst.is_some())
 }
 
 fn difference(
     [a, b]: [&Write; 2],
     likeness: Likeness,
-    tolerance: Tolerance,
+    reading: Reading<'_>,
 ) -> Option<TensorDifference> {
+    let Reading {
+        tolerance, rule, ..
+    } = reading;
     if a.ty.count() != b.ty.count() {
         return None;
     }
     let tensors = [(&a.ty, &*a.values), (&b.ty, &*b.values)];
-    let mut found = measure(&a.ty, &a.values, (b.ty.dtype(), &b.values), tolerance);
+    let mut found = measure(&a.ty, &a.values, (b.ty.dtype(), &b.values), reading);
     let is_close = |found: &TensorDifference| {
-        found.difference.agrees()
+        rule.allows(&found.difference)
             && found.difference.relative_error() <= MAX_RELATIVE_ERROR_OF_POSSIBLE
     };
-    if likeness == Likeness::SameOrder || is_close(&found) {
+    if matches!(likeness, Likeness::SameOrder | Likeness::Correlated) || is_close(&found) {
         return Some(found);
     }
     if let Some(transposed) = order::best_transposition(tensors, tolerance)
-        && transposed.beyond <= found.difference.beyond
+        && match rule {
+            Rule::Noise(_) => transposed.noise_level() <= found.difference.noise_level(),
+            _ => transposed.beyond <= found.difference.beyond,
+        }
     {
         (found.difference, found.is_transposed) = (transposed, true);
     }
     let stands = match likeness {
         Likeness::Possible => is_close(&found),
         _ => {
-            found.difference.agrees()
+            rule.allows(&found.difference)
                 || !order::is_rearrangement(tensors, &found.difference, tolerance)
         }
     };
@@ -150,18 +164,27 @@ fn difference(
 }
 
 /// Lists one side's unpaired dispatches in `comparison`, and says how much they matter.
-fn account(comparison: &mut Comparison, side: usize, replay: &dyn Side, work: &[Work]) -> Coverage {
+pub(super) fn account(
+    comparison: &mut Comparison,
+    side: usize,
+    replay: &dyn Side,
+    work: &[Work],
+) -> Coverage {
     let mut is_paired = vec![false; work.len()];
     for pair in &comparison.pairs {
         is_paired[pair.dispatches[side].index as usize] = true;
     }
-    let first = comparison.pairs.iter().find(|pair| !pair.agrees());
-    let mut pending = Vec::from_iter(first.map(|pair| pair.dispatches[side].index));
-    let mut suspects = BTreeSet::new();
-    while let Some(index) = pending.pop() {
-        let sources = work[index as usize].sources.iter();
-        pending.extend(sources.filter(|&&at| !is_paired[at as usize] && suspects.insert(at)));
-    }
+    let suspects_of = |pair: Option<&Pair>| {
+        let mut pending = Vec::from_iter(pair.map(|pair| pair.dispatches[side].index));
+        let mut suspects = BTreeSet::new();
+        while let Some(index) = pending.pop() {
+            let sources = work[index as usize].sources.iter();
+            pending.extend(sources.filter(|&&at| !is_paired[at as usize] && suspects.insert(at)));
+        }
+        suspects
+    };
+    let suspects = suspects_of(comparison.pairs.iter().find(|pair| !pair.agrees()));
+    let suspects_of_jump = suspects_of(comparison.jump.map(|jump| &comparison.pairs[jump.node]));
 
     let mut coverage = Coverage::default();
     for ((dispatch, work), is_paired) in replay.dispatches().zip(work).zip(is_paired) {
@@ -175,6 +198,9 @@ fn account(comparison: &mut Comparison, side: usize, replay: &dyn Side, work: &[
         }
         if suspects.contains(&dispatch.index) {
             coverage.suspects.push(dispatch.clone());
+        }
+        if suspects_of_jump.contains(&dispatch.index) {
+            coverage.suspects_of_jump.push(dispatch.clone());
         }
         comparison.unpaired[side].push(dispatch);
     }

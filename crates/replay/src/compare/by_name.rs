@@ -12,11 +12,9 @@ use std::ops::Range;
 use halscope_analysis::align;
 use halscope_tensor::ShapedType;
 
-use super::{
-    Comparison, OutputPair, Pair, Reading, Side, TensorDifference, comparable_type, measure, worst,
-};
+use super::{Comparison, Pair, Reading, Side, TensorDifference, comparable_type, measure};
 use crate::tensors::{ALIGNMENT, Hint};
-use crate::{Basis, Program, Result, Tolerance, Traced, Write};
+use crate::{Basis, Program, Result, Traced, Write};
 
 /// How many unpaired dispatches after a pair are tried in its place.
 const MAX_STAND_INS: usize = 4;
@@ -26,7 +24,7 @@ const MAX_STAND_INS: usize = 4;
 /// results agree, or if that next dispatch waits for this one alone.
 pub(super) fn unpair_regrouped(comparison: &mut Comparison, a: &Program<'_>) {
     let outputs = &comparison.outputs;
-    let results_agree = !outputs.is_empty() && outputs.iter().all(OutputPair::agrees);
+    let results_agree = !outputs.is_empty() && outputs.iter().all(|output| output.agrees);
     let mut unpaired = (comparison.unpaired.each_ref())
         .map(|side| HashSet::<u64>::from_iter(side.iter().map(|dispatch| dispatch.index)));
     let mut pairs = mem::take(&mut comparison.pairs).into_iter().peekable();
@@ -83,11 +81,12 @@ pub(super) fn compare(
     comparison: &mut Comparison,
     programs: [&dyn Side; 2],
     paired: &[[u64; 2]],
-    Reading { tolerance, given }: Reading<'_>,
+    reading: Reading<'_>,
 ) -> Result<()> {
     let names = programs.map(|side| Vec::from_iter(side.kernel_names()));
     let aligned = with_pairs_by_shape(paired, &names);
-    let mut tracers = programs.map(|side| side.traced(vec![true; side.dispatch_count()], given));
+    let mut tracers =
+        programs.map(|side| side.traced(vec![true; side.dispatch_count()], reading.given));
     let ends = programs.map(Side::dispatch_count);
     let is_restructured = ends.iter().any(|&end| end != aligned.len());
     let mut taken = [0; 2];
@@ -110,14 +109,14 @@ pub(super) fn compare(
         taken = *next;
 
         let [ours, theirs] = &traced;
-        let direct = pair(&ours[0], &theirs[0], tolerance);
+        let direct = pair(&ours[0], &theirs[0], reading);
         // What one compiler fused in, the other may have left to a dispatch that follows.
         let stand_in = || {
             let later_b = theirs[1..].iter().map(|theirs| (&ours[0], theirs));
             let later_a = ours[1..].iter().map(|ours| (ours, &theirs[0]));
             let mut pairs = later_b
                 .chain(later_a)
-                .filter_map(|(a, b)| pair(a, b, tolerance));
+                .filter_map(|(a, b)| pair(a, b, reading));
             pairs.find(|p| p.agrees() && p.worst.is_some())
         };
         let is_rearranged = |pair: &Pair| {
@@ -142,29 +141,25 @@ pub(super) fn compare(
 }
 
 /// Compares what two dispatches wrote, unless the tensors cannot be matched.
-pub(super) fn pair(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Pair> {
-    let matched = (a.writes.iter().zip(&b.writes)).map(|(a, b)| match_writes(a, b, tolerance));
+pub(super) fn pair(a: &Traced, b: &Traced, reading: Reading<'_>) -> Option<Pair> {
+    let matched = (a.writes.iter().zip(&b.writes)).map(|(a, b)| match_writes(a, b, reading));
     let matched: Option<Vec<TensorDifference>> = (a.writes.len() == b.writes.len())
         .then(|| matched.collect())
         .flatten();
-    let tensors = matched.or_else(|| match_in_place(a, b, tolerance))?;
-    Some(Pair {
-        dispatches: [a.dispatch.clone(), b.dispatch.clone()],
-        worst: worst(tensors),
-        may_be_regrouped: false,
-    })
+    let tensors = matched.or_else(|| match_in_place(a, b, reading))?;
+    Some(Pair::new([a, b], tensors, reading.rule))
 }
 
-fn match_writes(a: &Write, b: &Write, tolerance: Tolerance) -> Option<TensorDifference> {
+fn match_writes(a: &Write, b: &Write, reading: Reading<'_>) -> Option<TensorDifference> {
     let (dtype, other) = (a.ty.dtype(), b.ty.dtype());
     if let Some(doubtful) = [a, b].iter().position(|w| w.basis == Basis::ValuesAlone) {
         let other = [b, a][doubtful];
         let ty = comparable_type(&other.ty, other.basis, &other.values);
         return (a.values.len() == b.values.len())
-            .then(|| measure(&ty, &a.values, (ty.dtype(), &b.values), tolerance));
+            .then(|| measure(&ty, &a.values, (ty.dtype(), &b.values), reading));
     }
     if a.ty.count() == b.ty.count() {
-        return Some(measure(&a.ty, &a.values, (other, &b.values), tolerance));
+        return Some(measure(&a.ty, &a.values, (other, &b.values), reading));
     }
     // Unless a name gives the extent, values that stayed the same at one end shorten a write.
     let shorter = if a.values.len() < b.values.len() {
@@ -179,12 +174,12 @@ fn match_writes(a: &Write, b: &Write, tolerance: Tolerance) -> Option<TensorDiff
     let length = reach(a).max(reach(b));
     let (ours, theirs) = (a.widened(length)?, b.widened(length)?);
     let ty = ShapedType::flat(dtype, &ours);
-    Some(measure(&ty, &ours, (dtype, &theirs), tolerance))
+    Some(measure(&ty, &ours, (dtype, &theirs), reading))
 }
 
 /// Where both dispatches were given the same layout, compares what either wrote with the same
 /// place on the other side. That catches a kernel which writes less than it should.
-fn match_in_place(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Vec<TensorDifference>> {
+fn match_in_place(a: &Traced, b: &Traced, reading: Reading<'_>) -> Option<Vec<TensorDifference>> {
     let layout = |traced: &Traced| {
         let lengths: Vec<u64> = traced.snapshots.iter().map(|s| s.span.length).collect();
         (lengths, traced.dispatch.constants.clone())
@@ -199,7 +194,7 @@ fn match_in_place(a: &Traced, b: &Traced, tolerance: Tolerance) -> Option<Vec<Te
             let range = write.start()..write.start() + write.values.len();
             let [ours, theirs] = [a, b].map(|side| side.snapshots[at].after.slice(range.clone()));
             let ty = comparable_type(&write.ty, write.basis, &ours);
-            Some(measure(&ty, &ours, (ty.dtype(), &theirs), tolerance))
+            Some(measure(&ty, &ours, (ty.dtype(), &theirs), reading))
         })
     });
     Some(tensors.collect())

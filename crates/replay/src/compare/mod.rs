@@ -2,17 +2,23 @@
 //!
 //! If both have IR, `analysis` says which tensors are the same value of the model (`by_flow`).
 //! Otherwise the pairs come from kernels' names, and must be borne out by the values (`by_name`).
+//! Which of them differ, and where that comes from, is settled once all are measured (`verdicts`).
 
 mod by_flow;
 mod by_name;
+mod by_value;
 mod order;
+mod precision;
 mod results;
+mod verdicts;
 
-use halscope_analysis::diff::ValuePairing;
+use halscope_analysis::diff::{Likeness, ValuePairing};
 use halscope_analysis::unnumbered;
-use halscope_tensor::{DType, ShapedType};
+use halscope_tensor::{DType, ShapedType, dequantised};
 
 pub use self::by_flow::Coverage;
+pub use self::precision::{conversions, narrower_type};
+use crate::cause::{Jump, Rule, Standing, Sureness};
 use crate::plan::Variant;
 use crate::{
     Basis, Difference, Dispatch, Error, Failure, Output, Replay, Result, Tolerance, Traced, Tracer,
@@ -32,6 +38,12 @@ pub struct Comparison {
     pub outputs: Vec<OutputPair>,
     /// The side whose runner died and ended the comparison, and how.
     pub failure: Option<(usize, Failure)>,
+    /// The type whose rounding the values were judged by, in place of a tolerance.
+    pub judged_as: Option<DType>,
+    /// The index of the first pair that is not equal, and has not healed.
+    pub first_unequal: Option<usize>,
+    /// The greatest jump of the error, unless that is in a result. Its node is an index of a pair.
+    pub jump: Option<Jump>,
 }
 
 /// A dispatch of A and its counterpart in B.
@@ -43,6 +55,8 @@ pub struct Pair {
     pub worst: Option<TensorDifference>,
     /// Whether there are signs that the compilers divided the work around them differently.
     pub may_be_regrouped: bool,
+    /// Whether it differs.
+    pub standing: Standing,
 }
 
 /// A tensor of B against that of A.
@@ -54,6 +68,9 @@ pub struct TensorDifference {
     pub is_transposed: bool,
     /// How far they are apart.
     pub difference: Difference,
+    /// The element type that each is stored in.
+    dtypes: [DType; 2],
+    sureness: Sureness,
 }
 
 /// A result of A and that of B. They are paired from the last.
@@ -65,19 +82,42 @@ pub struct OutputPair {
     pub lengths: [u64; 2],
     /// `None` if they have different numbers of elements.
     pub tensor: Option<TensorDifference>,
+    /// Whether they are of one size and do not differ.
+    pub agrees: bool,
 }
 
 impl Pair {
-    /// Whether all that they wrote is within the tolerance.
-    pub fn agrees(&self) -> bool {
-        (self.worst.as_ref()).is_none_or(|tensor| tensor.difference.agrees())
+    /// Its standing is its own for now, whatever comes before and after it.
+    fn new(
+        [a, b]: [&Traced; 2],
+        tensors: impl IntoIterator<Item = TensorDifference>,
+        rule: Rule,
+    ) -> Self {
+        let severity = |it: &TensorDifference| match rule {
+            Rule::Noise(_) => (it.difference.noise_level(), 0.0),
+            _ => (it.difference.share(), it.difference.max_error),
+        };
+        let worst =
+            (tensors.into_iter()).reduce(|worst, next| match severity(&next) > severity(&worst) {
+                true => next,
+                false => worst,
+            });
+        let agrees = worst.as_ref().is_none_or(|it| rule.allows(&it.difference));
+        Self {
+            dispatches: [a.dispatch.clone(), b.dispatch.clone()],
+            worst,
+            may_be_regrouped: false,
+            standing: if agrees {
+                Standing::Agrees
+            } else {
+                Standing::Differs
+            },
+        }
     }
-}
 
-impl OutputPair {
-    /// Whether they are of one size and within the tolerance.
+    /// Whether nothing that they wrote differs for good.
     pub fn agrees(&self) -> bool {
-        (self.tensor.as_ref()).is_some_and(|tensor| tensor.difference.agrees())
+        self.standing != Standing::Differs
     }
 }
 
@@ -99,6 +139,13 @@ impl Comparison {
 struct Reading<'r> {
     tolerance: Tolerance,
     given: Option<&'r ShapedType>,
+    rule: Rule,
+}
+
+impl Reading<'_> {
+    fn is_quantised(self) -> bool {
+        matches!(self.rule, Rule::Noise(dtype) if dtype.is_quantised())
+    }
 }
 
 type Items<'s, T> = Box<dyn Iterator<Item = T> + 's>;
@@ -113,6 +160,7 @@ trait Side {
     fn output_type(&self, output: &Output) -> (ShapedType, Basis);
     fn dispatch_count(&self) -> usize;
     fn output_count(&self) -> usize;
+    fn readback_steps(&self) -> Items<'_, u64>;
 }
 
 impl Side for Replay<'_> {
@@ -149,6 +197,10 @@ impl Side for Replay<'_> {
     fn output_count(&self) -> usize {
         self.readbacks().len()
     }
+
+    fn readback_steps(&self) -> Items<'_, u64> {
+        Box::new(self.readbacks().iter().map(|read| read.step))
+    }
 }
 
 /// Runs both replays side by side. `paired` has the indices of the dispatches that correspond,
@@ -162,8 +214,21 @@ pub fn compare(
 ) -> Result<Comparison> {
     let mut comparison = Comparison::default();
     let sides: [&dyn Side; 2] = [a, b];
-    let reading = Reading { tolerance, given };
-    let pairing = ValuePairing::new((&a.program, &a.capture), (&b.program, &b.capture), paired);
+    let rule = match narrower_type(&a.program, &b.program) {
+        _ if tolerance.is_given() => Rule::Given,
+        Some(dtype) => Rule::Noise(dtype),
+        None => Rule::Tolerance,
+    };
+    let reading = Reading {
+        tolerance,
+        given,
+        rule,
+    };
+    let mut pairing = ValuePairing::new((&a.program, &a.capture), (&b.program, &b.capture), paired);
+    if let Some(ValuePairing { pairs, .. }) = pairing.as_mut().filter(|_| reading.is_quantised()) {
+        pairs.retain(|pair| pair.likeness != Likeness::Possible);
+        pairs.extend(by_value::pairs(sides, pairs)?);
+    }
     match &pairing {
         Some(pairing) => by_flow::compare(&mut comparison, sides, pairing, paired, reading)?,
         None => by_name::compare(&mut comparison, sides, paired, reading)?,
@@ -174,6 +239,18 @@ pub fn compare(
     if pairing.is_none() && !have_same_kernels(sides) {
         by_name::unpair_regrouped(&mut comparison, &a.program);
     }
+
+    comparison.judged_as = match rule {
+        Rule::Noise(dtype) => Some(dtype),
+        Rule::Tolerance if pairing.is_some() => narrower_in_pairs(&comparison.pairs),
+        _ => None,
+    };
+    let rule = comparison.judged_as.map_or(rule, Rule::Noise);
+    let work = pairing.as_ref().map(|pairing| &*pairing.work[0]);
+    verdicts::judge(&mut comparison, a, work, rule);
+    comparison.coverage = pairing.map(|pairing| {
+        [0, 1].map(|side| by_flow::account(&mut comparison, side, sides[side], &pairing.work[side]))
+    });
     for unpaired in &mut comparison.unpaired {
         unpaired.sort_by_key(|dispatch| dispatch.index);
     }
@@ -186,13 +263,13 @@ fn have_same_kernels(sides: [&dyn Side; 2]) -> bool {
     a.eq(b)
 }
 
-/// The tensor that differs most.
-fn worst(tensors: impl IntoIterator<Item = TensorDifference>) -> Option<TensorDifference> {
-    let severity = |m: &TensorDifference| (m.difference.share(), m.difference.max_error);
-    (tensors.into_iter()).reduce(|worst, next| match severity(&next) > severity(&worst) {
-        true => next,
-        false => worst,
-    })
+/// The coarsest type that one side stores a value in and the other does not. Two builds that use
+/// the same types may use them in different places.
+fn narrower_in_pairs(pairs: &[Pair]) -> Option<DType> {
+    let types = pairs
+        .iter()
+        .filter_map(|pair| Some(pair.worst.as_ref()?.dtypes));
+    precision::coarsest(types.filter(|[a, b]| a != b).flatten())
 }
 
 /// The type to compare a tensor as. One that only its values suggest must decide nothing, and its
@@ -204,17 +281,30 @@ fn comparable_type(ty: &ShapedType, basis: Basis, bytes: &[u8]) -> ShapedType {
     }
 }
 
+/// Quantised integers are compared with floats as the real numbers that they stand for.
 fn measure(
     ty: &ShapedType,
     reference: &Values,
     (dtype, values): (DType, &Values),
-    tolerance: Tolerance,
+    reading: Reading<'_>,
 ) -> TensorDifference {
     let release = || [reference, values].into_iter().for_each(Values::release);
-    let (count, ours) = (ty.count() as usize, (ty.dtype(), &**reference));
+    let (mut sides, dtypes) = (
+        [(ty.dtype(), &**reference), (dtype, &**values)],
+        [ty.dtype(), dtype],
+    );
+    let is_quantised = |&side: &usize| dtypes[side].is_quantised() && dtypes[1 - side].is_float();
+    let reals;
+    if let Some(side) = (0..2).find(is_quantised).filter(|_| reading.is_quantised()) {
+        reals = dequantised(sides[1 - side], sides[side]);
+        sides[side] = (DType::F32, &reals);
+    }
+    let count = ty.count() as usize;
     TensorDifference {
-        ty: ty.clone(),
+        ty: ShapedType::new(ty.shape(), sides[0].0).unwrap_or_else(|| ty.clone()),
         is_transposed: false,
-        difference: Difference::of_first(count, ours, (dtype, values), tolerance, release),
+        difference: Difference::of_first(count, sides[0], sides[1], reading.tolerance, release),
+        dtypes,
+        sureness: Sureness::Sure,
     }
 }

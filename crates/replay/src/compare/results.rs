@@ -8,7 +8,7 @@ use crate::{Basis, Result};
 pub(super) fn compare(
     comparison: &mut Comparison,
     replays: [&dyn Side; 2],
-    Reading { tolerance, given }: Reading<'_>,
+    reading: Reading<'_>,
 ) -> Result<()> {
     let counts = replays.map(Side::output_count);
     let common = counts[0].min(counts[1]);
@@ -27,7 +27,7 @@ pub(super) fn compare(
         let [(ty, basis), (other, other_basis)] = [(0, &a), (1, &b)].map(|(side, output)| {
             let (ty, basis) = replays[side].output_type(output);
             let fits = |dtype: &DType| output.values.len().is_multiple_of(dtype.size());
-            match given.map(ShapedType::dtype).filter(fits) {
+            match reading.given.map(ShapedType::dtype).filter(fits) {
                 Some(dtype) if dtype == ty.dtype() => (ty, Basis::Given),
                 Some(dtype) => (ShapedType::flat(dtype, &output.values), Basis::Given),
                 None => (ty, basis),
@@ -50,10 +50,12 @@ pub(super) fn compare(
             let dtype = ty.dtype();
             (ty, Some(dtype))
         };
+        let tensor = dtype.map(|dtype| measure(&ty, &a.values, (dtype, &b.values), reading));
         comparison.outputs.push(OutputPair {
             indices: [a.index, b.index],
             lengths: [a.read.span.length, b.read.span.length],
-            tensor: dtype.map(|dtype| measure(&ty, &a.values, (dtype, &b.values), tolerance)),
+            agrees: (tensor.as_ref()).is_some_and(|it| reading.rule.allows(&it.difference)),
+            tensor,
         });
     }
     Ok(())

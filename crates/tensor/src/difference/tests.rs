@@ -1,4 +1,3 @@
-
 use super::*;
 
 fn floats(reference: &[f32], values: &[f32]) -> Difference {

@@ -34,7 +34,8 @@ pub(super) fn pair(
         is_settled: graphs.each_ref().map(|g| vec![false; g.stored.len()]),
     };
     let mut work = graphs.each_ref().map(|graph| graph.work.clone());
-    if matching.run_in_step() {
+    let is_in_step = matching.run_in_step();
+    if is_in_step {
         (0..graphs[0].stored.len()).for_each(|at| matching.add([at, at], true));
     } else {
         matching.pair_same_nodes(&same_nodes(graphs, share_positions));
@@ -50,6 +51,7 @@ pub(super) fn pair(
     ValuePairing {
         pairs: (pairs.map(|(tensors, likeness)| TensorPair { tensors, likeness })).collect(),
         work,
+        is_in_step,
     }
 }
 

@@ -38,6 +38,8 @@ pub struct TensorId {
 pub enum Likeness {
     /// They may be the same value of the model. That they differ means nothing.
     Possible,
+    /// The IR shows nothing, but samples of their values rise and fall together.
+    Correlated,
     /// They are the same value, though one may be transposed.
     SameValue,
     /// They are the same value, with the elements in the same logical order.
@@ -72,6 +74,8 @@ pub struct ValuePairing {
     pub pairs: Vec<TensorPair>,
     /// For each side, by dispatch index.
     pub work: [Vec<Work>; 2],
+    /// Whether the two divide the model into the same kernels.
+    pub is_in_step: bool,
 }
 
 impl ValuePairing {

@@ -1,9 +1,10 @@
 //! `halscope compare`.
 
+mod cause;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use halscope_session::Place;
 use halscope_session::compare::{CompareOptions, Comparison, ResultPair, Side, Verdict};
 use halscope_session::diff::SIDE_NAMES;
 use halscope_tensor::{DifferenceSummary, ShapedType};
@@ -11,18 +12,20 @@ use halscope_tensor::{DifferenceSummary, ShapedType};
 use crate::Outcome;
 use crate::files::{OtherIrFlag, StepsFlags};
 use crate::replaying::{OtherFlags, RunnerFlags, after_help};
-use crate::term::style::{ERROR, GOOD, NAME, WARNING};
+use crate::term::style::{ERROR, GOOD, WARNING};
 use crate::term::{Cell, Count, Float, Out, Section, plural};
-use crate::view::{ToleranceFlags, percent, summary_text};
+use crate::view::{ToleranceFlags, summary_text, worst_text};
 
 /// The most rows of a section.
 const MAX_ROWS: usize = 12;
 
-/// Run two captures of one program, and find the first dispatch whose results differ
+/// Run two captures of one program, and find the dispatch that makes them differ
 ///
 /// Use it for the CPU against a GPU, two compiler settings, or a capture against itself with one
 /// executable substituted. A is the reference. With IR, tensors are paired by data flow, across
-/// fusion and tiling; without, dispatches are paired as `diff` pairs them. Exits 1 if inputs, dispatches or results differ.
+/// fusion and tiling; without, dispatches are paired as `diff` pairs them. A run in a narrower type,
+/// such as f16 or int8, is judged by its noise unless a tolerance is given. Exits 1 if inputs,
+/// dispatches or results differ.
 #[derive(clap::Args)]
 #[command(after_help = after_help(
     "compare testdata/captures/mlp.ireereplay testdata/captures/mlp-vmvx.ireereplay"
@@ -65,9 +68,23 @@ impl Args {
         if self.json {
             out.json(&found)?;
         } else {
-            for section in [
-                coverage, inputs, dispatches, first, growth, unpaired, results,
-            ] {
+            let mut sections = [
+                cause::cause,
+                coverage,
+                inputs,
+                dispatches,
+                cause::equality,
+                cause::first,
+                cause::healed,
+                cause::growth,
+                unpaired,
+                results,
+            ];
+            // Other inputs are a better answer than any dispatch.
+            if !found.input_differences.is_empty() {
+                sections[..3].rotate_left(1);
+            }
+            for section in sections {
                 section(&found).print(out)?;
             }
         }
@@ -85,17 +102,25 @@ impl Args {
     }
 }
 
-/// `4x8xf32: all 32 elements are equal`.
-fn tensor_text(difference: &DifferenceSummary) -> String {
+/// `4x8xf32: all 32 elements are equal`. Where no tolerance decides, it counts no elements.
+fn tensor_text(found: &Comparison, difference: &DifferenceSummary, agrees: bool) -> String {
     let extents: String = difference.shape.iter().map(|n| format!("{n}x")).collect();
-    format!(
-        "{extents}{}: {}",
-        difference.dtype,
-        summary_text(difference)
-    )
+    let likeness = format!(
+        "cosine {:.6}, SNR {:.1} dB",
+        difference.cosine.0, difference.snr.0
+    );
+    let text = match &difference.worst {
+        Some(worst) if found.judged_as.is_some() && !agrees => {
+            format!("{likeness}; {}", worst_text(worst, difference.dtype))
+        }
+        Some(_) if found.judged_as.is_some() => likeness,
+        Some(_) if !difference.agrees() => format!("{}; {likeness}", summary_text(difference)),
+        _ => summary_text(difference),
+    };
+    format!("{extents}{}: {text}", difference.dtype)
 }
 
-/// What was not compared comes first, since it limits all that follows.
+/// What was not compared comes early, since it limits all that follows.
 fn coverage(found: &Comparison) -> Section {
     let mut section = Section::new("Coverage");
     let Some(sentence) = found.unpaired_dispatches() else {
@@ -131,10 +156,14 @@ fn inputs(found: &Comparison) -> Section {
             plural(data.equal_weights, "range")
         );
         section.row([Cell::new(text).style(WARNING)]);
-    } else if data.equal_inputs + data.equal_weights > 0 {
+    } else if data.equal_inputs + data.equal_weights + data.converted_inputs > 0 {
         section.line("the same");
     } else {
         section.line("none are recorded");
+    }
+    if data.converted_inputs > 0 {
+        let inputs = plural(data.converted_inputs, "input");
+        section.line(format_args!("the same numbers in another type: {inputs}"));
     }
     (found.uncompared_data().iter()).for_each(|sentence| section.line(sentence));
     section
@@ -148,17 +177,41 @@ fn dispatches(found: &Comparison) -> Section {
     });
     let differing = found.pairs.iter().filter(|pair| !pair.agrees).count();
     section.line(format_args!(
-        "A has {a}, and B {b}; {} compared, {} beyond the tolerance",
+        "A has {a}, and B {b}; {} compared, {} beyond {}",
         plural(found.pairs.len(), "pair"),
-        Count(differing as u64)
+        Count(differing as u64),
+        found
+            .judged_as
+            .map_or("the tolerance".into(), |dtype| format!(
+                "the noise of {dtype}"
+            ))
     ));
+    if let Some(dtype) = found.judged_as {
+        section.line(format_args!(
+            "only one side uses {dtype}, so each error is held against its operands' and not against a tolerance"
+        ));
+    }
     let is_complete = (found.dispatch_counts.iter().zip(&found.unpaired))
         .all(|(&count, unpaired)| unpaired.is_empty() && count <= found.pairs.len() as u64);
-    let subject = if is_complete { "all" } else { "the pairs" };
-    let errors = (found.pairs.iter())
+    let has_healed = found.pairs.iter().any(|pair| pair.healed);
+    let subject = if has_healed {
+        "but for what heals, the pairs"
+    } else if is_complete {
+        "all"
+    } else {
+        "the pairs"
+    };
+    let errors = (found.pairs.iter().filter(|pair| !pair.healed))
         .filter_map(|pair| Some((pair.difference.as_ref()?.max_error.0, &pair.dispatches[0])));
     match errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
         _ if differing > 0 => {}
+        Some(_) if found.judged_as.is_some() => {
+            let lasting = found.pairs.iter().filter(|pair| !pair.healed);
+            let ratios = lasting.filter_map(|pair| Some(pair.difference.as_ref()?.snr.0));
+            let lowest = ratios.fold(f64::INFINITY, f64::min);
+            let text = format!("{subject} agree; the lowest SNR is {lowest:.1} dB");
+            section.row([Cell::new(text).style(GOOD)]);
+        }
         Some((0.0, _)) => section.row([Cell::new(format_args!("{subject} are equal")).style(GOOD)]),
         Some((error, place)) => {
             let (error, index) = (Float(error), place.dispatch.unwrap_or_default());
@@ -167,65 +220,6 @@ fn dispatches(found: &Comparison) -> Section {
             section.row([Cell::new(text).style(GOOD)]);
         }
         None => {}
-    }
-    section
-}
-
-fn first(found: &Comparison) -> Section {
-    let mut section = Section::new("First");
-    if let Some(pair) = found.first_pair()
-        && let Some(difference) = &pair.difference
-    {
-        let [a, b] = pair.dispatches.each_ref().map(Place::to_string);
-        section.row([Cell::new(&a).style(ERROR)]);
-        if a != b {
-            section.line(format_args!("which in B is {b}"));
-        }
-        section.line(tensor_text(difference));
-        for (name, side) in SIDE_NAMES.into_iter().zip(found.coverage.iter().flatten()) {
-            let row = |place| {
-                [Cell::new(format_args!(
-                    "it may also arise in {name}'s unpaired {place}"
-                ))]
-            };
-            section.rows(MAX_ROWS, side.suspects.iter().rev().map(row));
-        }
-        if pair.may_be_regrouped {
-            section.line(
-                "the compilers divide the work differently here, which may be all that differs",
-            );
-        }
-    }
-    section
-}
-
-/// The pairs from the first that differs, evenly thinned out to the last.
-fn growth(found: &Comparison) -> Section {
-    let mut section = Section::new("Growth");
-    let later: Vec<_> = (found.pairs.iter().skip_while(|pair| pair.agrees))
-        .filter_map(|pair| Some((&pair.dispatches[0], pair.difference.as_ref()?)))
-        .collect();
-    if later.len() < 2 {
-        return section;
-    }
-    let headings = ["dispatch", "differing", "max error", "relative"];
-    let headings = headings.map(|text| Cell::new(text).right());
-    section.row(headings.into_iter().chain([Cell::new("kernel")]));
-    let rows = later.len().min(MAX_ROWS);
-    for (place, difference) in (0..rows).map(|row| later[row * (later.len() - 1) / (rows - 1)]) {
-        section.row([
-            Cell::new(place.dispatch.unwrap_or_default()).right(),
-            Cell::new(percent(difference.share)).right(),
-            Cell::new(format_args!("{:.2e}", difference.max_error.0)).right(),
-            Cell::new(format_args!("{:.2e}", difference.relative_error.0)).right(),
-            Cell::new(place.kernel.as_deref().unwrap_or_default()).style(NAME),
-        ]);
-    }
-    if rows < later.len() {
-        section.line(format_args!(
-            "these are {rows} of {}; --json lists all",
-            later.len()
-        ));
     }
     section
 }
@@ -268,7 +262,7 @@ fn results(found: &Comparison) -> Section {
     }
     let row = |result: &ResultPair| {
         let text = match (&result.difference, result.lengths) {
-            (Some(difference), _) => tensor_text(difference),
+            (Some(difference), _) => tensor_text(found, difference, result.agrees),
             (None, [a, b]) => format!("{} in A and {} in B", plural(a, "byte"), Count(b)),
         };
         let style = if result.agrees { GOOD } else { ERROR };

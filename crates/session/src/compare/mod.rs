@@ -2,20 +2,25 @@
 //!
 //! In every `[T; 2]` the reference, A, comes first.
 
+mod cause;
+mod notes;
+
 use halscope_analysis::diff::as_a_and_b;
 pub use halscope_analysis::diff::{DataComparison, DataDifference};
 use halscope_analysis::{Dispatch, FailedCalls};
+use halscope_replay::cause::Standing;
 use halscope_replay::{self as replay, Failure, Tolerance};
-use halscope_tensor::{DifferenceSummary, ShapedType};
+use halscope_tensor::{DType, DifferenceSummary, Number, ShapedType};
 use serde::{Serialize, Serializer};
 
-use crate::diff::{FileFingerprints, SIDE_NAMES, align};
-use crate::{Error, Place, Replayer, Result, RunFailure, Size};
+pub use self::cause::{Jump, Landmark, Located};
+use crate::diff::{FileFingerprints, align};
+use crate::{Error, Place, Replayer, Result, RunFailure, SourceLine};
 
 /// How to compare values.
 #[derive(Clone, Debug, Default)]
 pub struct CompareOptions {
-    /// How far values may be apart.
+    /// How far values may be apart. Unless it is given, runs in different types are judged by noise.
     pub tolerance: Tolerance,
     /// The type to read what dispatches write, and the results, as. By default it is the IR's, or guessed.
     pub given: Option<ShapedType>,
@@ -35,6 +40,15 @@ pub struct Comparison {
     pub inputs: DataComparison,
     /// In A, the first pair that differs.
     pub first: Option<Place>,
+    /// Where the difference comes from, if a pair differs or leads to a result that does.
+    pub cause: Option<Jump>,
+    /// Where the error jumps most, if nothing differs.
+    #[serde(skip)]
+    pub harmless_jump: Option<Jump>,
+    /// The first pair that is not equal, and has not healed.
+    pub first_unequal: Option<Landmark>,
+    /// The narrow type that only one side has, if values were judged by its rounding and no tolerance.
+    pub judged_as: Option<DType>,
     /// The dispatches that were compared, in order.
     pub pairs: Vec<DispatchPair>,
     /// The dispatches that have no counterpart, or whose tensors are laid out differently from it.
@@ -109,8 +123,15 @@ pub struct DispatchPair {
     /// The two.
     #[serde(flatten, serialize_with = "as_a_and_b")]
     pub dispatches: [Place; 2],
-    /// Whether all that they wrote is within the tolerance.
+    /// Whether nothing that they wrote differs for good.
     pub agrees: bool,
+    /// Whether they differ, but what is computed from them does not.
+    pub healed: bool,
+    /// The [noise](halscope_tensor::Difference::noise_level) of the tensor that differs most.
+    pub noise: Number,
+    /// A's line, if the capture tells.
+    #[serde(skip)]
+    pub source_line: Option<SourceLine>,
     /// The tensor that differs most, or `None` if neither changed anything.
     pub difference: Option<DifferenceSummary>,
     /// Whether B's tensor was transposed to match A's.
@@ -129,7 +150,7 @@ pub struct ResultPair {
     /// Their lengths in bytes.
     #[serde(skip)]
     pub lengths: [u64; 2],
-    /// Whether they are of one size and within the tolerance.
+    /// Whether they are of one size and do not differ.
     pub agrees: bool,
     /// `None` if they have different numbers of elements.
     pub difference: Option<DifferenceSummary>,
@@ -170,7 +191,14 @@ impl Replayer {
         let mut files =
             sides.map(|side| FileFingerprints::new(side.session(), side.locator().clone()));
         let diff = align(sides.map(Self::session), &mut files)?;
-        let (inputs, paired) = (diff.compare_data(), Vec::from_iter(diff.dispatch_pairs()));
+        let paired = Vec::from_iter(diff.dispatch_pairs());
+        let inputs = self.with(|a| {
+            other.with(|b| match replay::narrower_type(&a.program, &b.program) {
+                Some(_) => diff
+                    .compare_data_across_types(Some(&replay::conversions(&a.program, &b.program))),
+                None => diff.compare_data(),
+            })
+        });
         drop(diff);
 
         let (tolerance, given) = (options.tolerance, options.given.as_ref());
@@ -197,6 +225,11 @@ impl Comparison {
         let pairs = values.pairs.iter().map(|pair| DispatchPair {
             dispatches: [0, 1].map(|side| sides[side].place(pair.dispatches[side].step)),
             agrees: pair.agrees(),
+            healed: pair.standing == Standing::Healed,
+            noise: Number(
+                (pair.worst.as_ref()).map_or(0.0, |tensor| tensor.difference.noise_level()),
+            ),
+            source_line: Located::new(sides[0], &pair.dispatches[0]).source_line,
             difference: summary(&pair.worst),
             transposed: (pair.worst.as_ref()).is_some_and(|tensor| tensor.is_transposed),
             may_be_regrouped: pair.may_be_regrouped,
@@ -204,7 +237,7 @@ impl Comparison {
         let results = values.outputs.iter().map(|output| ResultPair {
             indices: output.indices,
             lengths: output.lengths,
-            agrees: output.agrees(),
+            agrees: output.agrees,
             difference: summary(&output.tensor),
         });
         let places = |side: usize, dispatches: &[Dispatch]| {
@@ -216,12 +249,38 @@ impl Comparison {
             fused: found.fused,
             suspects: places(side, &found.suspects),
         };
+        let landmark = |pair: usize| {
+            let [a, b] =
+                [0, 1].map(|side| Located::new(sides[side], &values.pairs[pair].dispatches[side]));
+            Landmark { a, b, pair }
+        };
+        let jump = values.jump.map(|jump| Jump {
+            at: landmark(jump.node),
+            noise: Number(jump.after),
+            noise_before: Number(jump.before),
+            suspects: [0, 1].map(|side| {
+                let all = values
+                    .coverage
+                    .iter()
+                    .flat_map(|both| &both[side].suspects_of_jump);
+                all.map(|each| Located::new(sides[side], each)).collect()
+            }),
+        });
+        let is_healthy = values.pairs.iter().all(replay::Pair::agrees)
+            && values
+                .outputs
+                .iter()
+                .all(|output| output.agrees || output.tensor.is_none());
         let mut comparison = Self {
             agrees: false,
             verdict: Verdict::NothingCompared,
             input_differences: std::mem::take(&mut inputs.differences),
             inputs,
             first: None,
+            cause: jump.clone().filter(|_| !is_healthy),
+            harmless_jump: jump.filter(|_| is_healthy),
+            first_unequal: values.first_unequal.map(landmark),
+            judged_as: values.judged_as,
             pairs: pairs.collect(),
             unpaired: [0, 1].map(|side| places(side, &values.unpaired[side])),
             coverage: (values.coverage).map(|both| [0, 1].map(|side| coverage(side, &both[side]))),
@@ -259,94 +318,5 @@ impl Comparison {
         } else {
             Verdict::NothingCompared
         }
-    }
-
-    /// A sentence on how many dispatches are in no pair, if any are. With IR, it leaves out those
-    /// that only move data.
-    pub fn unpaired_dispatches(&self) -> Option<String> {
-        let ([a, b], [all_a, all_b], kind) = match &self.coverage {
-            Some(both) => (
-                both.each_ref().map(|side| side.unpaired.len()),
-                both.each_ref().map(|side| side.computing),
-                "computing ",
-            ),
-            None => (
-                self.unpaired.each_ref().map(Vec::len),
-                self.dispatch_counts,
-                "",
-            ),
-        };
-        let noun = if all_a == 1 { "dispatch" } else { "dispatches" };
-        (a + b > 0).then(|| {
-            format!("{a} of A's {all_a} {kind}{noun} and {b} of B's {all_b} could not be paired")
-        })
-    }
-
-    /// A sentence for each kind of data of which some was not compared.
-    pub fn uncompared_data(&self) -> Vec<String> {
-        let kinds = [
-            (
-                "inputs",
-                self.inputs.uncompared_inputs,
-                "the other side has no such writes",
-            ),
-            (
-                "weights",
-                self.inputs.uncompared_weights,
-                "the other side has no equal bytes, as with another type or layout",
-            ),
-        ];
-        let sentences = kinds.into_iter().filter_map(|(what, totals, why)| {
-            let [a, b] = totals.map(|total| match total.count {
-                0 => "none".to_owned(),
-                1 => format!("1 range ({})", Size(total.bytes)),
-                count => format!("{count} ranges ({})", Size(total.bytes)),
-            });
-            (totals.iter().any(|total| total.count > 0))
-                .then(|| format!("{what} not compared: {a} in A and {b} in B; {why}"))
-        });
-        sentences.collect()
-    }
-
-    /// Sentences on all that is not plain agreement, apart from the pairs that differ. There are at
-    /// most `max_of_a_kind` on inputs, and as many on results.
-    pub fn notes(&self, max_of_a_kind: usize) -> Vec<String> {
-        let inputs = self.input_differences.iter().take(max_of_a_kind);
-        let mut notes: Vec<_> = inputs
-            .map(|how| format!("the inputs differ: {how}."))
-            .collect();
-        notes.extend(
-            self.uncompared_data()
-                .into_iter()
-                .map(|sentence| sentence + "."),
-        );
-        for (name, failure) in SIDE_NAMES.iter().zip(&self.recorded_failure) {
-            notes.extend(failure.map(|failure| format!("in {name}, {failure}.")));
-        }
-        if let Some(SideFailure { side, summary, .. }) = &self.failure {
-            let name = SIDE_NAMES[*side as usize];
-            notes.push(format!("{} of {name}, which ended it.", summary.message));
-        }
-        notes.extend(self.unpaired_dispatches().map(|sentence| sentence + "."));
-        let [a, b] = self.result_counts;
-        if a != b {
-            let noun = if a == 1 { "result" } else { "results" };
-            notes.push(format!("A has {a} {noun}, and B {b}."));
-        }
-        for result in self
-            .results
-            .iter()
-            .filter(|r| !r.agrees)
-            .take(max_of_a_kind)
-        {
-            let how = match (&result.difference, result.lengths) {
-                (Some(found), _) => {
-                    format!("{} of {} elements differ", found.differing, found.count)
-                }
-                (None, [a, b]) => format!("{a} bytes in A and {b} in B"),
-            };
-            notes.push(format!("result {}: {how}.", result.indices[0]));
-        }
-        notes
     }
 }

@@ -1,0 +1,88 @@
+//! Whether two runs differ in their types, and which inputs differ by nothing else.
+
+use std::collections::{BTreeSet, HashMap};
+
+use halscope_analysis::Role;
+use halscope_tensor::DType;
+
+use crate::tensors::Hint;
+use crate::{Difference, Program, Tolerance};
+
+/// The types that a host converts an input between.
+const INPUT_TYPES: [DType; 4] = [DType::F64, DType::F32, DType::F16, DType::BF16];
+/// An input may be this many roundings off, since it can be an earlier call's result.
+const MAX_ROUNDINGS: f64 = 4.0;
+
+/// The coarsest type that one of two programs computes in, and the other does not.
+pub fn narrower_type(a: &Program<'_>, b: &Program<'_>) -> Option<DType> {
+    let [ours, theirs] = match a.ir().and(b.ir()) {
+        Some(_) => [a.narrow_types(), b.narrow_types()],
+        None => [named_narrow_types(a), named_narrow_types(b)],
+    };
+    coarsest(ours.symmetric_difference(&theirs).copied())
+}
+
+pub(super) fn coarsest(types: impl IntoIterator<Item = DType>) -> Option<DType> {
+    (types.into_iter()).max_by(|a, b| a.rounding().total_cmp(&b.rounding()))
+}
+
+/// The narrow types that kernels' names mention. A byte may be a truth value, unless it is summed.
+fn named_narrow_types(program: &Program<'_>) -> BTreeSet<DType> {
+    let kernels = program.run.objects.kernels();
+    let narrow = |kernel: usize| {
+        let types = Hint::of(&kernels[kernel].name).types;
+        let sums = types.len() > 2 && types.last() == Some(&DType::I32);
+        (types.into_iter())
+            .filter(move |it| (it.is_float() && it.bits() < 32) || (sums && it.is_quantised()))
+    };
+    let dispatched = BTreeSet::from_iter(program.dispatched_kernels());
+    dispatched.into_iter().flat_map(narrow).collect()
+}
+
+/// Gives a test of whether the inputs at a step of each program are the same numbers in two types.
+pub fn conversions<'p>(a: &'p Program<'_>, b: &'p Program<'_>) -> impl Fn([u64; 2]) -> bool + 'p {
+    fn inputs<'p>(program: &'p Program<'_>) -> HashMap<u64, &'p [u8]> {
+        let inputs = program.supplies().filter(|each| each.role == Role::Input);
+        inputs
+            .filter_map(|each| Some((each.step, each.bytes?)))
+            .collect()
+    }
+    let (ours, theirs) = (inputs(a), inputs(b));
+    move |[a, b]| (ours.get(&a).zip(theirs.get(&b))).is_some_and(|(a, b)| is_conversion(a, b))
+}
+
+/// Inputs have no types, so each two that fit their lengths are tried.
+fn is_conversion(a: &[u8], b: &[u8]) -> bool {
+    let mut types = INPUT_TYPES
+        .into_iter()
+        .flat_map(|ours| INPUT_TYPES.map(|theirs| [ours, theirs]));
+    types.any(|[ours, theirs]| {
+        let count = ours.count_in(a.len());
+        let fits = [count * ours.size(), count * theirs.size()] == [a.len(), b.len()];
+        let noise =
+            || Difference::of((ours, a), (theirs, b), Tolerance::default(), || {}).noise_level();
+        ours != theirs && fits && noise() <= MAX_ROUNDINGS * ours.rounding().max(theirs.rounding())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_same_numbers_are_a_conversion() {
+        let wide = [1.0001_f32, -2.0, -1e9, f32::MIN]
+            .map(f32::to_le_bytes)
+            .concat();
+        // In f16: 1 or 1.5, -2, -inf and the lowest number.
+        let narrow = |first| {
+            [first, 0xc000, 0xfc00, 0xfbff]
+                .map(u16::to_le_bytes)
+                .concat()
+        };
+        assert!(is_conversion(&wide, &narrow(0x3c00)));
+        assert!(is_conversion(&narrow(0x3c00), &wide));
+        assert!(!is_conversion(&wide, &narrow(0x3e00)));
+        assert!(!is_conversion(&wide, &narrow(0x3c00)[..6]));
+    }
+}

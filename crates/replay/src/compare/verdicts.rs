@@ -1,0 +1,105 @@
+//! Putting the pairs and results of a comparison to the [rule](crate::cause), along A's data flow.
+
+use halscope_analysis::diff::Work;
+
+use super::{Comparison, Side, TensorDifference};
+use crate::cause::{Jump, Measure, Node, Rule, Standing, Sureness, diagnose};
+
+/// The nodes so far, and which of them nothing is computed from yet.
+#[derive(Default)]
+struct Nodes {
+    all: Vec<Node>,
+    is_read: Vec<bool>,
+    /// The last node that [joined](Self::join_unread) those before it.
+    last_join: Option<usize>,
+}
+
+impl Nodes {
+    fn push(&mut self, sources: Vec<usize>, measure: Option<Measure>) -> usize {
+        sources.iter().for_each(|&at| self.is_read[at] = true);
+        self.is_read.push(false);
+        self.all.push(Node { sources, measure });
+        self.all.len() - 1
+    }
+
+    /// Stands for all that the host may have read so far.
+    fn join_unread(&mut self) -> usize {
+        let recent = self.last_join.map_or(0, |at| at + 1)..self.all.len();
+        let unread = recent.filter(|&at| !self.is_read[at]).chain(self.last_join);
+        let join = self.push(unread.collect(), None);
+        *self.last_join.insert(join)
+    }
+}
+
+/// Settles the standing of each pair and result, and finds the jump. Without `work`, each dispatch
+/// is taken to read the one before.
+pub(super) fn judge(comparison: &mut Comparison, a: &dyn Side, work: Option<&[Work]>, rule: Rule) {
+    judge_once(comparison, a, work, rule);
+    // What was paired on a guess and did not bear it out was no pair.
+    let count = comparison.pairs.len();
+    comparison.pairs.retain(|pair| {
+        let is_guess = pair
+            .worst
+            .as_ref()
+            .is_some_and(|it| it.sureness == Sureness::Guessed);
+        !is_guess || pair.standing != Standing::Healed
+    });
+    if comparison.pairs.len() < count {
+        judge_once(comparison, a, work, rule);
+    }
+}
+
+fn judge_once(comparison: &mut Comparison, a: &dyn Side, work: Option<&[Work]>, rule: Rule) {
+    let measure = |it: &TensorDifference| Measure::new(&it.difference, it.ty.dtype(), it.sureness);
+    let mut nodes = Nodes::default();
+    let (mut of_dispatches, mut of_pairs) = (Vec::new(), Vec::new());
+    let mut pairs = comparison.pairs.iter().peekable();
+    let mut readbacks = a.readback_steps().peekable();
+    for dispatch in a.dispatches() {
+        // The host can hand a result, and its error, to the next call.
+        while readbacks.next_if(|&step| step < dispatch.step).is_some() {
+            nodes.join_unread();
+        }
+        let mut sources = match work.filter(|_| a.has_ir(dispatch.index)) {
+            Some(work) => {
+                let sources = work[dispatch.index as usize].sources.iter();
+                Vec::from_iter(sources.map(|&at| of_dispatches[at as usize]))
+            }
+            None => Vec::from_iter(of_dispatches.last().copied()),
+        };
+        sources.extend(nodes.last_join);
+        let start = of_pairs.len();
+        while let Some(pair) = pairs.next_if(|pair| pair.dispatches[0].index == dispatch.index) {
+            of_pairs.push(nodes.push(sources.clone(), pair.worst.as_ref().map(measure)));
+        }
+        of_dispatches.push(match &of_pairs[start..] {
+            [] => nodes.push(sources, None),
+            &[only] => only,
+            several => nodes.push(several.to_vec(), None),
+        });
+    }
+    let end = nodes.join_unread();
+    for output in &comparison.outputs {
+        nodes.push(vec![end], output.tensor.as_ref().map(measure));
+    }
+
+    let found = diagnose(&nodes.all, rule);
+    for (pair, &node) in comparison.pairs.iter_mut().zip(&of_pairs) {
+        pair.standing = found.standings[node];
+    }
+    for (output, &standing) in comparison
+        .outputs
+        .iter_mut()
+        .zip(&found.standings[end + 1..])
+    {
+        output.agrees = output.tensor.is_some() && standing == Standing::Agrees;
+    }
+    let pair_of = |node| of_pairs.binary_search(&node).ok();
+    comparison.first_unequal = found.first_unequal.and_then(pair_of);
+    comparison.jump = (found.jump).and_then(|jump| {
+        Some(Jump {
+            node: pair_of(jump.node)?,
+            ..jump
+        })
+    });
+}
