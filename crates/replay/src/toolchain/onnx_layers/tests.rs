@@ -1,7 +1,6 @@
 use halscope_testkit::{Folder, Program, tool};
 
 use super::*;
-use crate::Options;
 use crate::toolchain::ToolPaths;
 
 /// Saves a graph in ONNX's text form, with its weights in a file of their own.
@@ -27,7 +26,7 @@ fn layers(graph: &str, inputs: &[(&[u8], &str)]) -> String {
         compiler: Some(tool("iree-compile")),
         runner: None,
     };
-    let toolchain = Toolchain::new(&paths, Options::default().on_signal).unwrap();
+    let toolchain = Toolchain::new(&paths, |start| Ok(Box::new(start()?))).unwrap();
     let inputs = Vec::from_iter(inputs.iter().map(|&(bytes, ty)| OnnxInput {
         bytes,
         ty: ty.parse().ok(),
