@@ -2,12 +2,15 @@
 
 from . import _native, _process
 from ._errors import CaptureWarning, Error
+from ._hash import fingerprint, hash_each
 
 __version__: str = _native.VERSION
 
 __all__ = [
     "CaptureWarning",
     "Error",
+    "fingerprint",
+    "hash_each",
 ]
 
 _process.prepare()

@@ -20,7 +20,7 @@ use pyo3::prelude::*;
 
 use crate::error::{self, Failure, Result};
 
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
+pub(crate) const SIGNAL_INTERVAL: Duration = Duration::from_millis(20);
 /// That of a main thread, on which the command does the same work.
 const STACK_SIZE: usize = 8 << 20;
 /// How many items a job may be ahead of its caller.

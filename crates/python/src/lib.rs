@@ -2,12 +2,18 @@
 //!
 //! An answer crosses as its JSON, which the package wraps in typed classes.
 
+mod dlpack;
 mod error;
+mod hash;
 mod job;
 mod tools;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::dlpack::dlpack_span;
+    #[pymodule_export]
+    use crate::hash::{fingerprint, hash_each};
     #[pymodule_export]
     use crate::job::clean_up;
     #[pymodule_export]
