@@ -12,6 +12,7 @@ RUSTDOCFLAGS="-D warnings" cargo doc --no-deps --locked -p halscope-capture -p h
 
 ruff check --no-cache .
 ruff format --no-cache --check .
-mypy --cache-dir target/mypy --strict --ignore-missing-imports scripts crates/replay/src/toolchain
+mypy --cache-dir target/mypy --strict --ignore-missing-imports scripts crates/replay/src/toolchain \
+  crates/python/halscope crates/python/benches crates/python/wheel
 shellcheck .ci/run scripts/*.sh
 scripts/lint-page.sh

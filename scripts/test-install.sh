@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Installs halscope as users do, from a wheel and with `cargo install`, and runs each from outside
-# the checkout. The argument is the Cargo profile: `dev` by default, which shares its dependencies
-# with the tests' build, or `release`. The wheel is left in target/wheels/.
+# the checkout, the wheel under pytest too. The argument is the Cargo profile: `dev` by default,
+# which shares its dependencies with the tests' build, or `release`. The wheel is left in
+# target/wheels/. PYTHON names the interpreter; if it has PyTorch, the tests that need that run too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/setup.sh
 
 profile=${1:-dev}
+python=${PYTHON:-python3}
 root=$PWD
 target=${CARGO_TARGET_DIR:-$root/target}
 away=$(mktemp -d)
@@ -24,21 +26,43 @@ expect() {
   fi
 }
 
+pip() { "$away/venv/bin/pip" --quiet --disable-pip-version-check "$@"; }
+pytest() {
+  (cd "$away" && env -u PYTHONPATH PATH="$away/venv/bin:$PATH" pytest "$root/crates/python/tests" "$@")
+}
+
 # Its kernels are bytecode, so it runs on any processor.
 cp testdata/captures/mlp-vmvx.ireereplay "$away/mlp.ireereplay"
 kernel=main_dispatch_2_softmax
 
 rm -rf "$target/wheels"
-.tools/venv/bin/maturin build --profile "$profile" --out "$target/wheels"
-wheels=("$target"/wheels/halscope-*.whl)
-python3 -m venv "$away/venv"
-"$away/venv/bin/pip" install --quiet "${wheels[0]}[run]"
+"$python" -m venv "$away/venv"
+pip wheel --no-deps --wheel-dir "$target/wheels" --config-settings "build-args=--profile $profile" .
+wheels=("$target"/wheels/halscope-*-cp310-abi3-*.whl)
+pip install "${wheels[0]}"
 expect $kernel venv/bin/halscope info mlp.ireereplay
+expect $kernel venv/bin/python -c 'import halscope; print(halscope.open("mlp.ireereplay").dispatches[2].kernel)'
+if [ "$(head -c 2 "$away/venv/bin/halscope")" = '#!' ]; then
+  echo "test-install.sh: the halscope command is a script, not the executable" >&2
+  exit 1
+fi
+pip install "${wheels[0]}[run]"
 expect $kernel venv/bin/halscope trace mlp.ireereplay
-"$away/venv/bin/pip" install --quiet "${wheels[0]}[record]"
+pip install "${wheels[0]}[record]"
 cp testdata/ir/dense.onnx "$away"
 expect "" venv/bin/halscope record dense.onnx --input=2x8xf32=1 -o dense.ireereplay
 expect executable-sources.mlir venv/bin/halscope extract dense.ireereplay -o dense
+
+pip install --constraint scripts/requirements.txt "${wheels[0]}[record,onnx]" ml_dtypes pytest safetensors
+pytest -m "not with_torch and not with_cuda_tensors"
+if [[ " ${HALSCOPE_REQUIRE:-} " == *" with_torch "* ]] || "$python" -c 'import torch' 2>/dev/null; then
+  # PyTorch is too large to install afresh, so from here on the environment sees the interpreter's.
+  "$python" -m venv --system-site-packages --without-pip "$away/venv"
+  pip install onnxscript
+  pytest -m with_torch
+else
+  echo "Not run: with_torch, which needs PyTorch in $python"
+fi
 
 # A repository of the working tree, so that uncommitted changes count and a shallow clone will do.
 # Cargo caches each URL, so this one stays the same. It resolves and installs from there, but takes

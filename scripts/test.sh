@@ -1,26 +1,30 @@
 #!/usr/bin/env bash
 # Runs every test that this machine can, after installing the pinned tools into .tools/.
-# Arguments go to the test harness: `scripts/test.sh dump` runs the tests with "dump" in their names.
+# `scripts/test.sh dump` runs the tests with "dump" in their names. Flags go to Rust's harness.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/setup.sh
 
 skips=()
-# group MODULE NEEDS PROBE...: leaves out the tests in modules of that name if the probe fails.
+# group NAME NEEDS PROBE...: if the probe fails, leaves out Rust's modules of that name and the
+# Python tests with that mark.
 # CI must have what it can install, so there a missing requirement fails its tests instead.
 group() {
-  local module=$1 needs=$2
+  local name=$1 needs=$2
   shift 2
-  if [[ " ${HALSCOPE_REQUIRE:-} " != *" $module "* ]] && ! "$@" >/dev/null 2>&1; then
-    skips+=(--skip "$module::")
-    left_out+="  $module: needs $needs"$'\n'
+  if [[ " ${HALSCOPE_REQUIRE:-} " != *" $name "* ]] && ! "$@" >/dev/null 2>&1; then
+    skips+=(--skip "$name::")
+    marks+="${marks:+ and }not $name"
+    left_out+="  $name: needs $needs"$'\n'
   fi
 }
 has() { for program; do command -v "$program" || return; done; }
 has_any() { for program; do command -v "$program" && return; done; }
 has_gpu() { nvidia-smi || [ "$(uname)" = Darwin ]; }
+has_cuda_libraries() { nvidia-smi && .tools/venv/bin/python -c 'import cupy, jax, torch'; }
 has_vulkan() { .tools/iree/iree-run-module --list_devices=vulkan | grep vulkan://; }
 
+marks=
 left_out=
 group with_corpus "HALSCOPE_CORPUS, a folder of third-party samples" test -n "${HALSCOPE_CORPUS:-}"
 group with_avx2 "a CPU with AVX2; no other test ran that kernel either" grep -w avx2 /proc/cpuinfo
@@ -30,6 +34,23 @@ group with_ane "a Mac with a Neural Engine" test "$(uname -sm)" = "Darwin arm64"
 group with_vulkan "a Vulkan device, such as Mesa's lavapipe" has_vulkan
 group with_browser "Chromium on PATH" has_any chromium chromium-browser google-chrome
 group with_binutils "objdump and spirv-dis on PATH" has objdump spirv-dis
+group with_torch "torch and onnxscript in .tools/venv" .tools/venv/bin/python -c 'import onnxscript, torch'
+group with_cuda_tensors "an NVIDIA GPU, and torch, cupy and jax for it in .tools/venv" has_cuda_libraries
 
-cargo test --workspace --locked --no-fail-fast -- --include-ignored ${skips[@]+"${skips[@]}"} "$@"
+status=0
+cargo test --workspace --locked --no-fail-fast -- --include-ignored ${skips[@]+"${skips[@]}"} "$@" ||
+  status=$?
+
+# With --tests, the module is linked from the crates that were just compiled.
+cargo build --workspace --locked --lib --bins --tests
+built=$(cd "${CARGO_TARGET_DIR:-target}/debug" && pwd)
+[ "$(uname)" = Darwin ] && suffix=dylib || suffix=so
+ln -sf "$built/lib_native.$suffix" crates/python/halscope/_native.abi3.so
+names=
+for word; do [[ $word == -* ]] || names+="${names:+ or }$word"; done
+# pytest exits 5 when no test has such a name.
+PATH=$built:$PATH PYTHONPATH=$PWD/crates/python .tools/venv/bin/python -m pytest -m "$marks" -k "$names" ||
+  [[ $? == 5 && -n $names ]] || status=1
+
 [ -z "$left_out" ] || printf 'Not run on this machine:\n%s' "$left_out"
+((status == 0))

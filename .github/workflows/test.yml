@@ -63,7 +63,18 @@ jobs:
           cargo test --workspace --locked --no-fail-fast -- --ignored with_gpu::
           cargo run --locked -p halscope -- hash-bench --backend metal --count 2^16
 
+      - name: Install from a wheel, test the package, and install with Cargo
+        if: runner.os == 'Linux'
+        env:
+          HALSCOPE_REQUIRE: with_torch
+        run: |
+          pip install torch --index-url https://download.pytorch.org/whl/cpu
+          scripts/test-install.sh release
       - name: Install from a wheel and with Cargo
+        if: runner.os == 'macOS'
+        env:
+          # The others replay x86-64 code.
+          PYTEST_ADDOPTS: -k test_hash
         run: scripts/test-install.sh release
       - uses: actions/upload-artifact@v4
         with:
