@@ -13,6 +13,7 @@ mod compare;
 mod error;
 mod execute;
 mod isolate;
+pub mod layers;
 mod plan;
 mod region;
 mod replay;

@@ -43,6 +43,9 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
             }
             _ => return None,
         },
+        Error::Reference { .. } | Error::EmptyReference { .. } => {
+            "a reference is a .npz or .safetensors file, a folder of .npy files, or a .onnx model"
+        }
         Error::Tool { error, .. } => for_tool(error)?,
         Error::Ir { error, .. } => match error {
             IrError::Misfit(_) => {

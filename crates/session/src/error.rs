@@ -112,6 +112,13 @@ pub enum Error {
         size: u64,
         ty: ShapedType,
     },
+    #[error("{name}")]
+    Reference {
+        name: String,
+        source: halscope_tensor::arrays::Error,
+    },
+    #[error("{name} holds no arrays of numbers")]
+    EmptyReference { name: String },
     #[error("two files or two folders can be compared, not one of each")]
     FileAgainstFolder,
 

@@ -20,6 +20,7 @@ mod finding;
 pub mod info;
 pub mod inspect;
 mod ir;
+pub mod layers;
 mod parameters;
 mod progress;
 pub mod record;

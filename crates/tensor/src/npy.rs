@@ -6,7 +6,8 @@ use std::io::{self, Read, Write};
 use crate::decode::BLOCK;
 use crate::{DType, ShapedType};
 
-pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+/// What a file starts with.
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// A header is a few dozen bytes, but for an array of records with many fields.
 const MAX_HEADER_LEN: u32 = 1 << 20;
 

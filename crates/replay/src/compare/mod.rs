@@ -8,7 +8,7 @@ mod by_flow;
 mod by_name;
 mod by_value;
 mod order;
-mod precision;
+pub(crate) mod precision;
 mod results;
 mod verdicts;
 

@@ -22,7 +22,15 @@ pub fn narrower_type(a: &Program<'_>, b: &Program<'_>) -> Option<DType> {
     coarsest(ours.symmetric_difference(&theirs).copied())
 }
 
-pub(super) fn coarsest(types: impl IntoIterator<Item = DType>) -> Option<DType> {
+/// The coarsest type that a program computes in, if it is narrower than `f32`.
+pub(crate) fn narrowest_type(program: &Program<'_>) -> Option<DType> {
+    coarsest(match program.ir() {
+        Some(_) => program.narrow_types(),
+        None => named_narrow_types(program),
+    })
+}
+
+pub(crate) fn coarsest(types: impl IntoIterator<Item = DType>) -> Option<DType> {
     (types.into_iter()).max_by(|a, b| a.rounding().total_cmp(&b.rounding()))
 }
 

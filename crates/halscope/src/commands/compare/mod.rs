@@ -1,6 +1,7 @@
 //! `halscope compare`.
 
 mod cause;
+mod layers;
 
 use std::path::PathBuf;
 
@@ -31,10 +32,15 @@ const MAX_ROWS: usize = 12;
     "compare testdata/captures/mlp.ireereplay testdata/captures/mlp-vmvx.ireereplay"
 ))]
 pub(crate) struct Args {
-    /// The reference capture
+    /// The reference capture, or with --reference the only one
     a: PathBuf,
     /// The capture to compare with it
-    b: PathBuf,
+    #[arg(required_unless_present = "reference")]
+    b: Option<PathBuf>,
+    /// Compare A with a framework's named tensors: a .npz or .safetensors file, a folder of .npy
+    /// files, or a .onnx model that ONNX Runtime runs on A's inputs
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["b", "ir_b", "device_b"])]
+    reference: Option<PathBuf>,
     #[command(flatten)]
     tolerance: ToleranceFlags,
     /// Read what dispatches write, and the results, as this element type
@@ -55,8 +61,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
+        if let Some(reference) = &self.reference {
+            return layers::run(&self, reference, out);
+        }
+        let b = self.b.as_ref().expect("clap requires one of the two");
         let file_a = self.read.open(&self.a)?;
-        let file_b = self.read.open_other([&self.a, &self.b], &self.other_ir)?;
+        let file_b = self.read.open_other([&self.a, b], &self.other_ir)?;
         let (a, b) = self.runner.prepare_pair(&file_a, &file_b, &self.other)?;
         let options = CompareOptions {
             tolerance: self.tolerance.into(),

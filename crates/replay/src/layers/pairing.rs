@@ -1,0 +1,252 @@
+//! Deciding which matches are a layer and its own dispatch, and which only look like it.
+
+use std::collections::{HashMap, HashSet};
+
+use halscope_tensor::DType;
+
+use super::Work;
+use super::matching::{Match, Matcher};
+use crate::cause::{Diagnosis, Measure, Node, Rule, Standing, Sureness, diagnose};
+use crate::compare::precision::coarsest;
+
+/// A difference that is less than this is no operation that fusion moved.
+const MIN_FUSED_ERROR: f64 = 1e-3;
+/// A fault thins out as it is added to other values, but not at once by this factor in all that is
+/// computed from it, nor by the second in any of that.
+const MAX_THINNING: [f64; 2] = [30.0, 300.0];
+/// A tensor with fewer elements can resemble a layer by chance.
+const MIN_TELLING_COUNT: usize = 8;
+/// How many layers after a dispatch's own ONNX node may be fused into it.
+const MAX_FUSED_NODES: usize = 12;
+
+/// A match that both sides prefer to any other.
+pub(super) struct Pair {
+    pub(super) found: Match,
+    pub(super) dispatch: usize,
+    /// Whether another dispatch would do as well, or the values are too common to tell.
+    pub(super) is_ambiguous: bool,
+    /// Whether the dispatch's ONNX node says that they belong together.
+    pub(super) is_named: bool,
+    pub(super) standing: Standing,
+}
+
+/// The pairs of a replay, judged.
+pub(super) struct Pairing<'p> {
+    pub(super) work: &'p [Work],
+    /// In the order of their dispatches. Those that turned out not to belong together are `Healed`.
+    pub(super) pairs: Vec<Pair>,
+    /// For each dispatch, the layer that its ONNX node computes.
+    pub(super) own_layers: Vec<Option<usize>>,
+    pub(super) diagnosis: Diagnosis,
+    /// The type whose rounding is allowed for.
+    pub(super) precision: DType,
+}
+
+impl<'p> Pairing<'p> {
+    pub(super) fn new(matcher: &Matcher<'_>, work: &'p [Work], narrow: Option<DType>) -> Self {
+        let layers = matcher.reference.layers.iter().enumerate();
+        let by_name: HashMap<_, _> = layers.map(|(at, it)| (node_name(it.name), at)).collect();
+        let own_layer = |work: &Work| by_name.get(node_name(work.node.as_ref()?)).copied();
+        let mut pairing = Self {
+            work,
+            pairs: Vec::new(),
+            own_layers: work.iter().map(own_layer).collect(),
+            diagnosis: Diagnosis::default(),
+            precision: DType::F32,
+        };
+        pairing.pair_mutual_favourites(matcher);
+        let types = pairing.pairs.iter().flat_map(|it| {
+            let types = [
+                matcher.reference.layers[it.found.layer].ty,
+                &matcher.written[it.found.written].ty,
+            ];
+            let is_real = types[0].dtype().is_float() && !it.is_ambiguous;
+            types
+                .map(|ty| ty.dtype())
+                .into_iter()
+                .filter(move |it| is_real && (it.is_float() || it.is_quantised()))
+        });
+        let coarsest = coarsest(types.chain(narrow)).filter(|it| it.bits() < 32);
+        pairing.precision = coarsest.unwrap_or(DType::F32);
+        pairing.dismiss_lookalikes(matcher);
+        pairing.judge(matcher);
+        pairing
+    }
+
+    fn pair_mutual_favourites(&mut self, matcher: &Matcher<'_>) {
+        let mut rivals = vec![Vec::new(); matcher.groups.len()];
+        for own in matcher.matches.chunk_by(|a, b| a.written == b.written) {
+            let least = own.iter().map(|it| it.error).fold(f64::INFINITY, f64::min);
+            let favourites = own.iter().filter(|it| it.error <= least);
+            favourites.for_each(|it| rivals[it.group].push(it));
+        }
+        for (group, rivals) in matcher.groups.iter().zip(rivals) {
+            // The first of equals made the values, and the others copy them.
+            let best = rivals
+                .iter()
+                .reduce(|a, b| if b.error < 0.99 * a.error { b } else { a });
+            let Some(&found) = best.filter(|_| !group.is_input) else {
+                continue;
+            };
+            let dispatch = matcher.written[found.written].dispatch;
+            let is_rival = |other: &&Match| {
+                let theirs = matcher.written[other.written].dispatch;
+                theirs != dispatch && self.work[theirs].computes && other.error <= 1.1 * found.error
+            };
+            let is_named = self.own_layers[dispatch].is_some_and(|own| {
+                let fused = own..=own + MAX_FUSED_NODES;
+                group.layers.iter().any(|layer| fused.contains(layer))
+            });
+            let is_by_chance = group.count < MIN_TELLING_COUNT && !self.is_rounding(found.error);
+            self.pairs.push(Pair {
+                found: found.clone(),
+                dispatch,
+                is_ambiguous: group.sketch.is_plain
+                    || (!is_named && (is_by_chance || rivals.iter().any(is_rival))),
+                is_named,
+                standing: Standing::Agrees,
+            });
+        }
+        self.pairs.sort_by_key(|it| it.dispatch);
+    }
+
+    /// Whether an error is too small to come of two different values.
+    fn is_rounding(&self, error: f64) -> bool {
+        error < MIN_FUSED_ERROR.max(4.0 * self.precision.rounding())
+    }
+
+    /// Marks the pairs whose layer is hidden, and only resembles the dispatch's result.
+    fn dismiss_lookalikes(&mut self, matcher: &Matcher<'_>) {
+        // The greatest and the least error of the nearest pairs that are computed from each dispatch.
+        let mut later: Vec<Option<[f64; 2]>> = vec![None; self.work.len()];
+        let widest = |a: [f64; 2], b: [f64; 2]| [a[0].max(b[0]), a[1].min(b[1])];
+        let mut end = self.pairs.len();
+        for dispatch in (0..self.work.len()).rev() {
+            let start = self.pairs[..end].partition_point(|it| it.dispatch < dispatch);
+            let mut shown = None;
+            for at in start..end {
+                let Pair {
+                    found,
+                    is_ambiguous,
+                    is_named,
+                    ..
+                } = &self.pairs[at];
+                let is_thinned =
+                    |later: [f64; 2]| (0..2).any(|n| later[n] * MAX_THINNING[n] < found.error);
+                let is_gross = !self.is_rounding(found.error);
+                let is_lookalike = (is_gross && *is_ambiguous)
+                    || (found.is_fused
+                        && !is_named
+                        && !self.work[dispatch].is_last
+                        && found.error > 1e-5)
+                    || (is_gross && !is_named && later[dispatch].is_some_and(is_thinned));
+                if is_lookalike && !found.difference.noise.has_lone_special() {
+                    self.pairs[at].standing = Standing::Healed;
+                } else if !is_ambiguous
+                    && matcher.reference.layers[found.layer].ty.dtype().is_float()
+                {
+                    shown = shown
+                        .into_iter()
+                        .chain([[found.difference.noise_level(); 2]])
+                        .reduce(widest);
+                }
+            }
+            let shown = shown.or(later[dispatch]);
+            for &source in &self.work[dispatch].sources {
+                later[source] = later[source].into_iter().chain(shown).reduce(widest);
+            }
+            end = start;
+        }
+
+        // What is hidden in one block of a model is hidden in the next, if the same kernel runs there.
+        let role = |pair: &Pair| {
+            let name = matcher.reference.layers[pair.found.layer].name;
+            (
+                self.work[pair.dispatch].kernel,
+                name.replace(|it: char| it.is_ascii_digit(), ""),
+            )
+        };
+        let dismissed = self
+            .pairs
+            .iter()
+            .filter(|it| it.standing == Standing::Healed);
+        let mut hidden: HashSet<_> = dismissed.map(role).collect();
+        for pair in self
+            .pairs
+            .iter()
+            .filter(|it| self.is_rounding(it.found.error))
+        {
+            if pair.standing != Standing::Healed {
+                hidden.remove(&role(pair));
+            }
+        }
+        let is_hidden = |it: &Pair| {
+            !it.is_named && !self.work[it.dispatch].is_last && hidden.contains(&role(it))
+        };
+        let is_hidden = Vec::from_iter(self.pairs.iter().map(is_hidden));
+        for (pair, _) in self.pairs.iter_mut().zip(is_hidden).filter(|(_, is)| *is) {
+            pair.standing = Standing::Healed;
+        }
+    }
+
+    /// Applies the shared rule to the pairs that are evidence.
+    pub(super) fn judge(&mut self, matcher: &Matcher<'_>) {
+        let node = |work: &Work| Node {
+            sources: work.sources.clone(),
+            measure: None,
+        };
+        let mut nodes = Vec::from_iter(self.work.iter().map(node));
+        let mut worst: HashMap<usize, f64> = HashMap::new();
+        for pair in self.pairs.iter().filter(|it| it.is_evidence()) {
+            let Match {
+                difference,
+                error,
+                layer,
+                ..
+            } = &pair.found;
+            if worst
+                .get(&pair.dispatch)
+                .is_some_and(|worst| worst >= error)
+            {
+                continue;
+            }
+            worst.insert(pair.dispatch, *error);
+            let dtype = match matcher.reference.layers[*layer].ty.dtype() {
+                // Two runtimes round a quantised value differently now and then.
+                dtype if dtype.is_quantised() && self.precision.is_quantised() => DType::F32,
+                dtype => dtype,
+            };
+            let sureness = match self.is_rounding(*error) {
+                true => Sureness::Likely,
+                false => Sureness::Guessed,
+            };
+            nodes[pair.dispatch].measure = Some(Measure::new(difference, dtype, sureness));
+        }
+        let rule = match matcher.tolerance.is_given() {
+            true => Rule::Given,
+            false => Rule::Noise(self.precision),
+        };
+        self.diagnosis = diagnose(&nodes, rule);
+        for pair in self.pairs.iter_mut().filter(|it| it.is_evidence()) {
+            // A dispatch with several results may have only one wrong.
+            let is_like_worst = 10.0 * pair.found.error >= worst[&pair.dispatch];
+            pair.standing = match is_like_worst {
+                true => self.diagnosis.standings[pair.dispatch],
+                false => Standing::Agrees,
+            };
+        }
+    }
+}
+
+impl Pair {
+    /// Whether it may clear a dispatch or blame one.
+    pub(super) fn is_evidence(&self) -> bool {
+        !self.is_ambiguous && self.standing != Standing::Healed
+    }
+}
+
+/// What the names of an ONNX node and of its result have in common, as PyTorch exports them.
+fn node_name(name: &str) -> &str {
+    let name = name.strip_prefix("node_").unwrap_or(name);
+    name.strip_suffix("_output_0").unwrap_or(name)
+}

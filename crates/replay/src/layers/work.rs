@@ -1,0 +1,89 @@
+//! What each dispatch is to the model, as far as that is known without its values.
+
+use std::collections::HashMap;
+
+use halscope_analysis::diff::ValuePairing;
+use halscope_analysis::{Role, downstream_of};
+use halscope_tensor::ShapedType;
+
+use crate::Replay;
+
+/// One dispatch.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Work {
+    /// The dispatches that wrote what it reads. Without IR, that is taken to be the one before it.
+    pub(super) sources: Vec<usize>,
+    /// Whether it does more than pack, transpose or copy.
+    pub(super) computes: bool,
+    /// Whether the capture's inputs reach it.
+    pub(super) varies: bool,
+    /// Whether it reads one of them itself.
+    pub(super) reads_input: bool,
+    /// Whether no dispatch reads what it writes, which makes that a result.
+    pub(super) is_last: bool,
+    /// How many elements each of its operands has.
+    pub(super) operand_counts: Vec<u64>,
+    /// Its kernel's index.
+    pub(super) kernel: usize,
+    /// The name of the ONNX node that it is centred on.
+    pub(super) node: Option<String>,
+}
+
+impl Work {
+    /// Of each dispatch.
+    pub(super) fn of(replay: &Replay<'_>) -> Vec<Self> {
+        let (program, capture) = (&replay.program, &replay.capture);
+        let inputs = program.supplies().filter(|it| it.role == Role::Input);
+        let inputs = Vec::from_iter(inputs.map(|it| it.step));
+        let varying = (program.ir()).map(|ir| downstream_of(capture, ir, &inputs));
+        let flow = program.data_flow(capture);
+        let known = ValuePairing::new((program, capture), (program, capture), &[]);
+
+        let mut all: Vec<Self> = Vec::new();
+        for (index, dispatch) in program.dispatches().enumerate() {
+            let known = known.as_ref().map(|it| &it.work[0][index]);
+            let sources = match known {
+                Some(known) => known.sources.iter().map(|&at| at as usize).collect(),
+                None => Vec::from_iter(index.checked_sub(1)),
+            };
+            sources.iter().for_each(|&at| all[at].is_last = false);
+            let mut writers = flow.writers(dispatch.step).iter().flatten();
+            let operands = program.tensors(&dispatch).unwrap_or_default().reads;
+            let source = program.source(&dispatch).filter(|it| it.is_certain);
+            all.push(Self {
+                sources,
+                computes: known.is_none_or(|it| it.computes),
+                varies: inputs.is_empty()
+                    || (varying.as_ref()).is_none_or(|it| it[dispatch.step as usize]),
+                reads_input: writers.any(|it| inputs.binary_search(&it.step).is_ok()),
+                is_last: true,
+                operand_counts: operands.iter().map(|it| it.view.ty().count()).collect(),
+                kernel: dispatch.kernel,
+                node: source.and_then(|it| it.node),
+            });
+        }
+        all
+    }
+}
+
+impl<'a> Replay<'a> {
+    /// The bytes of each input, with the type as which a dispatch reads all of them if the IR says.
+    pub fn inputs(&self) -> Vec<(&'a [u8], Option<ShapedType>)> {
+        let supplies = self.program.supplies().filter(|it| it.role == Role::Input);
+        let supplies = Vec::from_iter(supplies.filter_map(|it| Some((it.target, it.bytes?))));
+        let mut types: HashMap<_, _> = supplies.iter().map(|(span, _)| (*span, None)).collect();
+        let tensors = (self.program.dispatches()).filter_map(|it| self.program.tensors(&it));
+        for read in tensors
+            .flat_map(|it| it.reads)
+            .filter(|it| it.view.is_dense())
+        {
+            if let Some(ty) = types.get_mut(&read.hull()) {
+                ty.get_or_insert_with(|| read.view.ty().clone());
+            }
+        }
+        let typed = supplies
+            .iter()
+            .map(|(span, bytes)| (*bytes, types[span].clone()));
+        typed.collect()
+    }
+}
