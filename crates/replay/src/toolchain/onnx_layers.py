@@ -2,8 +2,8 @@
 
 A capture has only the bytes of its inputs. Their types and shapes come from the model, but the
 compiler may have narrowed a type, and the model may leave extents open. The sizes settle most of
-that, and the way in which a dispatch reads an input settles more. Whatever remains is assumed, and
-said in a note.
+that, and the shapes that dispatches read and that the call returned settle more. Whatever remains
+is assumed, and said in a note.
 """
 
 import json
@@ -80,13 +80,34 @@ class Input:
             if len(self.data) == fixed * dtype.itemsize
             or (is_open and len(self.data) % (fixed * dtype.itemsize) == 0)
         ]
+        if read is not None and (read in fitting or self.dtype in FLOATS.values()):
+            fitting = [dtype for dtype in fitting if dtype == read]
         if not fitting:
             raise self.misfit()
-        return [read] if read is not None and read in fitting else fitting
+        return fitting
 
 
-def arguments(graph: Any, request: Path) -> list[Input]:
-    given = json.loads(request.read_text("utf-8"))
+def shape_of(port: Any) -> list[int | str]:
+    return [
+        extent.dim_value
+        if extent.HasField("dim_value") and extent.dim_value >= 0
+        else extent.dim_param.strip("?") or f"{port.name}[{axis}]"
+        for axis, extent in enumerate(port.type.tensor_type.shape.dim)
+    ]
+
+
+def returned_extents(graph: Any, shapes: dict[str, list[int]]) -> dict[str, int]:
+    """The named extents of the model's results, as the recorded call returned them."""
+    return {
+        name: extent
+        for position, port in enumerate(graph.output)
+        if len(shape := shapes.get(str(position), [])) == len(shape_of(port))
+        for name, extent in zip(shape_of(port), shape, strict=True)
+        if isinstance(name, str)
+    }
+
+
+def arguments(graph: Any, given: list[dict[str, Any]], folder: Path) -> list[Input]:
     # Old exporters list the weights among the inputs. IREE's importer does not.
     weights = {tensor.name for tensor in graph.initializer}
     ports = [port for port in graph.input if port.name not in weights]
@@ -96,39 +117,33 @@ def arguments(graph: Any, request: Path) -> list[Input]:
     for port, each in zip(ports, given, strict=True):
         if not port.type.HasField("tensor_type"):
             raise Misfit(f"its input {port.name} is not a tensor")
-        tensor = port.type.tensor_type
-        shape = [
-            extent.dim_value
-            if extent.HasField("dim_value") and extent.dim_value >= 0
-            else extent.dim_param.strip("?") or f"{port.name}[{axis}]"
-            for axis, extent in enumerate(tensor.shape.dim)
-        ]
-        dtype = np.dtype(onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
-        data = request.with_name(each["file"]).read_bytes()
-        inputs.append(Input(port.name, dtype, shape, data, each["dtype"], each["shape"]))
+        dtype = np.dtype(onnx.helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type))
+        data = (folder / each["file"]).read_bytes()
+        inputs.append(Input(port.name, dtype, shape_of(port), data, each["dtype"], each["shape"]))
     return inputs
 
 
 def decode(inputs: list[Input], notes: list[str]) -> list[Any]:
     """The elements of each input. Inputs of one type were all narrowed alike, if they can be."""
     fitting = [each.fitting_dtypes() for each in inputs]
-    certain = {
-        each.dtype: dtypes[0]
-        for each, dtypes in zip(inputs, fitting, strict=True)
-        if len(dtypes) == 1 and each.data
-    }
     elements = []
     for each, dtypes in zip(inputs, fitting, strict=True):
-        dtype = certain.get(each.dtype)
-        if dtype is None or dtype not in dtypes:
-            dtype = dtypes[0]
-            if len(dtypes) > 1 and dtype != each.dtype:
-                notes.append(f"the input {each.name} is taken to be {dtype} in the capture")
-        elements.append(np.frombuffer(each.data, dtype).astype(each.dtype))
+        alike = [
+            theirs
+            for other, theirs in zip(inputs, fitting, strict=True)
+            if other.dtype == each.dtype
+        ]
+        common = [dtype for dtype in dtypes if all(dtype in theirs for theirs in alike)] or dtypes
+        note = f"inputs of {each.dtype} are taken to be {common[0]} in the capture"
+        if len(common) > 1 and common[0] != each.dtype and note not in notes:
+            notes.append(note)
+        elements.append(np.frombuffer(each.data, common[0]).astype(each.dtype))
     return elements
 
 
-def open_extents(inputs: list[Input], counts: list[int], notes: list[str]) -> dict[str, int]:
+def open_extents(
+    inputs: list[Input], counts: list[int], returned: dict[str, int], notes: list[str]
+) -> dict[str, int]:
     """The value of each named extent, from the number of elements in each input."""
     known: dict[str, int] = {}
 
@@ -154,6 +169,11 @@ def open_extents(inputs: list[Input], counts: list[int], notes: list[str]) -> di
         known.update((name, n) for name, n in pairs if isinstance(name, str))
         return True
 
+    def take_from_results(each: Input, _count: int) -> bool:
+        found = {name: returned[name] for name in unknown(each) if name in returned}
+        known.update(found)
+        return bool(found)
+
     def assume(each: Input, _count: int) -> bool:
         if not unknown(each):
             return False
@@ -162,15 +182,15 @@ def open_extents(inputs: list[Input], counts: list[int], notes: list[str]) -> di
         notes.append(f"the capture does not say what the extent {name} is, so it is taken to be 1")
         return True
 
-    steps = (solve, take_from_reader, assume)
+    steps = (solve, take_from_results, take_from_reader, assume)
     while any(step(*pair) for step in steps for pair in zip(inputs, counts, strict=True)):
         pass
     return known
 
 
-def feeds(inputs: list[Input], notes: list[str]) -> dict[str, Any]:
+def feeds(inputs: list[Input], returned: dict[str, int], notes: list[str]) -> dict[str, Any]:
     elements = decode(inputs, notes)
-    known = open_extents(inputs, [flat.size for flat in elements], notes)
+    known = open_extents(inputs, [flat.size for flat in elements], returned, notes)
     arrays = {}
     for each, flat in zip(inputs, elements, strict=True):
         shape = [known[extent] if isinstance(extent, str) else extent for extent in each.shape]
@@ -242,8 +262,9 @@ def start(model: Any, folder: Path) -> Any:
 def main(path: str, request: str, layers: str, notes_path: str) -> None:
     model = onnx.load(path, format="protobuf", load_external_data=False)
     notes: list[str] = []
-    inputs = arguments(model.graph, Path(request))
-    arrays = feeds(inputs, notes)
+    call = json.loads(Path(request).read_text("utf-8"))
+    inputs = arguments(model.graph, call["inputs"], Path(request).parent)
+    arrays = feeds(inputs, returned_extents(model.graph, call["result_shapes"]), notes)
     names = layer_names(model.graph, inputs)
     if list(widen_bf16(model.graph)):
         notes.append("ONNX Runtime cannot compute in bf16, so it ran the model in f32")

@@ -1,5 +1,6 @@
 //! The result of each node of an ONNX model, from ONNX Runtime. `onnx_layers.py` does the work.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
@@ -34,10 +35,16 @@ pub struct OnnxLayers {
 }
 
 impl Toolchain {
-    /// Runs `model` on a capture's `inputs`, which are in the order of its arguments.
-    pub fn onnx_layers(&self, model: &Path, inputs: &[OnnxInput]) -> Result<OnnxLayers> {
+    /// Runs `model` on a capture's `inputs`, which are in the order of its arguments. The shapes
+    /// of the recorded call's results, by their places, settle extents that the model leaves open.
+    pub fn onnx_layers(
+        &self,
+        model: &Path,
+        inputs: &[OnnxInput],
+        result_shapes: &BTreeMap<usize, Vec<u64>>,
+    ) -> Result<OnnxLayers> {
         let [script, request, npz, notes] =
-            ["onnx_layers.py", "inputs.json", "layers.npz", "notes.json"]
+            ["onnx_layers.py", "call.json", "layers.npz", "notes.json"]
                 .map(|name| self.scratch(name));
         let mut described = Vec::new();
         for (index, OnnxInput { bytes, ty }) in inputs.iter().enumerate() {
@@ -49,7 +56,8 @@ impl Toolchain {
                 "shape": ty.as_ref().map(ShapedType::shape),
             }));
         }
-        fs::write(&request, json!(described).to_string())?;
+        let call = json!({"inputs": described, "result_shapes": result_shapes});
+        fs::write(&request, call.to_string())?;
         fs::write(&script, SCRIPT)?;
 
         let mut command = Command::new(self.python_with_onnx_runtime()?);

@@ -17,6 +17,7 @@ for name, array in numpy.load(sys.argv[1]).items():
     print(name, array.dtype, array.tolist())";
 
 /// A line for each layer and then for each note, or else the error. An input's type may be empty.
+/// A second result was returned as 6x1.
 fn layers(graph: &str, inputs: &[(&[u8], &str)]) -> String {
     let python = |script| Program::new(tool("python")).args(["-c", script]);
     let folder = Folder::default();
@@ -31,7 +32,7 @@ fn layers(graph: &str, inputs: &[(&[u8], &str)]) -> String {
         bytes,
         ty: ty.parse().ok(),
     }));
-    match toolchain.onnx_layers(&model, &inputs) {
+    match toolchain.onnx_layers(&model, &inputs, &[(1, vec![6, 1])].into()) {
         Ok(layers) => python(SHOW).arg(layers.npz).exits(0).stdout + &layers.notes.join("\n"),
         Err(error) => error.to_string(),
     }
@@ -77,20 +78,23 @@ fn inputs_that_the_compiler_narrowed_are_widened() {
 
 #[test]
 #[ignore = "needs ONNX Runtime"]
-fn open_extents_come_from_other_inputs_or_a_reader_and_else_are_assumed_aloud() {
-    let graph = "g (float[a,b] p, float[b] q, float[c,d] r, float[e,f] s) => (int64[2] x) {
-        x = Shape(p)  y = Shape(r)  z = Shape(s)
+fn open_extents_come_from_other_inputs_results_or_a_reader_and_else_are_assumed_aloud() {
+    let graph = "g (float[a,b] p, float[b] q, float[c,d] r, float[e,f] s, float[g,h] t)
+        => (int64[2] x, float[g,h] same) {
+        x = Shape(p)  y = Shape(r)  z = Shape(s)  same = Identity(t)
     }";
     let six = floats(&[0.; 6]);
-    let inputs: [(&[u8], _); 4] = [
+    let inputs: [(&[u8], _); 5] = [
         (&six, "6xf32"),
         (&six[..12], ""),
         (&six, "3x2xf32"),
+        (&six, ""),
         (&six, ""),
     ];
     assert_eq!(
         layers(graph, &inputs),
         "x int64 [2, 3]\ny int64 [3, 2]\nz int64 [1, 6]\n\
+         same float32 [[0.0], [0.0], [0.0], [0.0], [0.0], [0.0]]\n\
          the capture does not say what the extent e is, so it is taken to be 1"
     );
 }
@@ -118,6 +122,8 @@ fn the_inputs_of_another_model_are_refused() {
         error.contains("x is 2xfloat32, but has 12 bytes"),
         "{error}"
     );
+    let error = layers(graph, &[(&[0; 4], "1xf32")]);
+    assert!(error.contains("but has 4 bytes"), "{error}");
     let error = layers(graph, &[]);
     assert!(error.contains("1 inputs, and the capture has 0"), "{error}");
 }
