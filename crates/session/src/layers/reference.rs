@@ -108,7 +108,9 @@ impl Arrays {
                 .inputs()
                 .into_iter()
                 .map(|(bytes, ty)| OnnxInput { bytes, ty });
-            toolchain.onnx_layers(model, &Vec::from_iter(inputs))
+            let call = replay.program.ir().and_then(|ir| ir.call());
+            let shapes = call.map(|call| call.result_shapes.clone());
+            toolchain.onnx_layers(model, &Vec::from_iter(inputs), &shapes.unwrap_or_default())
         });
         let computed = computed.map_err(failed)?;
         let mut all = Self {

@@ -5,6 +5,7 @@ mod compare;
 mod compare_ir;
 mod exact;
 mod expect;
+mod hunts;
 mod isolate;
 mod library;
 mod machine;

@@ -1,7 +1,7 @@
 //! `verify`: one fault blames one kernel, and what was not checked never counts as right.
 
 mod bug_report;
-mod models;
+pub(crate) mod models;
 mod planted;
 mod suite;
 mod unfinished;

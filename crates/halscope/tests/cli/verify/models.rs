@@ -10,7 +10,7 @@ use crate::record::with_iree;
 
 const TILED: [&str; 2] = ["--iree-opt-level=O3", "--iree-opt-data-tiling"];
 
-fn script(name: &str) -> Program {
+pub(crate) fn script(name: &str) -> Program {
     Program::new(tool("python")).args(["-B", &format!("scripts/models/{name}.py")])
 }
 
