@@ -3,6 +3,7 @@
 from . import _native, _process
 from ._errors import CaptureWarning, Error
 from ._hash import fingerprint, hash_each
+from ._recording import recording
 
 __version__: str = _native.VERSION
 
@@ -11,6 +12,7 @@ __all__ = [
     "Error",
     "fingerprint",
     "hash_each",
+    "recording",
 ]
 
 _process.prepare()

@@ -1,6 +1,16 @@
+from os import PathLike
+
 from ._spans import Span
 
 VERSION: str
+
+class Recording:
+    def __init__(
+        self, out: str | PathLike[str], ir: str | PathLike[str] | None, force: bool
+    ) -> None: ...
+    @property
+    def journal(self) -> PathLike[str]: ...
+    def finish(self) -> list[str]: ...
 
 def clean_up() -> None: ...
 def set_scripts_folders(folders: list[str]) -> None: ...

@@ -6,6 +6,7 @@ mod dlpack;
 mod error;
 mod hash;
 mod job;
+mod recording;
 mod tools;
 
 #[pyo3::pymodule]
@@ -16,6 +17,8 @@ mod _native {
     use crate::hash::{fingerprint, hash_each};
     #[pymodule_export]
     use crate::job::clean_up;
+    #[pymodule_export]
+    use crate::recording::Recording;
     #[pymodule_export]
     use crate::tools::set_scripts_folders;
 

@@ -116,7 +116,7 @@ impl Replay<'_> {
     /// The IR of a dispatch's kernel alone, at the line of that dispatch.
     fn stored_ir_of(&self, dispatch: &Dispatch) -> Option<StoredIr> {
         let ir = self.program.ir()?;
-        let kernel = ir.module().kernel(self.program.kernel_name(dispatch))?;
+        let kernel = self.program.kernel_ir(dispatch)?;
         let site = ir.site(dispatch.record);
         let mut stored = StoredIr {
             text: site.map_or_else(|| kernel.excerpt(), |site| kernel.excerpt_at(site)),

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use halscope_analysis::{DataFlow, Dispatch, Ir, Program, Readback};
 use halscope_ir::{Function, HostTensor};
+use halscope_rewrite::{StoredIr, StoredResult};
 use halscope_tensor::{ShapedType, View};
 
 use crate::Replay;
@@ -29,6 +30,10 @@ pub(crate) struct Returned {
 impl Returned {
     pub(crate) fn of(replay: &Replay<'_>) -> Self {
         let program = &replay.program;
+        let stored = StoredIr::results_in(&replay.capture);
+        if !stored.is_empty() {
+            return Self::as_stored(program, &stored);
+        }
         let mut reads = program.results.clone();
         let Some(ir) = program.ir() else {
             let views = vec![None; reads.len()];
@@ -70,6 +75,23 @@ impl Returned {
                 }),
         );
         reads.extend(returned);
+        Self { reads, views }
+    }
+
+    /// A recorded script leaves nothing to work out: each result is read from a buffer of its own.
+    fn as_stored(program: &Program<'_>, stored: &[StoredResult]) -> Self {
+        let types = BTreeMap::from_iter(stored.iter().map(|result| (result.buffer, &result.ty)));
+        let all = program.results.iter().chain(&program.blank_reads);
+        let mut reads = Vec::from_iter(
+            all.filter(|it| types.contains_key(&it.span.buffer))
+                .cloned(),
+        );
+        reads.sort_by_key(|read| read.step);
+        let view = |read: &Readback| {
+            let ty: ShapedType = types[&read.span.buffer].parse().ok()?;
+            View::dense(ty.stored_in(read.span.length)?, 0).ok()
+        };
+        let views = reads.iter().map(view).collect();
         Self { reads, views }
     }
 }

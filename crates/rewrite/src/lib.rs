@@ -15,6 +15,8 @@ pub use isolate::Isolator;
 pub use locate::{Located, Locator, Lost, Remap};
 pub use order::{Order, Unordered};
 pub use repair::{Repair, repair};
-pub use stored_ir::{MAX_IR_BYTES, StoredIr, StoredIrError, copy_with_ir};
+pub use stored_ir::{
+    MAX_IR_BYTES, StoredIr, StoredIrError, StoredModule, StoredResult, copy_with_ir,
+};
 pub use tap::{Moment, Probe, Redirect, Tap};
 pub use upgrade::{Unnamed, upgrade};

@@ -24,6 +24,8 @@ const SOURCE_NAME: Tag = *b"NAME";
 const SOURCE: Tag = *b"SRCE";
 const NODE_NAMES: Tag = *b"NODE";
 const CALL: Tag = *b"CALL";
+const MODULES: Tag = *b"MODS";
+const RESULTS: Tag = *b"RSLT";
 
 /// The most that the sections may hold together, decompressed.
 pub const MAX_IR_BYTES: u64 = 256 << 20;
@@ -32,7 +34,8 @@ const COMPRESSION_LEVEL: i32 = 9;
 /// What a capture keeps of the compilation that made its executables.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StoredIr {
-    /// The phase `executable-sources` in MLIR's generic form, without the weights.
+    /// The phase `executable-sources` in MLIR's generic form, without the weights. It is empty if
+    /// the IR is in `modules`, or if there is none.
     pub text: String,
     /// For a model that was imported, the file name that locations give to `source`.
     pub source_name: String,
@@ -42,6 +45,28 @@ pub struct StoredIr {
     pub node_names: BTreeMap<u32, String>,
     /// The call that the capture holds, if halscope made it.
     pub call: Option<Call>,
+    /// For a capture of several modules, those that have IR.
+    pub modules: Vec<StoredModule>,
+    /// For a capture of a script, what its calls returned, in order.
+    pub results: Vec<StoredResult>,
+}
+
+/// The IR of one module among several.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredModule {
+    /// The ids of the executables that it loads.
+    pub executables: Vec<u64>,
+    /// As [`StoredIr::text`].
+    pub text: String,
+}
+
+/// A value that a call returned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredResult {
+    /// The id of the buffer in which the host reads it.
+    pub buffer: u64,
+    /// Its type, such as `2x8xf32`.
+    pub ty: String,
 }
 
 /// Why stored IR cannot be read.
@@ -71,6 +96,19 @@ impl StoredIr {
         Self::bytes_in(capture).map(Self::decode).transpose()
     }
 
+    /// The [results](Self::results) of a capture, without the cost of its text. Damage to them is
+    /// for [`find`](Self::find) to report.
+    pub fn results_in(capture: &Capture<'_>) -> Vec<StoredResult> {
+        let decode = |payload| Self::decode_sections(payload, |tag| tag == RESULTS).ok();
+        (Self::bytes_in(capture).and_then(decode)).map_or_else(Vec::new, |ir| ir.results)
+    }
+
+    /// The text of each module.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let several = self.modules.iter().map(|module| &*module.text);
+        ([&*self.text].into_iter().chain(several)).filter(|text| !text.is_empty())
+    }
+
     /// The payload of the record that stores this.
     pub fn encode(&self) -> io::Result<Vec<u8>> {
         let mut node_names = Vec::new();
@@ -79,12 +117,23 @@ impl StoredIr {
             write_sized(&mut node_names, name.as_bytes());
         }
         let call = self.call.as_ref().map(encode_call).unwrap_or_default();
+        let (mut modules, mut results) = (Vec::new(), Vec::new());
+        for module in &self.modules {
+            write_numbers(&mut modules, &module.executables);
+            write_sized(&mut modules, module.text.as_bytes());
+        }
+        for result in &self.results {
+            results.extend(result.buffer.to_le_bytes());
+            write_sized(&mut results, result.ty.as_bytes());
+        }
         let sections = [
             (TEXT, self.text.as_bytes()),
             (SOURCE_NAME, self.source_name.as_bytes()),
             (SOURCE, self.source.as_bytes()),
             (NODE_NAMES, &node_names),
             (CALL, &call),
+            (MODULES, &modules),
+            (RESULTS, &results),
         ];
         let size: usize = sections.iter().map(|(_, contents)| contents.len()).sum();
         if size as u64 > MAX_IR_BYTES {
@@ -105,6 +154,10 @@ impl StoredIr {
 
     /// Reads what [`encode`](Self::encode) wrote.
     pub fn decode(payload: &[u8]) -> Decoded<Self> {
+        Self::decode_sections(payload, |_| true)
+    }
+
+    fn decode_sections(payload: &[u8], is_wanted: fn(Tag) -> bool) -> Decoded<Self> {
         let mut rest =
             (payload.strip_prefix(MAGIC)).ok_or_else(|| damaged("the magic is wrong"))?;
         match u32::from_le_bytes(take(&mut rest)?) {
@@ -119,16 +172,19 @@ impl StoredIr {
                 return Err(damaged("a section comes twice"));
             }
             match tag {
+                _ if !is_wanted(tag) => continue,
                 TEXT => ir.text = text(decompress(frame, &mut room)?)?,
                 SOURCE_NAME => ir.source_name = text(decompress(frame, &mut room)?)?,
                 SOURCE => ir.source = text(decompress(frame, &mut room)?)?,
                 NODE_NAMES => ir.node_names = node_names(&decompress(frame, &mut room)?)?,
                 CALL => ir.call = Some(decode_call(&decompress(frame, &mut room)?)?),
+                MODULES => ir.modules = modules(&decompress(frame, &mut room)?)?,
+                RESULTS => ir.results = results(&decompress(frame, &mut room)?)?,
                 _ => continue,
             }
             seen.push(tag);
         }
-        match seen.contains(&TEXT) {
+        match seen.contains(&TEXT) || !is_wanted(TEXT) {
             true => Ok(ir),
             false => Err(damaged("the section `MLIR` is missing")),
         }
@@ -185,6 +241,11 @@ fn write_sized(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend(bytes);
 }
 
+fn write_numbers(out: &mut Vec<u8>, numbers: &[u64]) {
+    let bytes = numbers.iter().flat_map(|number| number.to_le_bytes());
+    write_sized(out, &Vec::from_iter(bytes));
+}
+
 fn damaged(why: impl ToString) -> StoredIrError {
     StoredIrError::Damaged(why.to_string())
 }
@@ -198,6 +259,13 @@ fn take<const N: usize>(rest: &mut &[u8]) -> Decoded<[u8; N]> {
 fn take_sized<'a>(rest: &mut &'a [u8]) -> Decoded<&'a [u8]> {
     let length = usize::try_from(u64::from_le_bytes(take(rest)?)).unwrap_or(usize::MAX);
     (rest.split_off(..length)).ok_or_else(|| damaged("it ends early"))
+}
+
+fn take_numbers(rest: &mut &[u8]) -> Decoded<Vec<u64>> {
+    let (numbers, []) = take_sized(rest)?.as_chunks() else {
+        return Err(damaged("a list ends within a number"));
+    };
+    Ok(numbers.iter().copied().map(u64::from_le_bytes).collect())
 }
 
 /// Streams the frame, so that the size which its header claims allocates nothing.
@@ -223,13 +291,34 @@ fn node_names(mut rest: &[u8]) -> Decoded<BTreeMap<u32, String>> {
     Ok(names)
 }
 
+fn modules(mut rest: &[u8]) -> Decoded<Vec<StoredModule>> {
+    let mut modules = Vec::new();
+    while !rest.is_empty() {
+        modules.push(StoredModule {
+            executables: take_numbers(&mut rest)?,
+            text: text(take_sized(&mut rest)?.to_vec())?,
+        });
+    }
+    Ok(modules)
+}
+
+fn results(mut rest: &[u8]) -> Decoded<Vec<StoredResult>> {
+    let mut results = Vec::new();
+    while !rest.is_empty() {
+        results.push(StoredResult {
+            buffer: u64::from_le_bytes(take(&mut rest)?),
+            ty: text(take_sized(&mut rest)?.to_vec())?,
+        });
+    }
+    Ok(results)
+}
+
 fn encode_call(call: &Call) -> Vec<u8> {
     let mut out = Vec::new();
     write_sized(&mut out, call.function.as_bytes());
     for (&position, shape) in &call.result_shapes {
         out.extend((position as u32).to_le_bytes());
-        let extents = shape.iter().flat_map(|extent| extent.to_le_bytes());
-        write_sized(&mut out, &Vec::from_iter(extents));
+        write_numbers(&mut out, shape);
     }
     out
 }
@@ -241,11 +330,8 @@ fn decode_call(mut rest: &[u8]) -> Decoded<Call> {
     };
     while !rest.is_empty() {
         let position = u32::from_le_bytes(take(&mut rest)?) as usize;
-        let (extents, []) = take_sized(&mut rest)?.as_chunks() else {
-            return Err(damaged("a shape ends within an extent"));
-        };
-        let shape = extents.iter().map(|&extent| u64::from_le_bytes(extent));
-        call.result_shapes.insert(position, shape.collect());
+        call.result_shapes
+            .insert(position, take_numbers(&mut rest)?);
     }
     Ok(call)
 }
@@ -264,6 +350,14 @@ mod tests {
                 function: "main".into(),
                 result_shapes: [(0, vec![2, 0, 1 << 40]), (2, vec![])].into(),
             }),
+            modules: vec![StoredModule {
+                executables: vec![3, 1 << 40],
+                text: "module".into(),
+            }],
+            results: vec![StoredResult {
+                buffer: 9,
+                ty: "2x0xf32".into(),
+            }],
         }
     }
 

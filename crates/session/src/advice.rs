@@ -58,6 +58,7 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
             }
         },
         Error::NotAFunction { .. } => "without --mlir it is isolated as a capture",
+        Error::NoCalls { why: None, .. } => "calls in other processes are not seen",
         Error::NotAModel { .. } => "`halscope rewrite --attach-ir` adds IR to a capture",
         Error::NoSuchFunction { found, .. } if !found.is_empty() => "--function chooses one",
         Error::NothingToExtract { .. } => {
@@ -101,7 +102,7 @@ fn for_replay(error: &ReplayError) -> Option<&'static str> {
 
 fn for_tool(error: &ToolError) -> Option<&'static str> {
     Some(match error {
-        ToolError::Missing(Tool::RunModule) => {
+        ToolError::Missing(Tool::RunModule | Tool::AsModule) => {
             "`pip install iree-base-runtime` installs it, and --runner or HALSCOPE_RUNNER names one \
              elsewhere"
         }

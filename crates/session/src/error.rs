@@ -85,6 +85,13 @@ pub enum Error {
         dispatch: u64,
         reason: String,
     },
+    #[error("{name}: {}", match why {
+        Some(why) => format!("there is nothing to record; {why}"),
+        None => "there is nothing to record, since it made no call through iree.runtime".to_owned(),
+    })]
+    NoCalls { name: String, why: Option<String> },
+    #[error("Python is neither beside this program nor on PATH")]
+    NoPython,
     #[error("{name} is a capture already, not a model")]
     NotAModel { name: String },
     #[error("{name}: {}; its functions are: {}", match asked {

@@ -91,7 +91,11 @@ impl Session {
             embed_files: options.embed_files,
             strip_data: options.strip_data,
             ir: match options.attach_ir {
-                true => (self.given_ir()?.map(|ir| ir.encode())).transpose()?,
+                true => {
+                    let results = StoredIr::results_in(&capture);
+                    let ir = self.given_ir()?.cloned();
+                    (ir.map(|ir| StoredIr { results, ..ir }.encode())).transpose()?
+                }
                 false => None,
             },
             upgrade: options.upgrade,

@@ -12,7 +12,7 @@ use halscope_capture::Capture;
 use super::host::Site;
 use super::parameters::FileReads;
 use super::sites::{Command, Ending, Matcher, Sites};
-use super::{Coverage, Ir};
+use super::{Coverage, Part};
 use crate::{Action, Event, Launch, Objects, Span, Step, Submission, walk};
 
 /// IR is of another build than a capture.
@@ -30,15 +30,18 @@ pub(super) struct Fit {
     pub(super) sites: Sites,
     pub(super) coverage: Coverage,
     pub(super) file_reads: FileReads,
+    /// By index, the executable of each kernel that is dispatched and is of another module.
+    pub(super) foreign: HashMap<usize, u64>,
 }
 
-pub(super) fn fit(ir: &Ir, capture: &Capture<'_>) -> Result<Fit, Misfit> {
+pub(super) fn fit(ir: &Part, capture: &Capture<'_>) -> Result<Fit, Misfit> {
     let mut fitter = Fitter {
         ir,
         matcher: Matcher::new(&ir.host),
         batches: HashMap::default(),
         open: None,
         kernels: HashMap::default(),
+        foreign: HashMap::default(),
         first_kernel: None,
         file_reads: FileReads::default(),
         misfit: None,
@@ -73,11 +76,12 @@ pub(super) fn fit(ir: &Ir, capture: &Capture<'_>) -> Result<Fit, Misfit> {
         sites: fitter.matcher.finish(ending),
         coverage,
         file_reads: fitter.file_reads,
+        foreign: fitter.foreign,
     })
 }
 
 struct Fitter<'i> {
-    ir: &'i Ir,
+    ir: &'i Part,
     matcher: Matcher<'i>,
     /// By command buffer that has been submitted, its batch. None if it has no dispatches.
     batches: HashMap<u64, Option<usize>>,
@@ -85,6 +89,7 @@ struct Fitter<'i> {
     open: Option<(Vec<Command>, Vec<Bindings>)>,
     /// By name, whether the IR gives the tensors of each of the kernel's dispatches.
     kernels: HashMap<String, bool>,
+    foreign: HashMap<usize, u64>,
     first_kernel: Option<String>,
     file_reads: FileReads,
     misfit: Option<Misfit>,
@@ -122,6 +127,10 @@ impl Fitter<'_> {
         let (Action::Dispatch(launch), Some(_)) = (step.action, &self.open) else {
             return;
         };
+        if !self.ir.loads(launch.kernel.executable) {
+            (self.foreign).insert(launch.kernel.index, launch.kernel.executable);
+            return;
+        }
         let size = |span: &Span| objects.buffer(span.buffer).map(|buffer| buffer.size);
         let room = |span: &Span| size(span).map_or(u64::MAX, |n| n.saturating_sub(span.offset));
         let is_outside =

@@ -25,19 +25,46 @@ use self::sites::Sites;
 pub use self::source::Source;
 use self::tensors::AccessCache;
 pub use self::tensors::{Tensor, Tensors};
+use crate::Kernel;
 
 /// IR that fits one capture.
 #[derive(Debug)]
 pub struct Ir {
-    module: Module,
+    /// There is at least one.
+    parts: Vec<Part>,
     nodes: NodeNames,
     call: Option<Call>,
+    coverage: Coverage,
+}
+
+/// The IR of one module. Two modules may give one name to different kernels.
+#[derive(Debug)]
+struct Part {
+    module: Module,
+    /// The ids of the executables that the module loads, unless it stands for all.
+    executables: Option<Vec<u64>>,
     host: Host,
     sites: Sites,
-    coverage: Coverage,
     /// By record.
     parameters: HashMap<u64, String>,
     accesses: AccessCache,
+}
+
+impl Part {
+    fn new(module: Module, executables: Option<Vec<u64>>, called: Option<&str>) -> Self {
+        Self {
+            host: Host::of(&module, called),
+            module,
+            executables,
+            sites: Sites::default(),
+            parameters: HashMap::default(),
+            accesses: AccessCache::default(),
+        }
+    }
+
+    fn loads(&self, executable: u64) -> bool {
+        (self.executables.as_ref()).is_none_or(|ids| ids.contains(&executable))
+    }
 }
 
 /// The names that an imported model gave to its operations.
@@ -76,25 +103,57 @@ impl Ir {
         capture: &Capture<'_>,
     ) -> Result<Self, Misfit> {
         let call = call.filter(|call| module.function(&call.function).is_some());
-        let mut ir = Self {
-            host: Host::of(&module, call.as_ref().map(|call| &*call.function)),
-            module,
-            nodes,
-            call,
-            sites: Sites::default(),
-            coverage: Coverage::default(),
-            parameters: HashMap::default(),
-            accesses: AccessCache::default(),
-        };
-        let fit = fit::fit(&ir, capture)?;
-        ir.parameters = parameters::names(&ir.module, &fit.file_reads);
-        (ir.sites, ir.coverage) = (fit.sites, fit.coverage);
-        Ok(ir)
+        let part = Part::new(module, None, call.as_ref().map(|call| &*call.function));
+        Self::of_parts(vec![part], nodes, call, capture)
     }
 
-    /// The parsed text.
+    /// Likewise for several modules, each with the ids of its executables. None if there are none.
+    pub fn fit_each(
+        modules: Vec<(Module, Vec<u64>)>,
+        capture: &Capture<'_>,
+    ) -> Result<Option<Self>, Misfit> {
+        let part = |(module, executables)| Part::new(module, Some(executables), None);
+        let parts = Vec::from_iter(modules.into_iter().map(part));
+        let has_any = !parts.is_empty();
+        (has_any.then(|| Self::of_parts(parts, NodeNames::default(), None, capture))).transpose()
+    }
+
+    fn of_parts(
+        mut parts: Vec<Part>,
+        nodes: NodeNames,
+        call: Option<Call>,
+        capture: &Capture<'_>,
+    ) -> Result<Self, Misfit> {
+        let (mut coverage, mut foreign) = (Coverage::default(), HashMap::default());
+        for part in &mut parts {
+            let fit = fit::fit(part, capture)?;
+            part.parameters = parameters::names(&part.module, &fit.file_reads);
+            (part.sites, foreign) = (fit.sites, fit.foreign);
+            coverage.kernels += fit.coverage.kernels;
+            coverage.covered += fit.coverage.covered;
+        }
+        foreign.retain(|_, executable| !parts.iter().any(|part| part.loads(*executable)));
+        coverage.kernels += foreign.len() as u64;
+        Ok(Self {
+            parts,
+            nodes,
+            call,
+            coverage,
+        })
+    }
+
+    /// The parsed text of the first module. Only a recorded script has several.
     pub fn module(&self) -> &Module {
-        &self.module
+        &self.parts[0].module
+    }
+
+    /// The IR of one of the capture's kernels.
+    pub fn kernel(&self, kernel: &Kernel<'_>) -> Option<halscope_ir::Kernel<'_>> {
+        self.part_of(kernel)?.module.kernel(&kernel.name)
+    }
+
+    fn part_of(&self, kernel: &Kernel<'_>) -> Option<&Part> {
+        self.parts.iter().find(|part| part.loads(kernel.executable))
     }
 
     /// The call that the capture holds, if that is known.
@@ -109,19 +168,19 @@ impl Ir {
 
     /// The `stream.cmd.dispatch` of the command at `record`, if its line is certain.
     pub fn site(&self, record: u64) -> Option<Op<'_>> {
-        Some(
-            self.module
-                .op(self.host.sites[self.sites.of_record(record)?].op),
-        )
+        self.parts.iter().find_map(|part| {
+            let site = &part.host.sites[part.sites.of_record(record)?];
+            Some(part.module.op(site.op))
+        })
     }
 
     /// The name of the parameter that the file read at `record` brings in.
     pub fn parameter(&self, record: u64) -> Option<&str> {
-        self.parameters.get(&record).map(String::as_str)
+        (self.parts.iter()).find_map(|part| part.parameters.get(&record).map(String::as_str))
     }
 
-    /// The function that submits the capture's last dispatch, if that is known.
+    /// The function that submits the [first module](Self::module)'s last dispatch, if that is known.
     pub fn last_function(&self) -> Option<&str> {
-        self.sites.last_function.as_deref()
+        self.parts[0].sites.last_function.as_deref()
     }
 }

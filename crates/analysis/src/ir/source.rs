@@ -31,8 +31,9 @@ impl Source {
         ir: Option<&Ir>,
     ) -> Option<Self> {
         let own = ir.and_then(|ir| {
-            let certain = ir.sites.of_record(record);
-            let site = &ir.host.sites[certain.or_else(|| ir.sites.possible_for(record))?];
+            let part = ir.part_of(kernel)?;
+            let certain = part.sites.of_record(record);
+            let site = &part.host.sites[certain.or_else(|| part.sites.possible_for(record))?];
             Some(Self::in_ir(ir, site.location.as_ref()?, certain.is_some()))
         });
         own.or_else(|| Self::of_kernel(kernel, objects, ir))
@@ -45,9 +46,9 @@ impl Source {
         ir: Option<&Ir>,
     ) -> Option<Self> {
         if let Some(ir) = ir
-            && let Some(location) = ir.module.kernel(&kernel.name).and_then(|k| k.location())
+            && let Some(location) = ir.kernel(kernel).and_then(|k| k.location())
         {
-            return Some(Self::in_ir(ir, &location, ir.module.is_at_site()));
+            return Some(Self::in_ir(ir, &location, ir.module().is_at_site()));
         }
         let source = kernel.compiled(objects)?.source.as_ref()?;
         Some(Self {
@@ -84,7 +85,7 @@ impl Source {
         }
         if site == first_use {
             // The kernel of an isolated dispatch has been given the location of its site.
-            return Self::in_ir(ir, &own, !ir.module.is_at_site());
+            return Self::in_ir(ir, &own, !ir.module().is_at_site());
         }
         let moved = (own.line.checked_add(site.line))
             .and_then(|sum| sum.checked_sub(first_use.line))

@@ -7,7 +7,8 @@ use foldhash::HashMap;
 use halscope_ir::{Access, AccessKind, Rows};
 use halscope_tensor::View;
 
-use crate::{Action, Ir, Launch, Span, Step};
+use super::Part;
+use crate::{Action, Ir, Kernel, Launch, Span, Step};
 
 /// The most separate ranges of one tensor that are followed one by one.
 const MAX_SPANS: usize = 1 << 18;
@@ -112,17 +113,17 @@ impl Ir {
             return None;
         };
         let constants: Vec<u32> = launch.constants().collect();
-        self.tensors(&launch.kernel.name, &constants, launch.bindings)
+        self.tensors(launch.kernel, &constants, launch.bindings)
     }
 
     pub(crate) fn tensors(
         &self,
-        kernel: &str,
+        kernel: &Kernel<'_>,
         constants: &[u32],
         bindings: &[Span],
     ) -> Option<Tensors> {
         let mut tensors = Tensors::default();
-        for access in self.accesses(kernel, constants)?.iter() {
+        for access in (self.part_of(kernel)?.accesses(&kernel.name, constants)?).iter() {
             let binding = (bindings.get(access.binding)).filter(|span| !overruns(access, span))?;
             let list = match access.kind {
                 AccessKind::Read => &mut tensors.reads,
@@ -142,6 +143,12 @@ impl Ir {
 
     /// The first tensor of a dispatch that ends beyond its binding.
     pub(crate) fn overrun(&self, launch: &Launch<'_, '_>) -> Option<Overrun> {
+        self.part_of(launch.kernel)?.overrun(launch)
+    }
+}
+
+impl Part {
+    pub(super) fn overrun(&self, launch: &Launch<'_, '_>) -> Option<Overrun> {
         let constants: Vec<u32> = launch.constants().collect();
         let accesses = self.accesses(&launch.kernel.name, &constants)?;
         accesses.iter().find_map(|access| {

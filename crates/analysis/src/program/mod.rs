@@ -168,10 +168,15 @@ impl<'a> Program<'a> {
         self.ir.as_deref()
     }
 
+    /// The IR of a dispatch's kernel.
+    pub fn kernel_ir(&self, dispatch: &Dispatch) -> Option<halscope_ir::Kernel<'_>> {
+        (self.ir()?).kernel(&self.run.objects.kernels()[dispatch.kernel])
+    }
+
     /// The tensors that a dispatch reads and writes. None if they have to be guessed: the IR does
     /// not cover the kernel, or a tensor overruns its binding.
     pub fn tensors(&self, dispatch: &Dispatch) -> Option<Tensors> {
-        let kernel = self.kernel_name(dispatch);
+        let kernel = &self.run.objects.kernels()[dispatch.kernel];
         (self.ir()?).tensors(kernel, &dispatch.constants, &dispatch.bindings)
     }
 

@@ -13,12 +13,7 @@ impl Program<'_> {
     pub fn narrow_types(&self) -> BTreeSet<DType> {
         let kernels = self.run.objects.kernels();
         let dispatched = BTreeSet::from_iter(self.dispatched_kernels());
-        let function = |kernel: usize| {
-            self.ir()?
-                .module()
-                .kernel(&kernels[kernel].name)?
-                .function()
-        };
+        let function = |kernel: usize| self.ir()?.kernel(&kernels[kernel])?.function();
         let ops = dispatched
             .into_iter()
             .filter_map(function)

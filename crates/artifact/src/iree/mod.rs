@@ -15,7 +15,7 @@ mod vmfb;
 
 pub use kernel::{Code, Executable, Kernel, SourceLine};
 pub use report::Executables;
-pub use vmfb::exported_functions;
+pub use vmfb::{exported_functions, module_name_range};
 
 use crate::{Format, Parsed, Reader, Result, Tree};
 

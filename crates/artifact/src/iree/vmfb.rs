@@ -43,6 +43,14 @@ pub fn exported_functions(data: &[u8]) -> Option<Vec<String>> {
     Some(module.ok()?.exports)
 }
 
+/// Where a module's name is, or `None` if `data` is no readable `.vmfb`.
+pub fn module_name_range(data: &[u8]) -> Option<std::ops::Range<usize>> {
+    let name = Tree::default().limited(data.len(), |tree| {
+        open(Reader::new(data), tree)?.0.vector(tree, 0, 1)
+    });
+    Some(name.ok()?.range())
+}
+
 fn zip_header_len(file: Reader<'_>) -> Result<u64> {
     if !file.data().starts_with(b"PK\x03\x04") {
         return Ok(0);

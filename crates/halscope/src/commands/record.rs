@@ -1,11 +1,13 @@
 //! `halscope record`.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use halscope_session::record::{
-    FailureKind, Invocation, Progress, RecordFailure, RecordOptions, record,
+    FailureKind, Invocation, Progress, RecordFailure, RecordOptions, ScriptOptions, record,
+    record_script,
 };
 use halscope_session::{Tool, ToolPaths};
 
@@ -13,11 +15,14 @@ use crate::Outcome;
 use crate::files::{CompilerFlag, named_program};
 use crate::term::{self, Size, plural, progress};
 
-/// Compile a model, run it once, and write a capture that holds the compiler's IR
+/// Run a model once, or a Python script, and write a capture that holds the compiler's IR
 ///
 /// With the IR, every tensor's type, shape and place, and every dispatch's line, are known rather
 /// than guessed. The executable is the one that iree-compile makes of the same flags. Exits 1 if
 /// the run fails or crashes; what was recorded until then is kept.
+///
+/// A script runs unchanged, and every call that it makes through iree.runtime is recorded. Exits 1
+/// if the script fails, a call is left out, or the capture's results are not the script's.
 #[derive(clap::Args)]
 #[command(after_help = "\
 This command runs the model's code with your rights. Record only models that you trust.
@@ -26,7 +31,7 @@ Example:
   halscope record testdata/captures/matmul.mlir --input=@testdata/captures/matmul.in0.npy \
 --input=@testdata/captures/matmul.in1.npy -o matmul.ireereplay")]
 pub(crate) struct Args {
-    /// The model: .mlir, .mlirbc or .onnx, or a compiled .vmfb
+    /// The model: .mlir, .mlirbc or .onnx, a compiled .vmfb, or a .py script
     model: PathBuf,
     /// Where to write the capture; a name that ends in .zst is compressed
     #[arg(short, long, value_name = "OUT")]
@@ -61,7 +66,7 @@ pub(crate) struct Args {
         hide_env_values = true
     )]
     runner: Option<OsString>,
-    /// Flags for iree-compile
+    /// Flags for iree-compile, or a script's arguments
     #[arg(last = true, value_name = "COMPILER FLAGS")]
     compiler_flags: Vec<OsString>,
 }
@@ -83,11 +88,14 @@ impl Args {
             },
             replace: self.force,
         };
+        if self.model.extension().is_some_and(|it| it == "py") {
+            return run_script(&self.model, &self.out, options);
+        }
         let spinner = progress::spinner("reading");
         let recorded = record(&self.model, &self.out, &options, &|event| match event {
             Progress::Started(Tool::ImportOnnx) => spinner.set_message("importing"),
             Progress::Started(Tool::Compile | Tool::Opt) => spinner.set_message("compiling"),
-            Progress::Started(Tool::RunModule) => spinner.set_message("running"),
+            Progress::Started(Tool::RunModule | Tool::AsModule) => spinner.set_message("running"),
             Progress::Saving => spinner.set_message("writing"),
             Progress::Printed(log) => spinner.suspend(|| term::pass_on(log)),
         });
@@ -119,6 +127,71 @@ impl Args {
             .failure
             .as_ref()
             .map_or(Ok(Outcome::Clean), report_failure)
+    }
+}
+
+fn run_script(script: &Path, out: &Path, given: RecordOptions) -> Result<Outcome> {
+    let Invocation { inputs, parameters } = &given.invocation;
+    let flags = [
+        ("--input", !inputs.is_empty()),
+        ("--function", given.function.is_some()),
+        ("--parameters", !parameters.is_empty()),
+        ("--device", !given.devices.is_empty()),
+    ];
+    if let Some((flag, _)) = flags.iter().find(|(_, is_given)| *is_given) {
+        bail!("{flag} is for a model; a script chooses for itself, and its arguments follow --");
+    }
+    if out == "-" {
+        bail!("standard output is the script's; give -o a file");
+    }
+    let options = ScriptOptions {
+        ir: given.ir,
+        tools: given.tools,
+        replace: given.replace,
+    };
+    // The terminal is the script's until that has ended.
+    let spinner = LazyCell::new(|| progress::spinner("recording"));
+    let recorded = record_script(
+        script,
+        &given.compiler_flags,
+        out,
+        &options,
+        &|event| match event {
+            Progress::Started(_) => spinner.set_message("recording"),
+            Progress::Saving => spinner.set_message("checking"),
+            Progress::Printed(log) => spinner.suspend(|| term::pass_on(log)),
+        },
+    );
+    spinner.finish_and_clear();
+    let recorded = recorded?;
+
+    if let Some(failure) = &recorded.failure {
+        term::pass_on(&failure.log);
+    }
+    term::note(format_args!(
+        "wrote {} ({}): {} with {} in {} on {}{}",
+        out.display(),
+        Size(recorded.size),
+        plural(recorded.calls, "call"),
+        plural(recorded.dispatches, "dispatch"),
+        plural(recorded.steps, "step"),
+        recorded.devices.join(" and "),
+        if recorded.is_faithful {
+            "; every result is the one that the script got"
+        } else {
+            ""
+        },
+    ));
+    if !recorded.without_ir.is_empty() {
+        term::note(format_args!(
+            "the script did not compile `{}`, so there is no IR and tensors will be guessed; --ir gives it",
+            recorded.without_ir.join("`, `")
+        ));
+    }
+    recorded.warnings.iter().for_each(term::warn);
+    match &recorded.failure {
+        Some(failure) => report_failure(failure),
+        None => Ok(Outcome::found_if(!recorded.warnings.is_empty())),
     }
 }
 

@@ -25,7 +25,7 @@ pub fn set_own_folders(folders: Vec<PathBuf>) {
     OWN_FOLDERS.get_or_init(|| folders);
 }
 
-fn own_folders() -> &'static [PathBuf] {
+pub(crate) fn own_folders() -> &'static [PathBuf] {
     let of_executable = || Some(env::current_exe().ok()?.parent()?.to_owned());
     OWN_FOLDERS.get_or_init(|| Vec::from_iter(of_executable()))
 }

@@ -13,6 +13,8 @@ const PHASE_FILE: &str = "executable-sources.mlir";
 /// Likewise for the last phase in which equal kernels are not merged yet.
 const UNMERGED_PHASE_FILE: &str = "dispatch-creation.mlir";
 
+const FIRST_HALF: &str = "--compile-to=executable-sources";
+
 /// The compiler puts constants of up to this many bytes into kernels, unless a flag says otherwise.
 const INLINED_CONSTANT_BYTES: u64 = 256;
 /// What a resource's text has besides its data: quotes, `0x` and the alignment.
@@ -64,10 +66,7 @@ impl Toolchain {
         let phases = self.scratch("phases");
         fs::create_dir_all(&phases)?;
         let dump_phases = |command: &mut Command| {
-            command
-                .arg("--mlir-print-debuginfo")
-                .args(print_flags(&given));
-            command.arg("--dump-compilation-phases-to").arg(&phases);
+            command.args(dump_flags(&given)).arg(&phases);
         };
 
         let mut command = compiler()?;
@@ -77,7 +76,7 @@ impl Toolchain {
             // also reports whatever fails here.
             let mut first_half = compiler()?;
             dump_phases(&mut first_half);
-            first_half.args(["--compile-to=executable-sources", "-o"]);
+            first_half.args([FIRST_HALF, "-o"]);
             first_half.arg(self.scratch("first-half.mlir"));
             self.execute(first_half)?;
         } else if wants_ir {
@@ -92,7 +91,7 @@ impl Toolchain {
         Ok(Compiled {
             module,
             ir: phase_files(&phases)?.pop(),
-            unmerged_ir: files_that_end(UNMERGED_PHASE_FILE, &phases)?.pop(),
+            unmerged_ir: unmerged_file(&phases)?,
             log,
         })
     }
@@ -113,6 +112,16 @@ impl Toolchain {
     }
 }
 
+/// The flags with which the compiler only dumps its IR, into the folder that follows them.
+pub fn ir_flags() -> Vec<String> {
+    [vec![FIRST_HALF.to_owned()], dump_flags(&Flags::new(&[]))].concat()
+}
+
+fn dump_flags(given: &Flags) -> Vec<String> {
+    let last = ["--mlir-print-debuginfo", "--dump-compilation-phases-to"].map(str::to_owned);
+    print_flags(given).into_iter().chain(last).collect()
+}
+
 /// The flags that print the generic form, with only the constants that a kernel may hold.
 fn print_flags(given: &Flags) -> [String; 3] {
     let raised = given.value("iree-flow-inline-constants-max-byte-length");
@@ -130,6 +139,11 @@ fn print_flags(given: &Flags) -> [String; 3] {
 /// The files of the phase `executable-sources` in a folder of phases, in name order.
 pub fn phase_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     files_that_end(PHASE_FILE, folder)
+}
+
+/// The file of the phase `dispatch-creation` in a folder of one model's phases.
+pub fn unmerged_file(folder: &Path) -> io::Result<Option<PathBuf>> {
+    Ok(files_that_end(UNMERGED_PHASE_FILE, folder)?.pop())
 }
 
 fn files_that_end(ending: &str, folder: &Path) -> io::Result<Vec<PathBuf>> {

@@ -19,7 +19,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, thread};
 
-pub use self::compile::{Compiled, phase_files};
+pub use self::compile::{Compiled, ir_flags, phase_files, unmerged_file};
 pub use self::onnx::Imported;
 pub use self::onnx_layers::{OnnxInput, OnnxLayers};
 pub use self::reproduce::target_flags;
@@ -80,6 +80,7 @@ pub enum Tool {
     Compile,
     Opt,
     RunModule,
+    AsModule,
 }
 
 impl Tool {
@@ -90,6 +91,7 @@ impl Tool {
             Self::Compile => "iree-compile",
             Self::Opt => "iree-opt",
             Self::RunModule => "iree-run-module",
+            Self::AsModule => "iree-as-module",
         }
     }
 }
@@ -108,7 +110,7 @@ impl ToolPaths {
     pub fn find(&self, tool: Tool) -> Result<PathBuf> {
         let compiler = || named(Tool::Compile.name(), self.compiler.as_deref());
         let neighbours = match tool {
-            Tool::RunModule => [
+            Tool::RunModule | Tool::AsModule => [
                 named(find::RUNNER, self.runner.as_deref())?,
                 compiler().ok().flatten(),
             ],
@@ -124,6 +126,14 @@ impl ToolPaths {
         let path = found.ok_or(ToolError::Missing(tool))?;
         Ok(find::behind_launcher(tool.name(), &path).unwrap_or(path))
     }
+}
+
+/// The Python of the environment that this program is installed in, or else the one on `PATH`.
+pub fn python() -> Option<PathBuf> {
+    let folder = find::own_folders().first()?;
+    let names = ["python3", "python"];
+    let beside = (names.iter().map(|name| folder.join(name))).find(|it| find::is_executable(it));
+    beside.or_else(|| names.iter().find_map(|name| find::program(name, None)))
 }
 
 /// The program `name`, if the user said where it is.

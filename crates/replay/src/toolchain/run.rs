@@ -80,19 +80,34 @@ impl Ran {
     }
 }
 
+fn flag(name: &str, value: &OsStr) -> OsString {
+    OsString::from_iter([name.as_ref(), value])
+}
+
 impl Toolchain {
-    /// Calls `function` of `module` on `devices`, and records that.
+    /// Turns a file of the VM's assembly language into a module, which lasts as long as this.
+    pub fn assemble(&self, source: &Path) -> Result<PathBuf> {
+        let module = self.scratch("assembled.vmfb");
+        let mut command = self.command(Tool::AsModule)?;
+        command.arg(flag("--output=", module.as_ref())).arg(source);
+        self.make(Tool::AsModule, command, &module)?;
+        Ok(module)
+    }
+
+    /// Calls `function` of the last of `modules` on `devices`, and records that. With
+    /// `embeds_archives` the capture holds the parameter archives, and not their paths.
     pub fn record(
         &self,
-        module: &Path,
+        modules: &[&Path],
         function: Option<&str>,
         devices: &[String],
         invocation: &Invocation,
+        embeds_archives: bool,
     ) -> Result<Ran> {
         let capture = self.scratch("recorded.ireereplay");
-        let flag = |name: &str, value: &OsStr| OsString::from_iter([name.as_ref(), value]);
         let mut command = self.command(Tool::RunModule)?;
-        command.arg(flag("--module=", module.as_ref()));
+        command.args(modules.iter().map(|path| flag("--module=", path.as_ref())));
+        command.args(embeds_archives.then_some("--device_replay_file_policy=capture-all"));
         command.args(function.map(|name| flag("--function=", name.as_ref())));
         command.args(devices.iter().map(|uri| flag("--device=", uri.as_ref())));
         command.arg(flag("--device_replay_output=", capture.as_ref()));

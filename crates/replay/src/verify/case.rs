@@ -1,6 +1,5 @@
 //! One traced dispatch, in the terms of the reference.
 
-use halscope_analysis::Dispatch;
 use halscope_ir::Kernel;
 use halscope_reference::{self as reference, Array};
 
@@ -34,7 +33,10 @@ impl Replay<'_> {
     /// the IR does not say what it computes.
     pub fn case<'a>(&'a self, traced: &'a Traced) -> Result<Case<'a>, String> {
         let dispatch = &traced.dispatch;
-        let kernel = self.kernel_ir(dispatch).ok_or("the IR lacks its kernel")?;
+        let kernel = self
+            .program
+            .kernel_ir(dispatch)
+            .ok_or("the IR lacks its kernel")?;
         let Some(reads) = &traced.reads else {
             return Err(match kernel.accesses(&dispatch.constants) {
                 Err(unsupported) => unsupported.to_string(),
@@ -49,11 +51,6 @@ impl Replay<'_> {
             reads: Vec::from_iter(reads.iter().map(|read| array(&read.region, &read.values))),
             writes: writes.collect(),
         })
-    }
-
-    fn kernel_ir(&self, dispatch: &Dispatch) -> Option<Kernel<'_>> {
-        let module = self.program.ir()?.module();
-        module.kernel(self.program.kernel_name(dispatch))
     }
 }
 

@@ -155,7 +155,7 @@ fn file_item<'a>(file: &File<'a>, objects: &Objects<'a>) -> Option<Item<'a>> {
 
 /// The IR under a name that marks its phase, and the imported model if there is one.
 pub(super) fn of_ir<'a>(ir: &'a StoredIr, encoded: &'a [u8]) -> impl Iterator<Item = Item<'a>> {
-    let item = |stem: &str, text: &'a str, source_name| Item {
+    let item = move |stem: &str, text: &'a str, source_name| Item {
         kind: Kind::Ir,
         stem: stem.to_owned(),
         extension: "mlir",
@@ -164,7 +164,13 @@ pub(super) fn of_ir<'a>(ir: &'a StoredIr, encoded: &'a [u8]) -> impl Iterator<It
         record: 0,
         origin: Origin::Ir { source_name },
     };
-    let phase = item("executable-sources", &ir.text, None);
+    let phases = ir
+        .texts()
+        .enumerate()
+        .map(move |(index, text)| match index {
+            0 => item("executable-sources", text, None),
+            _ => item(&format!("executable-sources-{index}"), text, None),
+        });
     let model = item("imported-model", &ir.source, Some(ir.source_name.clone()));
-    [phase, model].into_iter().filter(|it| !it.bytes.is_empty())
+    phases.chain([model]).filter(|it| !it.bytes.is_empty())
 }

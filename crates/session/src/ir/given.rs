@@ -93,10 +93,12 @@ impl Reader<'_> {
             return self.stored_form(&self.module(&file)?);
         };
         let found = StoredIr::find(&capture).map_err(|error| self.refuse(error.into()))?;
+        let found = found.filter(|stored| stored.texts().next().is_some());
         let stored = found.ok_or_else(|| self.refuse(IrError::NoKernels))?;
         // One build can be called in many ways.
         Ok(StoredIr {
             call: None,
+            results: Vec::new(),
             ..stored
         })
     }

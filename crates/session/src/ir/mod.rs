@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use halscope_analysis::{Ir, Misfit, NodeNames};
 use halscope_ir::Module;
-use halscope_rewrite::{StoredIr, StoredIrError};
+use halscope_rewrite::{StoredIr, StoredIrError, StoredModule};
 
 pub(crate) use self::given::GivenIr;
 use crate::{Error, Result, Session};
@@ -76,6 +76,16 @@ impl Session {
             let (Some(stored), Ok(capture)) = (self.ir_text(), self.capture()) else {
                 return Ok(None);
             };
+            if stored.text.is_empty() {
+                let parse =
+                    |it: &StoredModule| Ok((Module::parse(&it.text)?, it.executables.clone()));
+                let modules = stored
+                    .modules
+                    .iter()
+                    .map(parse)
+                    .collect::<Result<_, IrError>>()?;
+                return Ok(Ir::fit_each(modules, &capture)?.map(Arc::new));
+            }
             let nodes = NodeNames {
                 file: stored.source_name.clone(),
                 by_line: stored.node_names.clone(),

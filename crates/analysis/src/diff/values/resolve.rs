@@ -82,8 +82,8 @@ fn recipe(
     dispatch: &Dispatch,
     (loads, stores): &(Vec<usize>, Vec<usize>),
 ) -> Option<Recipe> {
-    let module = program.ir()?.module();
-    let function = module.kernel(program.kernel_name(dispatch))?.function()?;
+    let function = program.kernel_ir(dispatch)?.function()?;
+    let module = function.module();
     let stores = Vec::from_iter(stores.iter().map(|&index| module.op(index)));
     Some(Recipe::of(function.body(0)?, loads, &stores))
 }

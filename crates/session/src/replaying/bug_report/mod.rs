@@ -87,8 +87,8 @@ impl Replayer {
             dispatch: dispatch.index,
             reason,
         };
-        let ir = (replay.program.ir()).ok_or(Error::NothingToVerifyAgainst { name: name() })?;
-        let kernel = (ir.module().kernel(replay.program.kernel_name(dispatch)))
+        (replay.program.ir()).ok_or(Error::NothingToVerifyAgainst { name: name() })?;
+        let kernel = (replay.program.kernel_ir(dispatch))
             .ok_or_else(|| refused("the IR lacks its kernel".into()))?;
         let function = kernel.standalone(&dispatch.constants);
         let function = function.map_err(|why| refused(why.to_string()))?;

@@ -161,9 +161,7 @@ impl Replayer {
 }
 
 fn is_indexing(replay: &Replay<'_>, dispatch: &Dispatch) -> bool {
-    let program = &replay.program;
-    let kernel = (program.ir()).and_then(|ir| ir.module().kernel(program.kernel_name(dispatch)));
-    kernel.is_some_and(has_indexing)
+    (replay.program.kernel_ir(dispatch)).is_some_and(has_indexing)
 }
 
 /// Goes along with a trace, and saves the operands of the few dispatches that compute indices.

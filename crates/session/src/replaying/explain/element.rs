@@ -130,10 +130,7 @@ fn depths(replay: &Replay<'_>) -> Vec<u64> {
     let program = &replay.program;
     let flow = program.data_flow(replay.capture());
     let computes = |dispatch: Dispatch| {
-        let kernel = program
-            .ir()?
-            .module()
-            .kernel(program.kernel_name(&dispatch))?;
+        let kernel = program.kernel_ir(&dispatch)?;
         let is_arithmetic = |op: Op| {
             matches!(
                 op.name(),

@@ -36,7 +36,7 @@ impl Operation {
         let program = &replay.program;
         let source = || {
             let ir = program.ir()?;
-            let kernel = ir.module().kernel(program.kernel_name(dispatch))?;
+            let kernel = program.kernel_ir(dispatch)?;
             Some(program.source(dispatch)?.of_operation(ir, kernel, op))
         };
         Self {

@@ -1,4 +1,6 @@
-//! From a model to a capture that holds the compiler's IR.
+//! From a model or a Python program to a capture that holds the compiler's IR.
+
+mod script;
 
 use std::ffi::OsString;
 use std::io::{BufWriter, Write};
@@ -14,6 +16,9 @@ use halscope_replay::toolchain::{Imported, Ran, Target, Toolchain};
 use halscope_rewrite::{StoredIr, copy_with_ir};
 use serde::Serialize;
 
+pub use self::script::{
+    CallName, RecordedScript, Recording, ScriptOptions, Warning, record_script,
+};
 use crate::files::{PlainFile, WRITE_BUFFER, is_plain_capture};
 use crate::ir::GivenIr;
 use crate::replaying::on_signal;
@@ -160,17 +165,7 @@ pub fn record(
     let ran = (recorder.run(&built.module, function.as_deref(), &devices)).map_err(failed)?;
 
     on_progress(Progress::Saving);
-    let session = Session::open_with(&ran.capture, &OpenOptions::default(), given);
-    let session = match (session, ran.failure) {
-        (Ok(session), _) if session.capture().is_ok() => session,
-        (_, ending) => {
-            return Err(failed(ToolError::Failed {
-                tool: Tool::RunModule,
-                ending: ending.unwrap_or(Ending::Status(0)),
-                log: ran.log,
-            }));
-        }
-    };
+    let session = open_recorded(&name, &ran, given)?;
     let call = function.clone().map(|function| Call {
         function,
         result_shapes: ran.result_shapes(),
@@ -178,11 +173,7 @@ pub fn record(
     let ir = session.given_ir()?.cloned().or(built.ir);
     let ir = (ir.map(|ir| StoredIr { call, ..ir }.encode())).transpose()?;
     let capture = session.capture()?;
-    let stream = session.input().streaming(&mut output);
-    let mut stream = BufWriter::with_capacity(WRITE_BUFFER, stream);
-    copy_with_ir(&capture, ir.as_deref(), &mut stream)?;
-    stream.flush()?;
-    drop(stream);
+    write_capture(&session, ir.as_deref(), &mut output)?;
 
     let run = walk(&capture, |_, _| {});
     let is_closed = capture.declared_length().is_some();
@@ -197,6 +188,25 @@ pub fn record(
         target_flags: built.target.added_flags,
         failure,
     })
+}
+
+/// Opens what the recorder left. A run that left no capture is an error.
+fn open_recorded(name: &str, ran: &Ran, ir: Option<GivenIr>) -> Result<Session> {
+    let session = Session::open_with(&ran.capture, &OpenOptions::default(), ir).ok();
+    (session.filter(|session| session.capture().is_ok())).ok_or_else(|| Error::Tool {
+        name: name.to_owned(),
+        error: Box::new(ToolError::Failed {
+            tool: Tool::RunModule,
+            ending: ran.failure.unwrap_or(Ending::Status(0)),
+            log: ran.log.clone(),
+        }),
+    })
+}
+
+fn write_capture(session: &Session, ir: Option<&[u8]>, out: &mut impl Write) -> Result<()> {
+    let mut stream = BufWriter::with_capacity(WRITE_BUFFER, session.input().streaming(out));
+    copy_with_ir(&session.capture()?, ir, &mut stream)?;
+    Ok(stream.flush()?)
 }
 
 struct Recorder<'a> {
@@ -261,7 +271,13 @@ impl Recorder<'_> {
         devices: &[String],
     ) -> Result<Ran, ToolError> {
         (self.on_progress)(Progress::Started(Tool::RunModule));
-        let ran = (self.toolchain).record(module, function, devices, &self.options.invocation)?;
+        let ran = (self.toolchain).record(
+            &[module],
+            function,
+            devices,
+            &self.options.invocation,
+            false,
+        )?;
         if ran.failure.is_none() {
             self.pass_on(&ran.remarks());
         }
@@ -293,7 +309,7 @@ fn stored_form(
             source_name: imported.source_name,
             source: imported.source,
             node_names: imported.node_names,
-            call: None,
+            ..Default::default()
         },
         None => StoredIr {
             text,
