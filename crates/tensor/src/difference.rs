@@ -317,8 +317,8 @@ impl Difference {
         }
     }
 
-    /// The typical error of an element in proportion to its size, from 0 for equal tensors to 1 for
-    /// those that have nothing in common. See [`Noise`].
+    /// The typical error of an element in proportion to its size, which is 0 for equal tensors,
+    /// about 0.6 for unrelated ones, and at most 1. See [`Noise`].
     pub fn noise_level(&self) -> f64 {
         self.noise.level(self.count)
     }

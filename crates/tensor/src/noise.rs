@@ -3,7 +3,8 @@
 //! Norms fail at that on real models. A few activations are thousands of times the rest and hold all
 //! the energy, so a whole row can be wrong at 70 dB; and a mask of -3.4e38 outweighs everything.
 //! Dividing each error by its own element fails too, since values near zero have no correct digits.
-//! So each error is divided by its element's magnitude plus the tensor's typical one.
+//! So each error is divided by its element's magnitude plus the tensor's typical one. Their mean
+//! is that of fourth powers, so that one wrong row in a thousand still counts for a sixth of all.
 
 use crate::DType;
 
@@ -11,7 +12,7 @@ use crate::DType;
 const SAMPLES: usize = 256;
 /// One sample in this many is left out as an outlier.
 const OUTLIERS: usize = 50;
-/// The worst element counts this many times less than the same error in all of them.
+/// However large the tensor, its worst element counts at most this many times less than all would.
 const PEAK_DISCOUNT: f64 = 32.0;
 
 /// Whether a value may be a score plus a mask. The mildest in use is -10000.
@@ -28,7 +29,7 @@ pub(crate) fn is_extreme_mask(value: f64) -> bool {
 /// The errors of a tensor's elements, each in proportion to its size.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Noise {
-    squares: f64,
+    powers: f64,
     peak: f64,
     /// Somewhere both sides have a mask, though not the same number.
     has_unlike_masks: bool,
@@ -44,7 +45,7 @@ impl Noise {
     pub(crate) fn add(&mut self, [a, b]: [f64; 2], error: f64, typical: f64) {
         let share = error / (a.abs().max(b.abs()) + typical);
         if share < 0.5 || (error.is_finite() && !is_mask(a.min(b))) {
-            self.squares += share * share;
+            self.powers += (share * share) * (share * share);
             self.peak = self.peak.max(share);
         } else if [a, b].iter().any(|&v| v.is_nan() || v == f64::INFINITY) {
             self.has_lone_special = true;
@@ -57,7 +58,7 @@ impl Noise {
 
     pub(crate) fn plus(self, other: Self) -> Self {
         Self {
-            squares: self.squares + other.squares,
+            powers: self.powers + other.powers,
             peak: self.peak.max(other.peak),
             has_unlike_masks: self.has_unlike_masks || other.has_unlike_masks,
             has_lone_mask: self.has_lone_mask || other.has_lone_mask,
@@ -69,7 +70,7 @@ impl Noise {
         if self.is_unbounded() {
             return 1.0;
         }
-        let mean = (self.squares / count.max(1) as f64).sqrt();
+        let mean = (self.powers / count.max(1) as f64).powf(0.25);
         mean.max(self.peak / PEAK_DISCOUNT).min(1.0)
     }
 

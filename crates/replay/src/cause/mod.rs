@@ -14,10 +14,19 @@ use halscope_tensor::{DType, Difference};
 /// How many times the error of its operands a healthy result may have. Sums that cancel and
 /// exponentials both magnify it.
 const MAX_GROWTH: f64 = 12.0;
+/// An error that is large already cannot grow that much: to this times its square root at most.
+const MAX_SPREAD: f64 = 0.8;
 /// No type excuses more noise than this. Unrelated tensors have about 0.6.
-const MAX_NOISE: f64 = 0.3;
+const MAX_NOISE: f64 = 0.45;
+/// A tensor with no more noise than this many roundings is right, though its elements are so large
+/// that one near zero is beyond the default tolerance.
+const MAX_ROUNDINGS: f64 = 4.0;
+/// The same for 32 bits or more, in which long sums are made.
+const MAX_NOISE_OF_WIDE_SUMS: f64 = 4e-6;
 /// A fault's error can thin out as it is added to other values, but not at once by this factor.
 const MIN_HEALING: f64 = 30.0;
+/// A wrong guess must stand out by this factor from what follows it.
+const MIN_HEALING_OF_GUESS: f64 = 1.5;
 
 /// A value of the computation, or a step of it whose value was not compared.
 #[derive(Clone, Debug, Default)]
@@ -70,6 +79,14 @@ impl Measure {
             sureness: if is_special { Sureness::Sure } else { sureness },
         }
     }
+
+    fn is_mere_rounding(self) -> bool {
+        // Floats of 8 bits or fewer have so few values that a few roundings can be anything.
+        let is_fine = self.is_real && self.rounding <= DType::BF16.rounding();
+        is_fine
+            && !self.has_masks
+            && self.noise <= (self.rounding * MAX_ROUNDINGS).max(MAX_NOISE_OF_WIDE_SUMS)
+    }
 }
 
 /// What decides whether a value differs.
@@ -77,7 +94,7 @@ impl Measure {
 pub enum Rule {
     /// The tolerance that the user gave, even where the difference heals.
     Given,
-    /// The default tolerance.
+    /// The default tolerance, unless the tensor as a whole is only a few roundings off.
     Tolerance,
     /// Its noise, against what its operands and rounding to this type explain.
     Noise(DType),
@@ -193,7 +210,9 @@ struct Graph<'n> {
 
 /// The most noise that a healthy value can have, if its operands have `noise`.
 fn limit(noise: f64) -> f64 {
-    (noise * MAX_GROWTH).min(MAX_NOISE)
+    (noise * MAX_GROWTH)
+        .min(noise.sqrt() * MAX_SPREAD)
+        .min(MAX_NOISE)
 }
 
 impl<'n> Graph<'n> {
@@ -231,6 +250,7 @@ impl<'n> Graph<'n> {
             let floor = rounding * f64::from(own.uncompared).sqrt();
             let departs = node.measure.is_some_and(|it| match rule {
                 Rule::Noise(_) if it.is_real => it.noise > limit(own.healthy.max(floor)),
+                Rule::Tolerance if it.is_mere_rounding() => false,
                 _ => !it.is_within_tolerance,
             });
             graph.floors.push(floor);
@@ -278,7 +298,7 @@ impl<'n> Graph<'n> {
             _ if measure.has_masks => later <= usual.max(1.0 / MIN_HEALING),
             Sureness::Sure => false,
             Sureness::Likely => later <= limit(usual) && later * MIN_HEALING <= measure.noise,
-            Sureness::Guessed => later <= usual && later < measure.noise,
+            Sureness::Guessed => later <= usual && later * MIN_HEALING_OF_GUESS <= measure.noise,
         }
     }
 }

@@ -12,6 +12,8 @@ use crate::view::percent;
 
 /// How many unpaired dispatches of a side are named beside the cause.
 const MAX_SUSPECTS: usize = 4;
+/// Wrong padding in a convolution makes about twice this noise.
+const HIGH_NOISE: f64 = 0.12;
 
 fn located(pair: &DispatchPair) -> Located {
     Located {
@@ -23,8 +25,8 @@ fn located(pair: &DispatchPair) -> Located {
 fn jump_text(jump: &Jump) -> String {
     let (before, after) = (jump.noise_before.0, jump.noise.0);
     match before {
-        0.0 => format!("from none in what it reads to {after:.1e}"),
-        _ => format!("from {before:.1e} in what it reads to {after:.1e}"),
+        0.0 => format!("what it reads is equal, and its result has a noise of {after:.1e}"),
+        _ => format!("the noise rises from {before:.1e} in what it reads to {after:.1e}"),
     }
 }
 
@@ -55,7 +57,7 @@ pub(super) fn cause(found: &Comparison) -> Section {
         section.line(format_args!("in B, {b}"));
     }
     section.line(format_args!(
-        "the noise jumps most here, {}",
+        "the error jumps most here: {} (0 is equal, 0.6 unrelated)",
         jump_text(jump)
     ));
     let pair = &found.pairs[*pair];
@@ -80,18 +82,34 @@ pub(super) fn cause(found: &Comparison) -> Section {
     section
 }
 
+/// Agreement says little where the narrow type alone does as much harm as a fault.
+pub(super) fn high_noise(found: &Comparison) -> Section {
+    let mut section = Section::new("Noise");
+    let is_noisy = |pair: &&DispatchPair| pair.noise.0 >= HIGH_NOISE && !pair.healed;
+    if let Some(dtype) = found.judged_as.filter(|_| found.agrees)
+        && let Some(pair) = found.pairs.iter().find(is_noisy)
+    {
+        let text = format!("{dtype} costs so much accuracy that a fault could hide in it, from");
+        section.row([Cell::new(text).style(WARNING)]);
+        section.line(located(pair));
+    }
+    section
+}
+
 pub(super) fn equality(found: &Comparison) -> Section {
     let mut section = Section::new("Equality");
     if let Some(Landmark { a, pair, .. }) = &found.first_unequal {
-        let before = plural(*pair, "pair");
-        section.line(format_args!("bit-equality ends after {before}, at {a}"));
+        match pair {
+            0 => section.line(format_args!("bit-equality ends at once, at {a}")),
+            _ => section.line(format_args!(
+                "bit-equality ends after {}, at {a}",
+                plural(*pair, "pair")
+            )),
+        }
     }
-    if let Some(jump) = &found.harmless_jump {
-        section.line(format_args!(
-            "the noise jumps most, {}, at {}",
-            jump_text(jump),
-            jump.at.a
-        ));
+    if let Some(jump) = (found.harmless_jump.as_ref()).filter(|it| it.noise.0 > it.noise_before.0) {
+        section.line(format_args!("the error jumps most at {}", jump.at.a));
+        section.line(jump_text(jump));
     }
     section
 }

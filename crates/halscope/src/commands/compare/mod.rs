@@ -83,6 +83,7 @@ impl Args {
                 coverage,
                 inputs,
                 dispatches,
+                cause::high_noise,
                 cause::equality,
                 cause::first,
                 cause::healed,
@@ -124,6 +125,7 @@ fn tensor_text(found: &Comparison, difference: &DifferenceSummary, agrees: bool)
             format!("{likeness}; {}", worst_text(worst, difference.dtype))
         }
         Some(_) if found.judged_as.is_some() => likeness,
+        Some(_) if agrees && !difference.agrees() => format!("equal but for rounding; {likeness}"),
         Some(_) if !difference.agrees() => format!("{}; {likeness}", summary_text(difference)),
         _ => summary_text(difference),
     };

@@ -2,6 +2,7 @@
 
 mod as_iree;
 mod compare;
+mod compare_cause;
 mod compare_ir;
 mod exact;
 mod expect;
