@@ -66,7 +66,7 @@ fi
 
 # A repository of the working tree, so that uncommitted changes count and a shallow clone will do.
 # Cargo caches each URL, so this one stays the same. It resolves and installs from there, but takes
-# the compiled crates from the wheel's build of the same sources.
+# what compiled crates it can from the wheel's build.
 snapshot=$target/install.git
 git init --quiet --bare "$snapshot"
 in_snapshot() { git --git-dir="$snapshot" --work-tree="$root" "$@"; }

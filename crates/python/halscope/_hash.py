@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -35,16 +35,9 @@ def fingerprint(x: object) -> object:
     They are hashed where they lie, after the work queued on their library's current stream. NumPy
     and PyTorch views in another order are copied first, and those of other libraries are refused.
     """
-    finder = SpanFinder()
     spans: list[Span] = []
-
-    def place(tensor: object, path: tuple[object, ...]) -> int:
-        spans.append(finder.find(tensor, path))
-        return len(spans) - 1
-
-    places = _map(place, x)
-    digests = _native.fingerprint(spans)
-    return _map(lambda index, _: digests[index], places)
+    arrange = _gather(x, (), SpanFinder(), spans)
+    return arrange(iter(_native.fingerprint(spans)))
 
 
 def hash_each(x: object, record_size: int) -> NDArray[np.uint8]:
@@ -63,13 +56,16 @@ def hash_each(x: object, record_size: int) -> NDArray[np.uint8]:
     return digests
 
 
-def _map(
-    change: Callable[[Any, tuple[object, ...]], object], x: object, path: tuple[object, ...] = ()
-) -> object:
-    """The containers of `x`, with `change(item, the keys that lead to it)` for each other item."""
+def _gather(
+    x: object, path: tuple[object, ...], finder: SpanFinder, spans: list[Span]
+) -> Callable[[Iterator[str]], object]:
+    """Adds the tensors of `x` to `spans`. Returns what puts their digests in the same structure."""
     if isinstance(x, (list, tuple)):
-        items = [_map(change, item, (*path, index)) for index, item in enumerate(x)]
-        return items if isinstance(x, list) else getattr(x, "_make", tuple)(items)
+        items = [_gather(item, (*path, index), finder, spans) for index, item in enumerate(x)]
+        make: Any = list if isinstance(x, list) else getattr(x, "_make", tuple)
+        return lambda digests: make(arrange(digests) for arrange in items)
     if isinstance(x, Mapping):
-        return {key: _map(change, item, (*path, key)) for key, item in x.items()}
-    return change(x, path)
+        values = {key: _gather(item, (*path, key), finder, spans) for key, item in x.items()}
+        return lambda digests: {key: arrange(digests) for key, arrange in values.items()}
+    spans.append(finder.find(x, path))
+    return next

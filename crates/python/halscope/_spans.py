@@ -59,7 +59,7 @@ class SpanFinder:
             raise ValueError(
                 f"a {type(tensor).__name__} wraps other tensors; pass those, as to_local() gives"
             )
-        if tensor.is_meta or (not tensor.untyped_storage().data_ptr() and tensor.numel()):
+        if not tensor.untyped_storage().data_ptr() and tensor.numel():
             raise ValueError("it has a shape but no memory; load or gather it first")
         if not tensor.is_contiguous() or tensor.is_conj() or tensor.is_neg():
             tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
