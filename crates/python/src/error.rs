@@ -1,7 +1,7 @@
 //! Errors as exceptions, and warnings as Python's, both in the command line's words.
 
 use std::error::Error as StdError;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::{io, iter};
 
 use halscope_session::Error;
@@ -31,6 +31,18 @@ impl Failure {
             log: String::new(),
         }
     }
+
+    pub(crate) fn with_log(self, log: &str) -> Self {
+        let log = log.to_owned();
+        Self { log, ..self }
+    }
+}
+
+/// For a failure that is only worth a warning.
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.message, self.log)
+    }
 }
 
 impl From<Error> for Failure {
@@ -45,6 +57,8 @@ impl From<Error> for Failure {
         };
         let log = match &error {
             Error::Tool { error, .. } => error.log().to_owned(),
+            Error::Replay { error, .. } => error.log().to_owned(),
+            Error::RunnerDied { log, .. } => log.clone(),
             _ => String::new(),
         };
         Self {

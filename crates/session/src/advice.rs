@@ -17,6 +17,10 @@ const HOW_TO_RECORD: &str =
 pub const FOR_MOVED_FILE: &str =
     "; `halscope rewrite --remap OLD=NEW` points the capture at the right file";
 
+/// Why a comparison of two captures has no verdict.
+pub const NOTHING_COMPARED: &str = "nothing could be compared: no dispatches pair up, and the host \
+    reads no result; `halscope diff` shows how the programs differ";
+
 /// What the user can do about `error`.
 pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
     Some(Cow::Borrowed(match error {

@@ -43,6 +43,7 @@ pub use halscope_reference::{Allowances, Fit, Number, Sample, Verdict};
 pub use halscope_replay::Error as ReplayError;
 pub use halscope_replay::set_own_folders;
 pub use halscope_replay::toolchain::{Tool, ToolError, ToolPaths};
+pub use halscope_rewrite::Remap;
 pub use info::Info;
 pub use ir::IrError;
 pub use progress::OnProgress;

@@ -67,12 +67,7 @@ impl Args {
             plural(reproducer.results.len(), "result"),
             Size(reproducer.results.iter().map(|span| span.length).sum()),
         ));
-        if let Some(failure) = reproducer.failure {
-            let message = failure.message;
-            term::note(format_args!(
-                "{message}, so expect the same of the new capture"
-            ));
-        }
+        reproducer.warning().into_iter().for_each(term::note);
         if self.runner.substitutes() {
             term::note("the new capture holds the recorded executable; the same flag replaces it");
         }

@@ -196,18 +196,9 @@ fn run_script(script: &Path, out: &Path, given: RecordOptions) -> Result<Outcome
 }
 
 fn report_failure(failure: &RecordFailure) -> Result<Outcome> {
-    const KEPT: &str = "the capture keeps what was recorded until then";
-    let ending = failure.ending;
-    term::warn(match failure.kind {
-        FailureKind::BeforeWork => bail!("the run {ending} before its first dispatch; {KEPT}"),
-        FailureKind::DuringWork => format!("the run {ending}; {KEPT}"),
-        FailureKind::RecordsLost => format!(
-            "the run {ending}; {KEPT}, but for the last few kilobytes, which IREE's recorder had \
-             not yet written, so the dispatch at fault may be missing; `halscope repair` closes it"
-        ),
-        FailureKind::AtExit => {
-            format!("the runtime {ending} as it shut down, after the run; the capture is whole")
-        }
-    });
+    if failure.kind == FailureKind::BeforeWork {
+        bail!("{failure}");
+    }
+    term::warn(failure);
     Ok(Outcome::found_if(failure.kind != FailureKind::AtExit))
 }

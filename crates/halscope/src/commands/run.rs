@@ -67,6 +67,7 @@ impl Args {
             tolerance: self.tolerance.into(),
             save: self.out,
             replace: self.force,
+            keep_values: false,
             only_last: (!self.json).then_some(MAX_SHOWN),
         };
         let run = replay.run(&options);

@@ -178,14 +178,21 @@ impl Write {
         fingerprinter.finish()
     }
 
-    /// Writes it as a `.npy` file. Of a scattered write, that holds the ranges that changed, flat.
-    pub fn write_npy(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+    /// Its elements and their type. Of a scattered write, those are the ranges that changed, flat.
+    pub fn elements(&self) -> (Values, ShapedType) {
         if self.ranges() == 1 {
-            return self.values.write_npy(out, &self.ty);
+            return (self.values.clone(), self.ty.clone());
         }
         let mut bytes = Vec::new();
         self.parts().for_each(|part| bytes.extend_from_slice(&part));
-        halscope_tensor::npy::write(out, &ShapedType::flat(self.ty.dtype(), &bytes), &bytes)
+        let ty = ShapedType::flat(self.ty.dtype(), &bytes);
+        (bytes.into(), ty)
+    }
+
+    /// Writes its [elements](Self::elements) as a `.npy` file.
+    pub fn write_npy(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+        let (values, ty) = self.elements();
+        values.write_npy(out, &ty)
     }
 
     /// What was in its place before the dispatch, unless the dispatch is known to write all of it.

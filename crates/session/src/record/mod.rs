@@ -103,6 +103,27 @@ impl RecordFailure {
     }
 }
 
+impl std::fmt::Display for RecordFailure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        const KEPT: &str = "the capture keeps what was recorded until then";
+        let ending = self.ending;
+        f.write_str(&match self.kind {
+            FailureKind::BeforeWork => {
+                format!("the run {ending} before its first dispatch; {KEPT}")
+            }
+            FailureKind::DuringWork => format!("the run {ending}; {KEPT}"),
+            FailureKind::RecordsLost => format!(
+                "the run {ending}; {KEPT}, but for the last few kilobytes, which IREE's recorder \
+                 had not yet written, so the dispatch at fault may be missing; `halscope repair` \
+                 closes it"
+            ),
+            FailureKind::AtExit => {
+                format!("the runtime {ending} as it shut down, after the run; the capture is whole")
+            }
+        })
+    }
+}
+
 /// When a run went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

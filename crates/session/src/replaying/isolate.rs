@@ -31,6 +31,14 @@ pub struct Reproducer {
     pub recorded_failure: Option<FailedCalls>,
 }
 
+impl Reproducer {
+    /// That it is likely to crash, if it is.
+    pub fn warning(&self) -> Option<String> {
+        let message = &self.failure.as_ref()?.message;
+        Some(format!("{message}, so expect the same of the new capture"))
+    }
+}
+
 impl Replayer {
     /// The chosen dispatch.
     pub fn dispatch(&self, choice: DispatchChoice) -> Result<Dispatch> {

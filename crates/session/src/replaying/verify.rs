@@ -237,6 +237,11 @@ impl Verification {
         self.dispatches.iter().any(|it| it.out_of_range.is_some())
     }
 
+    /// Whether a fault was found that may well be why a later kernel crashes.
+    pub fn may_explain_failure(&self) -> bool {
+        self.counts.wrong > 0 || self.has_wild_index()
+    }
+
     /// Whether a verdict, an overflow or an index shows a fault.
     pub fn has_finding(&self) -> bool {
         self.first.is_some() || self.hazards.has_overflow() || self.has_wild_index()

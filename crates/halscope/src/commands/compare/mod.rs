@@ -106,8 +106,7 @@ impl Args {
         }
         ensure!(
             found.verdict != Verdict::NothingCompared,
-            "nothing could be compared: no dispatches pair up, and the host reads no result; \
-             `halscope diff` shows how the programs differ"
+            halscope_session::advice::NOTHING_COMPARED
         );
         Ok(outcome)
     }

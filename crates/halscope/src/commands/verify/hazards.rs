@@ -4,7 +4,6 @@ use std::io::Write;
 
 use anyhow::Result;
 use halscope_session::{Fit, Hazard, Hazards};
-use halscope_tensor::DType;
 
 use crate::term::style::{ERROR, GOOD, NAME, WARNING, paint};
 use crate::term::{Count, Float, Out, Safe, plural};
@@ -12,13 +11,6 @@ use crate::view::percent;
 
 /// The most hazards of one kind that are shown.
 const MAX_SHOWN: usize = 10;
-
-pub(super) fn parse_narrow(text: &str) -> Result<DType, &'static str> {
-    let is_narrow =
-        |dtype: &DType| dtype.is_float() && !dtype.is_complex() && (8..=32).contains(&dtype.bits());
-    (text.parse().ok().filter(is_narrow))
-        .ok_or("expected f16, bf16, f32, or a type of 8 bits such as f8E4M3FN or f8E5M2")
-}
 
 pub(super) fn print(out: &mut Out, answer: &Hazards, all: bool) -> Result<()> {
     let of_kind = |kind| Vec::from_iter(answer.hazards.iter().filter(|it| it.kind == kind));

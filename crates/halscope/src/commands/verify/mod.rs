@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use halscope_session::{Allowances, Sample, Verdict, VerifyOptions};
+use halscope_session::{Allowances, Hazards, Sample, Verdict, VerifyOptions};
 use halscope_tensor::DType;
 
 use crate::files::StepsFlags;
@@ -37,7 +37,7 @@ pub(crate) struct Args {
     )]
     deny: Vec<Denied>,
     /// Say which operations would overflow or vanish in this type, such as f16, bf16 or f8E4M3FN
-    #[arg(long, value_name = "TYPE", value_parser = hazards::parse_narrow)]
+    #[arg(long, value_name = "TYPE", value_parser = Hazards::parse_narrow)]
     narrow: Option<DType>,
     /// Check only N elements of each result, and its edges
     #[arg(long, value_name = "N")]
@@ -111,8 +111,7 @@ impl Args {
         }
         let found = Outcome::found_if(verification.has_finding());
         match replay.finish(out, verification.error.take()) {
-            // A wrong result may well be why a later kernel crashes.
-            Err(error) if verification.counts.wrong > 0 || verification.has_wild_index() => {
+            Err(error) if verification.may_explain_failure() => {
                 term::error(advice::explain(&error));
                 Ok(found)
             }

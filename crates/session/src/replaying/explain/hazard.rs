@@ -51,6 +51,15 @@ pub struct Hazard {
 }
 
 impl Hazards {
+    /// Reads a type that values can be held against.
+    pub fn parse_narrow(text: &str) -> Result<DType, &'static str> {
+        let is_narrow = |dtype: &DType| {
+            dtype.is_float() && !dtype.is_complex() && (8..=32).contains(&dtype.bits())
+        };
+        (text.parse().ok().filter(is_narrow))
+            .ok_or("expected f16, bf16, f32, or a type of 8 bits such as f8E4M3FN or f8E5M2")
+    }
+
     pub(crate) fn new(narrow: Option<DType>) -> Self {
         Self {
             narrow,

@@ -7,7 +7,7 @@ mod pairing;
 use std::path::PathBuf;
 
 use halscope_analysis::FailedCalls;
-use halscope_replay::{Basis, Output, Replay};
+use halscope_replay::{Basis, Output, Replay, Values};
 use halscope_tensor::{DType, DifferenceSummary, ShapedType, Stats, Tolerance};
 use serde::Serialize;
 
@@ -38,6 +38,8 @@ pub struct RunOptions {
     pub replace: bool,
     /// Describes only this many of the last results, and those that the other options are about.
     pub only_last: Option<usize>,
+    /// Keeps the elements of each result that is described, and so the scratch space that holds them.
+    pub keep_values: bool,
 }
 
 /// A replay of the whole capture.
@@ -85,6 +87,9 @@ pub struct RunResult {
     /// Its first few elements. A complex element is two numbers, the real part first.
     #[serde(skip)]
     pub preview: Vec<f64>,
+    /// All its elements, if they were to be kept.
+    #[serde(skip)]
+    pub values: Option<Values>,
 }
 
 impl Run {
@@ -204,6 +209,7 @@ fn describe(
             && options.given.is_none()
             && array.is_some_and(|(expected, index)| expected.references[index].is_untyped),
         preview: dtype.part().values(values).take(preview_length).collect(),
+        values: options.keep_values.then(|| values.clone()),
         ty,
         basis,
         stats,

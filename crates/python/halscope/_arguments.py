@@ -1,0 +1,67 @@
+"""Python's values, spelt as the command's flags are."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsIndex, TypeAlias
+
+Path: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Iterable[str]
+"""One name, or several."""
+Index: TypeAlias = SupportsIndex | str | range | slice
+Indices: TypeAlias = Index | Iterable[Index]
+"""`7`, `range(10, 20)`, `slice(10, None)`, the command's `"10..20"`, or a list of those."""
+
+
+def names(given: Names | None) -> list[str]:
+    """Returns a list, also of one name or of none."""
+    return [] if given is None else [given] if isinstance(given, str) else list(given)
+
+
+def assignments(given: Path | Iterable[Path] | Mapping[Any, Path] | None) -> list[str]:
+    """Spells a mapping as `KEY=PATH`. Anything else is spelt so already."""
+    if isinstance(given, Mapping):
+        return [f"{os.fsdecode(key)}={os.fsdecode(path)}" for key, path in given.items()]
+    if isinstance(given, str | os.PathLike):
+        return [os.fsdecode(given)]
+    return [os.fsdecode(each) for each in given or ()]
+
+
+def indices(given: Indices) -> list[str]:
+    """Spells indices as the selector's flags take them."""
+    if isinstance(given, str):
+        return given.split(",")
+    if isinstance(given, range | slice) and given.step in (None, 1):
+        return [f"{given.start or 0}..{'' if given.stop is None else given.stop}"]
+    if isinstance(given, slice):
+        raise ValueError(f"{given} has a step; give a range or a list instead")
+    if isinstance(given, Iterable):
+        return [text for each in given for text in indices(each)]
+    return [str(operator.index(given))]
+
+
+def selector(
+    step: Indices | None,
+    dispatch: Indices | None,
+    kernel: Names | None,
+    scope: Names | None,
+    upstream_of: Indices | None,
+    downstream_of: Indices | None,
+) -> dict[str, list[str]]:
+    """Spells a selector. An empty list is refused, since the library takes it to choose all."""
+    spelt = {}
+    for name, given, spell in (
+        ("step", step, indices),
+        ("dispatch", dispatch, indices),
+        ("kernel", kernel, names),
+        ("scope", scope, names),
+        ("upstream_of", upstream_of, indices),
+        ("downstream_of", downstream_of, indices),
+    ):
+        value: Any = given
+        spelt[name] = [] if given is None else spell(value)
+        if given is not None and not spelt[name]:
+            raise ValueError(f"invalid value for {name}: it is empty, and so chooses nothing")
+    return spelt

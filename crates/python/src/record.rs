@@ -1,0 +1,60 @@
+//! From a model to a capture.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use halscope_session::record::{self as session, FailureKind, Progress, RecordOptions};
+use pyo3::prelude::*;
+
+use crate::error::Failure;
+use crate::job;
+use crate::tools::tools;
+
+/// The flags of `record`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct RecordArguments {
+    input: Vec<OsString>,
+    function: Option<String>,
+    parameters: Vec<OsString>,
+    device: Vec<String>,
+    compiler_flags: Vec<OsString>,
+    ir: Option<PathBuf>,
+    force: bool,
+}
+
+/// Compiles a model, runs it once, and writes the capture to `out`.
+#[pyfunction]
+pub(crate) fn record(
+    py: Python<'_>,
+    model: PathBuf,
+    out: PathBuf,
+    arguments: RecordArguments,
+) -> PyResult<()> {
+    let mut options = RecordOptions {
+        function: arguments.function,
+        devices: arguments.device,
+        compiler_flags: arguments.compiler_flags,
+        ir: arguments.ir,
+        tools: tools(),
+        replace: arguments.force,
+        ..RecordOptions::default()
+    };
+    options.invocation.inputs = arguments.input;
+    options.invocation.parameters = arguments.parameters;
+    job::run(py, move |caller| {
+        let recorded = session::record(&model, &out, &options, &|event| {
+            if let Progress::Printed(log) = event {
+                caller.warn(log);
+            }
+        })?;
+        if let Some(failure) = recorded.failure {
+            let with_log = Failure::new(&failure).with_log(&failure.log);
+            if failure.kind == FailureKind::BeforeWork {
+                return Err(with_log);
+            }
+            caller.warn(with_log);
+        }
+        Ok(())
+    })
+}
