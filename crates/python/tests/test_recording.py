@@ -13,6 +13,7 @@ import iree.runtime as rt
 import ml_dtypes
 import numpy as np
 import pytest
+from iree.compiler import api
 from iree.runtime import create_hal_module
 
 import halscope
@@ -118,6 +119,22 @@ def test_modules_of_one_name_keep_their_own_ir(out, tmp_path):
     assert_all_verified(out)
 
 
+@pytest.mark.parametrize("to_file", [False, True])
+def test_the_compiler_in_this_process_gives_its_ir_too(out, tmp_path, to_file):
+    file = tmp_path / "sum.vmfb"
+    with halscope.recording(out):
+        session = api.Session()
+        session.set_flags("--iree-hal-target-backends=vmvx")
+        invocation = session.invocation()
+        invocation.parse_source(api.Source.wrap_buffer(session, PAIR.format("addf").encode()))
+        assert invocation.execute()
+        with api.Output.open_file(str(file)) if to_file else api.Output.open_membuffer() as output:
+            invocation.output_vm_bytecode(output)
+            output.keep() if to_file else file.write_bytes(output.map_memory())
+        load(file).main(X, X)
+    assert_all_verified(out)
+
+
 def test_ir_is_not_lent_to_a_namesake_without_any(out):
     earlier = iree.compiler.compile_str(PAIR.format("addf"), **CPU)
     with halscope.recording(out):
@@ -205,6 +222,24 @@ def test_parameters(out, tmp_path):
     with halscope.recording(tmp_path / "splat.ireereplay"):
         call(splat)
     assert_results(tmp_path / "splat.ireereplay", 5 * X)
+
+
+def test_a_large_archive_is_named_and_not_embedded(out, tmp_path, monkeypatch):
+    monkeypatch.setattr("halscope._watcher.contexts.MAX_EMBEDDED_BYTES", 0)
+    archive, code = tmp_path / "weights.irpa", iree.compiler.compile_str(WEIGHTED, **CPU)
+    rt.save_archive_file({"w": X}, archive)
+    with halscope.recording(out):
+        config, index = rt.Config("local-sync"), rt.ParameterIndex()
+        index.load(str(archive))
+        instance, provider = config.vm_instance, index.create_provider(scope="model")
+        modules = (
+            rt.create_io_parameters_module(instance, provider),
+            rt.VmModule.copy_buffer(instance, code),
+        )
+        for _ in range(2):
+            rt.load_vm_modules(*modules, config=config)[1].main(X)
+    assert str(archive) in command("info", out).stdout
+    assert_results(out, X * X, X * X)
 
 
 def test_an_earlier_module_is_recorded_and_its_state_is_noticed(out, kinds):

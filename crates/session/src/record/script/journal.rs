@@ -1,4 +1,4 @@
-//! What the watcher, `halscope/_watcher.py`, noted of a script.
+//! What the watcher, `halscope/_watcher`, noted of a script.
 //!
 //! It is a folder of files, and in `events.jsonl` one event a line. A call is noted before it is
 //! made, so one that ends the script is the last event.

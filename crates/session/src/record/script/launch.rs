@@ -16,7 +16,20 @@ use halscope_replay::Ending;
 
 use crate::cleanup;
 
-const WATCHER: &str = include_str!("../../../../python/halscope/_watcher.py");
+macro_rules! watcher_files {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../../../../python/halscope/_watcher/", $name)))),*]
+    };
+}
+
+const WATCHER: [(&str, &str); 6] = watcher_files!(
+    "__init__.py",
+    "calls.py",
+    "compiler.py",
+    "contexts.py",
+    "journal.py",
+    "patches.py"
+);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How many intervals a script has to end by itself, after a Ctrl-C that has reached it too.
 const GRACE: usize = 100;
@@ -28,7 +41,11 @@ pub(super) fn run(
     arguments: &[OsString],
     journal: &Path,
 ) -> io::Result<Option<Ending>> {
-    fs::write(journal.join("sitecustomize.py"), WATCHER)?;
+    let package = journal.join("sitecustomize");
+    fs::create_dir(&package)?;
+    for (name, text) in WATCHER {
+        fs::write(package.join(name), text)?;
+    }
     let mut path = OsString::from(journal);
     if let Some(own) = env::var_os("PYTHONPATH").filter(|own| !own.is_empty()) {
         path.extend([":".into(), own]);

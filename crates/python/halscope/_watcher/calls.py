@@ -1,0 +1,221 @@
+"""Noting each call, with its arguments and checksums of its results."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import struct
+import sys
+import threading
+import weakref
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+from .contexts import Contexts
+from .journal import CannotRecord, Journal, Json
+from .patches import Patches
+
+# How much is kept alive of earlier calls' buffers that no DeviceArray wraps.
+MAX_BARE_BYTES = 256 << 20
+MAX_BARE_BUFFERS = 1024
+# By its letter in a calling convention, how a scalar is packed.
+SCALARS = {"i": "<I", "I": "<Q", "f": "<f", "F": "<d"}
+
+
+class Buffer:
+    """A buffer or a view that a recorded call took or returned."""
+
+    def __init__(self, number: int, held: Any, contents: memoryview) -> None:
+        self.number = number
+        # While this is held, no other buffer can have its address.
+        self.held = held
+        self.length = len(contents)
+        self.checksum = zlib.crc32(contents)
+
+
+class Calls:
+    """Notes each call. A buffer that passes from call to call is named, and not saved again."""
+
+    def __init__(self, runtime: Any, journal: Journal, contexts: Contexts) -> None:
+        self._runtime = runtime
+        self._journal = journal
+        self._contexts = contexts
+        self._lock = threading.RLock()
+        self._count = 0
+        self._numbers = 0
+        # By address, with the one that was used last at the end.
+        self._buffers: dict[str, Buffer] = {}
+        self._arrays: dict[str, list[weakref.ref[Any]]] = {}
+
+    def watch(self, patches: Patches) -> None:
+        patches.wrap(self._runtime.VmContext, "invoke", self._invoke)
+        patches.follow(self._runtime.DeviceArray, "__init__", self._wrapped)
+
+    def _wrapped(self, _: None, array: Any, *__: Any, **___: Any) -> None:
+        holder = self._runtime.VmVariantList(1)
+        holder.push_ref(array._buffer_view)
+        self._arrays.setdefault(repr(holder.get_as_ref(0)), []).append(weakref.ref(array))
+
+    def _let_go(self) -> None:
+        """Frees what the script has dropped. One that is forgotten too soon is only saved again."""
+        for address, arrays in list(self._arrays.items()):
+            arrays[:] = [array for array in arrays if array() is not None]
+            if not arrays:
+                del self._arrays[address]
+                self._buffers.pop(address, None)
+        room = MAX_BARE_BYTES
+        bare = [address for address in reversed(self._buffers) if address not in self._arrays]
+        for count, address in enumerate(bare):
+            room -= self._buffers[address].length
+            if room < 0 or count >= MAX_BARE_BUFFERS:
+                del self._buffers[address]
+
+    def _invoke(self, original: Any, context: Any, function: Any, inputs: Any, outputs: Any) -> Any:
+        with self._lock:
+            try:
+                finish = self._start(context, function, inputs)
+            except Exception as error:
+                self._leave_out(function, error)
+            else:
+                try:
+                    result = original(context, function, inputs, outputs)
+                except BaseException as error:
+                    self._leave_out(function, f"it raised {type(error).__name__}")
+                    raise
+                try:
+                    finish(outputs)
+                except Exception as error:
+                    self._leave_out(function, error)
+                return result
+        # Outside the lock, since an asynchronous call may wait for another thread's.
+        return original(context, function, inputs, outputs)
+
+    def _name(self, function: Any) -> Json:
+        frame: Any = sys._getframe()
+        inner = ("iree.", f"{__package__}.")
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith(inner):
+            frame = frame.f_back
+        return {
+            "number": self._count - 1,
+            "module": function.module_name,
+            "function": function.name,
+            "place": f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}",
+        }
+
+    def _leave_out(self, function: Any, reason: object) -> None:
+        with contextlib.suppress(Exception):
+            self._journal.note("left_out", name=self._name(function), reason=str(reason))
+
+    def _start(self, vm_context: Any, function: Any, inputs: Any) -> Callable[[Any], None]:
+        """Notes a call that is about to be made. Returns what notes its results."""
+        self._count += 1
+        self._let_go()
+        signature = re.search(r"\(0([iIfFrv]*)_([iIfFrv]*)\)", repr(function))
+        if not signature:
+            raise CannotRecord("it takes a varying number of arguments")
+        takes, returns = (letters.replace("v", "") for letters in signature.groups())
+        if len(takes) != len(inputs):
+            raise CannotRecord(f"it takes {len(takes)} arguments, and is given {len(inputs)}")
+        references = {at: self._reference(inputs, at) for at, it in enumerate(takes) if it == "r"}
+        for at, (address, held) in references.items():
+            if held is None:
+                raise CannotRecord(f"its argument {at} is neither a tensor nor a number: {address}")
+        device = self._contexts.admit(vm_context).devices[0]
+
+        used: dict[str, Buffer] = {}
+        arguments = [
+            self._argument(*references[at], device, used)
+            if letter == "r"
+            else _scalar(letter, inputs.get_variant(at))
+            for at, letter in enumerate(takes)
+        ]
+        name, context = self._name(function), vm_context.context_id
+        self._journal.note(
+            "call", name=name, context=context, takes=takes, returns=returns, arguments=arguments
+        )
+        return lambda outputs: self._finish(returns, outputs, device, used)
+
+    def _argument(self, address: str, held: Any, device: Any, used: dict[str, Buffer]) -> Json:
+        if address in used:
+            return self._describe(used[address])
+        contents = self._read(held, device)
+        known = self._buffers.pop(address, None)
+        # The script can write to a buffer between calls, through the array that maps it.
+        if known and known.checksum == zlib.crc32(contents):
+            used[address] = known
+            return self._describe(known)
+        used[address] = self._new_buffer(held, contents)
+        return self._describe(used[address], file=self._journal.save(contents, ".bin"))
+
+    def _finish(self, returns: str, outputs: Any, device: Any, used: dict[str, Buffer]) -> None:
+        changed = []
+        for buffer in used.values():
+            before, buffer.checksum = buffer.checksum, zlib.crc32(self._read(buffer.held, device))
+            changed += [self._describe(buffer)] if buffer.checksum != before else []
+        results: list[Json | str] = []
+        for at, letter in enumerate(returns):
+            if letter != "r":
+                results.append(_scalar(letter, outputs.get_variant(at)))
+                continue
+            address, held = self._reference(outputs, at)
+            if held is None:
+                results.append("other")
+                continue
+            self._buffers.pop(address, None)
+            used[address] = self._new_buffer(held, self._read(held, device))
+            results.append(self._describe(used[address]))
+        self._journal.note("returned", results=results, changed=changed)
+        self._buffers.update(used)
+
+    def _reference(self, values: Any, at: int) -> tuple[str, Any]:
+        """The type and address of a list's item, and the item if it is a buffer or a view."""
+        item = values.get_variant(at)
+        if isinstance(item, self._runtime.VmRef):
+            for kind in (self._runtime.HalBufferView, self._runtime.HalBuffer):
+                if item.isinstance(kind):
+                    return repr(item), values.get_as_object(at, kind)
+        return re.sub(r"<VmRef (\S+).*", r"\1", repr(item)), None
+
+    def _new_buffer(self, held: Any, contents: memoryview) -> Buffer:
+        self._numbers += 1
+        return Buffer(self._numbers, held, contents)
+
+    def _describe(self, buffer: Buffer, file: str | None = None) -> Json:
+        view = None
+        if isinstance(buffer.held, self._runtime.HalBufferView):
+            view = {"shape": buffer.held.shape, "element_type": int(buffer.held.element_type)}
+        fields = {"number": buffer.number, "length": buffer.length, "checksum": buffer.checksum}
+        return {"buffer": {**fields, "view": view, "file": file}}
+
+    def _read(self, held: Any, device: Any) -> memoryview:
+        """The bytes, without a DeviceArray: that knows few types, and remembers being read."""
+        runtime = self._runtime
+        is_view = isinstance(held, runtime.HalBufferView)
+        buffer = held.get_buffer() if is_view else held
+        length = min(held.byte_length, buffer.byte_length()) if is_view else buffer.byte_length()
+        if length == 0:
+            return memoryview(b"")
+        memory, usage = runtime.MemoryType, runtime.BufferUsage
+        if not (
+            buffer.memory_type() & int(memory.HOST_VISIBLE)
+            and buffer.allowed_usage() & int(usage.MAPPING_SCOPED)
+        ):
+            copy = device.allocator.allocate_buffer(
+                int(memory.HOST_LOCAL) | int(memory.DEVICE_VISIBLE),
+                int(usage.TRANSFER_TARGET) | int(usage.MAPPING_SCOPED),
+                buffer.byte_length(),
+            )
+            copied = device.create_semaphore(0)
+            device.queue_copy(buffer, copy, [(copied, 0)], [(copied, 1)])
+            copied.wait(1)
+            buffer = copy
+        byte = runtime.HalElementType.map_to_dtype(runtime.HalElementType.UINT_8)
+        return memoryview(buffer.map().asarray([length], byte))
+
+
+def _scalar(letter: str, value: float) -> Json:
+    if letter in "iI":
+        value = int(value) % (1 << 8 * struct.calcsize(SCALARS[letter]))
+    return {"scalar": int.from_bytes(struct.pack(SCALARS[letter], value), "little")}
