@@ -189,10 +189,11 @@ fn run_script(script: &Path, out: &Path, given: RecordOptions) -> Result<Outcome
         ));
     }
     recorded.warnings.iter().for_each(term::warn);
-    match &recorded.failure {
-        Some(failure) => report_failure(failure),
-        None => Ok(Outcome::found_if(!recorded.warnings.is_empty())),
-    }
+    let outcome = (recorded.failure.as_ref()).map_or(Ok(Outcome::Clean), report_failure)?;
+    Ok(match recorded.warnings.is_empty() {
+        true => outcome,
+        false => Outcome::Found,
+    })
 }
 
 fn report_failure(failure: &RecordFailure) -> Result<Outcome> {

@@ -12,20 +12,9 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import functools
-import gc
-import hashlib
 import importlib.util
-import json
 import os
-import re
-import struct
-import subprocess
 import sys
-import threading
-import weakref
-import zlib
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 

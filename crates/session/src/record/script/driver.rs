@@ -78,13 +78,15 @@ impl<'j> Driver<'j> {
         Ok(driver)
     }
 
+    /// Its `main` returns a number, whose printing tells a crash at exit from an earlier one.
     pub(super) fn text(&self) -> String {
         let (declarations, functions) = PRELUDE.split_once("\n\n").unwrap_or_default();
         let imports = String::from_iter(self.imports.iter().map(String::as_str));
         let (title, data, code) = (hex::encode("halscope"), &self.data, &self.code);
         format!(
             "{declarations}\n{imports}vm.rodata[0] = {title}\n{data}{functions}\n\
-             vm.export @main\nvm.func @main() -> () {{\n^bb0:\n{code}vm.return\n}}\n"
+             vm.export @main\nvm.func @main() -> (i32) {{\n^bb0:\n{code}\
+             %i0 = vm.const.i32.zero\nvm.return %i0\n}}\n"
         )
     }
 

@@ -25,7 +25,7 @@ pub use self::journal::CallName;
 use self::journal::Journal;
 use self::modules::Modules;
 pub use self::warning::Warning;
-use super::{Progress, RecordFailure, open_recorded, write_capture};
+use super::{FailureKind, Progress, RecordFailure, open_recorded, write_capture};
 use crate::ir::GivenIr;
 use crate::replaying::on_signal;
 use crate::{
@@ -187,7 +187,7 @@ impl Recording {
         );
         let failure = RecordFailure::of(ran, capture.declared_length().is_some(), run.dispatches);
         let mut is_faithful = false;
-        if failure.is_none() {
+        if (failure.as_ref()).is_none_or(|failure| failure.kind == FailureKind::AtExit) {
             let options = ReplayOptions {
                 runner: self.tools.runner.clone(),
                 devices: context.devices.clone(),
