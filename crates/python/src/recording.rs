@@ -49,7 +49,7 @@ impl Recording {
             let recorded = recording.finish(None, &|_: Progress<'_>| job::checkpoint())?;
             let failure = recorded
                 .failure
-                .map(|it| format!("the run {}\n{}", it.ending, it.log));
+                .map(|it| format!("{it}\n{}", it.log));
             let warnings = recorded.warnings.iter().map(ToString::to_string);
             Ok(warnings.chain(failure).collect())
         })
