@@ -139,6 +139,11 @@ impl DType {
             )
     }
 
+    /// Whether this is a floating-point type of fewer than 32 bits.
+    pub const fn is_narrow_float(self) -> bool {
+        self.is_float() && self.bits() < 32
+    }
+
     /// Whether this is an integer type that models are quantised to.
     pub const fn is_quantised(self) -> bool {
         use DType::*;

@@ -32,9 +32,6 @@ fn narrow_operand(op: Op<'_>) -> Option<DType> {
         Some(tensor) => tensor.element.dtype(),
         None => value.ty().dtype(),
     };
-    let is_narrow = |dtype: &DType| match dtype.is_float() {
-        true => dtype.bits() < 32,
-        false => widens && dtype.is_quantised(),
-    };
+    let is_narrow = |dtype: &DType| dtype.is_narrow_float() || (widens && dtype.is_quantised());
     op.operands().filter_map(element).find(is_narrow)
 }

@@ -80,6 +80,15 @@ impl Measure {
         }
     }
 
+    /// The same for a value that was computed in `dtype` on one side, whatever it is stored in.
+    #[must_use]
+    pub fn computed_in(self, dtype: DType) -> Self {
+        Self {
+            rounding: self.rounding.max(dtype.rounding()),
+            ..self
+        }
+    }
+
     fn is_mere_rounding(self) -> bool {
         // Floats of 8 bits or fewer have so few values that a few roundings can be anything.
         let is_fine = self.is_real && self.rounding <= DType::BF16.rounding();
@@ -139,8 +148,9 @@ pub struct Diagnosis {
     pub standings: Vec<Standing>,
     /// The first node that is not equal on both sides, and has not healed.
     pub first_unequal: Option<usize>,
-    /// The greatest jump that leads to a node that differs, which is the cause. If none differs, it
-    /// is the greatest of all.
+    /// Whether some node differs and does not heal.
+    pub has_cause: bool,
+    /// The greatest jump that leads to such a node, which is the cause; or else the greatest of all.
     pub jump: Option<Jump>,
 }
 
@@ -156,7 +166,7 @@ pub fn diagnose(nodes: &[Node], rule: Rule) -> Diagnosis {
     }));
 
     let mut matters = Vec::from_iter((0..nodes.len()).map(|at| graph.departs[at] && !heals[at]));
-    let is_healthy = !matters.contains(&true);
+    let has_cause = matters.contains(&true);
     let mut before = vec![0.0; nodes.len()];
     for (at, node) in nodes.iter().enumerate() {
         let noise = |&at: &usize| lasting(at).map_or(0.0, |it| it.noise).max(before[at]);
@@ -164,7 +174,7 @@ pub fn diagnose(nodes: &[Node], rule: Rule) -> Diagnosis {
     }
     let mut greatest: Option<(f64, Jump)> = None;
     for (node, &before) in before.iter().enumerate().rev() {
-        if !matters[node] && !is_healthy {
+        if has_cause && !matters[node] {
             continue;
         }
         nodes[node]
@@ -192,6 +202,7 @@ pub fn diagnose(nodes: &[Node], rule: Rule) -> Diagnosis {
     }
     Diagnosis {
         standings,
+        has_cause,
         first_unequal: (0..nodes.len()).find(|&at| lasting(at).is_some_and(|it| !it.is_equal)),
         jump: greatest.map(|(_, jump)| jump),
     }

@@ -17,6 +17,7 @@ use halscope_analysis::unnumbered;
 use halscope_tensor::{DType, ShapedType, dequantised};
 
 pub use self::by_flow::Coverage;
+use self::precision::narrower_in_pairs;
 pub use self::precision::{conversions, narrower_type};
 use crate::cause::{Jump, Rule, Standing, Sureness};
 use crate::plan::Variant;
@@ -42,6 +43,8 @@ pub struct Comparison {
     pub judged_as: Option<DType>,
     /// The index of the first pair that is not equal, and has not healed.
     pub first_unequal: Option<usize>,
+    /// Whether a pair or a result differs and does not heal, so that `jump` is the cause.
+    pub has_cause: bool,
     /// The greatest jump of the error, unless that is in a result. Its node is an index of a pair.
     pub jump: Option<Jump>,
 }
@@ -214,7 +217,8 @@ pub fn compare(
 ) -> Result<Comparison> {
     let mut comparison = Comparison::default();
     let sides: [&dyn Side; 2] = [a, b];
-    let rule = match narrower_type(&a.program, &b.program) {
+    let narrower = narrower_type(&a.program, &b.program);
+    let rule = match narrower {
         _ if tolerance.is_given() => Rule::Given,
         Some(dtype) => Rule::Noise(dtype),
         None => Rule::Tolerance,
@@ -240,14 +244,15 @@ pub fn compare(
         by_name::unpair_regrouped(&mut comparison, &a.program);
     }
 
-    comparison.judged_as = match rule {
-        Rule::Noise(dtype) => Some(dtype),
-        Rule::Tolerance if pairing.is_some() => narrower_in_pairs(&comparison.pairs),
-        _ => None,
+    let narrower = narrower.or_else(|| pairing.as_ref().and(narrower_in_pairs(&comparison.pairs)));
+    comparison.judged_as = narrower.filter(|_| rule != Rule::Given);
+    let judge = verdicts::Judge {
+        a,
+        work: pairing.as_ref().map(|pairing| &*pairing.work[0]),
+        rule: comparison.judged_as.map_or(rule, Rule::Noise),
+        narrower,
     };
-    let rule = comparison.judged_as.map_or(rule, Rule::Noise);
-    let work = pairing.as_ref().map(|pairing| &*pairing.work[0]);
-    verdicts::judge(&mut comparison, a, work, rule);
+    judge.settle(&mut comparison);
     comparison.coverage = pairing.map(|pairing| {
         [0, 1].map(|side| by_flow::account(&mut comparison, side, sides[side], &pairing.work[side]))
     });
@@ -261,15 +266,6 @@ pub fn compare(
 fn have_same_kernels(sides: [&dyn Side; 2]) -> bool {
     let [a, b] = sides.map(|side| side.kernel_names().map(unnumbered));
     a.eq(b)
-}
-
-/// The coarsest type that one side stores a value in and the other does not. Two builds that use
-/// the same types may use them in different places.
-fn narrower_in_pairs(pairs: &[Pair]) -> Option<DType> {
-    let types = pairs
-        .iter()
-        .filter_map(|pair| Some(pair.worst.as_ref()?.dtypes));
-    precision::coarsest(types.filter(|[a, b]| a != b).flatten())
 }
 
 /// The type to compare a tensor as. One that only its values suggest must decide nothing, and its

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use halscope_analysis::Role;
 use halscope_tensor::DType;
 
+use super::Pair;
 use crate::tensors::Hint;
 use crate::{Difference, Program, Tolerance};
 
@@ -34,14 +35,27 @@ pub(crate) fn coarsest(types: impl IntoIterator<Item = DType>) -> Option<DType> 
     (types.into_iter()).max_by(|a, b| a.rounding().total_cmp(&b.rounding()))
 }
 
+/// The coarsest float that one side stores a value in and the other does not. Two builds that use
+/// the same types may use them in different places.
+pub(super) fn narrower_in_pairs(pairs: &[Pair]) -> Option<DType> {
+    let types = pairs
+        .iter()
+        .filter_map(|pair| Some(pair.worst.as_ref()?.dtypes));
+    coarsest(
+        types
+            .filter(|[a, b]| a != b)
+            .flatten()
+            .filter(|it| it.is_narrow_float()),
+    )
+}
+
 /// The narrow types that kernels' names mention. A byte may be a truth value, unless it is summed.
 fn named_narrow_types(program: &Program<'_>) -> BTreeSet<DType> {
     let kernels = program.run.objects.kernels();
     let narrow = |kernel: usize| {
         let types = Hint::of(&kernels[kernel].name).types;
         let sums = types.len() > 2 && types.last() == Some(&DType::I32);
-        (types.into_iter())
-            .filter(move |it| (it.is_float() && it.bits() < 32) || (sums && it.is_quantised()))
+        (types.into_iter()).filter(move |it| it.is_narrow_float() || (sums && it.is_quantised()))
     };
     let dispatched = BTreeSet::from_iter(program.dispatched_kernels());
     dispatched.into_iter().flat_map(narrow).collect()

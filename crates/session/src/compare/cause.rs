@@ -23,11 +23,15 @@ impl Located {
     pub(crate) fn new(replayer: &Replayer, dispatch: &Dispatch) -> Self {
         Self {
             place: replayer.place(dispatch.step),
-            source_line: replayer
-                .with(|it| it.program.source(dispatch))
-                .map(SourceLine::from),
+            source_line: source_line(replayer, dispatch),
         }
     }
+}
+
+pub(super) fn source_line(replayer: &Replayer, dispatch: &Dispatch) -> Option<SourceLine> {
+    replayer
+        .with(|it| it.program.source(dispatch))
+        .map(SourceLine::from)
 }
 
 /// `dispatch 17 (step 42)  kernel main_dispatch_9  model.mlir:31`.

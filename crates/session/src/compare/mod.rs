@@ -229,7 +229,7 @@ impl Comparison {
             noise: Number(
                 (pair.worst.as_ref()).map_or(0.0, |tensor| tensor.difference.noise_level()),
             ),
-            source_line: Located::new(sides[0], &pair.dispatches[0]).source_line,
+            source_line: cause::source_line(sides[0], &pair.dispatches[0]),
             difference: summary(&pair.worst),
             transposed: (pair.worst.as_ref()).is_some_and(|tensor| tensor.is_transposed),
             may_be_regrouped: pair.may_be_regrouped,
@@ -266,19 +266,14 @@ impl Comparison {
                 all.map(|each| Located::new(sides[side], each)).collect()
             }),
         });
-        let is_healthy = values.pairs.iter().all(replay::Pair::agrees)
-            && values
-                .outputs
-                .iter()
-                .all(|output| output.agrees || output.tensor.is_none());
         let mut comparison = Self {
             agrees: false,
             verdict: Verdict::NothingCompared,
             input_differences: std::mem::take(&mut inputs.differences),
             inputs,
             first: None,
-            cause: jump.clone().filter(|_| !is_healthy),
-            harmless_jump: jump.filter(|_| is_healthy),
+            cause: jump.clone().filter(|_| values.has_cause),
+            harmless_jump: jump.filter(|_| !values.has_cause),
             first_unequal: values.first_unequal.map(landmark),
             judged_as: values.judged_as,
             pairs: pairs.collect(),

@@ -199,7 +199,7 @@ fn dispatches(found: &Comparison) -> Section {
     ));
     if let Some(dtype) = found.judged_as {
         section.line(format_args!(
-            "only one side uses {dtype}, so each error is held against its operands' and not against a tolerance"
+            "the sides differ in their use of {dtype}, so each error is held against its operands' and not against a tolerance"
         ));
     }
     let is_complete = (found.dispatch_counts.iter().zip(&found.unpaired))

@@ -122,6 +122,9 @@ fn narrower_floats_pass_unless_they_overflow() {
     let [large, overflowing] = ["f32", "f16"].map(|ty| run(ty, 400.0));
     let found = compare(&large.capture, &overflowing.capture, &[], 1);
     assert_eq!(landmarks(&found), json!([0, 2, 2]));
+    // Rounding is beyond a tight tolerance, and still not the cause.
+    let found = compare(&large.capture, &overflowing.capture, &["--rtol=1e-5"], 1);
+    assert_eq!(landmarks(&found), json!([0, 0, 2]));
     let found = compare(&wide.capture, &overflowing.capture, &[], 1);
     assert_eq!(found["input_differences"].as_array().unwrap().len(), 1);
 }
@@ -183,4 +186,43 @@ fn quantised_tensors_are_fitted_and_a_fault_among_them_is_named() {
     let faulty = recorded("f32", &[&bytes, PRODUCT, &clip, PRODUCT], &inputs);
     let found = compare(&wide.capture, &faulty.capture, &[], 1);
     assert_eq!(found["cause"]["dispatch"], 2, "{found}");
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn a_mask_that_one_side_adds_later_is_not_the_answer() {
+    let row = "[0.0, 0.0, 0.0, 0.0, 0.0, -1.0e9, -1.0e9, -1.0e9]";
+    let mask = by("addf", &format!("[{}]", [row; 8].join(",")));
+    let then = |first: &str, second: &str| {
+        format!(
+            "{} {}",
+            first.replace("%r", "%r_1"),
+            second.replace("%x", "%r_1")
+        )
+    };
+    let exponential = "%r = math.exp %x : T";
+    let (early, late) = (then(PRODUCT, &mask), then(&mask, exponential));
+    let inputs = inputs("f32", 1.0);
+    let sources = [("1.0", true), ("1.0", false), ("1.01", false)].map(|(scale, is_early)| {
+        let [scores, shares] = if is_early {
+            [&early, exponential]
+        } else {
+            [PRODUCT, &late]
+        };
+        stages("f32", &[scores, shares, &then(PRODUCT, &by("addf", scale))])
+    });
+    let inputs = [&*inputs[0], &inputs[1]];
+    let with_ir = sources
+        .each_ref()
+        .map(|source| record(source, &inputs, &[]));
+    let without = sources
+        .each_ref()
+        .map(|source| SYNC.record(source, &inputs));
+    for [early, late, faulty] in [
+        with_ir.each_ref().map(|it| &it.capture),
+        without.each_ref().map(|it| &it.capture),
+    ] {
+        assert_eq!(compare(early, late, &[], 0)["cause"], Value::Null);
+        assert_eq!(landmarks(&compare(early, faulty, &[], 1)), json!([2, 2, 2]));
+    }
 }
