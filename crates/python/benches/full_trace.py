@@ -2,8 +2,9 @@
 
 Usage: python full_trace.py CAPTURE...
 
-Both are whole processes, and Python makes an array of every tensor. The last column leaves out the
-start of Python and its imports. The `halscope` command and package must be release builds.
+Both are whole processes. Python makes an array of every tensor, and gets the operands the dearer
+way, without `reads=True`. The last column leaves out the start of Python and its imports. The
+`halscope` command on PATH and the package must be release builds.
 """
 
 import statistics
@@ -19,7 +20,7 @@ PROGRAM = """
 import sys
 import halscope, numpy as np
 path, reads = sys.argv[1], "--reads" in sys.argv
-for dispatch in halscope.open(path).trace(reads=reads):
+for dispatch in halscope.open(path).trace():
     for tensor in dispatch.writes + (dispatch.reads or () if reads else ()):
         np.asarray(tensor)
 """

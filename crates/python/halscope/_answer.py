@@ -46,6 +46,7 @@ class Answer:
     """The attributes in the `repr`. By default they are all that have a value."""
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         for name in inspect.get_annotations(cls):
             if not name.startswith("_"):
                 setattr(cls, name, Key(cls, name))

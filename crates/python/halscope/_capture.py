@@ -132,7 +132,7 @@ class Capture:
             return _native.Trace(file.native(), chosen, True, sought, within)
 
         trace = _native.Trace(file.native(), chosen, reads, sought, None)
-        return Trace(trace, replay if file.native().has_ir and not reads else None)
+        return Trace(trace, replay, defers_reads=file.native().has_ir and not reads)
 
     def verify(
         self,

@@ -58,6 +58,8 @@ def record(
     """
     if isinstance(inputs, Mapping):
         raise TypeError("inputs go by position; give a list, in the order of the model's arguments")
+    if pathlib.Path(model).suffix == ".py":
+        raise ValueError("`with halscope.recording(out):` records Python code, as does the command")
     given = inputs if isinstance(inputs, list | tuple) else [inputs]
     devices = names(device)
     with tempfile.TemporaryDirectory(prefix=".halscope-") as scratch:

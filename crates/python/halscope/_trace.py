@@ -1,8 +1,8 @@
 """What each dispatch read and wrote.
 
 Operands are mostly weights, which would make every trace several times slower. So a trace saves
-them only once one is asked for: it then replays for the dispatches that are still held, and goes on
-with operands from there.
+them only once one is asked for: it then starts again, with operands, from the earliest dispatch
+that is still held.
 """
 
 from __future__ import annotations
@@ -16,10 +16,14 @@ from typing import Any, Literal, TypeVar
 from . import _native
 from ._answer import Answer, Element
 from ._common import DispatchPlace, OutOfRange, RecordedFailure, SourceLine, Span
-from ._errors import warn
+from ._errors import Error, warn
 from ._tensor import Rows, Tensor
 
 LAST_STEP = 2**64 - 1
+NOT_REPEATED = (
+    "a dispatch wrote other values when it was replayed for its reads; trace(reads=True) takes "
+    "both from one replay"
+)
 
 AnyTensor = TypeVar("AnyTensor", bound=Tensor)
 Replay = Callable[[tuple[int, int]], _native.Trace]
@@ -131,6 +135,8 @@ class TracedDispatch(DispatchPlace):
         """
         if "_reads" not in self.__dict__:
             self.__dict__["_operands"].fetch()
+        if "_reads" not in self.__dict__:
+            raise Error(f"the search ended before dispatch {self.dispatch} when it was replayed")
         reads: tuple[Read, ...] | None = self.__dict__["_reads"]
         return reads
 
@@ -153,38 +159,43 @@ def tensors(
 class Operands:
     """Fetches the operands of dispatches that were traced without them.
 
-    The dispatches hold this and not their trace, so that they keep no runner alive.
+    The dispatches hold this, which holds their trace only weakly, so they keep no runner alive.
     """
 
-    def __init__(self, replay: Replay) -> None:
-        self.replay = replay
-        self.are_wanted = False
+    def __init__(self, trace: Trace, replay: Replay) -> None:
+        self.trace, self.replay = weakref.ref(trace), replay
         self.waiting: weakref.WeakValueDictionary[int, TracedDispatch]
         self.waiting = weakref.WeakValueDictionary()
         self.lock = threading.Lock()
 
     def fetch(self) -> None:
-        """Serves all the dispatches that are waiting with one replay."""
-        self.are_wanted = True
+        """Serves all waiting dispatches with one replay, with which an open trace then goes on."""
         with self.lock:
             if not (steps := list(self.waiting)):
                 return
-            changed = []
-            trace = self.replay((min(steps), max(steps) + 1))
-            try:
-                for text, reads, _ in iter(trace.next, None):
-                    line = json.loads(text)
-                    if dispatch := self.waiting.pop(line["step"], None):
-                        dispatch._set_reads(line, reads)
-                        if line["writes"] != dispatch._json["writes"]:
-                            changed.append(dispatch.dispatch)
-            finally:
-                del trace
-        if changed:
-            warn(
-                f"dispatch {changed[0]} wrote other values when it was replayed for its reads; "
-                "trace(reads=True) takes both from one replay"
-            )
+            trace = self.trace()
+            if trace and trace._is_open:
+                trace._running = trace._operands = None
+                trace._running = self.serve((min(steps), LAST_STEP), trace._next_step - 1)
+            else:
+                self.serve((min(steps), max(steps) + 1), max(steps))
+
+    def serve(self, within: tuple[int, int], last: int) -> _native.Trace | None:
+        """Replays as far as the step `last`, and returns the rest of that replay."""
+        replay: _native.Trace | None = self.replay(within)
+        try:
+            while replay and (item := replay.next()):
+                line = json.loads(item[0])
+                if dispatch := self.waiting.pop(line["step"], None):
+                    dispatch._set_reads(line, item[1])
+                    if line["writes"] != dispatch._json["writes"]:
+                        warn(NOT_REPEATED)
+                if line["step"] == last:
+                    return replay
+            return None
+        finally:
+            # A traceback that is kept, as in a notebook, must not keep the runner.
+            replay = None
 
 
 class Trace(Iterator[TracedDispatch]):
@@ -194,18 +205,20 @@ class Trace(Iterator[TracedDispatch]):
     on `close`, or when the iterator is dropped.
     """
 
-    def __init__(self, trace: _native.Trace, replay: Replay | None) -> None:
-        self._trace: _native.Trace | None = trace
-        self._operands = Operands(replay) if replay else None
+    def __init__(self, trace: _native.Trace, replay: Replay, defers_reads: bool) -> None:
+        self._running: _native.Trace | None = trace
+        # This also keeps a temporary capture's file, from which the runner reads.
+        self._replay = replay
+        self._operands = Operands(self, replay) if defers_reads else None
+        self._is_open = True
         self._chosen, self._taken, self._next_step = trace.chosen, 0, 0
 
     def __next__(self) -> TracedDispatch:
         try:
-            if self._trace and self._operands and self._operands.are_wanted:
-                self.close()
-                self._trace = self._operands.replay((self._next_step, LAST_STEP))
-                self._operands = None
-            if (item := self._trace.next() if self._trace else None) is None:
+            if self._is_open and not self._running:
+                # The replay for operands was interrupted.
+                self._running = self._replay((self._next_step, LAST_STEP))
+            if not (item := self._running and self._running.next()):
                 raise StopIteration
         except BaseException:
             self.close()
@@ -221,14 +234,14 @@ class Trace(Iterator[TracedDispatch]):
         else:
             dispatch._set_reads(line, reads)
         if "stop" in line or "out_of_range" in line:
-            # Nothing follows the end of a search, so there is nothing to start again.
-            self._operands = None
+            # Nothing follows the end of a search, so it must not be started again from here.
+            self._is_open = False
         self._taken, self._next_step = self._taken + 1, line["step"] + 1
         return dispatch
 
     def close(self) -> None:
         """Ends the runner and removes its files. The dispatches so far stay usable."""
-        self._trace = None
+        self._running, self._is_open = None, False
 
     def __repr__(self) -> str:
         return f"<Trace at {self._taken:,} of {self._chosen:,} dispatches>"

@@ -11,6 +11,7 @@
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
+use std::process;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -91,6 +92,8 @@ impl<T> Caller<T> {
 /// A job that yields items. Dropping it cancels the job.
 pub(crate) struct Feed<T> {
     job: Job,
+    /// A forked child has a copy of this, and must leave the runner and the files to its parent.
+    process: u32,
     messages: Mutex<Receiver<Message<T>>>,
 }
 
@@ -106,16 +109,24 @@ impl<T: Send + 'static> Feed<T> {
                 let _ = caller.0.send(Message::Failed(failure));
             }
         }))?;
-        let messages = messages.into();
-        Ok(Self { job, messages })
+        Ok(Self {
+            job,
+            process: process::id(),
+            messages: messages.into(),
+        })
     }
 
     /// Waits for the next item. An exception cancels the job.
     pub(crate) fn next(&self, py: Python<'_>) -> PyResult<Option<T>> {
-        self.wait(py).inspect_err(|_| self.job.cancel())
+        self.wait(py).inspect_err(|_| self.cancel())
     }
 
     fn wait(&self, py: Python<'_>) -> PyResult<Option<T>> {
+        if self.process != process::id() {
+            return Err(
+                Failure::new("a trace cannot go on in a forked child; start another").into(),
+            );
+        }
         let receive = || {
             let messages = self.messages.lock().unwrap_or_else(PoisonError::into_inner);
             messages.recv_timeout(SIGNAL_INTERVAL)
@@ -134,7 +145,15 @@ impl<T: Send + 'static> Feed<T> {
 
 impl<T> Drop for Feed<T> {
     fn drop(&mut self) {
-        self.job.cancel();
+        self.cancel();
+    }
+}
+
+impl<T> Feed<T> {
+    fn cancel(&self) {
+        if self.process == process::id() {
+            self.job.cancel();
+        }
     }
 }
 

@@ -1,8 +1,10 @@
 """What the tests of the package share. They need IREE, and the `halscope` command on PATH."""
 
 import json
+import os
 import shutil
 import subprocess
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -19,9 +21,14 @@ def command():
     """Runs the `halscope` command."""
     program = shutil.which("halscope")
     assert program, "the halscope command is not on PATH"
-    return lambda *arguments: subprocess.run(
-        [program, *map(str, arguments)], capture_output=True, text=True, timeout=300
-    )
+
+    def run(*arguments):
+        # The command finds the IREE that the package does.
+        folders = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        line, environment = [program, *map(str, arguments)], {**os.environ, "PATH": folders}
+        return subprocess.run(line, env=environment, capture_output=True, text=True, timeout=300)
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,9 @@ NOT_OFFERED = {"path", "expected", "expected_array"}
 def conforms(value, hint, seen):
     """Asserts that `value` is a `hint` all the way down, and notes the keys that it has."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (types.UnionType, typing.Union) and hint != Element:
+    if hint == Element:
+        assert isinstance(value, Element)
+    elif origin in (types.UnionType, typing.Union):
         present = [it for it in arguments if it is not types.NoneType]
         if value is not None:
             conforms(value, present[0] if len(present) == 1 else Element, seen)

@@ -191,7 +191,8 @@ def test_record_takes_inputs_as_users_have_them(testdata, tmp_path):
         func.func @other() {{ return }}
         func.func @mixed(%a: tensor<2x3xf32>, %b: tensor<f32>, %c: tensor<2xbf16>,
                          %d: tensor<2xi32>, %e: tensor<2xi1>, %n: i32) -> ({types}) {{
-          %s = tensor.splat %n : tensor<2xi32>
+          %empty = tensor.empty() : tensor<2xi32>
+          %s = linalg.fill ins(%n : i32) outs(%empty : tensor<2xi32>) -> tensor<2xi32>
           %sum = arith.addi %d, %s : tensor<2xi32>
           return %a, %b, %c, %sum, %e : {types}
         }}""")

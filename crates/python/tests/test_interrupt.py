@@ -115,21 +115,28 @@ def test_threads_share_a_capture(run):
     assert traces == [traces[0]] * 4
 
 
-@pytest.fixture
-def long_run(testdata):
-    """A capture whose trace cannot finish ahead of its reader."""
-    return testdata / "faults/1e5-dispatches.ireereplay.gz"
+@pytest.fixture(scope="module")
+def long_run(tmp_path_factory):
+    """Four dispatches whose tensors are too large for a trace to finish ahead of its reader."""
+    model, ty = tmp_path_factory.mktemp("long") / "chain.mlir", "tensor<300000xf32>"
+    links = "".join(
+        f"%n{at} = arith.negf %x{at} : {ty} %x{at + 1} = util.optimization_barrier %n{at} : {ty} "
+        for at in range(4)
+    )
+    model.write_text(f"func.func @main(%x0: {ty}) -> {ty} {{ {links} return %x4 : {ty} }}")
+    return halscope.record(model, "300000xf32=1", model.with_suffix(".ireereplay")).path
 
 
 def test_a_trace_starts_late_and_ends_when_abandoned(long_run, scratch):
     run = halscope.open(long_run)
-    trace = run.trace(dispatch="..1000")
+    trace = run.trace()
     assert os.listdir(scratch) == []
     kept = next(trace)
-    assert os.listdir(scratch) != [] and repr(trace) == "<Trace at 1 of 1,000 dispatches>"
+    assert os.listdir(scratch) != [] and repr(trace) == "<Trace at 1 of 4 dispatches>"
     trace.close()
     assert os.listdir(scratch) == [] and list(trace) == []
-    for kept in run.trace(dispatch="..1000"):  # noqa: B007
+    for kept in run.trace():
+        assert kept.reads[0].max == 1
         break
     assert os.listdir(scratch) == [] and kept.dispatch == 0
 
@@ -146,7 +153,7 @@ def test_the_interpreter_exits_cleanly_amid_calls(long_run, hanging, scratch):
         import halscope, os, sys, threading, time
         path, runner, log = sys.argv[1:]
         run = halscope.open(path)
-        trace = run.trace(dispatch="..1000")
+        trace = run.trace()
         next(trace)
         os.environ["HALSCOPE_RUNNER"] = runner
         out = os.environ["TMPDIR"] + "/one.ireereplay"
@@ -164,11 +171,11 @@ def test_a_forked_child_works_and_leaves_its_parents_trace_alone(testdata, long_
         warnings.simplefilter("ignore", DeprecationWarning)
         run = halscope.open(sys.argv[1])
         run.verify()
-        trace = halscope.open(sys.argv[2]).trace(dispatch="..1000")
+        trace = halscope.open(sys.argv[2]).trace()
         next(trace)
-        if os.fork() == 0:
+        if (child := os.fork()) == 0:
             sys.exit(run.verify().first.dispatch)
-        assert os.wait()[1] == 0
-        assert os.listdir(os.environ["TMPDIR"]) and len(list(trace)) == 999
+        assert os.waitpid(child, 0)[1] == 0
+        assert os.listdir(os.environ["TMPDIR"]) and len(list(trace)) == 3
     """
     python(program, testdata / "ir/int4.ireereplay", long_run)
