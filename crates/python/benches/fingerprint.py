@@ -55,6 +55,9 @@ def main() -> None:
     ours = {name: partial(halscope.fingerprint, x) for name, x in inputs.items()}
     report(TURNS, {"Peer: a pinned copy to the host": lambda: pinned.copy_(whole), **ours})
 
+    # Above, each call finds the caches cold and its threads asleep.
+    report(TURNS, {"256 tensors of PyTorch, back to back": ours["256 tensors of PyTorch"]})
+
     def by_sha256() -> list[str]:
         return [hashlib.sha256(tensor.cpu().numpy()).hexdigest() for tensor in tensors]
 

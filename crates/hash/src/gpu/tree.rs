@@ -18,6 +18,9 @@ use crate::{DIGEST_LEN, Digest, Error, SharedBuffer, fingerprint};
 
 /// The most leaves in a piece that is copied from the host: 64 MiB.
 const MAX_STAGED_LEAVES: usize = 4096;
+/// The pieces of device memory that are queued at once. Four fill the device, and the others keep
+/// it full while the host's threads wake up for the roots.
+const DEVICE_STAGES: usize = 8;
 /// With fewer leaves in a piece, its roots take less time than waking threads for them.
 const MIN_PARALLEL_LEAVES: usize = 2048;
 /// A run costs the host as much as some leaves do, so many small inputs take turns instead.
@@ -50,7 +53,7 @@ impl<D: Driver> Trees<D> {
         }
         let driver = Arc::clone(&self.driver);
         let per_piece = self.leaves_per_piece().min(MAX_STAGED_LEAVES);
-        let digests = self.pipeline(&[data.len()], per_piece, |stage| {
+        let digests = self.pipeline(&[data.len()], per_piece, STAGES, |stage| {
             let run = &stage.runs[0];
             let bytes = &data[run.bytes.clone()];
             let (input, _) = match stage.input.take().filter(|&(_, len)| len >= bytes.len()) {
@@ -76,7 +79,7 @@ impl<D: Driver> Trees<D> {
         inputs: &[(Place<'_, D::Memory>, usize)],
     ) -> Result<Vec<Digest>, Error> {
         let lens: Vec<_> = inputs.iter().map(|&(_, len)| len).collect();
-        self.pipeline(&lens, self.leaves_per_piece(), |stage| {
+        self.pipeline(&lens, self.leaves_per_piece(), DEVICE_STAGES, |stage| {
             let locate = |run: &Run| {
                 let (place, _) = &inputs[run.input];
                 (place.memory, run.at(place.offset + run.bytes.start))
@@ -92,11 +95,12 @@ impl<D: Driver> Trees<D> {
         &mut self,
         lens: &[usize],
         per_piece: usize,
+        max_stages: usize,
         mut launch: impl FnMut(&mut Stage<D>) -> Result<(), Error>,
     ) -> Result<Vec<Digest>, Error> {
         let mut pieces = Pieces::new(lens, per_piece);
         let piece_count = pieces.leaves_left.div_ceil(per_piece);
-        let stage_count = piece_count.min(STAGES);
+        let stage_count = piece_count.min(max_stages);
         while self.stages.len() < stage_count {
             let stage = Stage::new(&self.driver, self.leaves_per_piece())?;
             self.stages.push(stage);
