@@ -47,9 +47,7 @@ impl Recording {
         let recording = recording.ok_or_else(|| Failure::new("the recording has ended"))?;
         job::run(py, move |_| {
             let recorded = recording.finish(None, &|_: Progress<'_>| job::checkpoint())?;
-            let failure = recorded
-                .failure
-                .map(|it| format!("{it}\n{}", it.log));
+            let failure = recorded.failure.map(|it| format!("{it}\n{}", it.log));
             let warnings = recorded.warnings.iter().map(ToString::to_string);
             Ok(warnings.chain(failure).collect())
         })

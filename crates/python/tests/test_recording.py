@@ -143,6 +143,17 @@ def test_ir_is_not_lent_to_a_namesake_without_any(out):
     assert answer("info", out)["ir"] == {"kernels": 2, "covered": 1}
 
 
+def test_given_ir_is_stored_for_one_module_only(out, kinds, tmp_path):
+    dump = [f"--dump-compilation-phases-to={tmp_path / 'phases'}", "--mlir-print-op-generic"]
+    code = iree.compiler.compile_str(PAIR.format("addf"), target_backends=["vmvx"], extra_args=dump)
+    with halscope.recording(out, ir=tmp_path / "phases"):
+        rt.load_vm_flatbuffer(code, driver="local-sync").main(X, X)
+    assert_all_verified(out)
+    with pytest.warns(halscope.CaptureWarning, match="which of the script's modules"):
+        with halscope.recording(out, ir=tmp_path / "phases", force=True):
+            load(kinds).accumulate(rt.load_vm_flatbuffer(code, driver="local-sync").main(X, X))
+
+
 def test_each_context_has_its_own_globals(out, kinds):
     with halscope.recording(out):
         first, second = load(kinds), load(kinds)

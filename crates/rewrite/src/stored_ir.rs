@@ -29,6 +29,8 @@ const RESULTS: Tag = *b"RSLT";
 
 /// The most that the sections may hold together, decompressed.
 pub const MAX_IR_BYTES: u64 = 256 << 20;
+/// Each module costs a pass over the capture.
+const MAX_MODULES: usize = 1024;
 const COMPRESSION_LEVEL: i32 = 9;
 
 /// What a capture keeps of the compilation that made its executables.
@@ -294,6 +296,9 @@ fn node_names(mut rest: &[u8]) -> Decoded<BTreeMap<u32, String>> {
 fn modules(mut rest: &[u8]) -> Decoded<Vec<StoredModule>> {
     let mut modules = Vec::new();
     while !rest.is_empty() {
+        if modules.len() == MAX_MODULES {
+            return Err(damaged(format!("it has more than {MAX_MODULES} modules")));
+        }
         modules.push(StoredModule {
             executables: take_numbers(&mut rest)?,
             text: text(take_sized(&mut rest)?.to_vec())?,

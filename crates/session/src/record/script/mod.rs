@@ -162,18 +162,21 @@ impl Recording {
         }
 
         on_progress(Progress::Saving);
-        let is_given = self.given.is_some();
+        if modules.are_several() && self.given.take().is_some() {
+            let why = "it is not clear which of the script's modules the given IR is of";
+            warnings.push(Warning::IrRefused(why.to_owned()));
+        }
         let recorded = open_recorded(&self.name, &ran, self.given.take())?;
         let capture = recorded.capture()?;
         let (run, results) = results(&capture, &driver.expected);
         let (ir, without_ir) = match recorded.given_ir() {
             Ok(Some(given)) => (given.clone(), Vec::new()),
             // The program has run by now, and its calls are worth keeping.
-            Err(error) if is_given => {
+            Err(error) => {
                 warnings.push(Warning::IrRefused(error.to_string()));
                 modules.ir(&run.objects)?
             }
-            _ => modules.ir(&run.objects)?,
+            Ok(None) => modules.ir(&run.objects)?,
         };
         // The check is of the very bytes that the user gets.
         let staged = toolchain.scratch("staged.ireereplay");

@@ -49,6 +49,11 @@ impl<'j> Modules<'j> {
         })
     }
 
+    /// Whether any two differ. Their kernels may then have one name.
+    pub(super) fn are_several(&self) -> bool {
+        (self.loaded.windows(2)).any(|pair| pair[0].file != pair[1].file)
+    }
+
     /// The IR of those that the script compiled, and the names of the others that have kernels.
     pub(super) fn ir(&self, objects: &Objects<'_>) -> Result<(StoredIr, Vec<String>)> {
         let (mut modules, mut without_ir) = (Vec::new(), Vec::new());
