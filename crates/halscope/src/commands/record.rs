@@ -15,7 +15,7 @@ use crate::Outcome;
 use crate::files::{CompilerFlag, named_program};
 use crate::term::{self, Size, plural, progress};
 
-/// Run a model once, or a Python script, and write a capture that holds the compiler's IR
+/// Run a model or a Python script, and write a capture that holds the compiler's IR
 ///
 /// With the IR, every tensor's type, shape and place, and every dispatch's line, are known rather
 /// than guessed. The executable is the one that iree-compile makes of the same flags. Exits 1 if
