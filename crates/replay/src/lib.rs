@@ -27,6 +27,7 @@ mod shake;
 #[cfg(test)]
 mod suite;
 mod tensors;
+pub mod timing;
 pub mod toolchain;
 mod trace;
 mod typing;
