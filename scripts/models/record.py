@@ -1,6 +1,6 @@
 """Records the models that the benchmarks read: `record.py HALSCOPE [FOLDER]`, about 4 GB in all.
 
-Each model of `export.py` that is not small becomes `NAME.ireereplay` and `NAME-tiled.ireereplay`
+Each real model of `export.py` becomes `NAME.ireereplay` and `NAME-tiled.ireereplay`
 in `target/bench-data`. all-MiniLM-L6-v2 is also recorded by IREE's tools alone, without IR.
 """
 
@@ -17,6 +17,8 @@ TILED = [
     # One kernel of all-MiniLM-L6-v2 needs more than the default.
     "--iree-llvmcpu-stack-allocation-limit=1048576",
 ]
+# No benchmark reads these. `hunts.py` records them.
+ONLY_FOR_HUNTS = ("decoder-epsilon", "resnet-padding")
 
 
 def inputs(name: str) -> list[str]:
@@ -61,7 +63,7 @@ def main() -> None:
     os.chdir(folder)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for name in NETWORKS:
-        if not name.startswith("small"):
+        if not name.startswith("small") and name not in ONLY_FOR_HUNTS:
             export(name, Path(name))
             record(halscope, name)
     record_minilm_by_hand()
