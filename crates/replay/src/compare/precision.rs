@@ -10,7 +10,7 @@ use crate::tensors::Hint;
 use crate::{Difference, Program, Tolerance};
 
 /// The types that a host converts an input between.
-const INPUT_TYPES: [DType; 4] = [DType::F64, DType::F32, DType::F16, DType::BF16];
+pub(crate) const INPUT_TYPES: [DType; 4] = [DType::F64, DType::F32, DType::F16, DType::BF16];
 /// An input may be this many roundings off, since it can be an earlier call's result.
 const MAX_ROUNDINGS: f64 = 4.0;
 

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use halscope_tensor::{DType, Difference, ShapedType, Tolerance, dequantised};
 
-use super::fusion::Samples;
+use super::fusion::Fusion;
+use super::group::Group;
 use super::layout::Layout;
 use super::sketch::{Fit, Sketch, elements, sample_places};
-use super::{Layer, Reference, Work};
+use super::{Reference, Work};
 
 /// How many layers are tried for each written tensor by their sketches, and how many by their samples.
 const SHORTLIST: usize = 4;
@@ -23,18 +23,6 @@ const GOOD_FIT: f64 = 0.02;
 const NEAR_SKETCH: f64 = 0.002;
 /// How many earlier tensors of its size are tried as the residual that a tensor includes.
 const MAX_RESIDUALS: usize = 32;
-
-/// The layers that have the same values, such as a result and its reshapes and transposes.
-pub(super) struct Group {
-    /// In the reference's order.
-    pub(super) layers: Vec<usize>,
-    pub(super) count: usize,
-    pub(super) sketch: Sketch,
-    /// Whether they are an input of the capture.
-    pub(super) is_input: bool,
-    /// Of the first layer.
-    samples: Vec<f64>,
-}
 
 /// What is kept of a tensor that a dispatch wrote.
 pub(super) struct Written {
@@ -59,8 +47,8 @@ pub(super) struct Match {
     /// Its noise, but for masks and overflows, which say little of whether these two belong together.
     pub(super) error: f64,
     pub(super) is_transposed: bool,
-    /// Whether the difference is what [fusion](super::fusion) makes.
-    pub(super) is_fused: bool,
+    /// How fusion could have made the difference.
+    pub(super) fusion: Option<Fusion>,
 }
 
 /// One way to lay a written tensor over a layer.
@@ -70,6 +58,9 @@ struct Trial {
     layout: Layout,
     fit: Fit,
 }
+
+/// The two shapes, and whether dimensions are split.
+type LayoutKey = ([Vec<u64>; 2], bool);
 
 type Tensor<'t> = (&'t ShapedType, &'t [u8]);
 
@@ -83,8 +74,7 @@ pub(super) struct Matcher<'r> {
     pub(super) has_same_inputs: bool,
     groups_by_count: HashMap<usize, Vec<usize>>,
     written_by_count: HashMap<usize, Vec<usize>>,
-    /// By the two shapes, and whether dimensions are split.
-    layouts: HashMap<([Vec<u64>; 2], bool), Rc<[Layout]>>,
+    layouts: HashMap<LayoutKey, Vec<Layout>>,
 }
 
 impl<'r> Matcher<'r> {
@@ -93,41 +83,14 @@ impl<'r> Matcher<'r> {
         inputs: &[&[u8]],
         tolerance: Tolerance,
     ) -> Self {
-        let (mut groups, mut by_values) = (Vec::<Group>::new(), HashMap::new());
+        let mut groups = Group::all(reference);
+        let found = inputs
+            .iter()
+            .filter(|input| Group::mark_input(&mut groups, reference, input))
+            .count();
         let mut groups_by_count = HashMap::<_, Vec<_>>::new();
-        for (index, layer) in reference.layers.iter().enumerate() {
-            let (tensor, count) = ((layer.ty.dtype(), layer.bytes), layer.ty.count() as usize);
-            let sketch = Sketch::of(tensor, count);
-            // Flags and masks can be as many and yet lie elsewhere, so they are never one group.
-            let key = (count, sketch.digest, sketch.is_plain.then_some(index));
-            let group = *by_values.entry(key).or_insert_with(|| {
-                groups_by_count.entry(count).or_default().push(groups.len());
-                groups.push(Group {
-                    layers: Vec::new(),
-                    count,
-                    sketch,
-                    is_input: false,
-                    samples: elements(tensor, sample_places(count)),
-                });
-                groups.len() - 1
-            });
-            groups[group].layers.push(index);
-            (reference.release)(index);
-        }
-
-        let mut found = 0;
-        for input in inputs {
-            let (mut sketches, mut is_found) = (HashMap::new(), false);
-            for group in &mut groups {
-                let ty = reference.layers[group.layers[0]].ty;
-                if ty.byte_len() == input.len() as u64 {
-                    let sketch = || Sketch::of((ty.dtype(), input), group.count);
-                    let sketch = sketches.entry(ty.dtype()).or_insert_with(sketch);
-                    group.is_input |= sketch.digest == group.sketch.digest;
-                    is_found |= sketch.digest == group.sketch.digest;
-                }
-            }
-            found += usize::from(is_found);
+        for (index, group) in groups.iter().enumerate() {
+            groups_by_count.entry(group.count).or_default().push(index);
         }
         Self {
             reference,
@@ -224,7 +187,10 @@ impl<'r> Matcher<'r> {
                 false => sketch.distance(&group.sketch),
             };
             let fit = Fit::of(&group.samples[..glance], &samples[..glance], is_scaled);
-            (index, [distance, fit.misfit])
+            (
+                index,
+                [distance, fit.misfit.min(fit.nonzero_misfit + GOOD_FIT)],
+            )
         }));
         let mut chosen = Vec::new();
         for key in 0..2 {
@@ -257,6 +223,7 @@ impl<'r> Matcher<'r> {
         let samples =
             |&at: &usize| elements((layers[at].ty.dtype(), layers[at].bytes), places.clone());
         let samples = Vec::from_iter(members.iter().map(samples));
+        members.iter().for_each(|&at| (self.reference.release)(at));
         let fit = |member: usize, layout: &Layout, most: usize| {
             let layer = layers[members[member]].ty;
             let fits = readings(layer, ty).map(|dtype| {
@@ -298,7 +265,7 @@ impl<'r> Matcher<'r> {
                 }
                 let shapes = [layers[layer].ty.shape(), ty.shape()];
                 let layouts = (self.layouts.entry((shapes.map(<[u64]>::to_vec), splits)))
-                    .or_insert_with(|| Layout::all(shapes[0], shapes[1], splits).into());
+                    .or_insert_with(|| Layout::all(shapes[0], shapes[1], splits));
                 let glanced = layouts
                     .iter()
                     .map(|it| (fit(member, it, GLANCE).misfit, it));
@@ -327,7 +294,9 @@ impl<'r> Matcher<'r> {
         }
         let difference =
             Difference::of_first(count, reference, (dtype, &bytes), self.tolerance, || {});
-        let is_fused = difference.worst.is_some() && self.is_fused(layer, (dtype, &bytes), work);
+        let fusion = difference
+            .worst
+            .and_then(|_| Fusion::find(layer, (dtype, &bytes), work, self.residuals(count)));
         (self.reference.release)(trial.layer);
         Match {
             written,
@@ -339,32 +308,12 @@ impl<'r> Matcher<'r> {
                 false => difference.noise_level(),
             },
             is_transposed: trial.layout.is_transposed(),
-            is_fused,
+            fusion,
         }
     }
 
-    /// `written` is in the layer's order.
-    fn is_fused(&self, layer: Layer<'_>, written: (DType, &[u8]), work: &Work) -> bool {
-        let (count, shape) = (layer.ty.count() as usize, layer.ty.shape());
-        let sides = [(layer.ty.dtype(), layer.bytes), written];
-        let [ours, theirs] = sides.map(|side| elements(side, sample_places(count)));
-        let samples = Samples {
-            layer: &ours,
-            written: &theirs,
-        };
-        let has_bias_along = |axis: usize| {
-            let (extent, stride) = (
-                shape[axis] as usize,
-                shape[axis + 1..].iter().product::<u64>() as usize,
-            );
-            let firsts = sample_places(count).map(|at| at / stride % extent * stride);
-            let [ours, theirs] = sides.map(|side| elements(side, firsts.clone()));
-            let bias = Vec::from_iter(theirs.iter().zip(ours).map(|(b, a)| b - a));
-            // A dispatch that reads a bias has added it, and may have added the wrong one.
-            extent < count / 2
-                && !work.operand_counts.contains(&shape[axis])
-                && samples.differ_by(&bias)
-        };
+    /// Samples of the tensors that a kernel may have added to a layer of `count` elements.
+    fn residuals(&self, count: usize) -> impl Iterator<Item = &[f64]> {
         let earlier = self
             .written_by_count
             .get(&count)
@@ -373,16 +322,12 @@ impl<'r> Matcher<'r> {
             .rev();
         let earlier = earlier
             .take(MAX_RESIDUALS)
-            .map(|&at| &self.written[at].samples);
-        let inputs = self
+            .map(|&at| &*self.written[at].samples);
+        let groups = self
             .groups_of(count as u64)
             .iter()
             .map(|&at| &self.groups[at]);
-        let mut residuals = earlier.chain(inputs.filter(|it| it.is_input).map(|it| &it.samples));
-        samples.differ_by_clamp()
-            || samples.differ_by_scale()
-            || (0..shape.len()).any(|axis| shape[axis] > 1 && has_bias_along(axis))
-            || residuals.any(|residual| samples.differ_by(residual))
+        earlier.chain(groups.filter(|it| it.is_input).map(|it| &*it.samples))
     }
 }
 

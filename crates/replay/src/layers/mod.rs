@@ -9,13 +9,17 @@
 //! That shortlists the layers, a few samples find the `layout`, and only the best are compared in
 //! full (`matching`). Afterwards `pairing` keeps the matches that both sides prefer, unless `fusion`
 //! explains them or the values computed from them show no such error. The rule of [`crate::cause`]
-//! judges what is left, and `blame` looks between the layers for a fault that resembles nothing.
+//! judges what is left. A fault that resembles nothing is found by its `position` between the layers
+//! that agree and those that depart, and `blame` weighs the two.
 
 mod blame;
+mod findings;
 mod fusion;
+mod group;
 mod layout;
 mod matching;
 mod pairing;
+mod position;
 mod sketch;
 #[cfg(test)]
 mod tests;

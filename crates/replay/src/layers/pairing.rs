@@ -5,19 +5,22 @@ use std::collections::{HashMap, HashSet};
 use halscope_tensor::DType;
 
 use super::Work;
-use super::matching::{Match, Matcher};
+use super::fusion::Fusion;
+use super::matching::{Match, Matcher, is_scaled};
+use super::sketch::MIN_TELLING_COUNT;
+use super::work::are_chained;
 use crate::cause::{Diagnosis, Measure, Node, Rule, Standing, Sureness, diagnose};
 use crate::compare::precision::coarsest;
 
 /// A difference that is less than this is no operation that fusion moved.
 const MIN_FUSED_ERROR: f64 = 1e-3;
+/// Rounding in `f32` can pass for an operation that fusion moved, up to this error.
+const MIN_EXPLAINED_ERROR: f64 = 1e-5;
 /// A fault thins out as it is added to other values, but not at once by this factor in all that is
 /// computed from it, nor by the second in any of that.
 const MAX_THINNING: [f64; 2] = [30.0, 300.0];
-/// A tensor with fewer elements can resemble a layer by chance.
-const MIN_TELLING_COUNT: usize = 8;
 /// How many layers after a dispatch's own ONNX node may be fused into it.
-const MAX_FUSED_NODES: usize = 12;
+pub(super) const MAX_FUSED_NODES: usize = 12;
 
 /// A match that both sides prefer to any other.
 pub(super) struct Pair {
@@ -66,7 +69,9 @@ impl<'p> Pairing<'p> {
                 .into_iter()
                 .filter(move |it| is_real && (it.is_float() || it.is_quantised()))
         });
-        let coarsest = coarsest(types.chain(narrow)).filter(|it| it.bits() < 32);
+        // In a program of integers alone, bytes are exact numbers and stand for no others.
+        let has_reals = (matcher.reference.layers.iter()).any(|it| it.ty.dtype().is_float());
+        let coarsest = coarsest(types.chain(narrow)).filter(|it| has_reals && it.bits() < 32);
         pairing.precision = coarsest.unwrap_or(DType::F32);
         pairing.dismiss_lookalikes(matcher);
         pairing.judge(matcher);
@@ -88,10 +93,20 @@ impl<'p> Pairing<'p> {
             let Some(&found) = best.filter(|_| !group.is_input) else {
                 continue;
             };
-            let dispatch = matcher.written[found.written].dispatch;
+            let written = |it: &Match| &matcher.written[it.written];
+            // A result that is a copy, or whose scale was only fitted before, must be right itself.
+            let has_fitted_scale =
+                is_scaled(matcher.reference.layers[found.layer].ty, &written(found).ty);
+            let is_result = |it: &&Match| {
+                let own = &self.work[written(it).dispatch];
+                own.is_last && (has_fitted_scale || (!own.computes && it.error > found.error))
+            };
+            let found = rivals.iter().copied().find(is_result).unwrap_or(found);
+            let dispatch = written(found).dispatch;
             let is_rival = |other: &&Match| {
-                let theirs = matcher.written[other.written].dispatch;
-                theirs != dispatch && self.work[theirs].computes && other.error <= 1.1 * found.error
+                other.error <= 1.1 * found.error
+                    && written(other).sketch.digest != written(found).sketch.digest
+                    && !are_chained(self.work, [written(other).dispatch, dispatch])
             };
             let is_named = self.own_layers[dispatch].is_some_and(|own| {
                 let fused = own..=own + MAX_FUSED_NODES;
@@ -134,11 +149,13 @@ impl<'p> Pairing<'p> {
                 let is_thinned =
                     |later: [f64; 2]| (0..2).any(|n| later[n] * MAX_THINNING[n] < found.error);
                 let is_gross = !self.is_rounding(found.error);
+                let is_explained = found
+                    .fusion
+                    .is_some_and(|it| it == Fusion::Bias || !is_named)
+                    && found.error > MIN_EXPLAINED_ERROR
+                    && !self.work[dispatch].is_last;
                 let is_lookalike = (is_gross && *is_ambiguous)
-                    || (found.is_fused
-                        && !is_named
-                        && !self.work[dispatch].is_last
-                        && found.error > 1e-5)
+                    || is_explained
                     || (is_gross && !is_named && later[dispatch].is_some_and(is_thinned));
                 if is_lookalike && !found.difference.noise.has_lone_special() {
                     self.pairs[at].standing = Standing::Healed;
@@ -160,10 +177,9 @@ impl<'p> Pairing<'p> {
 
         // What is hidden in one block of a model is hidden in the next, if the same kernel runs there.
         let role = |pair: &Pair| {
-            let name = matcher.reference.layers[pair.found.layer].name;
             (
                 self.work[pair.dispatch].kernel,
-                name.replace(|it: char| it.is_ascii_digit(), ""),
+                stem(matcher.reference.layers[pair.found.layer].name),
             )
         };
         let dismissed = self
@@ -249,4 +265,9 @@ impl Pair {
 fn node_name(name: &str) -> &str {
     let name = name.strip_prefix("node_").unwrap_or(name);
     name.strip_suffix("_output_0").unwrap_or(name)
+}
+
+/// What the names of one layer have in common from block to block.
+pub(super) fn stem(name: &str) -> String {
+    name.replace(|it: char| it.is_ascii_digit(), "")
 }

@@ -15,6 +15,9 @@ const MIN_SIGNIFICANCE: f64 = 5.0;
 /// Tensors that are this close are alike even if they are too short or too even to correlate.
 const CLOSE: f64 = 0.01;
 
+/// Fewer elements can resemble others by chance.
+pub(super) const MIN_TELLING_COUNT: usize = 8;
+
 /// Whether a value is an ordinary number, and no NaN, infinity or mask.
 pub(super) fn is_ordinary(value: f64) -> bool {
     value > MASK && value < f64::INFINITY
@@ -86,6 +89,10 @@ impl Sketch {
         (gap / (ours[1] - ours[0])).min(1.0)
     }
 
+    pub(super) fn is_zero(&self) -> bool {
+        self.extremes == [0.0; 2]
+    }
+
     /// Whether both have the same greatest or least value, as a tensor and a shifted copy do.
     /// Whole numbers prove nothing, since activations saturate at them.
     pub(super) fn shares_an_extreme(&self, other: &Self) -> bool {
@@ -115,6 +122,8 @@ pub(super) struct Fit {
     pub(super) misfit: f64,
     /// Whether they have more in common than chance would give them.
     pub(super) is_alike: bool,
+    /// The misfit where the written tensor is not zero. An overflow in a norm makes whole rows zero.
+    pub(super) nonzero_misfit: f64,
 }
 
 impl Fit {
@@ -129,7 +138,11 @@ impl Fit {
             let is_same = |(a, b): (&f64, &f64)| a == b || (a.is_nan() && b.is_nan());
             let is_alike = layer.iter().zip(written).all(is_same);
             let misfit = f64::from(u8::from(!is_alike));
-            return Self { misfit, is_alike };
+            return Self {
+                misfit,
+                is_alike,
+                nonzero_misfit: misfit,
+            };
         }
         let typical = f64::max(sum / count, f64::MIN_POSITIVE);
         // A few huge activations, which neighbouring layers share, must not outweigh the rest.
@@ -138,8 +151,12 @@ impl Fit {
             false => value / (value.abs() + typical),
         };
         let [mut x, mut y, mut xx, mut yy, mut xy, mut errors] = [0.0; 6];
+        let (mut nonzero, mut nonzero_errors) = (0.0, 0.0);
         for (a, b) in pairs {
             let share = (a - b) / (a.abs().max(b.abs()) + typical);
+            if b != 0.0 {
+                (nonzero, nonzero_errors) = (nonzero + 1.0, nonzero_errors + share * share);
+            }
             let (a, b) = (squashed(a), squashed(b));
             [x, y, xx, yy, xy] = [x + a, y + b, xx + a * a, yy + b * b, xy + a * b];
             errors += share * share;
@@ -153,11 +170,15 @@ impl Fit {
             true => 0.6 * (1.0 - correlation * correlation).sqrt(),
             false => (errors / count).sqrt(),
         };
+        let nonzero_misfit = misfit.min((nonzero_errors / nonzero).sqrt());
+        let is_close =
+            misfit < CLOSE || (nonzero_misfit < CLOSE && nonzero >= MIN_TELLING_COUNT as f64);
         let significance = correlation.atanh() * (count - 3.0).sqrt();
         Self {
             misfit,
             is_alike: (correlation > MIN_CORRELATION && significance > MIN_SIGNIFICANCE)
-                || (misfit < CLOSE && !is_scaled),
+                || (is_close && !is_scaled),
+            nonzero_misfit,
         }
     }
 }

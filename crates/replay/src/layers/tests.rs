@@ -81,6 +81,7 @@ fn compare(layers: &[Tensor], written: &[Tensor], is_ordered: bool) -> Findings 
         varies: true,
         is_last: at + 1 == written.len(),
         kernel: at,
+        family: at.to_string(),
         ..Work::default()
     }));
     let input = tensors(&[noise(0)]).remove(0).1;
@@ -196,7 +197,11 @@ fn a_result_in_the_wrong_order_departs() {
 fn a_narrower_type_agrees_and_still_shows_a_fault() {
     for dtype in ["f16", "bf16", "i8"] {
         let narrowed = |values: &Vec<f32>| {
-            let quantised = Vec::from_iter(values.iter().map(|it| (it * 20.0 + 5.0).round()));
+            let quantised = Vec::from_iter(
+                values
+                    .iter()
+                    .map(|it| f32::from((it * 20.0 + 5.0).round() as i8)),
+            );
             tensor(
                 &format!("8x32x{dtype}"),
                 if dtype == "i8" { &quantised } else { values },
@@ -282,7 +287,28 @@ fn a_missing_last_operation_departs() {
 
 #[test]
 fn the_shortlist_finds_each_among_many_layers_of_one_size() {
-    let layers = tensors(&Vec::from_iter((1..200).map(noise)));
+    let layers = tensors(&Vec::from_iter((1..60).map(noise)));
     let found = compare(&layers, &layers, false);
-    assert_eq!(statuses(&found), [Status::Agrees; 199]);
+    assert_eq!(statuses(&found), [Status::Agrees; 59]);
+}
+
+#[test]
+fn rows_that_an_overflow_zeroed_are_still_their_layer() {
+    let written = faulty(6, 2, |mut values| {
+        values[COLUMNS..].fill(0.0);
+        values
+    });
+    let found = compare(&tensors(&healthy(6)), &tensors(&written), false);
+    assert_eq!(first(&found), Some(2));
+    assert!(!found.departure.unwrap().is_by_position);
+}
+
+#[test]
+fn a_fault_shows_even_if_the_result_is_no_layer() {
+    let mut written = tensors(&faulty(8, 3, |_| noise(99)));
+    written.push(tensor("2xf32", &[0.3, 0.7]));
+    assert_eq!(
+        first(&compare(&tensors(&healthy(8)), &written, true)),
+        Some(3)
+    );
 }

@@ -1,9 +1,9 @@
 //! What each dispatch is to the model, as far as that is known without its values.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use halscope_analysis::diff::ValuePairing;
-use halscope_analysis::{Role, downstream_of};
+use halscope_analysis::{Role, downstream_of, unnumbered};
 use halscope_tensor::ShapedType;
 
 use crate::Replay;
@@ -25,6 +25,8 @@ pub(super) struct Work {
     pub(super) operand_counts: Vec<u64>,
     /// Its kernel's index.
     pub(super) kernel: usize,
+    /// That kernel's name without its number, which it shares with kernels that are much like it.
+    pub(super) family: String,
     /// The name of the ONNX node that it is centred on.
     pub(super) node: Option<String>,
 }
@@ -59,11 +61,24 @@ impl Work {
                 is_last: true,
                 operand_counts: operands.iter().map(|it| it.view.ty().count()).collect(),
                 kernel: dispatch.kernel,
+                family: unnumbered(program.kernel_name(&dispatch)).into_owned(),
                 node: source.and_then(|it| it.node),
             });
         }
         all
     }
+}
+
+/// Whether one of two dispatches is computed from the other.
+pub(super) fn are_chained(work: &[Work], [a, b]: [usize; 2]) -> bool {
+    let mut open = BTreeSet::from([a.max(b)]);
+    while let Some(at) = open.pop_last() {
+        if at <= a.min(b) {
+            return at == a.min(b);
+        }
+        open.extend(&work[at].sources);
+    }
+    false
 }
 
 impl<'a> Replay<'a> {

@@ -141,7 +141,7 @@ impl Replayer {
             Some(departure) => {
                 if departure.is_by_position {
                     doubts.push(
-                        "what the first dispatch to depart wrote is like no layer, so it is named by its place \
+                        "the first dispatch to depart is too far from its layer to be matched by value, and is named by its place \
                          after those that agree".to_owned(),
                     );
                 }
