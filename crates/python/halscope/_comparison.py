@@ -98,8 +98,10 @@ class Inputs(Answer):
 
     equal_inputs: int
     """How many inputs are the same in both."""
+    converted_inputs: int
+    """How many are the same but for their element type."""
     equal_weights: int
-    """How many ranges of weights are."""
+    """How many ranges of weights are the same in both."""
     uncompared_inputs: Sides[Total]
     """The inputs that have no counterpart."""
     uncompared_weights: Sides[Total]
