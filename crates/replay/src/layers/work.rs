@@ -17,7 +17,7 @@ pub(super) struct Work {
     pub(super) computes: bool,
     /// Whether the capture's inputs reach it.
     pub(super) varies: bool,
-    /// Whether it reads one of them itself.
+    /// Whether it is the first to read one of them.
     pub(super) reads_input: bool,
     /// Whether no dispatch reads what it writes, which makes that a result.
     pub(super) is_last: bool,
@@ -41,6 +41,7 @@ impl Work {
         let flow = program.data_flow(capture);
         let known = ValuePairing::new((program, capture), (program, capture), &[]);
 
+        let mut unread = BTreeSet::from_iter(inputs.iter().copied());
         let mut all: Vec<Self> = Vec::new();
         for (index, dispatch) in program.dispatches().enumerate() {
             let known = known.as_ref().map(|it| &it.work[0][index]);
@@ -49,7 +50,7 @@ impl Work {
                 None => Vec::from_iter(index.checked_sub(1)),
             };
             sources.iter().for_each(|&at| all[at].is_last = false);
-            let mut writers = flow.writers(dispatch.step).iter().flatten();
+            let writers = flow.writers(dispatch.step).iter().flatten();
             let operands = program.tensors(&dispatch).unwrap_or_default().reads;
             let source = program.source(&dispatch).filter(|it| it.is_certain);
             all.push(Self {
@@ -57,7 +58,7 @@ impl Work {
                 computes: known.is_none_or(|it| it.computes),
                 varies: inputs.is_empty()
                     || (varying.as_ref()).is_none_or(|it| it[dispatch.step as usize]),
-                reads_input: writers.any(|it| inputs.binary_search(&it.step).is_ok()),
+                reads_input: writers.filter(|it| unread.remove(&it.step)).count() > 0,
                 is_last: true,
                 operand_counts: operands.iter().map(|it| it.view.ty().count()).collect(),
                 kernel: dispatch.kernel,
