@@ -5,6 +5,7 @@ import { byId } from "./dom.js";
 /** @type {Data} */
 export const data = JSON.parse(byId("data").textContent).data;
 export const { info, cells } = data;
+for (const cell of cells) cell.live_step ??= cell.start;
 
 /**
  * The place of the first item that ends after `step`, in a list of ranges of steps in order.
@@ -52,3 +53,32 @@ export const findingsIn = ({ start, end }) =>
 
 /** @param {Cell} cell */
 export const hasDispatch = (cell) => cell.parts.some(([, kind]) => kind === "dispatch");
+
+/** @type {Map<Cell, Stretch>} */
+const dispatchStretches = new Map();
+
+/** The numbers of the dispatches in a cell. @param {Cell} cell */
+export function dispatchesOf(cell) {
+  if (dispatchStretches.size === 0) {
+    let end = 0;
+    for (const each of cells) {
+      const start = end;
+      for (const [, kind, , times] of each.parts) if (kind === "dispatch") end += times;
+      dispatchStretches.set(each, { start, end });
+    }
+  }
+  return /** @type {Stretch} */ (dispatchStretches.get(cell));
+}
+
+/** The dispatch's step, or the first of its group. @param {number} dispatch */
+export const stepOfDispatch = (dispatch) =>
+  cells.find((cell) => dispatchesOf(cell).end > dispatch)?.start ?? Infinity;
+
+/** The devices that a cell's steps run on. @param {Cell} cell */
+export const devicesOf = ({ parts }) =>
+  [...new Set(parts.map(([device]) => device))].sort((a, b) => a - b);
+
+/** The formats of a device's executables. @param {number} id */
+export const formatsOf = (id) => [
+  ...new Set(info.executables.filter(({ device }) => device === id).map(({ format }) => format)),
+];

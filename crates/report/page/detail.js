@@ -1,16 +1,19 @@
 // The panel about the selected step.
 
-import { cellAt, data, findingsIn, scopesAt } from "./data.js";
+import { againstPart } from "./against.js";
+import { cellAt, data, findingsIn, formatsOf, scopesAt } from "./data.js";
 import {
   cellTitle,
-  differenceText,
+  deviceText,
+  faultMark,
   fileText,
   findingText,
+  kindText,
   partText,
   rangeText,
 } from "./describe.js";
-import { button, byId, code, dim, facts, fill, h, joined, keyed } from "./dom.js";
-import { count, real, shellWord, size, sourceText, spanText, words } from "./format.js";
+import { button, byId, code, dim, facts, fill, h, joined, keyed, part } from "./dom.js";
+import { count, real, shellWord, size, sourceText, spanText } from "./format.js";
 import { heatMap } from "./heat-map.js";
 import { partFill } from "./palette.js";
 import { bufferLink } from "./search.js";
@@ -19,16 +22,29 @@ import { on, selectNext, state } from "./state.js";
 /** The most bindings and constants that are listed. */
 const MOST_ARGUMENTS = 256;
 
-/** @param {Child} title @param {Child[]} children */
-const part = (title, ...children) => h("section", {}, title && h("h3", {}, title), children);
-
 /** Lets a long name wrap after its underscores. @param {string} name */
 const breakable = (name) => name.split(/(?<=_)/).map((word) => [word, h("wbr", {})]);
 
+/** @param {string} name */
+const fileWord = (name) => (name === "standard input" ? "FILE" : shellWord(name));
+
+/** The flags that make another report measure what this one does. */
+function measuringFlags() {
+  const { values, against } = data;
+  const given = ["atol", "rtol"].flatMap((flag, at) => {
+    const value = against?.given[at] ?? null;
+    return value === null ? [] : `--${flag} ${value}`;
+  });
+  return [
+    values ? "--values" : [],
+    against ? `--against ${fileWord(against.name)}` : [],
+    given,
+  ].flat();
+}
+
 /** Lines break between flags only. @param {string} command @param {string[]} flags */
 function commandLine(command, ...flags) {
-  const file = data.name === "standard input" ? "FILE" : shellWord(data.name);
-  const pieces = [`halscope ${command}`, file, ...flags];
+  const pieces = [`halscope ${command}`, fileWord(data.name), ...flags];
   return h(
     "code",
     { class: "command" },
@@ -67,6 +83,7 @@ function stepParts(cell, step) {
   const { source_line: source, workgroup_size: threads } = step;
   const record = step.submission === null || step.submission === step.record;
   const about = facts([
+    ["Kernel", step.kernel && keyed(partFill(cell.parts[0]), code(breakable(step.kernel)))],
     ["Source", source && h("code", { title: source.file }, sourceText(source))],
     ["Workgroups", step.workgroups?.join(" × ")],
     ["Workgroups in", spanFact(step.workgroups_from)],
@@ -77,14 +94,13 @@ function stepParts(cell, step) {
     ["From", spanFact(step.source)],
     ["To", spanFact(step.target)],
     ["Pattern", step.pattern && code(step.pattern)],
-    ["Device", String(step.device)],
+    ["Device", [`${step.device} `, dim(formatsOf(step.device).slice(0, 3).join(", "))]],
     ["Scope", scopesAt(step.step).join(" › ")],
     ["Record", [String(step.record), !record && dim(`, submitted by ${step.submission}`)]],
     ["Live memory", size(cell.live)],
   ]);
-  const name = step.kernel && keyed(partFill(cell.parts[0]), code(breakable(step.kernel)));
   return [
-    part(null, name, about),
+    part(null, about),
     measuredParts(cell),
     numbered("Bindings", step.bindings, (span, index) => {
       const readOnly = cell.read_only?.[index] ?? null;
@@ -115,18 +131,16 @@ function groupParts(cell) {
       "See each step",
       dim("These steps are aggregated to keep the report small."),
       commandLine("steps", steps),
-      commandLine("report", steps, "-o part.html"),
+      commandLine("report", steps, ...measuringFlags(), "-o part.html"),
     ),
   ];
 }
 
 /** @param {Cell} cell */
-function measuredParts({ step, range, writes, error }) {
-  const isDispatch = step?.dispatch !== undefined;
-  const unpaired = isDispatch && dim("This dispatch was not compared.");
-  const compared = error ? h("p", {}, differenceText(error)) : unpaired;
+function measuredParts(cell) {
+  const { step, range, writes } = cell;
   return [
-    data.against && compared && part(`Against ${data.against.name}`, compared),
+    data.against && againstPart(data.against, cell),
     writes?.length === 0 && part("Values", dim("No write was seen.")),
     writes?.map(writePart) ??
       (range &&
@@ -144,11 +158,11 @@ const writePart = (write) =>
     ["Wrote ", code(write.type), dim("to ", code(spanText(write)))],
     h("p", {}, rangeText(write), write.mean !== null && dim(`, mean ${real(write.mean)}`)),
     write.note && dim(write.note),
-    write.heat && heatMap(write, write.heat),
+    write.heat && heatMap(write.heat, { label: `Heat map of ${write.type}`, range: write }),
   );
 
 export function startDetail() {
-  const [title, kind, body] = [h("h2", {}), h("p", { class: "dim" }), h("div", {})];
+  const [title, kind, body] = [h("h2", {}), h("p", { class: "dim" }), h("div", { class: "parts" })];
   const copy = button("Copy link", async () => {
     const link = new URL(`#step=${state.step}`, location.href).href;
     try {
@@ -158,14 +172,29 @@ export function startDetail() {
       prompt("The link to this step", link);
     }
   });
+  // A page in a notebook's frame has no address.
+  copy.hidden = !/^(file|https?):$/.test(location.protocol);
+  const fold = button(
+    "Hide",
+    () => {
+      fold.textContent = byId("detail").classList.toggle("folded") ? "Show" : "Hide";
+    },
+    { class: "fold" },
+  );
   const buttons = h(
     "div",
     { class: "buttons" },
     button("←", () => selectNext(-1), { "aria-label": "Previous step" }),
     button("→", () => selectNext(1), { "aria-label": "Next step" }),
     copy,
+    fold,
   );
-  fill(byId("detail"), h("header", {}, h("div", {}, title, kind), buttons), body);
+  fill(
+    byId("detail"),
+    h("header", {}, h("div", {}, title, kind), buttons),
+    h("div", { id: "astray", role: "alert" }),
+    body,
+  );
 
   on(["select", "theme"], () => {
     const cell = cellAt(state.step);
@@ -173,11 +202,7 @@ export function startDetail() {
     const { step } = cell;
     copy.textContent = "Copy link";
     fill(title, cellTitle(cell));
-    fill(
-      kind,
-      words(step?.kind ?? "aggregated"),
-      step?.kernel !== undefined && ` #${step.dispatch}`,
-    );
+    fill(kind, kindText(cell), " on ", deviceText(cell), " ", faultMark(cell));
     const findings = findingsIn(cell).map((finding) =>
       part(h("span", { class: finding.severity }, finding.code), h("p", {}, findingText(finding))),
     );

@@ -1,5 +1,7 @@
 // Building elements. Strings only ever become text nodes; nothing on the page parses markup.
 
+import { count } from "./format.js";
+
 /** Control characters, and those that break a line or reverse its direction. */
 const DISRUPTIVE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 
@@ -78,3 +80,37 @@ export const card = (id, title, note, ...children) =>
     h("header", {}, h("h2", {}, title), h("p", { class: "dim" }, note)),
     children,
   );
+
+/** A section of the panel. @param {Child} title @param {Child[]} children */
+export const part = (title, ...children) => h("section", {}, title && h("h3", {}, title), children);
+
+/** @param {string} tone @param {string} title @param {Child[]} text */
+export const notice = (tone, title, ...text) =>
+  h("p", { class: `notice ${tone}` }, h("b", {}, title), " ", h("span", {}, text));
+
+export const MOST_LINES = 12;
+
+/**
+ * A line for each of the first few items, and a count of the rest.
+ * @template Item
+ * @param {Item[]} items @param {(item: Item) => Child} line
+ */
+export function listing(items, line, total = items.length) {
+  const shown = items.slice(0, MOST_LINES).map((item) => h("p", {}, line(item)));
+  const rest = total - shown.length;
+  return [shown, total === 0 && dim("none"), rest > 0 && dim(`and ${count(rest)} more`)];
+}
+
+/**
+ * Uses storage or the history, which a sandboxed frame such as a notebook's does not allow.
+ * @template Result
+ * @param {() => Result} action
+ */
+export function permitted(action) {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof DOMException) return undefined;
+    throw error;
+  }
+}

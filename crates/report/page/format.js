@@ -39,6 +39,9 @@ export function real(value, digits = 4) {
   return plain ? String(rounded) : rounded.toExponential().replace("+", "");
 }
 
+/** JSON has no NaN or infinity, so they come as text. @param {Real} value */
+export const toNumber = (value) => Number(String(value).replace("inf", "Infinity"));
+
 /** @param {number} part @param {number} whole */
 export const percent = (part, whole) => `${real((100 * part) / Math.max(whole, 1), 3)}%`;
 

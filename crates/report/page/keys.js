@@ -2,12 +2,14 @@
 
 import { hasDispatch, info } from "./data.js";
 import { byId, facts, h, joined } from "./dom.js";
-import { search, searchBox, selectMatch } from "./search.js";
+import { search, searchBox, selectListed, selectMatch } from "./search.js";
 import { fit, pan, select, selectNext, zoom } from "./state.js";
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("keys"));
 
-/** @type {[description: string, actions: Record<string, () => void>][]} */
+/** @typedef {[description: string, actions: Record<string, (event: KeyboardEvent) => void>]} Shortcut */
+
+/** @type {Shortcut[]} */
 const SHORTCUTS = [
   ["Previous and next step", { ArrowLeft: () => selectNext(-1), ArrowRight: () => selectNext(1) }],
   [
@@ -23,29 +25,38 @@ const SHORTCUTS = [
   ["This list", { "?": () => dialog.showModal() }],
 ];
 
-/** Other keys for the same. Those that would scroll the page work in the timeline and list only. */
+/** These have other uses elsewhere, so they work in the timeline and the list of steps only.
+ * @type {Shortcut[]} */
+const WIDGET_SHORTCUTS = [
+  ["First and last match, or step", { Home: () => selectListed(0), End: () => selectListed(-1) }],
+  [
+    "Next match, or with Shift the previous",
+    { Enter: (event) => selectMatch(event.shiftKey ? -1 : 1) },
+  ],
+];
+
+/** Other keys for the same. */
 const ALIASES = new Map(Object.entries({ "=": "+", w: "+", s: "-" }));
-const ALIASES_IN_WIDGETS = new Map(Object.entries({ Home: "g", End: "G" }));
 const CAPS = new Map(Object.entries({ ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" }));
 
 export function startKeys() {
-  const actions = new Map(SHORTCUTS.flatMap(([, keys]) => Object.entries(keys)));
+  const [actions, widgetActions] = [SHORTCUTS, WIDGET_SHORTCUTS].map(
+    (shortcuts) => new Map(shortcuts.flatMap(([, keys]) => Object.entries(keys))),
+  );
   document.addEventListener("keydown", (event) => {
     const { key, target, ctrlKey, metaKey, altKey } = event;
     // Alt with an arrow is the browser's; with a character it is how many layouts type brackets.
     const modified = metaKey || (altKey ? key.length > 1 : ctrlKey);
     if (modified || target === searchBox || dialog.open) return;
     const inWidget = target instanceof Element && target.matches("[role=slider], [role=listbox]");
-    const action = actions.get(
-      (inWidget && ALIASES_IN_WIDGETS.get(key)) || ALIASES.get(key) || key,
-    );
+    const action = (inWidget && widgetActions.get(key)) || actions.get(ALIASES.get(key) ?? key);
     if (!action) return;
     event.preventDefault();
-    action();
+    action(event);
   });
 
   /** @type {[Child, Child][]} */
-  const rows = SHORTCUTS.map(([description, keys]) => {
+  const rows = [...SHORTCUTS, ...WIDGET_SHORTCUTS].map(([description, keys]) => {
     const caps = Object.keys(keys).sort((a, b) => Number(a === "0") - Number(b === "0"));
     return [
       joined(

@@ -1,6 +1,7 @@
 // The lanes of what happens: the axis with the findings, the scopes, and each device's steps.
 
-import { cells, data, indexAt, info, scopeName, scopesAt } from "./data.js";
+import { cells, data, formatsOf, indexAt, info, scopeName, scopesAt } from "./data.js";
+import { faultOf } from "./describe.js";
 import { count, plural, shortName, words } from "./format.js";
 import { partFill } from "./palette.js";
 import { GUTTER } from "./plot.js";
@@ -88,8 +89,7 @@ export function deviceLanes() {
   const used = new Set(cells.flatMap(({ parts }) => parts.map(([device]) => device)));
   const ids = [...used].sort((a, b) => a - b);
   const lanes = ids.slice(0, MOST_DEVICES).map((id) => {
-    const loaded = info.executables.filter(({ device }) => device === id);
-    const formats = [...new Set(loaded.map(({ format }) => format))].slice(0, 3).join(", ");
+    const formats = formatsOf(id).slice(0, 3).join(", ");
     return deviceLane(`Device ${id}`, formats, (device) => device === id);
   });
   if (ids.length > MOST_DEVICES) {
@@ -116,6 +116,11 @@ function deviceLane(title, note, has) {
         for (const row of ROWS) {
           const own = parts.filter(([, kind]) => rowOf(kind) === row);
           if (own.length > 0) drawParts(plot, column, row, own, lit);
+        }
+        const ranges = column.cells.flatMap(({ range }) => range ?? []);
+        const fault = faultOf(ranges);
+        if (fault && parts.length > 0) {
+          plot.box(fault, column.x, ROWS[0].height - 4, Math.max(column.width - 1, 2), 4);
         }
       }
     },

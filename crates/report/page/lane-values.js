@@ -1,7 +1,8 @@
 // What running the capture showed: the range of each dispatch's values, and its error.
 
+import { errorText, limitText } from "./against.js";
 import { cells } from "./data.js";
-import { differenceText, rangeText } from "./describe.js";
+import { faultOf, rangeText } from "./describe.js";
 import { real } from "./format.js";
 import { magnitudesOf, reachOf } from "./scale.js";
 import { clamp } from "./state.js";
@@ -44,11 +45,11 @@ export function valueLane({ first_nan, first_inf }) {
         const { x, width } = markIn(column, 14);
         for (const { range } of column.cells) {
           if (!range) continue;
-          const fault = range.nan > 0 ? "error" : range.inf > 0 ? "warning" : null;
+          const fault = faultOf([range]);
           if (fault) plot.box(fault, x, 18, width, 6);
           if (range.min === null || range.max === null) continue;
           const height = Math.max(yOf(range.min) - yOf(range.max), 1);
-          plot.box(fault ?? "fill-0", x, yOf(range.max), width, height, fault ? 0.45 : 1);
+          plot.box(fault || "fill-0", x, yOf(range.max), width, height, fault ? 0.45 : 1);
           if (range.max > reach) plot.box("warning", x, top - 5, width, 5);
           if (range.min < -reach) plot.box("warning", x, bottom, width, 5);
           if (range.mean !== null && Math.abs(range.mean) <= reach) {
@@ -66,7 +67,8 @@ export function valueLane({ first_nan, first_inf }) {
 }
 
 /** The largest difference of each dispatch, on a logarithmic axis. @param {Against} against @returns {Lane} */
-export function errorLane({ name, first }) {
+export function errorLane(against) {
+  const { name, cause, first, unpaired } = against;
   const errors = magnitudesOf(cells.map(({ error }) => error?.largest ?? 0));
   const high = Math.min(Math.floor(Math.log10(errors.at(-1) ?? 1e-7)) + 1, 308);
   const low = Math.min(Math.floor(Math.log10(errors[0] ?? 1)), high - 1);
@@ -77,10 +79,15 @@ export function errorLane({ name, first }) {
     error === 0 ? zero : top + ((high - Math.log10(error)) / (high - low)) * (lowest - top);
   return {
     title: "Error",
-    note: `the largest absolute difference between this capture (A) and ${name} (B); red is beyond the tolerance`,
-    height: zero + 6,
+    note: `the largest absolute difference between this capture (A) and ${name} (B); red is beyond ${limitText(against)}`,
+    height: unpaired[0].length > 0 ? zero + 22 : zero + 6,
     draw(plot) {
       plot.rule("equal", zero);
+      if (unpaired[0].length > 0) plot.margin("unpaired", zero + 14);
+      for (const { step } of unpaired[0]) {
+        const width = clamp(plot.x(step + 1) - plot.x(step) - 1, 1, 14);
+        plot.box("allocate", plot.x(step + 0.5) - width / 2, zero + 11, width, 6);
+      }
       if (hasNonFinite) plot.rule("NaN, inf", beyond);
       for (let power = high; power >= low; power -= Math.ceil((high - low) / 4)) {
         plot.rule(real(10 ** power), yOf(10 ** power));
@@ -89,7 +96,7 @@ export function errorLane({ name, first }) {
         const { x, width } = markIn(column, 14);
         for (const { error } of column.cells) {
           if (!error) continue;
-          const fill = error.differing > 0 ? "error" : "accent";
+          const fill = error.differs ? "error" : "accent";
           const y = error.largest === null ? beyond : yOf(error.largest);
           plot.box(fill, x, y, width, zero - y, 0.25);
           plot.box(fill, x, y - 1, width, 3);
@@ -97,8 +104,9 @@ export function errorLane({ name, first }) {
       }
     },
     drawFlag(plot) {
-      if (first !== null) plot.flag(first, "first difference");
+      if (cause) plot.flag(cause.step, "cause");
+      else if (first !== null) plot.flag(first, "first difference");
     },
-    tip: ({ error }) => error && differenceText(error),
+    tip: ({ error }) => error && errorText(against, error),
   };
 }

@@ -1,25 +1,13 @@
 // What `halscope info` says, apart from what has a table or a chart of its own.
 
-import { data, info } from "./data.js";
-import { card, code, dim, facts, h, joined, stepLink } from "./dom.js";
+import { data, formatsOf, info } from "./data.js";
+import { card, code, dim, facts, h, joined, listing, MOST_LINES, stepLink } from "./dom.js";
 import { count, percent, plural, size, spanText, words } from "./format.js";
-
-const MOST_LINES = 12;
-
-/**
- * @template Item
- * @param {Item[]} items @param {(item: Item) => Child} line @param {number} total
- */
-function listing(items, line, total = items.length) {
-  const shown = items.slice(0, MOST_LINES).map((item) => h("p", {}, line(item)));
-  const rest = total - shown.length;
-  return [shown, total === 0 && dim("none"), rest > 0 && dim(`and ${count(rest)} more`)];
-}
 
 /** @param {number} id */
 function deviceLine(id) {
   const loaded = info.executables.filter(({ device }) => device === id);
-  const formats = [...new Set(loaded.map(({ format }) => format))].slice(0, MOST_LINES);
+  const formats = formatsOf(id).slice(0, MOST_LINES);
   const bytes = loaded.reduce((all, executable) => all + executable.size, 0);
   const executables = `${plural(loaded.length, "executable")}, ${size(bytes)}`;
   return [`device ${id} `, joined(formats.map((format) => code(format))), " ", dim(executables)];

@@ -1,9 +1,10 @@
 // The theme's colours as a canvas needs them, and the switch between light and dark.
 
-import { byId, h } from "./dom.js";
+import { byId, h, permitted } from "./dom.js";
 import { announce, on } from "./state.js";
 
 const FILLS = 12;
+const THEME_KEY = "halscope-theme";
 
 /** @type {Map<string, string>} */
 const resolved = new Map();
@@ -35,6 +36,7 @@ export function partFill([, kind, kernel]) {
 export function startTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const { style } = document.documentElement;
+  style.colorScheme = permitted(() => localStorage.getItem(THEME_KEY)) ?? "";
   const isDark = () => (style.colorScheme ? style.colorScheme === "dark" : system.matches);
   const update = () => {
     byId("theme").textContent = isDark() ? "Light" : "Dark";
@@ -43,6 +45,9 @@ export function startTheme() {
   system.addEventListener("change", update);
   byId("theme").addEventListener("click", () => {
     style.colorScheme = isDark() ? "light" : "dark";
+    // Switching back to the system's theme follows the system again.
+    if (isDark() === system.matches) style.colorScheme = "";
+    permitted(() => localStorage.setItem(THEME_KEY, style.colorScheme));
     update();
   });
   update();

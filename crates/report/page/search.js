@@ -1,67 +1,73 @@
-// The search box. Every word must match: `b12` a buffer, `#3` a dispatch, a number a step, and
-// anything else a part of a name.
+// The search box, what it says of the matches, and moving between them.
 
-import { buffersOf, cells, data, scopesAt } from "./data.js";
+import { cells, data, info, stepOfDispatch } from "./data.js";
 import { byId, code, h } from "./dom.js";
-import { plural, sourceText, words } from "./format.js";
+import { count, plural } from "./format.js";
+import { matchesOf, termsOf } from "./query.js";
 import { announce, select, selectNext, state } from "./state.js";
 
 export const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 
-/** @type {Map<Cell, string>} */
-const searchable = new Map();
+/** Whether the reader has yet to go to a match of this search. */
+let isNewSearch = false;
 
-/** @param {Cell} cell */
-function namesIn(cell) {
-  let text = searchable.get(cell);
-  if (text === undefined) {
-    const { step, parts, range } = cell;
-    const kernels = parts.flatMap(([, , row]) => (row === null ? [] : data.kernels[row]));
-    const names = [
-      parts.flatMap(([, kind]) => [kind, words(kind)]),
-      step ? step.kernel : kernels.map(({ name }) => name),
-      (step ? [step] : kernels).map(({ source_line }) => source_line && sourceText(source_line)),
-      scopesAt(cell.start),
-      step?.file?.path,
-      range?.nan ? "nan" : "",
-      range?.inf ? "inf" : "",
-    ];
-    text = names.flat().join("\n").toLowerCase();
-    searchable.set(cell, text);
+/** `10,002 steps, 9,412 of them in 3,800 groups; 2 groups not searched`, or `""` with no search. */
+export function matchText() {
+  if (!state.matches) return "";
+  let [steps, inGroups, groups, unsearched] = [0, 0, 0, 0];
+  for (const [cell, match] of state.matches) {
+    steps += match.steps ?? 0;
+    if (match.steps === null) unsearched++;
+    else if (!cell.step) [inGroups, groups] = [inGroups + match.steps, groups + 1];
   }
-  return text;
+  const share = inGroups < steps ? `, ${count(inGroups)} of them` : "";
+  const asksForValues = !data.values && state.terms.some(({ text }) => /^(nan|inf)$/.test(text));
+  return [
+    plural(steps, "step"),
+    groups > 0 && `${share} in ${plural(groups, "group")}`,
+    unsearched > 0 && `; ${plural(unsearched, "group")} not searched`,
+    asksForValues && " by name; values not searched",
+  ]
+    .filter(Boolean)
+    .join("");
 }
-
-/** @param {string} term @returns {(cell: Cell) => boolean} */
-function matcher(term) {
-  const [, prefix, digits] = term.match(/^([b#]?)(\d+)$/) ?? [];
-  const number = Number(digits);
-  if (prefix === "b") return ({ step }) => !!step && buffersOf(step).includes(number);
-  if (prefix === "#") return ({ step }) => step?.dispatch === number;
-  return (cell) => namesIn(cell).includes(term) || (cell.start <= number && number < cell.end);
-}
-
-/** Whether a row of a table, which has this text, matches the search. @param {string} text */
-export const isSought = (text) => state.terms.every((term) => text.toLowerCase().includes(term));
 
 /** @param {string} query */
 export function search(query) {
   searchBox.value = query;
-  state.terms = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const tests = state.terms.map(matcher);
-  const found = cells.filter((cell) => tests.every((test) => test(cell)));
-  state.matches = tests.length > 0 ? new Set(found) : null;
-  const groups = found.filter((cell) => !cell.step).length;
-  const counted = [plural(found.length - groups, "step"), groups && plural(groups, "group")];
-  byId("matches").textContent = state.matches ? counted.filter(Boolean).join(" and ") : "";
+  isNewSearch = true;
+  state.terms = termsOf(query);
+  state.matches = state.terms.length > 0 ? matchesOf(state.terms) : null;
+  byId("matches").textContent = matchText();
   announce("search");
+}
+
+/** The cells that match, or all if there is no search. */
+export const listedCells = () => (state.matches ? [...state.matches.keys()] : cells);
+
+/** Selects the first or the last of them. @param {0 | -1} at */
+export function selectListed(at) {
+  const cell = listedCells().at(at);
+  if (cell) select(cell.start);
+}
+
+/** The step that the search names by its number, if it does. */
+function namedStep() {
+  const [{ kind, start }, other] = state.terms;
+  const step = kind === "dispatch" ? stepOfDispatch(start) : start;
+  return !other && /step|dispatch|number/.test(kind) && step < info.steps ? step : null;
 }
 
 /** Selects the next match, going round at the end. @param {1 | -1} direction */
 export function selectMatch(direction) {
   const { matches } = state;
-  if (!matches?.size || selectNext(direction, (cell) => matches.has(cell))) return;
-  select([...matches][direction > 0 ? 0 : matches.size - 1].start);
+  if (!matches?.size) return;
+  const named = isNewSearch ? namedStep() : null;
+  isNewSearch = false;
+  if (named !== null) select(named);
+  else if (!selectNext(direction, (cell) => matches.has(cell))) {
+    selectListed(direction > 0 ? 0 : -1);
+  }
 }
 
 /** A link that searches for a buffer, which gives its history. @param {number} id */
@@ -77,14 +83,12 @@ export function bufferLink(id, label = `b${id}`) {
 
 export function startSearch() {
   searchBox.addEventListener("input", () => search(searchBox.value));
-  searchBox.addEventListener("keydown", ({ key, shiftKey }) => {
-    if (key === "Escape") {
-      search("");
-      byId("lanes").focus({ preventScroll: true });
-    } else if (key === "Enter") {
-      const step = /^\s*\d+\s*$/.test(searchBox.value) ? Number(searchBox.value) : Infinity;
-      if (step < data.info.steps && step !== state.step) select(step);
-      else selectMatch(shiftKey ? -1 : 1);
-    }
+  searchBox.addEventListener("keydown", ({ key, shiftKey, isComposing }) => {
+    if (isComposing) return;
+    if (key === "Escape") search("");
+    else if (key === "Enter" && state.matches?.size) selectMatch(shiftKey ? -1 : 1);
+    else return;
+    // From here on keys are commands, and Enter and `n` go on through the matches.
+    byId("lanes").focus({ preventScroll: true });
   });
 }

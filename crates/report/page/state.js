@@ -10,9 +10,9 @@ const CLOSEST = 4;
 export const state = {
   step: 0,
   view: { start: 0, end: Math.max(info.steps, 1) },
-  /** The words of the search, in lower case. @type {string[]} */
+  /** What the search asks for. @type {Term[]} */
   terms: [],
-  /** The cells that match it, if there is one. @type {Set<Cell> | null} */
+  /** The cells that match it or may do, in order. @type {Map<Cell, Match> | null} */
   matches: null,
 };
 

@@ -1,15 +1,23 @@
 // The steps, or those that match the search, a line each. Only the lines in sight exist.
 
-import { cells, indexAt, info } from "./data.js";
-import { cellText } from "./describe.js";
-import { card, code, fill, h, keyed } from "./dom.js";
-import { count, words } from "./format.js";
+import { cells, data, indexAt, info } from "./data.js";
+import { cellText, deviceText, faultMark, kindText } from "./describe.js";
+import { card, code, dim, fill, h, keyed } from "./dom.js";
+import { count } from "./format.js";
 import { partFill } from "./palette.js";
+import { listedCells, matchText } from "./search.js";
 import { clamp, on, select, state } from "./state.js";
 
 /** As in parts.css. */
 const LINE_HEIGHT = 26;
 const LINES_IN_SIGHT = 12;
+
+/** How much of a group matches the search. @param {Cell} cell */
+function groupMatch(cell) {
+  const steps = cell.step ? undefined : state.matches?.get(cell)?.steps;
+  const text = steps ? `${count(steps)} matching` : "not searched";
+  return steps !== undefined && h("span", { class: "mark dim" }, text);
+}
 
 /** @param {Cell} cell @param {number} position @param {number} lines */
 function stepLine(cell, position, lines) {
@@ -23,7 +31,10 @@ function stepLine(cell, position, lines) {
       "aria-setsize": String(lines),
     },
     h("span", { class: "number" }, String(cell.start), !cell.step && ".."),
-    keyed(partFill(cell.parts[0]), words(cell.step?.kind ?? "group")),
+    keyed(partFill(cell.parts[0]), cell.step ? kindText(cell) : "group"),
+    data.totals.devices > 1 && dim(deviceText(cell)),
+    faultMark(cell),
+    groupMatch(cell),
     code(cellText(cell).slice(0, 400)),
   );
   line.addEventListener("click", () => select(cell.start));
@@ -31,13 +42,14 @@ function stepLine(cell, position, lines) {
 }
 
 export function stepList() {
-  const [note, lines] = [h("span", {}), h("div", {})];
+  const [note, lines] = [h("span", {}, count(info.steps)), h("div", {})];
   const box = h(
     "div",
     { class: "scroll", role: "listbox", tabindex: "0", "aria-label": "Steps" },
     lines,
   );
   box.style.setProperty("--digits", `${String(info.steps).length + 1.5}ch`);
+  box.style.setProperty("--kind", `${Math.max(String(info.dispatches).length + 11, 13)}ch`);
   let listed = cells;
 
   function show() {
@@ -62,7 +74,6 @@ export function stepList() {
     if (top < box.scrollTop || top + LINE_HEIGHT > box.scrollTop + box.clientHeight) {
       box.scrollTop = top - (LINES_IN_SIGHT / 2) * LINE_HEIGHT;
     }
-    fill(note, state.matches && `${count(listed.length)} matching, of `, count(info.steps));
     show();
   }
 
@@ -79,7 +90,10 @@ export function stepList() {
   });
   on(["select"], reveal);
   on(["search"], () => {
-    listed = state.matches ? [...state.matches] : cells;
+    listed = listedCells();
+    const isPartial = [...(state.matches?.values() ?? [])].some(({ steps }) => steps === null);
+    const why = ". Those are aggregated and may hold more; selecting one says how to see its steps";
+    fill(note, state.matches ? matchText() : count(info.steps), isPartial && why);
     reveal();
   });
   return card("steps", "Steps", note, box);

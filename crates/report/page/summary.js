@@ -1,8 +1,9 @@
 // The top of the page: the main figures, and what the reader should look at first.
 
-import { cellAt, cells, data, info } from "./data.js";
-import { differenceText, findingText, placeLink } from "./describe.js";
-import { code, h, joined, stepLink } from "./dom.js";
+import { againstNotices } from "./against.js";
+import { cells, data, info } from "./data.js";
+import { findingText, placeLink, stepsDispatch } from "./describe.js";
+import { code, h, joined, notice, stepLink } from "./dom.js";
 import { count, plural, size } from "./format.js";
 
 /** @param {string} label @param {string} value @param {Child} note */
@@ -13,10 +14,6 @@ const figure = (label, value, note, tone = "") =>
     h("dt", {}, label),
     h("dd", {}, h("strong", { class: tone }, value), h("small", {}, note)),
   );
-
-/** @param {string} tone @param {string} title @param {Child[]} text */
-const notice = (tone, title, ...text) =>
-  h("p", { class: `notice ${tone}` }, h("b", {}, title), " ", h("span", {}, text));
 
 function figures() {
   const { errors, warnings, totals } = data;
@@ -37,41 +34,16 @@ function figures() {
   );
 }
 
-/** @param {number} at */
-function culprit(at) {
-  const step = cellAt(at)?.step;
-  return [stepLink(at), step && [`, dispatch #${step.dispatch} `, code(step.kernel)]];
-}
-
 /** @param {Values} values */
 function valueNotices({ first_nan: nan, first_inf: inf, notes }) {
   const infFirst = inf !== null && inf < (nan ?? Infinity);
   return [
-    infFirst && notice("warning", "First infinity", "is written by ", culprit(inf)),
-    nan !== null && notice("error", "First NaN", "is written by ", culprit(nan)),
+    infFirst && notice("warning", "First infinity", "is written by ", stepsDispatch(inf)),
+    nan !== null && notice("error", "First NaN", "is written by ", stepsDispatch(nan)),
     notes.map((note) => notice("warning", "Values:", note)),
     (nan ?? inf) === null &&
       notes.length === 0 &&
       notice("good", "No NaN or infinity", "is written by any dispatch."),
-  ];
-}
-
-/** @param {Against} against */
-function againstNotices({ name, first, paired, agrees, notes }) {
-  const error = first !== null && cellAt(first)?.error;
-  const pairs = plural(paired, "paired dispatch");
-  const tone = agrees ? "dim" : first === null ? "error" : "warning";
-  return [
-    first !== null &&
-      notice(
-        "error",
-        "First difference",
-        `from ${name} is at `,
-        culprit(first),
-        error && [": ", differenceText(error)],
-      ),
-    agrees && notice("good", "No difference", `from ${name} beyond the tolerance, in ${pairs}.`),
-    notes.map((note) => notice(tone, "Comparison:", note)),
   ];
 }
 
@@ -99,20 +71,21 @@ const failedNotice = ({ count: times, record, operation, status }) =>
     ` at record ${record}, returned ${status}. Replay skips failed calls.`,
   );
 
+/** The first error. @param {Finding} error */
+function errorNotice(error) {
+  const more = data.errors > 1 && `${plural(data.errors - 1, "more error")} below`;
+  // Damage opens its message with its code and its place.
+  const text = error.message.startsWith(`${error.code} at `)
+    ? error.message.slice(error.code.length + 1)
+    : ["at ", placeLink(error), ": ", findingText(error)];
+  return notice("error", error.code, joined([text, more], "; "));
+}
+
 export function summary() {
   const error = data.findings.find(({ severity }) => severity === "error");
-  const more = data.errors > 1 && `${plural(data.errors - 1, "more error")} below`;
   return [
     figures(),
-    error &&
-      notice(
-        "error",
-        error.code,
-        "at ",
-        placeLink(error),
-        ": ",
-        joined([findingText(error), more], "; "),
-      ),
+    error && errorNotice(error),
     info.failed_calls && failedNotice(info.failed_calls),
     data.values && valueNotices(data.values),
     data.against && againstNotices(data.against),

@@ -1,8 +1,8 @@
 // A table that sorts by any column and follows the search.
 
-import { button, card, fill, h } from "./dom.js";
+import { button, card, dim, fill, h } from "./dom.js";
 import { count } from "./format.js";
-import { on } from "./state.js";
+import { on, state } from "./state.js";
 
 const PAGE_OF_ROWS = 100;
 const COLLATOR = new Intl.Collator("en", { numeric: true });
@@ -15,16 +15,30 @@ function order(a, b) {
 
 /**
  * @template Row
+ * @param {string} title @param {(row: Row) => number | null} key
+ * @param {(value: number, row: Row) => Child} format
+ * @returns {TableColumn<Row>}
+ */
+export function numberColumn(title, key, format = count) {
+  const show = (/** @type {Row} */ row) => {
+    const value = key(row);
+    return value === null ? dim("–") : format(value, row);
+  };
+  return { title, key, show, style: "number" };
+}
+
+/**
+ * @template Row
  * @param {object} table
  * @param {string} table.title
  * @param {Row[]} table.rows
  * @param {number} table.total How many rows there would be if none were left out of the report.
  * @param {TableColumn<Row>[]} table.columns
  * @param {[column: string, direction: 1 | -1]} table.sort
- * @param {(row: Row) => boolean} table.matches Whether the row matches the search.
+ * @param {() => (row: Row) => boolean} table.filter Makes the test for the rows, after each search.
  * @param {string} table.empty What to say if there are no rows.
  */
-export function sortableTable({ title, rows, total, columns, sort, matches, empty }) {
+export function sortableTable({ title, rows, total, columns, sort, filter, empty }) {
   const id = title.toLowerCase();
   if (rows.length === 0) return card(id, title, empty);
   const shown = columns.filter((column) => rows.some((row) => column.key(row) !== null));
@@ -50,7 +64,7 @@ export function sortableTable({ title, rows, total, columns, sort, matches, empt
   const scroller = h("div", { class: "scroll" }, table, more);
 
   function update() {
-    const found = rows.filter(matches);
+    const found = state.matches ? rows.filter(filter()) : [...rows];
     found.sort((a, b) => direction * order(sorted.key(a), sorted.key(b)));
     const cellsOf = (/** @type {Row} */ row) =>
       shown.map((column) => h("td", { class: column.style ?? "" }, column.show(row)));

@@ -1,27 +1,14 @@
 // The tables of findings, kernels and buffers.
 
-import { cells, data, info, isLive } from "./data.js";
-import { findingText, placeLink } from "./describe.js";
+import { buffersOf, cells, data, info, isLive } from "./data.js";
+import { faultMark, findingText, placeLink } from "./describe.js";
 import { code, dim, h, keyed, stepLink } from "./dom.js";
-import { count, real, size, sourceText } from "./format.js";
+import { real, size, sourceText } from "./format.js";
 import { kernelFill } from "./palette.js";
-import { bufferLink, isSought } from "./search.js";
+import { findingTest, holds } from "./query.js";
+import { bufferLink, listedCells } from "./search.js";
 import { state } from "./state.js";
-import { sortableTable } from "./table.js";
-
-/**
- * @template Row
- * @param {string} title @param {(row: Row) => number | null} key
- * @param {(value: number) => Child} format
- * @returns {TableColumn<Row>}
- */
-function numberColumn(title, key, format = count) {
-  const show = (/** @type {Row} */ row) => {
-    const value = key(row);
-    return value === null ? dim("–") : format(value);
-  };
-  return { title, key, show, style: "number" };
-}
+import { numberColumn, sortableTable } from "./table.js";
 
 /** @param {number} step */
 const stepNumber = (step) => stepLink(step, String(step));
@@ -33,7 +20,7 @@ export const findingTable = () =>
     total: data.errors + data.warnings,
     empty: data.totals.files > 0 ? "none; the contents of files are not checked" : "none",
     sort: ["Where", 1],
-    matches: ({ code, severity, message }) => isSought(`${severity} ${code} ${message}`),
+    filter: () => findingTest(state.terms),
     columns: [
       {
         title: "Severity",
@@ -46,24 +33,49 @@ export const findingTable = () =>
     ],
   });
 
+/** A kernel's value or error of the largest magnitude, and the step that has it.
+ * @typedef {{ value: number, step: number } | null} Extreme */
+
+/** @param {Extreme} extreme @param {number | null | undefined} value @param {number} step */
+const moreExtreme = (extreme, value, step) =>
+  typeof value === "number" && (!extreme || Math.abs(value) > Math.abs(extreme.value))
+    ? { value, step }
+    : extreme;
+
+/**
+ * @template Row
+ * @param {string} title @param {(row: Row) => Extreme} of
+ * @returns {TableColumn<Row>}
+ */
+const extremeColumn = (title, of) => ({
+  title,
+  key: (row) => (of(row) ? Math.abs(of(row)?.value ?? 0) : null),
+  show(row) {
+    const extreme = of(row);
+    return extreme ? stepLink(extreme.step, real(extreme.value)) : dim("–");
+  },
+  style: "number",
+});
+
 export function kernelTable() {
   const rows = data.kernels.map((kernel, index) => ({
     ...kernel,
-    fill: kernelFill(index),
+    index,
     source: kernel.source_line && sourceText(kernel.source_line),
-    magnitude: /** @type {number | null} */ (null),
-    error: /** @type {number | null} */ (null),
+    value: /** @type {Extreme} */ (null),
+    error: /** @type {Extreme} */ (null),
+    firstFault: /** @type {Cell | null} */ (null),
   }));
-  for (const { step, parts, range, error } of cells) {
-    const row = step && rows[parts[0][2] ?? -1];
-    if (!row) continue;
-    if (range && range.min !== null && range.max !== null) {
-      row.magnitude = Math.max(row.magnitude ?? 0, -range.min, range.max);
-    }
-    if (error) row.error = Math.max(row.error ?? 0, error.largest ?? Infinity);
-  }
   // Of aggregated steps it is not known which kernel wrote what.
-  const complete = cells.every(({ step }) => step);
+  for (const cell of cells.every(({ step }) => step) ? cells : []) {
+    const { start, parts, range, error } = cell;
+    const row = rows[parts[0][2] ?? -1];
+    if (!row) continue;
+    row.value = moreExtreme(moreExtreme(row.value, range?.max, start), range?.min, start);
+    row.error = moreExtreme(row.error, error && (error.largest ?? Infinity), start);
+    if (range?.nan ? !row.firstFault?.range?.nan : range?.inf && !row.firstFault)
+      row.firstFault = cell;
+  }
   const manyFormats = new Set(rows.map(({ format }) => format)).size > 1;
   return sortableTable({
     title: "Kernels",
@@ -71,20 +83,28 @@ export function kernelTable() {
     total: data.totals.kernels,
     empty: "nothing is dispatched",
     sort: ["Dispatches", -1],
-    matches: ({ name, source }) => isSought(`${name} ${source ?? ""}`),
+    filter() {
+      const parts = [...(state.matches?.values() ?? [])].flatMap((match) => match.parts);
+      const found = new Set(parts.map(([, , row]) => row));
+      return ({ index }) => found.has(index);
+    },
     columns: [
       {
         title: "Name",
         key: ({ name }) => name,
-        show: ({ name, fill, first_step }) => keyed(fill, stepLink(first_step, code(name))),
+        show: ({ name, index, first_step, firstFault }) =>
+          keyed(kernelFill(index), [
+            stepLink(first_step, code(name)),
+            firstFault && [" ", stepLink(firstFault.start, faultMark(firstFault))],
+          ]),
         style: "wide",
       },
       numberColumn("Dispatches", (row) => row.dispatches),
       numberColumn("Workgroups", (row) => row.workgroups),
       numberColumn("Registers", (row) => row.registers),
       numberColumn("Shared", (row) => row.shared_memory || null, size),
-      numberColumn("Largest value", (row) => (complete ? row.magnitude : null), real),
-      numberColumn("Largest error", (row) => (complete ? row.error : null), real),
+      extremeColumn("Largest value", (row) => row.value),
+      extremeColumn("Largest error", (row) => row.error),
       numberColumn("First step", (row) => row.first_step, stepNumber),
       {
         title: "Format",
@@ -111,6 +131,15 @@ function lifetimeBar(buffer) {
 /** @param {Lifetime} buffer */
 const atPeak = (buffer) => isLive(buffer, info.peak_step ?? -1);
 
+/** The buffers that the search names, or else those of the steps that it finds.
+ * @returns {(buffer: Lifetime) => boolean} */
+function bufferTest() {
+  const named = state.terms.filter(({ kind }) => kind === "buffer");
+  if (named.length > 0) return ({ id }) => named.some((term) => holds(term, id));
+  const involved = new Set(listedCells().flatMap(({ step }) => (step ? buffersOf(step) : [])));
+  return ({ id }) => involved.has(id);
+}
+
 export const bufferTable = () =>
   sortableTable({
     title: "Buffers",
@@ -118,7 +147,7 @@ export const bufferTable = () =>
     total: data.totals.buffers,
     empty: "nothing is allocated",
     sort: ["Size", -1],
-    matches: ({ id }) => state.terms.every((term) => term === `b${id}`),
+    filter: bufferTest,
     columns: [
       { title: "Buffer", key: ({ id }) => id, show: ({ id }) => bufferLink(id) },
       numberColumn("Size", (buffer) => buffer.size, size),

@@ -1,9 +1,9 @@
 // The lanes on their shared axis, and what the pointer does there.
 
 import { cellAt, data, info } from "./data.js";
-import { cellText, cellTitle } from "./describe.js";
+import { cellText, cellTitle, deviceText, faultMark, kindText } from "./describe.js";
 import { byId, code, dim, fill, h } from "./dom.js";
-import { count, words } from "./format.js";
+import { count } from "./format.js";
 import { memoryLane } from "./lane-memory.js";
 import { axisLane, deviceLanes, scopeLane } from "./lane-steps.js";
 import { errorLane, valueLane } from "./lane-values.js";
@@ -75,10 +75,17 @@ function showTip(event) {
   const lane = charts.find(({ canvas }) => canvas === event.target)?.lane;
   tip.hidden = !lane || event.offsetX < GUTTER;
   if (!cell || !lane) return;
-  const kind = cell.step ? words(cell.step.kind) : "aggregated";
   fill(
     tip,
-    h("p", {}, h("b", {}, cellTitle(cell)), " ", dim(kind)),
+    h(
+      "p",
+      {},
+      h("b", {}, cellTitle(cell)),
+      " ",
+      dim(kindText(cell), " on ", deviceText(cell)),
+      " ",
+      faultMark(cell),
+    ),
     h("p", {}, code(cellText(cell).slice(0, 300))),
     h("p", {}, lane.tip?.(cell, step, event.offsetY)),
   );
@@ -141,7 +148,9 @@ export function startTimeline() {
   on(["select"], () => {
     const cell = cellAt(state.step);
     surface.ariaValueNow = String(state.step);
-    surface.ariaValueText = cell ? `${cellTitle(cell)}: ${cellText(cell)}` : "";
+    surface.ariaValueText = cell
+      ? `${cellTitle(cell)}, ${kindText(cell)} on ${deviceText(cell)}: ${cellText(cell)}`
+      : "";
   });
   byId("zoom-in").addEventListener("click", () => zoom(0.5));
   byId("zoom-out").addEventListener("click", () => zoom(2));

@@ -12,6 +12,8 @@ interface Data {
   kernels: Kernel[];
   buffers: Lifetime[];
   scopes: ScopeBar[][];
+  /** The stretch in which the selector chose steps. */
+  chosen: Stretch | null;
   cells: Cell[];
   values: Values | null;
   against: Against | null;
@@ -41,6 +43,10 @@ interface Info {
   obstacles: string[];
 }
 
+/** From `start` up to `end`. */
+type Stretch = { start: number; end: number };
+/** NaN and the infinities are text. */
+type Real = number | string;
 type Sum = { count: number; bytes: number };
 type Span = { buffer: number; offset: number; length: number };
 type SourceLine = { file: string; line: number; node?: string; unsure?: true };
@@ -97,7 +103,10 @@ interface Cell {
   read_only?: (boolean | null)[];
   range?: ValueRange;
   writes?: Write[];
-  error?: Difference;
+  error?: WorstError;
+  pairs?: Pair[];
+  /** Of a group: the steps that involve its oldest buffers, and the lowest and highest id of the rest. */
+  buffers?: { counted: [id: number, steps: number][]; others: [number, number] | null };
 }
 
 /** `min`, `max` and `mean` are of the finite values. */
@@ -114,6 +123,11 @@ type Write = Span & ValueRange & { type: string; note: string | null; heat: Heat
 
 /** A tensor as a matrix, in blocks of elements. `cells` is base64 of f32 or, by `width`, bf16. */
 interface Heat {
+  shape: number[];
+  count: number;
+  /** Places in row-major order. */
+  first_nan?: number;
+  first_inf?: number;
   rows: number;
   columns: number;
   block: [rows: number, columns: number];
@@ -122,7 +136,7 @@ interface Heat {
 }
 
 /** `largest` is null if an element is finite on one side only. */
-type Difference = { largest: number | null; differing: number; count: number };
+type WorstError = { largest: number | null; differs: boolean };
 
 interface Values {
   first_nan: number | null;
@@ -130,11 +144,61 @@ interface Values {
   notes: string[];
 }
 
+type Side = "a" | "b";
+type Located = {
+  step: number;
+  dispatch?: number;
+  kernel?: string;
+  source_line?: SourceLine | null;
+};
+type Landmark = Located & { b: Located; pair: number };
+type Jump = Landmark & { noise: Real; noise_before: Real; suspects: Record<Side, Located[]> };
+type ResultPair = { a: number; agrees: boolean; difference: Difference | null };
+type Unpaired = Located & { computes: boolean | null };
+
+interface Difference {
+  dtype: string;
+  shape: number[];
+  count: number;
+  differing: number;
+  max_error: Real;
+  cosine: Real;
+  snr: Real;
+  worst: { index: number[]; reference: Real; value: Real } | null;
+}
+
+/** `kernel` is B's if it is not A's. The rest is there unless the two are equal. */
+interface Pair {
+  b: [step: number, dispatch: number];
+  kernel?: string;
+  agrees?: boolean;
+  healed?: boolean;
+  transposed?: boolean;
+  noise?: Real;
+  difference?: Difference;
+}
+
 interface Against {
   name: string;
-  first: number | null;
-  paired: number;
   agrees: boolean;
+  verdict: "agrees" | "differs" | "unfinished" | "nothing_compared";
+  inputs_differ: boolean;
+  cause: Jump | null;
+  first: number | null;
+  first_unequal: Landmark | null;
+  judged_as: string | null;
+  first_noisy: number | null;
+  given: [atol: number | null, rtol: number | null];
+  tolerances: Record<string, [atol: number, rtol: number]>;
+  paired: number;
+  differing: number;
+  healed: number;
+  dispatch_counts: [number, number];
+  devices: [string[], string[]];
+  unpaired: [Unpaired[], Unpaired[]];
+  unpaired_count: number;
+  results: ResultPair[];
+  result_count: number;
   notes: string[];
 }
 
@@ -163,4 +227,28 @@ interface TableColumn<Row> {
   key(row: Row): number | string | null;
   show(row: Row): Child;
   style?: "number" | "wide";
+}
+
+/** A word of a search, or a noun with its number. Numbers are a stretch, mostly of one. */
+interface Term extends Stretch {
+  kind: "text" | "number" | "step" | "dispatch" | "device" | "buffer" | "nan" | "inf";
+  text: string;
+}
+
+interface Matcher {
+  /** Whether all steps of a part match or none, or null if that is not so or not known. */
+  test(cell: Cell, part: Part): boolean | null;
+  /** How many steps of a group match, if that is known though `test` cannot tell. */
+  count?(cell: Cell): number | null;
+}
+
+/** The parts of a cell that match or may do, and how many steps do if that is known. */
+type Match = { parts: Part[]; steps: number | null };
+
+interface HeatOptions {
+  /** What it shows, for a screen reader. */
+  label: string;
+  /** The ends of the scale. By default they are the cells'. */
+  range?: { min: number | null; max: number | null };
+  valueText?(value: number): string;
 }

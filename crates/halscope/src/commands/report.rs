@@ -98,7 +98,7 @@ impl Args {
                 given: self.given,
             };
             let found = comparison.insert(a.compare(b, &options)?);
-            measures.add_comparison(found, b)?;
+            measures.add_comparison(found, b, options.tolerance)?;
             let failure = found.failure.take();
             stopped = stopped.or(failure.map(|f| ([a, b][f.side as usize], f.failure.into())));
         }
@@ -140,9 +140,10 @@ fn tell_faults(summary: &page::Summary, comparison: Option<&Comparison>) -> Outc
         (errors > 0).then(|| plural(errors, "error")),
         (summary.recorded_failure).map(|failure| format!("that {failure}")),
         nan.map(|step| format!("a NaN, first in step {step}")),
-        against.map(|against| match &against.first {
-            Some(place) => format!("a difference, first in step {}", place.step),
-            None => "that the captures do not agree".to_owned(),
+        against.map(|against| match (&against.cause, &against.first) {
+            (Some(cause), _) => format!("a difference, caused in {}", cause.at.a),
+            (None, Some(place)) => format!("a difference, first in step {}", place.step),
+            (None, None) => "that the captures do not agree".to_owned(),
         }),
     ];
     for fault in faults.iter().flatten() {

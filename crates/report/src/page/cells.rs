@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use halscope_analysis::{Action, Memory, Objects, Selector, Step, StepKind};
 use halscope_session::StepReader;
@@ -9,6 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::html::embed;
+use super::involved::Involved;
 use super::measures::{Measured, Measures};
 
 /// A capture with more steps than this keeps this many in full, besides its landmarks.
@@ -32,9 +34,11 @@ const MAX_KERNELS_IN_A_GROUP: usize = 24;
 pub(super) struct Cell<'o> {
     start: u64,
     end: u64,
-    /// The most bytes that are live after one of them, and the first step with that many.
+    /// The most bytes that are live after one of them.
     live: u64,
-    live_step: u64,
+    /// The first step with that many, if it is not `start`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    live_step: Option<u64>,
     /// How many steps there are of each device, kind and row of the kernel table.
     parts: Vec<(u64, &'static str, Option<usize>, u64)>,
     /// The step as the session gives it, if this is one step in full.
@@ -43,6 +47,9 @@ pub(super) struct Cell<'o> {
     /// Whether each binding is read-only, as far as the executable tells.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     read_only: Vec<Option<bool>>,
+    /// Of a group, the buffers that its steps involve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    buffers: Option<Involved>,
     #[serde(flatten)]
     measured: Measured<'o>,
 }
@@ -60,6 +67,8 @@ pub(super) struct Cells<'o> {
     memory: Memory,
     steps: u64,
     selector: &'o Selector,
+    /// From the first to the last step that the selector chooses, if it asks for any.
+    pub chosen: Option<Range<u64>>,
     landmarks: BTreeSet<u64>,
     steps_left: u64,
     step_bytes: usize,
@@ -76,6 +85,7 @@ impl<'o> Cells<'o> {
             memory: Memory::default(),
             steps,
             selector,
+            chosen: None,
             landmarks,
             steps_left: MAX_STEPS,
             step_bytes: MAX_STEP_BYTES,
@@ -111,14 +121,14 @@ impl<'o> Cells<'o> {
             Some(group) => {
                 group.end += 1;
                 if live > group.live {
-                    (group.live, group.live_step) = (live, step.index);
+                    (group.live, group.live_step) = (live, Some(step.index));
                 }
             }
             None => self.cells.push(Cell {
                 start: step.index,
                 end: step.index + 1,
                 live,
-                live_step: step.index,
+                live_step: None,
                 parts: Vec::new(),
                 step: json,
                 read_only: if kept {
@@ -126,8 +136,15 @@ impl<'o> Cells<'o> {
                 } else {
                     Vec::new()
                 },
+                buffers: (!kept).then(Involved::default),
                 measured: Measured::default(),
             }),
+        }
+        if let Some(buffers) = self.cells.last_mut().and_then(|cell| cell.buffers.as_mut()) {
+            (step.action.spans()).for_each(|span| buffers.add(step.index, span.buffer));
+        }
+        if !self.selector.is_everything() && self.selector.matches(step) {
+            self.chosen.get_or_insert(step.index..0).end = step.index + 1;
         }
         let part = (step.device, step.action.kind(), kernel.map(|(row, _)| row));
         *self.group.entry(part).or_default() += 1;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use halscope_analysis::overview::Overview;
 use halscope_analysis::{Action, Event, Objects, Severity, walk};
@@ -28,6 +29,8 @@ pub(super) struct Data<'o> {
     kernels: Vec<kernels::Row<'o>>,
     buffers: Vec<Buffer>,
     scopes: Vec<Vec<Bar>>,
+    /// The stretch in which the selector chose steps.
+    chosen: Option<Range<u64>>,
     cells: Vec<Cell<'o>>,
     #[serde(flatten)]
     measures: &'o Measures,
@@ -101,6 +104,7 @@ impl<'o> Data<'o> {
             kernels: kernels.rows,
             buffers: largest_buffers(&run.objects),
             scopes: scopes.levels,
+            chosen: cells.chosen.take(),
             cells: cells.finish(measures),
             measures,
         })

@@ -8,6 +8,14 @@ use serde::Serialize;
 /// A tensor as a matrix whose rows are its last axis, cut into equal blocks.
 #[derive(Debug, Serialize)]
 pub(super) struct Heat {
+    shape: Vec<u64>,
+    /// The elements that are there, which may not fill the last row.
+    count: usize,
+    /// The places in row-major order of the first NaN and the first infinity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_nan: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_inf: Option<usize>,
     rows: usize,
     columns: usize,
     /// The rows and columns of one block.
@@ -45,14 +53,20 @@ impl Heat {
 
         let across = columns.div_ceil(block[1]);
         let mut cells = vec![0.0_f64; rows.div_ceil(block[0]) * across];
-        let mut values = pieces.flat_map(|piece| dtype.values(piece)).take(count);
+        let mut values = (pieces.flat_map(|piece| dtype.values(piece)).take(count)).enumerate();
+        let (mut first_nan, mut first_inf) = (None, None);
         for row in 0..rows {
             let line = &mut cells[row / block[0] * across..][..across];
             for (at, cell) in line.iter_mut().enumerate() {
                 let length = block[1].min(columns - at * block[1]);
-                for value in values.by_ref().take(length) {
+                for (index, value) in values.by_ref().take(length) {
                     if value.is_nan() || value.abs() > cell.abs() {
                         *cell = value;
+                    }
+                    if value.is_nan() {
+                        first_nan.get_or_insert(index);
+                    } else if value.is_infinite() {
+                        first_inf.get_or_insert(index);
                     }
                 }
             }
@@ -61,6 +75,10 @@ impl Heat {
             .flat_map(|cell| narrow(cell).to_le_bytes().into_iter().skip(4 - width))
             .collect();
         Some(Self {
+            shape: ty.shape().to_vec(),
+            count,
+            first_nan,
+            first_inf,
             rows,
             columns,
             block,
@@ -123,6 +141,7 @@ mod tests {
         let values = [0.1, -2.0, 3.0, 4.0, 5.0, f32::INFINITY];
         let (heat, cells) = heat("1x2x3x1xf32", &values, 24);
         assert_eq!((heat.rows, heat.columns, heat.block), (2, 3, [1, 1]));
+        assert_eq!((heat.first_nan, heat.first_inf), (None, Some(5)));
         assert_eq!(cells, values);
     }
 

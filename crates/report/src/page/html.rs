@@ -14,12 +14,15 @@ const STYLES: &[&str] = &page!["theme.css", "layout.css", "parts.css"];
 
 /// Each comes after those that it imports.
 const MODULES: &[&str] = &page![
-    "dom.js",
     "format.js",
+    "dom.js",
     "data.js",
     "state.js",
     "describe.js",
+    "query.js",
     "search.js",
+    "address.js",
+    "against.js",
     "palette.js",
     "scale.js",
     "plot.js",
@@ -31,6 +34,7 @@ const MODULES: &[&str] = &page![
     "detail.js",
     "table.js",
     "tables.js",
+    "against-cards.js",
     "step-list.js",
     "summary.js",
     "overview.js",
@@ -57,14 +61,21 @@ pub(super) fn embed(value: &impl Serialize) -> serde_json::Result<String> {
 }
 
 /// Joins modules into one scope by dropping their imports and exports, so their top-level names
-/// must all differ.
+/// must all differ. Indentation and lines of comment go too, as every report would carry them.
 fn link(modules: &[&str]) -> String {
     let mut script = String::new();
     let mut in_import = false;
     for line in modules.iter().flat_map(|module| module.lines()) {
+        let line = line.trim_start();
+        let is_comment = ["//", "/**", "* ", "*/"]
+            .iter()
+            .any(|it| line.starts_with(it))
+            && line
+                .split_once("*/")
+                .is_none_or(|(_, code)| code.is_empty());
         if in_import || line.starts_with("import ") {
             in_import = !line.ends_with(';');
-        } else {
+        } else if !is_comment {
             script.extend([line.strip_prefix("export ").unwrap_or(line), "\n"]);
         }
     }

@@ -7,6 +7,7 @@ use halscope_session::Span;
 use halscope_tensor::Stats;
 use serde::Serialize;
 
+use super::against::{Against, Error, Pair};
 use super::heat::Heat;
 
 /// What running the capture showed. By default it was not run.
@@ -47,45 +48,6 @@ pub(super) struct Write {
 }
 
 #[derive(Serialize)]
-pub(super) struct Against {
-    pub name: String,
-    /// The first step whose results differ beyond the tolerance.
-    pub first: Option<u64>,
-    /// How many dispatches were compared.
-    pub paired: u64,
-    /// Whether both ran to the end, and inputs, dispatches and results all agree.
-    pub agrees: bool,
-    pub notes: Vec<String>,
-    #[serde(skip)]
-    pub dispatches: BTreeMap<u64, Difference>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-pub(super) struct Difference {
-    /// The largest absolute difference. Absent if an element is finite on one side only.
-    pub largest: Option<f64>,
-    /// How many of `count` elements are beyond the tolerance.
-    pub differing: u64,
-    pub count: u64,
-}
-
-impl Difference {
-    pub(super) const NONE: Self = Self {
-        largest: Some(0.0),
-        differing: 0,
-        count: 0,
-    };
-
-    fn merge(self, other: Self) -> Self {
-        Self {
-            largest: self.largest.zip(other.largest).map(|(a, b)| a.max(b)),
-            differing: self.differing + other.differing,
-            count: self.count + other.count,
-        }
-    }
-}
-
-#[derive(Serialize)]
 pub(super) struct ValueRange {
     min: Option<f64>,
     max: Option<f64>,
@@ -116,24 +78,28 @@ pub(super) struct Measured<'m> {
     #[serde(skip_serializing_if = "Option::is_none")]
     writes: Option<&'m [Write]>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Difference>,
+    error: Option<Error>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pairs: Option<&'m [Pair]>,
 }
 
 impl Measures {
     /// The steps where something first goes wrong.
-    pub(super) fn landmarks(&self) -> [Option<u64>; 3] {
+    pub(super) fn landmarks(&self) -> [Option<u64>; 5] {
         let (values, against) = (self.values.as_ref(), self.against.as_ref());
         [
             values.and_then(|values| values.first_nan),
             values.and_then(|values| values.first_inf),
             against.and_then(|against| against.first),
+            against.and_then(|against| Some(against.cause.as_ref()?.at.a.place.step)),
+            against.and_then(|against| Some(against.first_unequal.as_ref()?.a.place.step)),
         ]
     }
 
-    /// Sums up some steps. `in_full` asks for the first one's writes as well.
+    /// Sums up some steps. `in_full` asks for the first one's writes and pairs as well.
     pub(super) fn within(&self, steps: Range<u64>, in_full: bool) -> Measured<'_> {
         let written = || (self.values.iter()).flat_map(|v| v.dispatches.range(steps.clone()));
-        let errors = (self.against.iter()).flat_map(|a| a.dispatches.range(steps.clone()));
+        let pairs = || (self.against.iter()).flat_map(|a| a.pairs.range(steps.clone()));
         Measured {
             range: (written()
                 .map(|(_, written)| written.stats)
@@ -142,7 +108,8 @@ impl Measures {
             .map(ValueRange::from),
             writes: (written().next().filter(|_| in_full))
                 .and_then(|(_, written)| written.writes.as_deref()),
-            error: errors.map(|(_, &error)| error).reduce(Difference::merge),
+            error: Error::of(pairs().flat_map(|(_, pairs)| pairs)),
+            pairs: (pairs().next().filter(|_| in_full)).map(|(_, pairs)| &pairs[..]),
         }
     }
 }

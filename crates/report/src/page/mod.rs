@@ -3,10 +3,12 @@
 //! The Rust here gathers the data, within limits that keep the file small. The scripts in this
 //! crate's `page/` folder draw it.
 
+mod against;
 mod cells;
 mod data;
 mod heat;
 mod html;
+mod involved;
 mod kernels;
 mod measures;
 mod running;

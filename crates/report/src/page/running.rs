@@ -2,13 +2,11 @@
 
 use halscope_analysis::Selector;
 use halscope_replay::Special;
-use halscope_session::compare::Comparison;
 use halscope_session::{Guesses, ReplayError, Replayer, Result, TraceOptions, WrittenTensor};
 use halscope_tensor::{ShapedType, Stats};
 
-use super::base_name;
 use super::heat::Heat;
-use super::measures::{Against, Difference, Measures, Values, Write, Written};
+use super::measures::{Measures, Values, Write, Written};
 
 /// The bytes of heat maps that the dispatches share evenly, and the least and most for one.
 const SHARED_HEAT_BYTES: usize = 1_100_000;
@@ -23,9 +21,6 @@ const BYTES_PER_WRITE: usize = 256;
 
 /// The most writes of one dispatch that are listed.
 const MAX_WRITES: usize = 8;
-
-/// The most notes of one kind.
-const MAX_NOTES: usize = 3;
 
 impl Measures {
     /// Traces every dispatch, and lists the writes of those that `selector` chooses.
@@ -86,35 +81,6 @@ impl Measures {
             let note = "some dispatches may have written into constants, which are not watched.";
             values.notes.push(note.to_owned());
         }
-        Ok(())
-    }
-
-    /// Adds what comparing the capture with `other` found.
-    pub fn add_comparison(&mut self, found: &Comparison, other: &Replayer) -> Result<()> {
-        // Of several pairs with one dispatch of A, the last is kept.
-        let mut pairs = Vec::from_iter(&found.pairs);
-        pairs.sort_by_key(|pair| pair.difference.as_ref().map(|found| found.differing));
-        let measured = pairs.into_iter().map(|pair| {
-            let difference = pair.difference.as_ref().map(|found| Difference {
-                largest: Some(found.max_error.0).filter(|error| error.is_finite()),
-                differing: found.differing,
-                count: found.count,
-            });
-            (
-                pair.dispatches[0].step,
-                difference.unwrap_or(Difference::NONE),
-            )
-        });
-        let mut notes = found.notes(MAX_NOTES);
-        notes.extend(other.damage()?.iter().map(|damage| format!("B: {damage}.")));
-        self.against = Some(Against {
-            name: base_name(other.session()),
-            first: found.first.as_ref().map(|place| place.step),
-            paired: found.pairs.len() as u64,
-            agrees: found.agrees,
-            notes,
-            dispatches: measured.collect(),
-        });
         Ok(())
     }
 }

@@ -17,6 +17,9 @@ pub use self::cause::{Jump, Landmark, Located};
 use crate::diff::{FileFingerprints, align};
 use crate::{Error, Place, Replayer, Result, RunFailure, SourceLine};
 
+/// Wrong padding in a convolution makes about twice this noise.
+const HIGH_NOISE: f64 = 0.12;
+
 /// How to compare values.
 #[derive(Clone, Debug, Default)]
 pub struct CompareOptions {
@@ -216,6 +219,13 @@ impl Comparison {
     /// The first pair that differs.
     pub fn first_pair(&self) -> Option<&DispatchPair> {
         self.pairs.iter().find(|pair| !pair.agrees)
+    }
+
+    /// If all agrees, the first pair in which a narrow type alone does as much harm as a fault.
+    /// Agreement says little from there on.
+    pub fn first_noisy_pair(&self) -> Option<&DispatchPair> {
+        self.judged_as.filter(|_| self.agrees)?;
+        (self.pairs.iter()).find(|pair| pair.noise.0 >= HIGH_NOISE && !pair.healed)
     }
 
     fn new(sides: [&Replayer; 2], mut inputs: DataComparison, values: replay::Comparison) -> Self {

@@ -52,10 +52,10 @@ impl Comparison {
         sentences.collect()
     }
 
-    /// Sentences on all that is not plain agreement, apart from the pairs that differ. There are at
-    /// most `max_of_a_kind` on inputs, and as many on results.
-    pub fn notes(&self, max_of_a_kind: usize) -> Vec<String> {
-        let inputs = self.input_differences.iter().take(max_of_a_kind);
+    /// Sentences on all that is not plain agreement, apart from the pairs and results that differ.
+    /// There are at most `max_on_inputs` on inputs.
+    pub fn notes(&self, max_on_inputs: usize) -> Vec<String> {
+        let inputs = self.input_differences.iter().take(max_on_inputs);
         let mut notes: Vec<_> = inputs
             .map(|how| format!("the inputs differ: {how}."))
             .collect();
@@ -76,20 +76,6 @@ impl Comparison {
         if a != b {
             let noun = if a == 1 { "result" } else { "results" };
             notes.push(format!("A has {a} {noun}, and B {b}."));
-        }
-        for result in self
-            .results
-            .iter()
-            .filter(|r| !r.agrees)
-            .take(max_of_a_kind)
-        {
-            let how = match (&result.difference, result.lengths) {
-                (Some(found), _) => {
-                    format!("{} of {} elements differ", found.differing, found.count)
-                }
-                (None, [a, b]) => format!("{a} bytes in A and {b} in B"),
-            };
-            notes.push(format!("result {}: {how}.", result.indices[0]));
         }
         notes
     }

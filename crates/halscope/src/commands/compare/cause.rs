@@ -12,8 +12,6 @@ use crate::view::percent;
 
 /// How many unpaired dispatches of a side are named beside the cause.
 const MAX_SUSPECTS: usize = 4;
-/// Wrong padding in a convolution makes about twice this noise.
-const HIGH_NOISE: f64 = 0.12;
 
 fn located(pair: &DispatchPair) -> Located {
     Located {
@@ -85,9 +83,8 @@ pub(super) fn cause(found: &Comparison) -> Section {
 /// Agreement says little where the narrow type alone does as much harm as a fault.
 pub(super) fn high_noise(found: &Comparison) -> Section {
     let mut section = Section::new("Noise");
-    let is_noisy = |pair: &&DispatchPair| pair.noise.0 >= HIGH_NOISE && !pair.healed;
-    if let Some(dtype) = found.judged_as.filter(|_| found.agrees)
-        && let Some(pair) = found.pairs.iter().find(is_noisy)
+    if let Some(dtype) = found.judged_as
+        && let Some(pair) = found.first_noisy_pair()
     {
         let text = format!("{dtype} costs so much accuracy that a fault could hide in it, from");
         section.row([Cell::new(text).style(WARNING)]);
