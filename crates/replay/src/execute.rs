@@ -2,12 +2,18 @@
 
 use crate::blame::blame;
 use crate::plan::{Plan, Saved};
+use crate::runner::Runner;
 use crate::values::CHUNK;
 use crate::{Ending, Replay, Result, Values};
 
 /// Executes plans: IREE's runner, or a script in the unit tests.
 pub(crate) trait Executor: Send + Sync {
     fn start(&self, replay: &Replay<'_>, plan: &Plan) -> Result<Box<dyn Execution>>;
+
+    /// IREE's runner, if that is what this is. Nothing else can be timed.
+    fn runner(&self) -> Option<&Runner> {
+        None
+    }
 }
 
 /// One plan being executed. Dropping it ends the execution.

@@ -14,6 +14,7 @@ use crate::plan::Variant;
 use crate::returned::Returned;
 use crate::runner::{ExternalFiles, Runner};
 use crate::tensors::Guesser;
+use crate::timing::Repeating;
 use crate::typing::Typing;
 use crate::{Error, OnSignal, Result};
 
@@ -98,6 +99,8 @@ pub struct Replay<'a> {
     pub(crate) unordered: OnceLock<Unordered>,
     /// Made on first use: it takes a pass over the capture, which a trace does not need.
     pub(crate) returned: OnceLock<Returned>,
+    /// Set once times have to come from repeating, so that all later ones do too.
+    pub(crate) repeating: OnceLock<Repeating>,
     pub(crate) executor: Box<dyn Executor>,
     pub(crate) typing: Box<dyn Typing>,
 }
@@ -138,6 +141,7 @@ impl<'a> Replay<'a> {
             checkpoints: checkpoints(&program),
             unordered: OnceLock::new(),
             returned: OnceLock::new(),
+            repeating: OnceLock::new(),
             executor: Box::new(runner),
             typing: Box::new(Guesser::new(&program)),
             program,

@@ -113,6 +113,7 @@ impl Script {
             unordered: Default::default(),
             original: None,
             returned: Default::default(),
+            repeating: Default::default(),
             executor: Box::new(self.clone()),
             typing: Box::new(WholeBindings),
         }

@@ -18,5 +18,5 @@ pub use repair::{Repair, repair};
 pub use stored_ir::{
     MAX_IR_BYTES, StoredIr, StoredIrError, StoredModule, StoredResult, copy_with_ir,
 };
-pub use tap::{Moment, Probe, Redirect, Tap};
+pub use tap::{Bursts, Moment, Probe, Redirect, Repeat, Tap};
 pub use upgrade::{Unnamed, upgrade};

@@ -8,8 +8,8 @@ use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::machine;
 use super::process::Supervisor;
+use super::{Watched, machine};
 use crate::execute::{Execution, Stopped};
 use crate::plan::Plan;
 use crate::{Ending, Error, Options, Progress, Result, Values};
@@ -21,6 +21,10 @@ const MAX_LOG_READ: u64 = 1 << 20;
 /// The most marks that are read at once.
 const MAX_MARKS_READ: usize = 4096;
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
+/// The pause between two looks at marks that serve as a clock.
+const WATCH_INTERVAL: Duration = Duration::from_micros(40);
+/// The pause while a profiler keeps the time. Each look takes a core from the kernels for a moment.
+const IDLE_INTERVAL: Duration = Duration::from_millis(10);
 
 pub(super) struct RunnerExecution {
     supervisor: Supervisor,
@@ -33,6 +37,7 @@ pub(super) struct RunnerExecution {
     probes_passed: usize,
     started: Instant,
     timeout: Option<Duration>,
+    poll_interval: Duration,
     progress: Progress,
 }
 
@@ -61,8 +66,36 @@ impl RunnerExecution {
             probes_passed: 0,
             started: Instant::now(),
             timeout: options.timeout,
+            poll_interval: POLL_INTERVAL,
             progress: options.progress.clone(),
         })
+    }
+
+    /// Waits for the runner to end or pass `limit`, and notes when each mark appears.
+    pub(super) fn watch(mut self, limit: Option<Duration>) -> Result<Result<Watched, Stopped>> {
+        let (mut sightings, mut looked) = (Vec::new(), Duration::ZERO);
+        while sightings.len() < self.steps.len() {
+            let (has_ended, now) = (self.supervisor.status()?.is_some(), self.started.elapsed());
+            self.read_marks()?;
+            sightings.resize(self.probes_passed, looked..self.started.elapsed());
+            if has_ended || limit.is_some_and(|limit| now > limit) {
+                break;
+            }
+            self.read_log()?;
+            looked = now;
+            thread::sleep(WATCH_INTERVAL);
+        }
+        self.timeout = limit;
+        self.poll_interval = IDLE_INTERVAL;
+        let stopped = self.wait(None)?;
+        let supervisor = self.supervisor;
+        Ok(stopped.map_or(
+            Ok(Watched {
+                supervisor,
+                sightings,
+            }),
+            Err,
+        ))
     }
 
     fn read_marks(&mut self) -> io::Result<()> {
@@ -124,7 +157,7 @@ impl Execution for RunnerExecution {
             } else if let Some(limit) = self.timeout.filter(|&t| self.started.elapsed() > t) {
                 return self.stopped(Ending::Timeout(limit));
             }
-            thread::sleep(POLL_INTERVAL);
+            thread::sleep(self.poll_interval);
         }
         Ok(None)
     }

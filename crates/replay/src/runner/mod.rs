@@ -5,6 +5,7 @@ mod files;
 pub(crate) mod find;
 mod machine;
 mod process;
+mod watched;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -12,7 +13,7 @@ use std::io::{self, BufWriter};
 use std::path::Path;
 use std::process::Command;
 
-use halscope_rewrite::Tap;
+use halscope_rewrite::{Repeat, Tap};
 use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
 
@@ -22,6 +23,7 @@ pub use self::find::set_own_folders;
 pub(crate) use self::process::Supervisor;
 use self::process::create_private;
 pub use self::process::{Cleanup, OnSignal};
+pub(crate) use self::watched::{Sighting, Watch, Watched};
 use crate::execute::{Execution, Executor};
 use crate::plan::{Plan, Until};
 use crate::values::Streaming;
@@ -36,7 +38,7 @@ const HELPER_DEVICE: &str = "local-sync";
 
 pub(crate) struct Runner {
     program: OsString,
-    arguments: Vec<OsString>,
+    devices: Vec<String>,
     options: Options,
     /// The ids of the devices that can neither read nor write files.
     without_files: Vec<u64>,
@@ -52,23 +54,34 @@ impl Runner {
                 .filter_map(|(&id, device)| device.starts_with(driver).then_some(id))
                 .collect()
         };
-        let without_files = of_driver("vulkan");
-        let helper = (!without_files.is_empty()).then_some(HELPER_DEVICE);
-        let arguments = (devices.iter().map(String::as_str).chain(helper))
-            .map(|device| format!("--device={device}").into())
-            .chain(options.runner_arguments.iter().cloned())
-            .collect();
         Ok(Self {
             program: find::runner(options.runner.as_deref())?.into(),
-            arguments,
+            devices: devices.to_vec(),
             options,
-            without_files,
+            without_files: of_driver("vulkan"),
             local: of_driver("local-"),
         })
     }
 
+    /// The command that runs `plan`, but for the capture's path.
+    fn command(&self, plan: &Plan) -> Command {
+        let needs_helper = !self.without_files.is_empty() && !plan.probes.is_empty();
+        let devices = self.devices.iter().map(String::as_str);
+        let devices = devices.chain(needs_helper.then_some(HELPER_DEVICE));
+        let mut command = Command::new(&self.program);
+        command.args(devices.map(|device| format!("--device={device}")));
+        command.args(&self.options.runner_arguments);
+        command
+    }
+
     /// Writes the rewritten capture, and returns the file for its marks and values.
-    fn prepare(&self, replay: &Replay<'_>, plan: &Plan, folder: &Path) -> Result<(File, Values)> {
+    fn prepare(
+        &self,
+        replay: &Replay<'_>,
+        plan: &Plan,
+        repeat: Repeat<'_>,
+        folder: &Path,
+    ) -> Result<(File, Values)> {
         let program = &replay.program;
         let values_start = (plan.probes.len() as u64 + 1).next_multiple_of(PAGE);
         let file_length = values_start + plan.saved_bytes;
@@ -89,6 +102,7 @@ impl Runner {
                 order: replay.order(plan.variant),
                 poison: (plan.variant.poison).map(|byte| (byte, &program.uninitialised)),
                 slack: plan.variant.slack,
+                repeat,
                 file: &path,
                 values_start,
                 file_length,
@@ -113,13 +127,16 @@ impl Runner {
 impl Executor for Runner {
     fn start(&self, replay: &Replay<'_>, plan: &Plan) -> Result<Box<dyn Execution>> {
         let supervisor = Supervisor::new(&self.options.scratch, self.options.on_signal)?;
-        let (marks, values) = self.prepare(replay, plan, supervisor.folder())?;
-        let mut command = Command::new(&self.program);
-        command.args(&self.arguments);
+        let (marks, values) = self.prepare(replay, plan, Repeat::Nothing, supervisor.folder())?;
+        let mut command = self.command(plan);
         command.arg(supervisor.folder().join(CAPTURE_NAME));
         let execution =
             RunnerExecution::start(supervisor, command, marks, values, plan, &self.options);
         Ok(Box::new(execution?))
+    }
+
+    fn runner(&self) -> Option<&Runner> {
+        Some(self)
     }
 }
 

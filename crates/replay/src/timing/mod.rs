@@ -1,8 +1,33 @@
 //! Timing each dispatch as it runs among the others.
+//!
+//! A profiler watches a runner that makes several passes over the program: `schedule` says what it
+//! should see, `join` finds each step among what it saw, and `layout` makes passes of that. Where
+//! no profiler serves, `repeating` times each dispatch by itself.
 
+mod iree;
+mod join;
+mod layout;
 mod profiler;
+mod repeating;
+mod schedule;
 
-use crate::{Replay, Result};
+use halscope_rewrite::Repeat;
+
+use self::iree::IreeProfiler;
+use self::join::join;
+pub(crate) use self::profiler::Profiler;
+pub(crate) use self::repeating::Repeating;
+use self::schedule::{Job, Schedule};
+use crate::execute::Stopped;
+use crate::plan::{Planner, Until, Variant};
+use crate::runner::{Runner, Watch};
+use crate::{Ending, Error, Replay, Result};
+
+/// The most passes of one runner.
+const MAX_PASSES: usize = 1000;
+/// The most events that the passes after the first may make. A program that is too long for even
+/// one more pass warms itself up.
+const MAX_REPEATED_EVENTS: usize = 128 << 10;
 
 /// How much one runner process measures.
 #[derive(Clone, Copy, Debug)]
@@ -60,10 +85,100 @@ pub struct TimedStep {
 impl Replay<'_> {
     /// Runs the program several times in one runner process, and times its steps.
     pub fn time(&self, options: &TimingOptions) -> Result<Timing> {
-        Ok(Timing {
-            source: TimeSource::Repeated,
-            passes: vec![Pass::default(); options.passes.max(1)],
-            notes: Vec::new(),
+        let runner = self.executor.runner().ok_or(Error::NoRunner)?;
+        let passes = options.passes.clamp(1, MAX_PASSES);
+        if let Some(repeating) = self.repeating.get() {
+            return repeating.time(self, runner, passes);
+        }
+        self.time_with_profiler(runner, passes)?.or_else(|reason| {
+            let prepared = Repeating::prepare(self, runner, reason)?;
+            (self.repeating.get_or_init(|| prepared)).time(self, runner, passes)
         })
+    }
+
+    /// The times from a profiler, or why there are none.
+    fn time_with_profiler(&self, runner: &Runner, passes: usize) -> Result<Result<Timing, String>> {
+        let schedule = Schedule::of(self);
+        let events = schedule.jobs.len() + schedule.submissions.len();
+        let room = (self.scratch_limit / schedule.bytes.max(1)).saturating_sub(1) as usize;
+        let repeats = passes.min(MAX_REPEATED_EVENTS / events.max(1)).min(room);
+        let profiler = match self.profiler(runner, events * (repeats + 1)) {
+            Ok(profiler) => profiler,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let mut timing = Timing {
+            source: profiler.source(),
+            passes: vec![Pass::default()],
+            notes: Vec::new(),
+        };
+        // The runner refuses a capture without devices, which has nothing to run.
+        if self.devices.is_empty() {
+            return Ok(Ok(timing));
+        }
+        let watch = Watch {
+            plan: Planner::new(self).finish(Variant::RECORDED, Until::End),
+            repeat: Repeat::Program {
+                passes: repeats,
+                setup: &schedule.setup,
+            },
+            profiler: Some(&*profiler),
+            replays: repeats + 1,
+            timeout: None,
+        };
+        let activities = match runner.watch(self, &watch)? {
+            Ok(watched) => profiler.activities(&watched.supervisor)?,
+            Err(stopped) => match self.explain(stopped) {
+                // A runner that cannot profile says so and exits. A crash may be the machine's.
+                Error::Unrepeated {
+                    ending: ending @ Ending::Status(_),
+                    log,
+                } => {
+                    let first = log.lines().next().unwrap_or_default();
+                    Err(format!("the runner {ending} under the profiler ({first})"))
+                }
+                error => return Err(error),
+            },
+        };
+        Ok(activities.and_then(|activities| {
+            let seen = join(&schedule, repeats + 1, &activities)?;
+            timing.passes = layout::passes(&schedule, &seen);
+            let launched = |job: &&Job<'_>| job.dispatch().is_some() && !job.is_empty_dispatch();
+            let expected = schedule.jobs.iter().filter(launched).count();
+            let timed = timing.passes[0]
+                .steps
+                .iter()
+                .filter(|s| s.dispatch.is_some());
+            let missed = expected.saturating_sub(timed.count());
+            let loss = format!("the profiler missed {missed} of {expected} dispatches");
+            if missed > expected / 2 {
+                return Err(loss);
+            }
+            timing.notes.extend(
+                (missed > 0)
+                    .then(|| format!("{loss} in a run, whose whole is short of their time")),
+            );
+            Ok(timing)
+        }))
+    }
+
+    /// The profiler for these devices, which are to make about `events` events.
+    fn profiler(&self, runner: &Runner, events: usize) -> Result<Box<dyn Profiler>, String> {
+        let all_are = |driver| self.devices.iter().all(|device| device.starts_with(driver));
+        Ok(if all_are("local-") {
+            Box::new(IreeProfiler::find(runner, IreeProfiler::ON_HOST, events)?)
+        } else if all_are("vulkan") {
+            Box::new(IreeProfiler::find(runner, IreeProfiler::ON_DEVICE, events)?)
+        } else {
+            return Err(format!(
+                "no profiler covers {}",
+                self.devices.join(" with ")
+            ));
+        })
+    }
+
+    /// Why a timed runner stopped. The program is blamed only if a plain replay stops too.
+    fn explain(&self, Stopped { ending, log, .. }: Stopped) -> Error {
+        let plain = self.read_all(&[], Variant::RECORDED).find_map(Result::err);
+        plain.unwrap_or(Error::Unrepeated { ending, log })
     }
 }

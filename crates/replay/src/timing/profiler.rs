@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
 use super::TimeSource;
 use crate::Result;
@@ -26,12 +27,27 @@ pub(crate) struct Activity {
     pub(crate) work: Work,
     pub(crate) start: u64,
     pub(crate) end: u64,
+    /// Without this, only its order tells which step it is.
+    pub(crate) place: Option<Place>,
+}
+
+/// Which of the runner's operations an activity belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    /// The device's position among the capture's.
+    pub(crate) device: usize,
+    /// How many queue operations that device had before.
+    pub(crate) submission: usize,
+    /// Its position in the command buffer, with barriers counted.
+    pub(crate) command: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Work {
     /// A dispatch of the kernel with this name.
-    Kernel(std::sync::Arc<str>),
+    Kernel(Arc<str>),
     /// A copy or a fill of this many bytes.
     Transfer(u64),
+    /// A whole queue operation of any other kind, such as the execution of a command buffer.
+    Submission,
 }

@@ -22,6 +22,7 @@ pub(crate) const STAGING: u32 = MemoryType::HOST_LOCAL.bits()
 
 pub(crate) const MAPPING_SCOPED: u32 = MappingMode::SCOPED.bits();
 pub(crate) const ONE_SHOT: u32 = CommandBufferMode::ONE_SHOT.bits();
+pub(crate) const REUSABLE: u32 = CommandBufferMode::empty().bits();
 pub(crate) const TRANSFER_AND_DISPATCH: u32 = CommandCategory::ANY.bits();
 pub(crate) const SEMAPHORE_DEFAULT: u64 = SemaphoreFlags::DEFAULT.bits();
 

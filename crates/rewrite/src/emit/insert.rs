@@ -207,8 +207,19 @@ impl<W: Write> Emitter<W> {
         if commands.is_empty() {
             return Ok(());
         }
+        let id = self.record(device, commands, hal::ONE_SHOT)?;
+        self.submit(device, id)
+    }
+
+    /// Records a command buffer that has a barrier after each command, and returns its id.
+    pub(crate) fn record(
+        &mut self,
+        device: u64,
+        commands: &[Command<'_>],
+        mode: u32,
+    ) -> io::Result<u64> {
         let object = Payload::CommandBufferObject(CommandBufferObject {
-            mode: hal::ONE_SHOT,
+            mode,
             categories: hal::TRANSFER_AND_DISPATCH,
             queue_affinity: self.affinity(device),
             binding_capacity: 0,
@@ -230,9 +241,12 @@ impl<W: Write> Emitter<W> {
             record((Operation::COMMAND_BUFFER_EXECUTION_BARRIER, barrier))?;
         }
         record((Operation::COMMAND_BUFFER_END, Payload::None))?;
+        Ok(id)
+    }
 
+    pub(crate) fn submit(&mut self, device: u64, command_buffer: u64) -> io::Result<()> {
         let execute = Payload::QueueExecute(QueueExecute {
-            command_buffer: id,
+            command_buffer,
             queue_affinity: self.affinity(device),
             signals: &self.signal(device)?,
             ..Default::default()

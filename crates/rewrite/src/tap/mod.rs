@@ -3,6 +3,8 @@
 //! Everything goes to one file. Its first bytes are marks, one for each [`Probe`]: the runner
 //! sets a mark to 1 once that probe's ranges are in the file.
 
+mod repeat;
+
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::io::{self, Seek, Write};
@@ -13,10 +15,12 @@ use std::path::{Path, PathBuf};
 use halscope_analysis::{Action, Event, Interpreter, Span, Step};
 use halscope_capture::payload::{Allocation, FileObject, QueueExecute, Timepoint};
 use halscope_capture::{
-    Capture, FileReference, FileValidation, ObjectType, Operation, Payload, Record, RecordType,
-    Status,
+    Capture, FileReference, FileValidation, ObjectType, Operation, Payload, Record, RecordHeader,
+    RecordType, Status,
 };
 
+use self::repeat::Renamed;
+pub use self::repeat::{Bursts, Repeat};
 use crate::emit::{Command, Emitter, hal};
 use crate::{Order, upgrade};
 
@@ -74,7 +78,7 @@ pub struct Tap<'t> {
     /// The capture's devices.
     pub devices: &'t [u64],
     /// Those that can neither read nor write files. What they read is embedded. If there are any,
-    /// the runner needs one more device, which is on the CPU and writes for them.
+    /// and any probes, the runner needs one more device, which is on the CPU and writes for them.
     pub without_files: &'t [u64],
     /// Those on the host's CPU, which take commands straight from the queue.
     pub local: &'t [u64],
@@ -98,6 +102,8 @@ pub struct Tap<'t> {
     /// The bytes by which those buffers are longer than recorded. With any, each buffer is filled
     /// with a byte of its own, a little above the given one.
     pub slack: u64,
+    /// The work that runs more than once.
+    pub repeat: Repeat<'t>,
     /// The file for marks and values.
     pub file: &'t Path,
     /// Where in it the values start.
@@ -114,7 +120,7 @@ impl Tap<'_> {
             emitter.device(device)?;
         }
         let helper = emitter.new_id();
-        if !self.without_files.is_empty() {
+        if !self.without_files.is_empty() && !self.probes.is_empty() {
             emitter.device(helper)?;
         }
         let mut pass = Pass {
@@ -126,7 +132,32 @@ impl Tap<'_> {
             to_embed: HashMap::new(),
             next_probe: 0,
             outlets: HashMap::new(),
+            spares: HashMap::new(),
+            is_first: true,
         };
+        self.follow(capture, |record, steps| {
+            pass.record(record, steps)?;
+            Ok(!self.stop_early || pass.next_probe < self.probes.len())
+        })?;
+        if let Repeat::Program { passes, setup } = self.repeat {
+            pass.is_first = false;
+            for _ in 0..passes {
+                let mut renamed = Renamed::default();
+                self.follow(capture, |record, steps| {
+                    pass.record_again(record, steps, setup, &mut renamed)
+                        .map(|()| true)
+                })?;
+            }
+        }
+        pass.emitter.finish().map(drop)
+    }
+
+    /// Gives each record to `each` with its steps, for as long as that returns true.
+    fn follow(
+        &self,
+        capture: &Capture<'_>,
+        mut each: impl FnMut(&Record<'_>, &[StepSummary<'_>]) -> io::Result<bool>,
+    ) -> io::Result<()> {
         let mut interpreter = Interpreter::new(capture.version());
         let mut steps = Vec::new();
         let records = capture.records().map_while(Result::ok);
@@ -150,12 +181,11 @@ impl Tap<'_> {
                 }
                 Ok(())
             });
-            pass.record(&record, &steps)?;
-            if self.stop_early && pass.next_probe == self.probes.len() {
+            if !each(&record, &steps)? {
                 break;
             }
         }
-        pass.emitter.finish().map(drop)
+        Ok(())
     }
 }
 
@@ -193,17 +223,22 @@ struct Pass<'t, W> {
     to_embed: HashMap<u64, &'t Path>,
     next_probe: usize,
     outlets: HashMap<u64, Outlet>,
+    /// By device, where the ranges that a burst writes are kept meanwhile.
+    spares: HashMap<u64, Span>,
+    /// Whether this is the first time through the capture.
+    is_first: bool,
 }
 
 impl<W: Write> Pass<'_, W> {
     fn record(&mut self, record: &Record<'_>, steps: &[StepSummary<'_>]) -> io::Result<()> {
         let (Some(first), Some(last)) = (steps.first(), steps.last()) else {
-            return self.keep(record, record.payload(), None);
+            return self.keep(record, record.header(), record.payload(), None);
         };
         if let Some(affinity) = first.queue_affinity {
             self.emitter.use_queues(first.device, affinity);
         }
         let leader = self.tap.order.step_in_place_of(first.index);
+        self.bursts(first)?;
         self.probe(Moment::Before(leader), first.device)?;
         if let Payload::QueueExecute(execute) = record.payload() {
             let serial = self.tap.order.serialises(first.index..last.index + 1);
@@ -215,10 +250,10 @@ impl<W: Write> Pass<'_, W> {
                     bindings: &[],
                     ..execute
                 };
-                return self.keep(record, Payload::QueueExecute(rest), None);
+                return self.keep(record, record.header(), Payload::QueueExecute(rest), None);
             }
         }
-        self.keep(record, record.payload(), Some(first))?;
+        self.keep(record, record.header(), record.payload(), Some(first))?;
         // An import is an allocation and a write in one.
         if let ([step], Some((byte, buffers))) = (steps, self.tap.poison)
             && let Some(buffer) = step.allocates.filter(|span| span.length > 0)
@@ -253,6 +288,7 @@ impl<W: Write> Pass<'_, W> {
                 if self.next_moment() == Some(moment) {
                     self.execute(device, &commands)?;
                     commands.clear();
+                    self.bursts(recorded)?;
                     self.probe(moment, device)?;
                     if self.tap.stop_early && self.next_moment().is_none() {
                         return Ok(());
@@ -276,10 +312,10 @@ impl<W: Write> Pass<'_, W> {
     fn keep(
         &mut self,
         record: &Record<'_>,
+        header: RecordHeader,
         payload: Payload<'_>,
         step: Option<&StepSummary<'_>>,
     ) -> io::Result<()> {
-        let header = record.header();
         // The runner passes over all else, and some of it is a second copy of the weights.
         let needed = match header.kind {
             RecordType::OPERATION => header.status == Status::OK,
@@ -334,7 +370,8 @@ impl<W: Write> Pass<'_, W> {
         }
         // The runner does not wait for an operation that signals nothing, so it gets a signal. It
         // then must not wait for a later record. In an unchanged replay, such work is left late.
-        let is_unchanged = self.tap.poison.is_none() && matches!(self.tap.order, Order::Recorded);
+        let is_unchanged =
+            self.is_first && self.tap.poison.is_none() && matches!(self.tap.order, Order::Recorded);
         if header.operation != Operation::COMMAND_BUFFER_DISPATCH
             && !(is_unchanged && step.is_some_and(|step| step.waits_for_later))
             && let Some([waits, signals]) = timepoints_of(&mut payload)
