@@ -78,7 +78,7 @@ pub(crate) struct StepsFlags {
 pub(crate) struct OtherIrFlag {
     /// The IR of the second capture; --ir is that of the first, and of both if they are one file
     #[arg(long, value_name = "PATH", display_order = 98)]
-    ir_b: Option<PathBuf>,
+    pub(crate) ir_b: Option<PathBuf>,
 }
 
 impl StepsFlags {

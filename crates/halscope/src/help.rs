@@ -13,7 +13,7 @@ const JOBS: [(&str, &[&str]); 8] = [
     (
         "Run a capture, with IREE's runner",
         &[
-            "run", "verify", "trace", "explain", "compare", "isolate", "shake",
+            "run", "verify", "trace", "explain", "compare", "profile", "isolate", "shake",
         ],
     ),
     (

@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use halscope_replay::{Dispatch, Progress};
 use halscope_rewrite::Remap;
-use halscope_session::{DispatchChoice, ReplayError, ReplayOptions, Replayer};
+use halscope_session::{DispatchChoice, Error, ReplayError, ReplayOptions, Replayer};
 use indicatif::ProgressBar;
 
 use crate::Outcome;
@@ -86,7 +86,7 @@ impl DispatchFlags {
 pub(crate) struct OtherFlags {
     /// The device of the second capture, in place of --device
     #[arg(long, value_name = "URI")]
-    device_b: Vec<String>,
+    pub(crate) device_b: Vec<String>,
 }
 
 fn parse_duration(text: &str) -> Result<Duration, &'static str> {
@@ -245,10 +245,25 @@ impl<'a> Replaying<'a> {
     /// Passes on what the runner said, and gives the message for an error.
     pub(crate) fn explain(&self, error: ReplayError) -> anyhow::Error {
         self.clear();
-        for line in error.log().lines().filter(|line| !line.trim().is_empty()) {
-            term::note(format_args!("the runner says: {line}"));
-        }
+        pass_on(error.log());
         self.error(error).into()
+    }
+
+    /// Takes the progress bar away, and passes on what the runner said if there is no answer.
+    pub(crate) fn settle<T>(&self, answer: halscope_session::Result<T>) -> Result<T> {
+        self.clear();
+        match &answer {
+            Err(Error::RunnerDied { log, .. }) => pass_on(log),
+            Err(Error::Replay { error, .. }) => pass_on(error.log()),
+            _ => {}
+        }
+        Ok(answer?)
+    }
+}
+
+fn pass_on(log: &str) {
+    for line in log.lines().filter(|line| !line.trim().is_empty()) {
+        term::note(format_args!("the runner says: {line}"));
     }
 }
 

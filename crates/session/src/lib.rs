@@ -22,6 +22,7 @@ pub mod inspect;
 mod ir;
 pub mod layers;
 mod parameters;
+pub mod profile;
 mod progress;
 pub mod record;
 mod repair;

@@ -8,6 +8,7 @@ use halscope_hash::{Digest, Fingerprinter, fingerprint};
 use memchr::memmem;
 
 use super::matcher::{Groups, Matcher};
+use super::side::Detail;
 use super::{Fingerprints, Side};
 use crate::{Kernel, Objects, align, unnumbered};
 
@@ -25,6 +26,39 @@ pub struct KernelUse {
     /// Its name without running numbers, or nothing if it has no name.
     pub(super) stem: String,
     pub(super) code: Digest,
+}
+
+/// What a dispatch runs, and on how many threads.
+#[derive(Clone, Copy, Debug)]
+pub struct Launched {
+    /// Equal for kernels of the same code, whatever they are called.
+    pub code: Digest,
+    /// `None` if the device reads the count from a buffer.
+    pub workgroups: Option<[u32; 3]>,
+    /// Zeros if it is unknown.
+    workgroup_size: [u32; 3],
+}
+
+impl Launched {
+    /// Whether the workgroups are known to differ in number or size.
+    pub fn differs_in_workgroups(&self, other: &Self) -> bool {
+        let sizes = [self.workgroup_size, other.workgroup_size];
+        self.workgroups != other.workgroups || (sizes[0] != sizes[1] && !sizes.contains(&[0; 3]))
+    }
+}
+
+impl Side<'_> {
+    /// What one of its steps launches, if that is a dispatch.
+    pub fn launched(&self, step: u64) -> Option<Launched> {
+        let Detail::Launch(launch) = self.operation(step as usize).detail else {
+            return None;
+        };
+        Some(Launched {
+            code: self.kernels.get(launch.kernel).code,
+            workgroups: launch.workgroups,
+            workgroup_size: launch.workgroup_size,
+        })
+    }
 }
 
 /// The kernels that one capture dispatches.

@@ -23,7 +23,7 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 pub use data::{DataComparison, DataDifference};
 pub use fields::{Field, Value};
-pub use kernels::{KernelPair, KernelUse};
+pub use kernels::{KernelPair, KernelUse, Launched};
 pub use side::{Fingerprints, Side, StepOutline, TooLong};
 pub use values::{Likeness, TensorId, TensorPair, ValuePairing, Work};
 

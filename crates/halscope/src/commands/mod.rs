@@ -15,6 +15,7 @@ pub(crate) mod info;
 pub(crate) mod inspect;
 pub(crate) mod isolate;
 pub(crate) mod man;
+pub(crate) mod profile;
 pub(crate) mod record;
 pub(crate) mod repair;
 pub(crate) mod report;

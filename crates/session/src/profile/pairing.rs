@@ -1,0 +1,168 @@
+//! Which dispatches of two captures do the same work.
+//!
+//! `compare` pairs tensors, and may leave a dispatch in several pairs or in none. Time must be
+//! counted exactly once, so here the likeliest pairs are taken one to one, and each dispatch that
+//! the other side fuses away joins the pair that its results go to.
+
+use std::cmp::Reverse;
+
+use halscope_analysis::diff::{Launched, Likeness, ValuePairing, Work};
+use halscope_analysis::unnumbered;
+
+use crate::diff::{FileFingerprints, align};
+use crate::{Replayer, Result};
+
+/// A dispatch, with what may explain a change in its time.
+pub(super) struct Member<'r> {
+    pub(super) step: u64,
+    pub(super) kernel: &'r str,
+    pub(super) launched: Option<Launched>,
+}
+
+/// The indices of the dispatches that do one piece of work on each side. The first of each side
+/// are counterparts. A side has none if the work is added or removed.
+pub(super) type Piece = [Vec<usize>; 2];
+
+/// Each side's dispatches by index, and the pieces, which have every dispatch once.
+pub(super) fn pair(sides: [&Replayer; 2]) -> Result<([Vec<Member<'_>>; 2], Vec<Piece>)> {
+    let mut files = sides.map(|side| FileFingerprints::new(side.session(), side.locator().clone()));
+    let diff = align(sides.map(Replayer::session), &mut files)?;
+    let members = [0, 1].map(|side| {
+        sides[side].with(|replay| {
+            let member = |dispatch: halscope_analysis::Dispatch| Member {
+                step: dispatch.step,
+                kernel: replay.program.kernel_name(&dispatch),
+                launched: diff.sides[side].launched(dispatch.step),
+            };
+            Vec::from_iter(replay.program.dispatches().map(member))
+        })
+    });
+    let stems = (members.each_ref())
+        .map(|members| Vec::from_iter(members.iter().map(|it| unnumbered(it.kernel))));
+    let counts = members.each_ref().map(Vec::len);
+    if stems[0] == stems[1] {
+        let pieces = (0..counts[0]).map(|index| [vec![index], vec![index]]);
+        return Ok((members, pieces.collect()));
+    }
+
+    let aligned = Vec::from_iter(diff.dispatch_pairs());
+    let by_flow = sides[0].with(|a| {
+        sides[1].with(|b| {
+            ValuePairing::new(
+                (&a.program, a.capture()),
+                (&b.program, b.capture()),
+                &aligned,
+            )
+        })
+    });
+    let aligned = aligned.iter().map(|pair| pair.map(|index| index as usize));
+    let pieces = match &by_flow {
+        Some(by_flow) => {
+            let is_alike = |[a, b]: [usize; 2]| stems[0][a] == stems[1][b];
+            let pairs = candidates(by_flow, aligned, is_alike);
+            gather(counts, pairs, by_flow.work.each_ref().map(Vec::as_slice))
+        }
+        None => gather(counts, aligned.collect(), [&[], &[]]),
+    };
+    Ok((members, pieces))
+}
+
+/// The pairs of dispatches that may correspond, the likeliest first.
+fn candidates(
+    by_flow: &ValuePairing,
+    aligned: impl Iterator<Item = [usize; 2]>,
+    is_alike: impl Fn([usize; 2]) -> bool,
+) -> Vec<[usize; 2]> {
+    let by_tensors = by_flow.pairs.iter().map(|pair| {
+        let is_sure = by_flow.is_in_step || pair.likeness >= Likeness::SameValue;
+        (pair.tensors.map(|it| it.dispatch as usize), is_sure)
+    });
+    let mut found = Vec::from_iter(by_tensors.chain(aligned.map(|pair| (pair, false))));
+    found.retain(|&([a, b], is_sure)| {
+        let (Some(a), Some(b)) = (by_flow.work[0].get(a), by_flow.work[1].get(b)) else {
+            return false;
+        };
+        a.computes == b.computes && (is_sure || !(a.is_fused_in_other || b.is_fused_in_other))
+    });
+    found.sort_by_key(|&(pair, is_sure)| Reverse((is_sure, is_alike(pair))));
+    found.into_iter().map(|(pair, _)| pair).collect()
+}
+
+/// Makes pieces of `counts` dispatches. `work` is empty without IR.
+fn gather(counts: [usize; 2], candidates: Vec<[usize; 2]>, work: [&[Work]; 2]) -> Vec<Piece> {
+    let mut pieces: Vec<Piece> = Vec::new();
+    let mut piece_of = counts.map(|count| vec![None; count]);
+    for [a, b] in candidates {
+        // A torn capture runs fewer dispatches than it holds.
+        if piece_of[0].get(a) == Some(&None) && piece_of[1].get(b) == Some(&None) {
+            (piece_of[0][a], piece_of[1][b]) = (Some(pieces.len()), Some(pieces.len()));
+            pieces.push([vec![a], vec![b]]);
+        }
+    }
+    for (side, piece_of) in piece_of.iter_mut().enumerate() {
+        let work = work[side];
+        let is_part = |index: usize| !work[index].computes || work[index].is_fused_in_other;
+        let mut joins = piece_of.clone();
+        // Backwards, so that a chain of parts joins one piece, and the first reader has the last word.
+        for (index, reader) in work.iter().enumerate().rev() {
+            for source in reader.sources.iter().map(|&source| source as usize) {
+                if piece_of[source].is_none() && is_part(source) {
+                    joins[source] = joins[index].or(joins[source]);
+                }
+            }
+        }
+        for (index, paired) in piece_of.iter().enumerate() {
+            if paired.is_some() {
+                continue;
+            }
+            // What only unpacks a result of the program has no reader.
+            let of_source = || {
+                let unpacks = work.get(index).filter(|work| !work.computes)?;
+                joins[*unpacks.sources.last()? as usize]
+            };
+            let piece = joins[index].or_else(of_source).unwrap_or_else(|| {
+                pieces.push(Piece::default());
+                pieces.len() - 1
+            });
+            pieces[piece][side].push(index);
+        }
+    }
+    pieces
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn work(computes: bool, is_fused_in_other: bool, sources: &[u64]) -> Work {
+        Work {
+            computes,
+            is_fused_in_other,
+            sources: sources.to_vec(),
+        }
+    }
+
+    #[test]
+    fn parts_join_the_pair_that_they_serve_and_new_work_stands_alone() {
+        let product = [work(true, false, &[])];
+        let packed = [
+            work(false, false, &[]),
+            work(true, true, &[0]),
+            work(true, false, &[1]),
+            work(false, false, &[2]),
+            work(true, false, &[2]),
+        ];
+        assert_eq!(
+            gather([1, 5], vec![[0, 2], [0, 3]], [&product, &packed]),
+            [[vec![0], vec![2, 0, 1, 3]], [vec![], vec![4]]]
+        );
+    }
+
+    #[test]
+    fn without_ir_what_is_left_is_added_or_removed() {
+        assert_eq!(
+            gather([2, 2], vec![[1, 0], [7, 1]], [&[], &[]]),
+            [[vec![1], vec![0]], [vec![0], vec![]], [vec![], vec![1]]]
+        );
+    }
+}
