@@ -11,6 +11,7 @@ mod affine;
 mod attribute;
 mod excerpt;
 mod function;
+mod indexing;
 mod integer;
 mod kernel;
 mod location;
@@ -20,7 +21,7 @@ mod tree;
 mod types;
 mod uses;
 
-pub use access::{Access, AccessKind, Rows, Unsupported};
+pub use access::{Access, AccessKind, Cost, Rows, Unsupported};
 pub use affine::{AffineExpr, AffineMap, AffineOperator};
 pub use attribute::{Attribute, Constant, Dialect, Dictionary, Elements, Number};
 pub use function::{Function, HostTensor};

@@ -180,6 +180,12 @@ impl<'a> Program<'a> {
         (self.ir()?).tensors(kernel, &dispatch.constants, &dispatch.bindings)
     }
 
+    /// The operations and the bytes of a dispatch. Without IR, neither is known.
+    pub fn cost(&self, dispatch: &Dispatch) -> halscope_ir::Cost {
+        let cost = |kernel: halscope_ir::Kernel| kernel.cost(&dispatch.constants).ok();
+        self.kernel_ir(dispatch).and_then(cost).unwrap_or_default()
+    }
+
     /// Where in the model a dispatch comes from.
     pub fn source(&self, dispatch: &Dispatch) -> Option<Source> {
         let objects = &self.run.objects;

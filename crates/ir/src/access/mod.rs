@@ -12,9 +12,11 @@
 //! A store is never widened without rows, since that would show stale bytes as a result.
 
 mod conversion;
+mod cost;
 mod layout;
 mod need;
 mod rows;
+mod shapes;
 mod slice;
 mod sparse;
 mod walk;
@@ -22,6 +24,7 @@ mod walk;
 use halscope_tensor::{View, ViewError};
 
 use crate::{Integers, Kernel, Op};
+pub use cost::Cost;
 pub use rows::Rows;
 pub(crate) use slice::DYNAMIC;
 use walk::Walk;

@@ -115,7 +115,7 @@ fn fills_its_output(map_store: Op) -> Option<bool> {
 }
 
 /// The operand that becomes the result, with only some of its elements replaced.
-fn updated_operand(op: Op) -> Option<usize> {
+pub(super) fn updated_operand(op: Op) -> Option<usize> {
     match op.name() {
         "tensor.insert" | "tensor.insert_slice" => Some(1),
         "iree_linalg_ext.map_store" => Some(1).filter(|&out| !is_overwritten(op, out)),

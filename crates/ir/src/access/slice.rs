@@ -97,6 +97,17 @@ pub(super) fn take<'m>(
     }
 }
 
+/// The numbers of the attribute `name`, each of which may stand for one of `operands`.
+pub(super) fn numbers(
+    op: Op,
+    name: &str,
+    operands: &[Value],
+    integers: &Integers,
+) -> Option<Vec<u64>> {
+    let bounds = bounds(op, name, operands, integers)?.into_iter();
+    bounds.map(|bound| bound.known?.try_into().ok()).collect()
+}
+
 fn bounds<'m>(
     op: Op,
     name: &str,

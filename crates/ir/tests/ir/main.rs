@@ -1,6 +1,7 @@
 //! The parser, and what it says of the kernels in `testdata/ir/forms.mlir`.
 
 mod accesses;
+mod cost;
 mod host;
 mod standalone;
 mod syntax;

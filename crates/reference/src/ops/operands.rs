@@ -67,13 +67,7 @@ pub(super) fn dimension(op: Op, name: &str, rank: usize) -> Result<usize> {
 
 /// The attribute `name`, which lists some of `rank` dimensions, each at most once.
 pub(super) fn dimensions(op: Op, name: &str, rank: usize) -> Result<Vec<usize>> {
-    let list = op.attribute(name).and_then(|list| list.as_array());
-    let mut unused = vec![true; rank];
-    let each = list.verified(op)?.iter().map(|number| {
-        let dimension: usize = number.as_count()?;
-        std::mem::take(unused.get_mut(dimension)?).then_some(dimension)
-    });
-    each.collect::<Option<_>>().verified(op)
+    op.dimensions(name, rank).verified(op)
 }
 
 /// Whether the attribute is there, and is not `false`.

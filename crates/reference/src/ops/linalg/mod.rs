@@ -8,7 +8,6 @@
 //!   reordered (`reduce`), and a matrix product, if that is a sum of products (`product`);
 //! - anything else, such as a search for the largest element's index, which runs in order.
 
-mod named;
 mod nest;
 mod product;
 mod reduce;

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use halscope_ir::{AffineExpr, AffineMap, AffineOperator, Op, Value};
 
-use super::named;
 use super::walk::{Points, Walk};
 use crate::context::Context;
 use crate::frame::{Frame, Item, Region};
@@ -64,7 +63,7 @@ impl<'a> Nest<'a> {
                 Item::Scalars(_) => &[],
             })
             .collect();
-        let maps = named::maps(op, &shapes).ok_or_else(|| Unchecked::operation(op))?;
+        let maps = op.indexing_maps().ok_or_else(|| Unchecked::operation(op))?;
         let body = op.body(0).ok_or(Unchecked::Mismatch)?;
         let yielded: Vec<Value> = body
             .terminator()

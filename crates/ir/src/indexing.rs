@@ -2,14 +2,30 @@
 
 use std::sync::Arc;
 
-use halscope_ir::{AffineExpr, AffineMap, AffineOperator, Op};
-
-use crate::ops::operands::dimensions;
+use crate::{AffineExpr, AffineMap, AffineOperator, Attribute, Constant, Number, Op, Value};
 
 /// The letters that stand for a window's dimensions in the name of a convolution.
 const SPATIAL: &str = "dhw";
 
-pub(super) fn maps(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
+impl Op<'_> {
+    /// For each operand of a structured operation, the map from its loops to an element.
+    pub fn indexing_maps(self) -> Option<Vec<Arc<AffineMap>>> {
+        let rank = |value: Value| value.ty().as_tensor().map_or(0, |ty| ty.shape.len());
+        maps(self, &Vec::from_iter(self.operands().map(rank)))
+    }
+
+    /// The attribute of that name, if it lists different dimensions of a tensor of this rank.
+    pub fn dimensions(self, name: &str, rank: usize) -> Option<Vec<usize>> {
+        let mut unused = vec![true; rank];
+        let each = self.attribute(name)?.as_array()?.iter().map(|number| {
+            let dimension: usize = number.as_count()?;
+            std::mem::take(unused.get_mut(dimension)?).then_some(dimension)
+        });
+        each.collect()
+    }
+}
+
+fn maps(op: Op, ranks: &[usize]) -> Option<Vec<Arc<AffineMap>>> {
     if let Some(maps) = op.attribute("indexing_maps") {
         return maps
             .as_array()?
@@ -19,9 +35,9 @@ pub(super) fn maps(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
     }
     let name = op.name().strip_prefix("linalg.")?;
     if matches!(name, "transpose" | "broadcast" | "reduce") {
-        return by_dimensions(op, shapes);
+        return by_dimensions(op, ranks);
     }
-    let letters = letters(name.strip_prefix("quantized_").unwrap_or(name), shapes)?;
+    let letters = letters(name.strip_prefix("quantized_").unwrap_or(name), ranks)?;
     let mut loops: Vec<char> = Vec::new();
     for letter in letters.iter().rev().flat_map(|operand| operand.chars()) {
         loops.extend((!loops.contains(&letter)).then_some(letter));
@@ -59,8 +75,8 @@ pub(super) fn maps(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
     let map = |operand: usize| {
         // Zero points are scalars between the inputs and the output.
         let letters = match operand {
-            _ if operand + 1 == shapes.len() => &letters[2],
-            _ if shapes[operand].is_empty() => "",
+            _ if operand + 1 == ranks.len() => &letters[2],
+            _ if ranks[operand] == 0 => "",
             _ => &letters[operand.min(1)],
         };
         Some(Arc::new(AffineMap {
@@ -72,19 +88,19 @@ pub(super) fn maps(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
                 .collect::<Option<_>>()?,
         }))
     };
-    (0..shapes.len()).map(map).collect()
+    (0..ranks.len()).map(map).collect()
 }
 
 /// The maps of an operation that lists dimensions. It has a loop for each of its larger side's.
-fn by_dimensions(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
-    let rank = shapes.iter().map(|shape| shape.len()).max()?;
+fn by_dimensions(op: Op, ranks: &[usize]) -> Option<Vec<Arc<AffineMap>>> {
+    let rank = *ranks.iter().max()?;
     let all = Vec::from_iter(0..rank);
     let others = || {
-        let listed = dimensions(op, "dimensions", rank).ok()?;
+        let listed = op.dimensions("dimensions", rank)?;
         Some((0..rank).filter(|d| !listed.contains(d)).collect())
     };
     let sides = match op.name() {
-        "linalg.transpose" => [all, dimensions(op, "permutation", rank).ok()?],
+        "linalg.transpose" => [all, op.dimensions("permutation", rank)?],
         "linalg.broadcast" => [others()?, all],
         _ => [all, others()?],
     };
@@ -96,13 +112,12 @@ fn by_dimensions(op: Op, shapes: &[&[usize]]) -> Option<Vec<Arc<AffineMap>>> {
             results,
         })
     });
-    let side = |operand| sides[usize::from(operand >= shapes.len() / 2)].clone();
-    Some((0..shapes.len()).map(side).collect())
+    let side = |operand| sides[usize::from(operand >= ranks.len() / 2)].clone();
+    Some((0..ranks.len()).map(side).collect())
 }
 
 /// One of the strides or dilations.
 fn factor(op: Op, name: &str, place: usize) -> Option<i64> {
-    use halscope_ir::{Attribute, Constant, Number};
     let Some(Attribute::Elements(elements)) = op.attribute(name) else {
         return op.attribute(name).is_none().then_some(1);
     };
@@ -117,7 +132,7 @@ fn factor(op: Op, name: &str, place: usize) -> Option<i64> {
 
 /// A letter for each dimension of the two inputs and the output, as in Einstein's notation.
 /// `H` counts inside the window that starts at `h`.
-fn letters(name: &str, shapes: &[&[usize]]) -> Option<[String; 3]> {
+fn letters(name: &str, ranks: &[usize]) -> Option<[String; 3]> {
     let fixed = match name {
         "dot" => ["k", "k", ""],
         "matvec" => ["mk", "k", "m"],
@@ -139,7 +154,7 @@ fn letters(name: &str, shapes: &[&[usize]]) -> Option<[String; 3]> {
         "fill" | "map" | "copy" | "add" | "sub" | "mul" | "div" | "div_unsigned" | "max"
         | "min" | "powf" | "select" | "exp" | "log" | "abs" | "ceil" | "floor" | "negf"
         | "reciprocal" | "round" | "sqrt" | "rsqrt" | "square" | "tanh" | "erf" => {
-            let all: String = ('\u{100}'..).take(shapes.last()?.len()).collect();
+            let all: String = ('\u{100}'..).take(*ranks.last()?).collect();
             return Some([all.clone(), all.clone(), all]);
         }
         _ => return windowed(name),
