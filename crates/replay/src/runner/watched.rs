@@ -1,7 +1,7 @@
 //! Running a capture in order to time it.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use halscope_rewrite::Repeat;
@@ -54,6 +54,10 @@ impl Runner {
         let given = (options.timeout).map(|each| each.saturating_mul(watch.replays as u32));
         let limit = given.into_iter().chain(watch.timeout).min();
         RunnerExecution::start(supervisor, command, marks, values, plan, options)?.watch(limit)
+    }
+
+    pub(crate) fn program(&self) -> &Path {
+        self.program.as_ref()
     }
 
     /// Another of IREE's programs: the one beside the runner, or else in the usual places.

@@ -4,17 +4,21 @@
 //! should see, `join` finds each step among what it saw, and `layout` makes passes of that. Where
 //! no profiler serves, `repeating` times each dispatch by itself.
 
+mod cupti;
 mod iree;
 mod join;
 mod layout;
+mod peaks;
 mod profiler;
 mod repeating;
 mod schedule;
 
 use halscope_rewrite::Repeat;
 
+use self::cupti::Cupti;
 use self::iree::IreeProfiler;
 use self::join::join;
+pub use self::peaks::Peaks;
 pub(crate) use self::profiler::Profiler;
 pub(crate) use self::repeating::Repeating;
 use self::schedule::{Job, Schedule};
@@ -168,6 +172,8 @@ impl Replay<'_> {
             Box::new(IreeProfiler::find(runner, IreeProfiler::ON_HOST, events)?)
         } else if all_are("vulkan") {
             Box::new(IreeProfiler::find(runner, IreeProfiler::ON_DEVICE, events)?)
+        } else if all_are("cuda") {
+            Box::new(Cupti::find(runner)?)
         } else {
             return Err(format!(
                 "no profiler covers {}",
