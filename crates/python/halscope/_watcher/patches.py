@@ -31,6 +31,8 @@ class Patches:
             return around(original, *args, **kwargs)
 
         if isinstance(owner, type):
+            if name == "__init__":
+                _end_direct_construction(type(owner))
             own = vars(owner)[name]
             self.undo.callback(setattr, owner, name, own)
             setattr(owner, name, staticmethod(wrapper) if type(own) is staticmethod else wrapper)
@@ -58,6 +60,16 @@ class Patches:
         hook = _ImportHook(name, patch)
         sys.meta_path.insert(0, hook)
         self.undo.callback(sys.meta_path.remove, hook)
+
+
+def _end_direct_construction(metaclass: type) -> None:
+    """Has classes look up their `__init__` when called, which nanobind's do not from Python 3.12 on.
+
+    They use vectorcall, which Python turns off for good once their metaclass has had a `__call__`.
+    """
+    if metaclass is not type and "__call__" not in vars(metaclass):
+        setattr(metaclass, "__call__", lambda *args, **kwargs: type.__call__(*args, **kwargs))  # noqa: B010
+        delattr(metaclass, "__call__")
 
 
 def _rebind(old: object, new: object) -> None:
