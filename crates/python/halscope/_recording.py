@@ -6,7 +6,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from . import _native, _watcher
+from . import _native
 from ._errors import Error, warn
 
 
@@ -31,6 +31,9 @@ class _Recording(contextlib.AbstractContextManager[None]):
         self._arguments = (out, ir, force)
 
     def __enter__(self) -> None:
+        # Here, since it would slow the start of every program that only reads captures.
+        from . import _watcher
+
         self._recording = _native.Recording(*self._arguments)
         self._patches = _watcher.watch(Path(self._recording.journal))
 

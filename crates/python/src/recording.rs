@@ -2,6 +2,7 @@
 
 use std::path::{PathBuf, absolute};
 use std::sync::{Mutex, PoisonError};
+use std::{mem, process};
 
 use halscope_session::record::{self, Progress, ScriptOptions};
 use pyo3::prelude::*;
@@ -16,6 +17,16 @@ pub(crate) struct Recording {
     #[pyo3(get)]
     journal: PathBuf,
     unfinished: Mutex<Option<record::Recording>>,
+    /// A forked child has a copy of this, and must leave the files to its parent.
+    process: u32,
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        if self.process != process::id() {
+            mem::forget(mem::take(&mut self.unfinished));
+        }
+    }
 }
 
 #[pymethods]
@@ -34,11 +45,15 @@ impl Recording {
         Ok(Self {
             journal: recording.journal().to_owned(),
             unfinished: Mutex::new(Some(recording)),
+            process: process::id(),
         })
     }
 
     /// Writes the capture. Returns the ways in which it falls short of what the block did.
     fn finish(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        if self.process != process::id() {
+            return Ok(Vec::new());
+        }
         let recording = (self
             .unfinished
             .lock()

@@ -325,3 +325,81 @@ raise KeyError("late")
     assert done.stdout == alone.stdout and done.stderr.startswith(alone.stderr)
     assert "the script failed (exit status 1)" in done.stderr
     assert_results(out, np.ones(4, np.float32))
+
+
+def test_a_module_that_uses_no_device_is_recorded_only_beside_one_that_does(out, kinds):
+    text = "func.func @main(%a: i32) -> i32 { %b = arith.muli %a, %a : i32 return %b : i32 }"
+    code, instance = iree.compiler.compile_str(text, **CPU), rt.VmInstance()
+    with pytest.raises(halscope.Error, match="nothing to record"), halscope.recording(out):
+        rt.load_vm_flatbuffer(code, driver="local-sync").main(7)
+    with pytest.warns(halscope.CaptureWarning, match="call 2 .* no HAL module"):
+        with halscope.recording(out):
+            rt.load_vm_flatbuffer(code, driver="local-sync").main(7)
+            load(kinds).accumulate(X)
+            module = rt.VmModule.copy_buffer(instance, code)
+            context, device = rt.VmContext(instance, [module]), rt.get_device("local-sync")
+            assert rt.FunctionInvoker(context, device, module.lookup_function("main"))(3) == 9
+    assert_results(out, np.int32(49), X)
+
+
+def test_asynchronous_calls(out):
+    flags = [*CPU["extra_args"], "--iree-execution-model=async-external"]
+    text = PAIR.format("addf").replace("@main", "@main$async")
+    with pytest.warns(halscope.CaptureWarning, match="call 2 .* signalled later"):
+        with halscope.recording(out):
+            code = iree.compiler.compile_str(text, **CPU | {"extra_args": flags})
+            module = rt.load_vm_flatbuffer(code, driver="local-task")
+            device = rt.get_device("local-task")
+            timeline, x = device.create_semaphore(0), rt.asdevicearray(device, X)._buffer_view
+            for wait in (0, 1, 3):
+                inputs, outputs = rt.VmVariantList(4), rt.VmVariantList(1)
+                for item in x, x, *(rt.HalFence.create_at(timeline, wait + it) for it in (0, 1)):
+                    inputs.push_ref(item)
+                module._context.vm_context.invoke(module["main$async"].vm_function, inputs, outputs)
+                x = outputs.get_as_object(0, rt.HalBufferView)
+            timeline.signal(3)
+            timeline.wait(4)
+    assert np.array_equal(rt.DeviceArray(device, x).to_host(), 8 * X)
+    assert_results(out, 2 * X, 4 * X)
+    assert_all_verified(out)
+
+
+def test_what_was_made_too_early_is_named_with_the_way_out(out, kinds):
+    config, index = rt.Config("local-sync"), rt.ParameterIndex()
+    instance, provider = config.vm_instance, index.create_provider(scope="model")
+    module = rt.VmModule.mmap(instance, str(kinds))
+    context = rt.VmContext(instance, [*config.default_vm_modules, module])
+    with pytest.raises(halscope.Error, match="VmContext was made before .* `with` block"):
+        with halscope.recording(out):
+            rt.FunctionInvoker(context, config.device, module.lookup_function("accumulate"))(X)
+    with pytest.raises(halscope.Error, match="provider .* `with` block"), halscope.recording(out):
+        parameters = rt.create_io_parameters_module(instance, provider)
+        rt.load_vm_modules(parameters, module, config=config)[1].accumulate(X)
+
+
+def test_threads_a_fork_and_a_change_of_folder(kinds, tmp_path):
+    folder = tmp_path / "größe 模型"
+    folder.mkdir()
+    shutil.copy(kinds, folder / "é.vmfb")
+    (folder / "é.py").write_text(
+        """
+import os, sys, threading, warnings
+import halscope, iree.runtime as rt, numpy as np
+warnings.simplefilter("ignore", DeprecationWarning)
+with halscope.recording("é.ireereplay"):
+    # Once IREE has a device, a child hangs as it exits, with or without halscope.
+    if (child := os.fork()) == 0:
+        sys.exit()
+    assert os.waitpid(child, 0)[1] == 0
+    module, x = rt.load_vm_flatbuffer_file("é.vmfb", driver="local-sync"), np.ones(4, "f4")
+    os.chdir("..")
+    module.accumulate(x)
+    threads = [threading.Thread(target=module.accumulate, args=[x]) for _ in range(3)]
+    [it.start() for it in threads], [it.join() for it in threads]
+""",
+        "utf-8",
+    )
+    environment = os.environ | {"TMPDIR": str(folder)}
+    subprocess.run([sys.executable, "é.py"], cwd=folder, env=environment, check=True, timeout=300)
+    assert {it.suffix for it in folder.iterdir()} == {".vmfb", ".py", ".ireereplay"}
+    assert_results(folder / "é.ireereplay", *(np.full(4, it, "f4") for it in (1, 2, 3, 4)))

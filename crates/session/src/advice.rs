@@ -116,6 +116,9 @@ fn for_tool(error: &ToolError) -> Option<&'static str> {
         }
         ToolError::UnknownDevice(_) => "give --iree-hal-target-device=TARGET after --",
         ToolError::NoAmdGpu => "give --iree-rocm-target=ARCHITECTURE after --",
+        ToolError::Failed { log, .. } if log.contains("importing the async HAL module") => {
+            "there is nothing to record, since the program uses no device or has the inline HAL"
+        }
         _ => return None,
     })
 }

@@ -20,6 +20,8 @@ from .patches import Patches
 # How much is kept alive of earlier calls' buffers that no DeviceArray wraps.
 MAX_BARE_BYTES = 256 << 20
 MAX_BARE_BUFFERS = 1024
+# Waiting longer could hang a script that signals a call's fence only after making the call.
+MAX_WAIT_NANOSECONDS = 1_000_000_000
 # By its letter in a calling convention, how a scalar is packed.
 SCALARS = {"i": "<I", "I": "<Q", "f": "<f", "F": "<d"}
 
@@ -118,24 +120,49 @@ class Calls:
         takes, returns = (letters.replace("v", "") for letters in signature.groups())
         if len(takes) != len(inputs):
             raise CannotRecord(f"it takes {len(takes)} arguments, and is given {len(inputs)}")
-        references = {at: self._reference(inputs, at) for at, it in enumerate(takes) if it == "r"}
+        signal = self._fence(inputs, len(takes) - 1) if takes.endswith("rr") else None
+        if signal is not None:
+            self._await_arguments(inputs, len(takes) - 2)
+        letters = list(enumerate(takes if signal is None else takes[:-2]))
+        references = {at: self._reference(inputs, at) for at, it in letters if it == "r"}
         for at, (address, held) in references.items():
             if held is None:
                 raise CannotRecord(f"its argument {at} is neither a tensor nor a number: {address}")
         device = self._contexts.admit(vm_context).devices[0]
 
         used: dict[str, Buffer] = {}
-        arguments = [
+        arguments: list[Json | str] = [
             self._argument(*references[at], device, used)
             if letter == "r"
             else _scalar(letter, inputs.get_variant(at))
-            for at, letter in enumerate(takes)
+            for at, letter in letters
         ]
+        arguments += [] if signal is None else ["wait_fence", "signal_fence"]
         name, context = self._name(function), vm_context.context_id
         self._journal.note(
             "call", name=name, context=context, takes=takes, returns=returns, arguments=arguments
         )
-        return lambda outputs: self._finish(returns, outputs, device, used)
+
+        def finish(outputs: Any) -> None:
+            if signal is not None:
+                signal.wait()
+            self._finish(returns, outputs, device, used)
+
+        return finish
+
+    def _fence(self, values: Any, at: int) -> Any:
+        """A list's item if it is a fence. An `$async` function's last two arguments are."""
+        item, kind = values.get_variant(at), self._runtime.HalFence
+        is_fence = isinstance(item, self._runtime.VmRef) and item.isinstance(kind)
+        return values.get_as_object(at, kind) if is_fence else None
+
+    def _await_arguments(self, inputs: Any, at: int) -> None:
+        """Waits for the fence until which a call's arguments may still be written."""
+        fence = self._fence(inputs, at)
+        if fence is None:
+            raise CannotRecord(f"it takes a fence, but its argument {at} is none to wait for")
+        if not fence.wait(timeout=MAX_WAIT_NANOSECONDS):
+            raise CannotRecord("it waits for a fence that is only signalled later")
 
     def _argument(self, address: str, held: Any, device: Any, used: dict[str, Buffer]) -> Json:
         if address in used:

@@ -99,7 +99,7 @@ class Contexts:
                 if getattr(system, "vm_context", None) is vm_context:
                     self._add(context, [bound.vm_module for bound in system.modules.values()])
             if not context.names:
-                context.obstacle = "its module was loaded before the recording began"
+                context.obstacle = _too_early("its VmContext was made")
         return self._by_id[vm_context.context_id]
 
     def _add(self, context: Context, modules: Iterable[Any]) -> None:
@@ -127,7 +127,7 @@ class Contexts:
         elif module.name == "io_parameters":
             providers = self._origin(module)
             if providers is None or None in providers:
-                raise CannotRecord("its parameters were provided before the recording began")
+                raise CannotRecord(_too_early("its parameters' provider or module was made"))
             context.indices = [self._describe_index(*provider) for provider in providers]
         else:
             raise CannotRecord(f"it is loaded with the module `{module.name}`, which is no .vmfb")
@@ -141,7 +141,7 @@ class Contexts:
                 return [config.device]
         devices = list(self._cached_devices().values())
         if len(devices) != 1:
-            raise CannotRecord("its device was chosen before the recording began")
+            raise CannotRecord(_too_early("its HAL module was made"))
         return devices
 
     def _uri(self, device: Any) -> str:
@@ -186,7 +186,7 @@ class Contexts:
             return context
         uris = [self._uri(device) for device in context.devices]
         if not uris:
-            raise CannotRecord("it runs on no device")
+            raise CannotRecord("its context has no HAL module, so no device does its work")
         # The CPU's drivers run the same executables.
         kinds = [[re.sub("^local-.*", "cpu", uri) for uri in each] for each in (uris, self._uris)]
         if self._uris and kinds[0] != kinds[1]:
@@ -211,6 +211,10 @@ class Contexts:
         )
         context.is_in_journal = True
         return context
+
+
+def _too_early(what: str) -> str:
+    return f"{what} before the recording began; move that into the `with` block"
 
 
 def _instances(kind: type) -> Iterator[Any]:

@@ -97,6 +97,14 @@ impl<'j> Driver<'j> {
             operands.push(match argument {
                 Value::Buffer(buffer) => format!("%r{}", self.argument(buffer)?),
                 &Value::Scalar(bits) => self.scalar(letter, bits, integers.next().unwrap_or(0)),
+                Value::WaitFence => {
+                    emit!(self.code, "%r0 = vm.const.ref.zero");
+                    "%r0".to_owned()
+                }
+                Value::SignalFence => {
+                    emit!(self.code, "%r1 = vm.call @fence()");
+                    "%r1".to_owned()
+                }
                 Value::Other => return Err(io::ErrorKind::InvalidData.into()),
             });
         }
@@ -122,12 +130,15 @@ impl<'j> Driver<'j> {
             self.code,
             "{list}{assignment}vm.call {function}({operands})"
         );
+        if let Some(Value::SignalFence) = call.arguments.last() {
+            emit!(self.code, "vm.call @wait(%R1)");
+        }
 
         for ((result, letter), target) in results.iter().zip(call.returns.chars()).zip(&targets) {
             match result {
                 Value::Buffer(buffer) => self.read(call, buffer),
                 &Value::Scalar(bits) => self.read_scalar(call, letter, bits, target),
-                Value::Other => {}
+                _ => {}
             }
         }
         // All that such a call gives the script is what it did to its arguments.

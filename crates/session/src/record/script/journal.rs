@@ -118,6 +118,10 @@ pub(super) enum Value {
     /// Its bits.
     Scalar(u64),
     Buffer(Buffer),
+    /// The fence that an asynchronous function waits for, which had been reached.
+    WaitFence,
+    /// The fence that it signals. These two are its last arguments.
+    SignalFence,
     /// A result such as a list.
     Other,
 }
