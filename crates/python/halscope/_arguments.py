@@ -5,13 +5,18 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, SupportsIndex, TypeAlias
+from functools import partial
+from typing import Any, Literal, SupportsIndex, TypeAlias
+
+from ._common import DispatchPlace, Place
 
 Path: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[str]
 """One name, or several."""
-Index: TypeAlias = SupportsIndex | str | range | slice
-Indices: TypeAlias = Index | Iterable[Index]
+Index: TypeAlias = SupportsIndex | Place | DispatchPlace
+"""A number, or an answer that names a dispatch, such as a `first`."""
+Among: TypeAlias = Literal["step", "dispatch"]
+Indices: TypeAlias = Index | str | slice | Iterable[Index | str | slice | range]
 """`7`, `range(10, 20)`, `slice(10, None)`, the command's `"10..20"`, or a list of those."""
 
 
@@ -29,7 +34,17 @@ def assignments(given: Path | Iterable[Path] | Mapping[Any, Path] | None) -> lis
     return [os.fsdecode(each) for each in given or ()]
 
 
-def indices(given: Indices) -> list[str]:
+def index(given: Index, among: Among) -> int:
+    """Returns a number as it is, and an answer's index among the steps or the dispatches."""
+    if not isinstance(given, Place | DispatchPlace):
+        return operator.index(given)
+    found: int | None = getattr(given, among)
+    if found is None:
+        raise TypeError(f"{given} is not a dispatch")
+    return found
+
+
+def indices(given: Indices, among: Among) -> list[str]:
     """Spells indices as the selector's flags take them."""
     if isinstance(given, str):
         return given.split(",")
@@ -38,8 +53,8 @@ def indices(given: Indices) -> list[str]:
     if isinstance(given, slice):
         raise ValueError(f"{given} has a step; give a range or a list instead")
     if isinstance(given, Iterable):
-        return [text for each in given for text in indices(each)]
-    return [str(operator.index(given))]
+        return [text for each in given for text in indices(each, among)]
+    return [str(index(given, among))]
 
 
 def selector(
@@ -51,14 +66,15 @@ def selector(
     downstream_of: Indices | None,
 ) -> dict[str, list[str]]:
     """Spells a selector. An empty list is refused, since the library takes it to choose all."""
+    steps, dispatches = partial(indices, among="step"), partial(indices, among="dispatch")
     spelt = {}
     for name, given, spell in (
-        ("step", step, indices),
-        ("dispatch", dispatch, indices),
+        ("step", step, steps),
+        ("dispatch", dispatch, dispatches),
         ("kernel", kernel, names),
         ("scope", scope, names),
-        ("upstream_of", upstream_of, indices),
-        ("downstream_of", downstream_of, indices),
+        ("upstream_of", upstream_of, steps),
+        ("downstream_of", downstream_of, steps),
     ):
         value: Any = given
         spelt[name] = [] if given is None else spell(value)

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import html
 import json
-import operator
 import os
 import pathlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal, SupportsIndex, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Indices, Names, Path, assignments, names, selector
+from ._arguments import Index, Indices, Names, Path, assignments, index, names, selector
 from ._check import Check
-from ._common import DispatchPlace, Place
 from ._comparison import Comparison
 from ._dispatches import Dispatches
 from ._errors import Error, safe
@@ -64,6 +61,8 @@ class Capture:
     __module__ = "halscope"
 
     def __init__(self, file: File) -> None:
+        if not isinstance(file, File):
+            raise TypeError("a Capture is made by halscope.open or halscope.record")
         self._file = file
         self._dispatches = Dispatches(file.native)
 
@@ -108,7 +107,8 @@ class Capture:
         """Replays the capture lazily, and yields each chosen dispatch with its tensors.
 
         The first six arguments are the selector. Each takes one value or a list, and they narrow
-        each other. Indices count from 0: `7`, `range(10, 20)` or `"10.."`.
+        each other. Indices count from 0: `7`, `range(10, 20)` or `"10.."`. An answer that names a
+        dispatch, such as a `first`, stands for its index of either kind.
 
         Args:
             step: Indices among the steps.
@@ -198,16 +198,14 @@ class Capture:
         if other is not None and reference is None and not isinstance(other, Mapping):
             b = as_capture(other)._file.native()
             return Comparison._of(json.loads(_native.compare(a, b, atol, rtol)))
-        if reference is None or other is not None:
+        if reference is None or other is not None or isinstance(reference, Capture):
             raise TypeError("give either another capture, or a framework's tensors as reference=")
         layers = (
             named_bytes(reference) if isinstance(reference, Mapping) else os.fsdecode(reference)
         )
         return LayerComparison._of(json.loads(_native.compare_reference(a, layers, atol, rtol)))
 
-    def isolate(
-        self, dispatch: SupportsIndex | Place | DispatchPlace, out: Path, *, force: bool = False
-    ) -> Capture:
+    def isolate(self, dispatch: Index, out: Path, *, force: bool = False) -> Capture:
         """Writes a small capture of one dispatch with its real input data, and opens that.
 
         Args:
@@ -215,13 +213,10 @@ class Capture:
             out: Where to write. A name that ends in `.zst` is compressed.
             force: Replaces `out` if it exists.
         """
-        chosen = dispatch.dispatch if isinstance(dispatch, Place | DispatchPlace) else dispatch
-        if chosen is None:
-            raise TypeError(f"{dispatch} is not a dispatch")
-        index = operator.index(chosen)
-        if index < 0:
-            index = self.dispatches[index].dispatch
-        _native.isolate(self._file.native(), index, os.fsdecode(out), force)
+        chosen = index(dispatch, "dispatch")
+        if chosen < 0:
+            chosen = self.dispatches[chosen].dispatch
+        _native.isolate(self._file.native(), chosen, os.fsdecode(out), force)
         runner = {**self._file.runner, "remap": []}
         if len(runner["device"]) > 1:
             runner["device"] = []
@@ -241,6 +236,8 @@ class Capture:
         return f"<Capture {safe(self.path.name)}: {repr(self.dispatches)[1:-1]}, {ir} IR>"
 
     def _repr_html_(self) -> str:
+        import html
+
         # Without `allow-same-origin`, the page's scripts cannot reach the notebook.
         page = html.escape(self._file.native().report())
         return (
@@ -288,8 +285,8 @@ def named_bytes(
 ) -> Iterator[tuple[str, str, tuple[int, ...], bytes]]:
     """Yields each array's name, type, shape and bytes."""
     for name, value in arrays.items():
-        array = plain_array(value)
-        yield str(name), array.dtype.name, array.shape, array.tobytes()
+        dtype, array = plain_array(value)
+        yield str(name), dtype, array.shape, array.tobytes()
 
 
 def as_capture(given: Capture | Path) -> Capture:

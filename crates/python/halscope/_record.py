@@ -40,9 +40,9 @@ def record(
     Args:
         model: A `.mlir`, `.mlirbc` or `.onnx` file, or a compiled `.vmfb`.
         inputs: The arguments in order, as a list or a tuple, or one alone. Each is an array or a
-            CPU tensor; a NumPy scalar, for a tensor of no dimensions; a Python number, for a scalar
-            argument; the `pathlib.Path` of a `.npy` file; or a string of the command's, such as
-            `"2x2xf32=1,2,3,4"`. Element types are not converted.
+            PyTorch tensor; a NumPy scalar, for a tensor of no dimensions; a Python number, for a
+            scalar argument; the `pathlib.Path` of a `.npy` file; or a string of the command's, such
+            as `"2x2xf32=1,2,3,4"`. Element types are not converted.
         out: Where to write the capture. Without it, the file lasts as long as the object that is
             returned, and `Capture.save` keeps a copy.
         function: The function to call; by default the only one, or `main`.
@@ -103,9 +103,9 @@ def spell(value: object, number: int, scratch: str) -> str:
         return value
     if isinstance(value, int | float) and not isinstance(value, np.generic):
         return str(int(value) if isinstance(value, bool) else value)
-    array = plain_array(value)  # type: ignore[arg-type]
-    spelt = _native.tensor_type(f"input {number}", array.dtype.name, array.shape)
-    if array.dtype.name in NUMPY_TYPES.values():
+    dtype, array = plain_array(value)
+    spelt = _native.tensor_type(f"input {number}", dtype, array.shape)
+    if dtype in NUMPY_TYPES.values():
         np.save(path := os.path.join(scratch, f"input-{number}.npy"), array)
         return f"@{path}"
     # A `.npy` file cannot name the types of `ml_dtypes`.

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 import importlib
 import io
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._answer import Answer
@@ -47,12 +48,17 @@ def numpy_type(dtype: str) -> np.dtype[Any] | None:
     return np.dtype(scalar)
 
 
-def plain_array(value: ArrayLike) -> NDArray[Any]:
-    """Returns a user's array or CPU tensor in row-major order and the machine's byte order."""
-    tensor: Any = value
-    array = np.asarray(tensor.detach() if getattr(tensor, "requires_grad", False) else tensor)
+def plain_array(value: Any) -> tuple[str, NDArray[Any]]:
+    """Returns the name of a user's element type, and the elements in row-major, native order."""
+    torch, name = sys.modules.get("torch"), None
+    if torch and isinstance(value, torch.Tensor):
+        # PyTorch has the names of `ml_dtypes`, but gives NumPy those types only as bits.
+        if (own := str(value.dtype).removeprefix("torch.")) in ML_DTYPES.values():
+            name, value = own, value.view(getattr(torch, f"int{8 * value.element_size()}"))
+        value = value.numpy(force=True)
+    array = np.asarray(value)
     native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
-    return array.astype(native, order="C", copy=False)
+    return name or array.dtype.name, array.astype(native, order="C", copy=False)
 
 
 class Rows(Answer):

@@ -280,3 +280,16 @@ def test_inspect_gives_each_formats_keys(testdata, printed):
     assert "ports" in list(file) and not hasattr(file, "kernels")
     with pytest.raises(FileNotFoundError):
         halscope.inspect(testdata / "missing")
+
+
+def test_an_answer_stands_for_its_dispatch_or_its_step(testdata):
+    run = halscope.open(testdata / "ir/int4.ireereplay")
+    chosen = run.dispatches[1]
+    assert chosen.step != chosen.dispatch
+    for selector in ({"dispatch": chosen}, {"step": [chosen]}, {"downstream_of": chosen}):
+        assert next(run.trace(**selector)).dispatch == 1
+
+
+def test_the_import_leaves_out_what_only_a_recording_needs():
+    program = "import halscope, sys; sys.exit('halscope._watcher' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from halscope import reference
+from halscope import record, reference
 
 X = np.array([[-1, 2], [3, -4]], np.float32)
 
@@ -133,3 +133,14 @@ def test_pytorch_is_needed_only_by_a_call():
     )
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "pip install 'halscope[torch]'" in ran.stderr.splitlines()[-1]
+
+
+def test_record_and_compare_take_tensors_of_a_type_that_numpy_lacks(torch, tmp_path):
+    model, ty = tmp_path / "negate.mlir", "tensor<2x2xbf16>"
+    model.write_text(
+        f"func.func @main(%x: {ty}) -> {ty} {{ %y = arith.negf %x : {ty} return %y : {ty} }}"
+    )
+    x = torch.tensor(X, dtype=torch.bfloat16, requires_grad=True).T
+    run = record(model, x)
+    assert np.array_equal(np.asarray(run.run()[-1], np.float32), -X.T)
+    assert run.compare(reference={"negated": -x}).agrees
