@@ -8,33 +8,19 @@ import re
 import struct
 import sys
 import threading
-import weakref
 import zlib
 from collections.abc import Callable
 from typing import Any
 
+from .buffers import Buffer, Buffers
 from .contexts import Contexts
 from .journal import CannotRecord, Journal, Json
 from .patches import Patches
 
-# How much is kept alive of earlier calls' buffers that no DeviceArray wraps.
-MAX_BARE_BYTES = 256 << 20
-MAX_BARE_BUFFERS = 1024
 # Waiting longer could hang a script that signals a call's fence only after making the call.
 MAX_WAIT_NANOSECONDS = 1_000_000_000
 # By its letter in a calling convention, how a scalar is packed.
 SCALARS = {"i": "<I", "I": "<Q", "f": "<f", "F": "<d"}
-
-
-class Buffer:
-    """A buffer or a view that a recorded call took or returned."""
-
-    def __init__(self, number: int, held: Any, contents: memoryview) -> None:
-        self.number = number
-        # While this is held, no other buffer can have its address.
-        self.held = held
-        self.length = len(contents)
-        self.checksum = zlib.crc32(contents)
 
 
 class Calls:
@@ -46,33 +32,11 @@ class Calls:
         self._contexts = contexts
         self._lock = threading.RLock()
         self._count = 0
-        self._numbers = 0
-        # By address, with the one that was used last at the end.
-        self._buffers: dict[str, Buffer] = {}
-        self._arrays: dict[str, list[weakref.ref[Any]]] = {}
+        self._buffers = Buffers(runtime)
 
     def watch(self, patches: Patches) -> None:
         patches.wrap(self._runtime.VmContext, "invoke", self._invoke)
-        patches.follow(self._runtime.DeviceArray, "__init__", self._wrapped)
-
-    def _wrapped(self, _: None, array: Any, *__: Any, **___: Any) -> None:
-        holder = self._runtime.VmVariantList(1)
-        holder.push_ref(array._buffer_view)
-        self._arrays.setdefault(repr(holder.get_as_ref(0)), []).append(weakref.ref(array))
-
-    def _let_go(self) -> None:
-        """Frees what the script has dropped. One that is forgotten too soon is only saved again."""
-        for address, arrays in list(self._arrays.items()):
-            arrays[:] = [array for array in arrays if array() is not None]
-            if not arrays:
-                del self._arrays[address]
-                self._buffers.pop(address, None)
-        room = MAX_BARE_BYTES
-        bare = [address for address in reversed(self._buffers) if address not in self._arrays]
-        for count, address in enumerate(bare):
-            room -= self._buffers[address].length
-            if room < 0 or count >= MAX_BARE_BUFFERS:
-                del self._buffers[address]
+        self._buffers.watch(patches)
 
     def _invoke(self, original: Any, context: Any, function: Any, inputs: Any, outputs: Any) -> Any:
         with self._lock:
@@ -113,7 +77,7 @@ class Calls:
     def _start(self, vm_context: Any, function: Any, inputs: Any) -> Callable[[Any], None]:
         """Notes a call that is about to be made. Returns what notes its results."""
         self._count += 1
-        self._let_go()
+        self._buffers.let_go()
         signature = re.search(r"\(0([iIfFrv]*)_([iIfFrv]*)\)", repr(function))
         if not signature:
             raise CannotRecord("it takes a varying number of arguments")
@@ -166,21 +130,22 @@ class Calls:
 
     def _argument(self, address: str, held: Any, device: Any, used: dict[str, Buffer]) -> Json:
         if address in used:
-            return self._describe(used[address])
-        contents = self._read(held, device)
-        known = self._buffers.pop(address, None)
+            return self._buffers.describe(used[address])
+        contents = self._buffers.read(held, device)
+        known = self._buffers.take(address)
         # The script can write to a buffer between calls, through the array that maps it.
         if known and known.checksum == zlib.crc32(contents):
             used[address] = known
-            return self._describe(known)
-        used[address] = self._new_buffer(held, contents)
-        return self._describe(used[address], file=self._journal.save(contents, ".bin"))
+            return self._buffers.describe(known)
+        used[address] = self._buffers.new(held, contents)
+        return self._buffers.describe(used[address], file=self._journal.save(contents, ".bin"))
 
     def _finish(self, returns: str, outputs: Any, device: Any, used: dict[str, Buffer]) -> None:
         changed = []
         for buffer in used.values():
-            before, buffer.checksum = buffer.checksum, zlib.crc32(self._read(buffer.held, device))
-            changed += [self._describe(buffer)] if buffer.checksum != before else []
+            before = buffer.checksum
+            buffer.checksum = zlib.crc32(self._buffers.read(buffer.held, device))
+            changed += [self._buffers.describe(buffer)] if buffer.checksum != before else []
         results: list[Json | str] = []
         for at, letter in enumerate(returns):
             if letter != "r":
@@ -190,11 +155,11 @@ class Calls:
             if held is None:
                 results.append("other")
                 continue
-            self._buffers.pop(address, None)
-            used[address] = self._new_buffer(held, self._read(held, device))
-            results.append(self._describe(used[address]))
+            self._buffers.take(address)
+            used[address] = self._buffers.new(held, self._buffers.read(held, device))
+            results.append(self._buffers.describe(used[address]))
         self._journal.note("returned", results=results, changed=changed)
-        self._buffers.update(used)
+        self._buffers.keep(used)
 
     def _reference(self, values: Any, at: int) -> tuple[str, Any]:
         """The type and address of a list's item, and the item if it is a buffer or a view."""
@@ -204,42 +169,6 @@ class Calls:
                 if item.isinstance(kind):
                     return repr(item), values.get_as_object(at, kind)
         return re.sub(r"<VmRef (\S+).*", r"\1", repr(item)), None
-
-    def _new_buffer(self, held: Any, contents: memoryview) -> Buffer:
-        self._numbers += 1
-        return Buffer(self._numbers, held, contents)
-
-    def _describe(self, buffer: Buffer, file: str | None = None) -> Json:
-        view = None
-        if isinstance(buffer.held, self._runtime.HalBufferView):
-            view = {"shape": buffer.held.shape, "element_type": int(buffer.held.element_type)}
-        fields = {"number": buffer.number, "length": buffer.length, "checksum": buffer.checksum}
-        return {"buffer": {**fields, "view": view, "file": file}}
-
-    def _read(self, held: Any, device: Any) -> memoryview:
-        """The bytes, without a DeviceArray: that knows few types, and remembers being read."""
-        runtime = self._runtime
-        is_view = isinstance(held, runtime.HalBufferView)
-        buffer = held.get_buffer() if is_view else held
-        length = min(held.byte_length, buffer.byte_length()) if is_view else buffer.byte_length()
-        if length == 0:
-            return memoryview(b"")
-        memory, usage = runtime.MemoryType, runtime.BufferUsage
-        if not (
-            buffer.memory_type() & int(memory.HOST_VISIBLE)
-            and buffer.allowed_usage() & int(usage.MAPPING_SCOPED)
-        ):
-            copy = device.allocator.allocate_buffer(
-                int(memory.HOST_LOCAL) | int(memory.DEVICE_VISIBLE),
-                int(usage.TRANSFER_TARGET) | int(usage.MAPPING_SCOPED),
-                buffer.byte_length(),
-            )
-            copied = device.create_semaphore(0)
-            device.queue_copy(buffer, copy, [(copied, 0)], [(copied, 1)])
-            copied.wait(1)
-            buffer = copy
-        byte = runtime.HalElementType.map_to_dtype(runtime.HalElementType.UINT_8)
-        return memoryview(buffer.map().asarray([length], byte))
 
 
 def _scalar(letter: str, value: float) -> Json:

@@ -63,7 +63,7 @@ class Patches:
 
 
 def _end_direct_construction(metaclass: type) -> None:
-    """Has classes look up their `__init__` when called, which nanobind's do not from Python 3.12 on.
+    """Has classes look up their `__init__`, which nanobind's do not from Python 3.12 on.
 
     They use vectorcall, which Python turns off for good once their metaclass has had a `__call__`.
     """

@@ -22,8 +22,9 @@ macro_rules! watcher_files {
     };
 }
 
-const WATCHER: [(&str, &str); 6] = watcher_files!(
+const WATCHER: [(&str, &str); 7] = watcher_files!(
     "__init__.py",
+    "buffers.py",
     "calls.py",
     "compiler.py",
     "contexts.py",
