@@ -10,6 +10,7 @@ from ._errors import CaptureWarning, Error
 from ._hash import fingerprint, hash_each
 from ._inspect import Inspection, inspect
 from ._layers import LayerComparison
+from ._profile import Profile, ProfileComparison
 from ._record import record
 from ._recording import recording
 from ._tensor import Run, Tensor
@@ -28,6 +29,8 @@ __all__ = [
     "Inspection",
     "LayerComparison",
     "Place",
+    "Profile",
+    "ProfileComparison",
     "Run",
     "Tensor",
     "Trace",

@@ -17,6 +17,7 @@ from ._comparison import Comparison
 from ._dispatches import Dispatches
 from ._errors import Error, safe
 from ._layers import LayerComparison
+from ._profile import Profile, ProfileComparison
 from ._tensor import Result, Run, plain_array
 from ._trace import Trace, tensors
 from ._verification import Verification
@@ -51,8 +52,8 @@ class File:
 class Capture:
     """A recorded run of an IREE program. `open` and `record` make one.
 
-    A capture is a program: `run`, `trace`, `verify`, `compare` and `isolate` execute its machine
-    code with your rights, in IREE's runner. Run only captures that you trust.
+    A capture is a program: `run`, `trace`, `verify`, `compare`, `profile` and `isolate` execute its
+    machine code with your rights, in IREE's runner. Run only captures that you trust.
 
     Any thread may use it. Long calls release the interpreter lock, and Ctrl-C ends the runner and
     removes its files. In a notebook it shows as its report, for which nothing is run.
@@ -204,6 +205,59 @@ class Capture:
             named_bytes(reference) if isinstance(reference, Mapping) else os.fsdecode(reference)
         )
         return LayerComparison._of(json.loads(_native.compare_reference(a, layers, atol, rtol)))
+
+    @overload
+    def profile(
+        self,
+        *,
+        step: Indices | None = None,
+        dispatch: Indices | None = None,
+        kernel: Names | None = None,
+        scope: Names | None = None,
+        upstream_of: Indices | None = None,
+        downstream_of: Indices | None = None,
+        repeat: int | None = None,
+        peak_gflops: float | None = None,
+        peak_gbps: float | None = None,
+    ) -> Profile: ...
+    @overload
+    def profile(self, other: Capture | Path, *, repeat: int | None = None) -> ProfileComparison: ...
+    def profile(
+        self,
+        other: Capture | Path | None = None,
+        *,
+        step: Indices | None = None,
+        dispatch: Indices | None = None,
+        kernel: Names | None = None,
+        scope: Names | None = None,
+        upstream_of: Indices | None = None,
+        downstream_of: Indices | None = None,
+        repeat: int | None = None,
+        peak_gflops: float | None = None,
+        peak_gbps: float | None = None,
+    ) -> Profile | ProfileComparison:
+        """Times each dispatch, or finds the kernels that make another capture slower.
+
+        The selector is that of `trace`. It and the peaks are for one capture only.
+
+        Args:
+            other: Another capture of the program. This one is then the reference, A.
+            repeat: How many times each is started, warmed up and timed; 7 by default.
+            peak_gflops: The device's peak in GFLOP/s. By default it is measured.
+            peak_gbps: The peak of its memory in GB/s, likewise.
+
+        Raises:
+            Error: A capture cannot be run, the selector matches nothing, or a runner died.
+        """
+        chosen = selector(step, dispatch, kernel, scope, upstream_of, downstream_of)
+        a = self._file.native()
+        if other is None:
+            text = _native.profile(a, chosen, repeat, peak_gflops, peak_gbps)
+            return Profile._of(json.loads(text))
+        if any(chosen.values()) or peak_gflops is not None or peak_gbps is not None:
+            raise TypeError("the selector and the peaks are for one capture, not two")
+        b = as_capture(other)._file.native()
+        return ProfileComparison._of(json.loads(_native.profile_against(a, b, repeat)))
 
     def isolate(self, dispatch: Index, out: Path, *, force: bool = False) -> Capture:
         """Writes a small capture of one dispatch with its real input data, and opens that.

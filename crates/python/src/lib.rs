@@ -11,6 +11,7 @@ mod error;
 mod hash;
 mod inspect;
 mod job;
+mod profile;
 mod record;
 mod recording;
 mod replay;
@@ -33,6 +34,8 @@ mod _native {
     use crate::inspect::inspect;
     #[pymodule_export]
     use crate::job::clean_up;
+    #[pymodule_export]
+    use crate::profile::{profile, profile_against};
     #[pymodule_export]
     use crate::record::record;
     #[pymodule_export]

@@ -115,14 +115,21 @@ def answers(testdata, printed, tmp_path_factory):
     return found
 
 
+@pytest.fixture(scope="module")
+def profiles(testdata):
+    """Answers that are never the same twice."""
+    a, b = (halscope.open(testdata / f"ir/{it}.ireereplay") for it in ("v1", "int4"))
+    return [a.profile(repeat=1, peak_gflops=1, peak_gbps=1), a.profile(b, repeat=2)]
+
+
 def test_each_answer_is_the_commands(answers):
     for answer, json in answers:
         assert answer.to_dict() == json
 
 
-def test_the_declared_keys_are_those_of_the_json(answers, testdata):
+def test_the_declared_keys_are_those_of_the_json(answers, profiles, testdata):
     seen = set()
-    for answer, _ in answers:
+    for answer in [answer for answer, _ in answers] + profiles:
         conforms(answer, type(answer), seen)
     # What no answer here has must at least be in the manual, which is held against the command.
     manual = set(re.findall(r"\w+", (testdata.parent / "docs/json.md").read_text()))

@@ -141,8 +141,12 @@ impl Timed<'_> {
 
     fn alterations(&self, pair: Pair, is_redivided: bool) -> Vec<Alteration> {
         let mut found = Vec::new();
-        if let [Some(a), Some(b)] = [0, 1].map(|side| self.members[side][pair[side]?].launched) {
-            found.extend((a.code != b.code).then_some(Alteration::Code));
+        if let [Some(ours), Some(theirs)] =
+            [0, 1].map(|side| Some(&self.members[side][pair[side]?]))
+            && let (Some(a), Some(b)) = (ours.launched, theirs.launched)
+        {
+            let is_other_code = a.code != b.code || ours.is_substituted || theirs.is_substituted;
+            found.extend(is_other_code.then_some(Alteration::Code));
             found.extend(
                 a.differs_in_workgroups(&b)
                     .then_some(Alteration::Workgroups),
@@ -164,7 +168,7 @@ impl Timed<'_> {
         Subject {
             members: pieces.iter().map(times).collect(),
             kind: match self.alterations(leaders(&pieces[0]), is_redivided(&pieces[0]))[..] {
-                [] => Kind::Same,
+                [] if self.sides[0].devices() == self.sides[1].devices() => Kind::Same,
                 _ => Kind::Altered,
             },
         }
@@ -227,9 +231,10 @@ impl Timed<'_> {
         }
         if (drift - 1.0).abs() >= MIN_NOTED_DRIFT {
             notes.insert(format!(
-                "most kernels took {:+.0}% in B, which is within the machine's drift and is taken \
-                 out of B's times",
-                100.0 * (drift - 1.0)
+                "most kernels took {:.0}% {} time in B; that is within the machine's drift, and is \
+                 taken out of B's times",
+                100.0 * (drift - 1.0).abs(),
+                if drift > 1.0 { "more" } else { "less" }
             ));
         }
         notes.into_iter().collect()

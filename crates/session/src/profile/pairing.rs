@@ -17,6 +17,8 @@ pub(super) struct Member<'r> {
     pub(super) step: u64,
     pub(super) kernel: &'r str,
     pub(super) launched: Option<Launched>,
+    /// Whether the code that runs is not the capture's.
+    pub(super) is_substituted: bool,
 }
 
 /// The indices of the dispatches that do one piece of work on each side. The first of each side
@@ -29,10 +31,12 @@ pub(super) fn pair(sides: [&Replayer; 2]) -> Result<([Vec<Member<'_>>; 2], Vec<P
     let diff = align(sides.map(Replayer::session), &mut files)?;
     let members = [0, 1].map(|side| {
         sides[side].with(|replay| {
+            let kernels = replay.program.run.objects.kernels();
             let member = |dispatch: halscope_analysis::Dispatch| Member {
                 step: dispatch.step,
                 kernel: replay.program.kernel_name(&dispatch),
                 launched: diff.sides[side].launched(dispatch.step),
+                is_substituted: sides[side].is_substituted(kernels[dispatch.kernel].executable),
             };
             Vec::from_iter(replay.program.dispatches().map(member))
         })

@@ -1,6 +1,7 @@
 //! From the times of one capture to its profile.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::hash::Hash;
 
 use indexmap::IndexMap;
@@ -22,18 +23,21 @@ pub(super) fn profile(
     let starts = samples.starts();
     let start = |step: u64| starts.get(&step).copied().unwrap_or_default();
     let (mut dispatches, mut untimed) = (Vec::new(), Vec::new());
+    let mut costs = HashMap::new();
     replayer.with(|replay| {
         for dispatch in (replay.program.dispatches()).filter(|it| chosen[it.index as usize]) {
             let Some(step) = samples.steps.get(&dispatch.step) else {
                 untimed.push(replayer.place(dispatch.step));
                 continue;
             };
+            let cost = *(costs.entry((dispatch.kernel, dispatch.constants.clone())))
+                .or_insert_with(|| replay.program.cost(&dispatch));
             dispatches.push(TimedDispatch {
                 at: Located::new(replayer, &dispatch),
                 nanoseconds: typical(&step.durations),
                 spread: step.spread(),
-                operations: None,
-                bytes: None,
+                operations: cost.operations,
+                bytes: cost.bytes,
                 start: start(dispatch.step),
             });
         }
@@ -89,11 +93,22 @@ pub(super) fn profile(
     }
 }
 
-fn peaks(_: &Replayer, options: &ProfileOptions, _: &mut Vec<String>) -> Option<Peaks> {
-    Some(Peaks {
-        gflops: options.peak_gflops?,
-        gbps: options.peak_gbps?,
-    })
+/// The peaks that are given, and the device's for the rest.
+fn peaks(replayer: &Replayer, options: &ProfileOptions, notes: &mut Vec<String>) -> Option<Peaks> {
+    let (mut gflops, mut gbps) = (options.peak_gflops, options.peak_gbps);
+    if options.measure_peaks && gflops.and(gbps).is_none() {
+        let found = replayer.with(|replay| replay.peaks())?;
+        let subject = match gflops.or(gbps) {
+            Some(_) => "but for the one given, the peaks",
+            None => "the peaks",
+        };
+        notes.push(format!("{subject} are {}", found.basis));
+        gflops.get_or_insert(found.gflops);
+        gbps.get_or_insert(found.gbps);
+    }
+    gflops
+        .zip(gbps)
+        .map(|(gflops, gbps)| Peaks { gflops, gbps })
 }
 
 /// The dispatches that have a key, in sets that share it, the longest first.

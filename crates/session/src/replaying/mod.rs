@@ -93,6 +93,8 @@ pub struct Replayer {
     replay: Arc<OwnedReplay>,
     /// Every path that a substitution may name.
     substitutes: Arc<[PathBuf]>,
+    /// The id of each executable that is replaced. `None` stands for all.
+    substituted: Arc<[Option<u64>]>,
     locator: Locator,
 }
 
@@ -128,9 +130,14 @@ impl Session {
             let path = value.as_bytes().splitn(2, |&byte| byte == b'=').nth(1)?;
             Some(std::ffi::OsStr::from_bytes(path).into())
         });
+        let substituted = options.substitutions.iter().map(|value| {
+            let text = value.to_string_lossy();
+            text.split(['=', '@']).next()?.parse().ok()
+        });
         Ok(Replayer {
             replay: Arc::new(replay),
             substitutes: substitutes.collect(),
+            substituted: substituted.collect(),
             locator: self.locator(&options.remaps),
         })
     }
@@ -156,6 +163,11 @@ impl Replayer {
 
     pub(crate) fn locator(&self) -> &Locator {
         &self.locator
+    }
+
+    /// Whether other code runs in place of this executable's.
+    pub(crate) fn is_substituted(&self, executable: u64) -> bool {
+        (self.substituted.iter()).any(|id| id.is_none_or(|id| id == executable))
     }
 
     /// The devices that it runs on.

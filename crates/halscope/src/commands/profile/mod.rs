@@ -143,13 +143,13 @@ fn percent(share: f64) -> String {
     format!("{:.1$}%", 100.0 * share, usize::from(share.abs() < 0.0995))
 }
 
-/// How the times were taken, with what that leaves out.
+/// How the times were taken.
 fn source_text(source: TimeSource, devices: &[String]) -> String {
     let devices = devices.join(" and ");
     match source {
         TimeSource::IreeProfile => format!("IREE's profiler on {devices}"),
         TimeSource::Cupti => format!("CUPTI on {devices}"),
-        TimeSource::Repeated => format!("each dispatch repeated on {devices}, so with warm caches"),
+        TimeSource::Repeated => format!("each dispatch repeated on {devices}"),
     }
 }
 

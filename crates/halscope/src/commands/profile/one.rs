@@ -154,6 +154,8 @@ fn source(found: &Profile, replayer: &Replayer) -> Section {
         ));
     } else if !replayer.has_ir() {
         section.line("a capture from `halscope record` also gives GFLOP/s and GB/s");
+    } else if found.kernels.iter().any(|it| it.gflops.is_some()) {
+        section.line("with --peak-gflops and --peak-gbps, each kernel is given its bound");
     }
     found.notes.iter().for_each(|note| section.line(note));
     section

@@ -148,7 +148,7 @@ fn explanation(change: &Change) -> String {
         [None, _] => return format!("added: {count}, {}", time(change.times[1])),
         [_, None] => return format!("removed: {count}, {}", time(change.times[0])),
     };
-    let mut parts = vec![format!("{} in {count}", times(change.times))];
+    let mut parts = vec![format!("{count}: {}", times(change.times))];
     parts.extend(
         change
             .changed

@@ -59,7 +59,7 @@ impl Group {
 
     pub(super) fn needs_iree(&self) -> bool {
         [
-            "run", "verify", "trace", "explain", "compare", "shake", "isolate",
+            "run", "verify", "trace", "explain", "compare", "shake", "isolate", "profile",
         ]
         .contains(&self.command())
     }

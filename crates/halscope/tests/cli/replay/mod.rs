@@ -11,6 +11,7 @@ mod hunts;
 mod isolate;
 mod library;
 mod machine;
+mod profile;
 mod programs;
 mod recordings;
 mod run;

@@ -53,7 +53,7 @@ pub(super) struct Subject {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// A kernel whose code, workgroups or fusion differ.
+    /// A kernel whose code, workgroups, fusion or device differ.
     Altered,
     /// A kernel in which nothing is seen to differ.
     Same,
@@ -82,17 +82,19 @@ pub(super) struct Judgement {
 pub(super) fn judge(subjects: &[Subject], whole: &Paired) -> Judgement {
     let turns = whole[0].len();
     let levels = Vec::from_iter(subjects.iter().map(|subject| level(&subject.members)));
-    let pacers = pacers(subjects);
-    let pace = (!pacers.is_empty()).then(|| {
-        let at = |side: usize, turn: usize| median(pacers.iter().map(|&it| levels[it][side][turn]));
-        [0, 1].map(|side| Vec::from_iter((0..turns).map(|turn| at(side, turn))))
-    });
+    let (pacers, pace) = pace(subjects, &levels).unzip();
     let whole = level(std::slice::from_ref(whole));
     let of_everything = Test::new(turns, RISK_OF_OTHERS, MIN_CHANGE_IF_SAME);
     let shift = of_everything.in_pairs(pace.as_ref().unwrap_or(&whole));
     let uniform = (pace.is_some() && shift.is_real()).then_some(shift.size);
-    // A pace that has really changed is no yardstick.
-    let pace = pace.filter(|_| uniform.is_none());
+    let pacers = pacers.unwrap_or_default();
+    // A pace that has really changed is no yardstick, nor is one that kernels are far to either side of.
+    let is_shared = |pace: &Paired| {
+        let distance = |&at: &usize| student::shift(&student::less(&levels[at], pace)).abs();
+        pacers.iter().all(|&at| subjects[at].kind == Kind::Same)
+            || median(pacers.iter().map(distance)) < MIN_CHANGE_IF_SAME
+    };
+    let pace = pace.filter(|pace| uniform.is_none() && is_shared(pace));
 
     let is_altered = |subject: &&Subject| subject.kind == Kind::Altered;
     let altered = subjects.iter().filter(is_altered).count();
@@ -140,14 +142,19 @@ pub(super) fn judge(subjects: &[Subject], whole: &Paired) -> Judgement {
     }
 }
 
-/// The subjects that set the pace: the kernels that are the same if there are enough, or else all.
-fn pacers(subjects: &[Subject]) -> Vec<usize> {
+/// The pace, and the subjects that set it: the kernels that are the same if there are enough, or
+/// else all.
+fn pace(subjects: &[Subject], levels: &[Paired]) -> Option<(Vec<usize>, Paired)> {
     let of_kinds = |kinds: &[Kind]| {
         Vec::from_iter((0..subjects.len()).filter(|&at| kinds.contains(&subjects[at].kind)))
     };
     let choices = [&[Kind::Same][..], &[Kind::Same, Kind::Altered]].map(of_kinds);
-    let is_enough = |chosen: &Vec<usize>| chosen.len() >= MIN_KERNELS_FOR_PACE;
-    choices.into_iter().find(is_enough).unwrap_or_default()
+    let pacers = (choices.into_iter()).find(|chosen| chosen.len() >= MIN_KERNELS_FOR_PACE)?;
+    let pace = [0, 1].map(|side| {
+        let at = |turn: usize| median(pacers.iter().map(|&it| levels[it][side][turn]));
+        Vec::from_iter((0..levels[0][side].len()).map(at))
+    });
+    Some((pacers, pace))
 }
 
 /// For each side and turn, the logarithm of how much slower than usual the members ran.

@@ -56,7 +56,7 @@ impl Test {
             return plain;
         };
         let relative = less(levels, pace);
-        let size = mean(&relative[1]) - mean(&relative[0]);
+        let size = shift(&relative);
         let error = (variance(&relative) / self.turns).sqrt();
         let margin = (self.unpaired * error).max(self.least);
         // What stays as it was while most others get slower has not got faster.
@@ -71,6 +71,11 @@ impl Test {
 
 pub(super) fn less(levels: &Paired, pace: &Paired) -> Paired {
     [0, 1].map(|side| minus(&levels[side], &pace[side]))
+}
+
+/// How much greater B is than A, on average.
+pub(super) fn shift([a, b]: &Paired) -> f64 {
+    mean(b) - mean(a)
 }
 
 /// The sum of the two sides' variances.

@@ -23,6 +23,7 @@ const KERNELS: [(usize, f64); 13] = [
 ];
 /// A kernel that is 2% of the whole.
 const SMALL: usize = 7;
+const EVERY: [usize; 13] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12];
 const RUNS: usize = 100;
 
 #[derive(Clone, Copy)]
@@ -112,11 +113,7 @@ fn noise_alone_is_no_change() {
 
 #[test]
 fn a_small_kernel_that_is_30_percent_slower_is_the_only_finding() {
-    for altered in [
-        &[][..],
-        &[SMALL],
-        &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12],
-    ] {
+    for altered in [&[][..], &[SMALL], &EVERY] {
         let case = Case {
             slowed: |kernel, _| if kernel == SMALL { 1.3 } else { 1.0 },
             altered,
@@ -156,6 +153,16 @@ fn kernels_that_stay_behind_have_not_changed() {
     };
     let found = case.count(|it| changed(it).iter().all(|&at| at < 9) && changed(it).len() >= 7);
     assert!(found >= 95, "{found}");
+}
+
+#[test]
+fn kernels_that_have_each_changed_their_own_way_give_no_drift() {
+    let case = Case {
+        slowed: |kernel, _| 0.5 + 0.09 * kernel as f64,
+        altered: &EVERY,
+        ..QUIET
+    };
+    assert_eq!(case.count(|it| it.drift == 1.0), RUNS);
 }
 
 #[test]
