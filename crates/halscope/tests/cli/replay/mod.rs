@@ -12,6 +12,7 @@ mod isolate;
 mod library;
 mod machine;
 mod profile;
+mod profile_cuda;
 mod programs;
 mod recordings;
 mod run;
