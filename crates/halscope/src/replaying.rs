@@ -106,6 +106,17 @@ fn parse_duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl RunnerFlags {
+    /// The flags that are a mistake where nothing is run. The runner's path may come from the
+    /// environment, so it is not among them.
+    pub(crate) const OF_RUNNING: [&str; 6] = [
+        "device",
+        "timeout",
+        "scratch_limit",
+        "file_remap",
+        "substitution",
+        "runner_flags",
+    ];
+
     /// Checks a capture and gets it ready to run.
     pub(crate) fn prepare<'a>(&self, file: &'a CaptureFile) -> Result<Replaying<'a>> {
         Replaying::new(file, self.options()?, progress::items("replaying step", 0))

@@ -14,10 +14,16 @@ const [FAR, NEAR] = [2000, 100];
 
 /** The steps that are worth opening on, the best first. */
 const OPENINGS = [
+  data.verify?.first.wrong,
+  data.verify?.first_wild_index,
+  data.verify?.first_overflow,
+  data.reference?.first,
   data.against?.cause?.step,
   data.values?.first_nan,
   data.against?.first,
   ...data.findings.map(({ step }) => step),
+  data.verify?.first.suspect,
+  data.time?.longest,
 ];
 
 /** The state of the entry that moves share. */

@@ -13,11 +13,16 @@ import {
   rangeText,
 } from "./describe.js";
 import { button, byId, code, dim, facts, fill, h, joined, keyed, part } from "./dom.js";
+import { flowParts } from "./flow.js";
 import { count, real, shellWord, size, sourceText, spanText } from "./format.js";
 import { heatMap } from "./heat-map.js";
+import { irPart } from "./kernel-ir.js";
+import { layerPart } from "./layers.js";
 import { partFill } from "./palette.js";
 import { bufferLink } from "./search.js";
 import { on, selectNext, state } from "./state.js";
+import { timeText } from "./time.js";
+import { verdictPart } from "./verdicts.js";
 
 /** The most bindings and constants that are listed. */
 const MOST_ARGUMENTS = 256;
@@ -37,6 +42,9 @@ function measuringFlags() {
   });
   return [
     values ? "--values" : [],
+    data.time ? "--time" : [],
+    data.verify ? "--verify" : [],
+    data.reference ? `--reference ${shellWord(data.reference.name)}` : [],
     against ? `--against ${fileWord(against.name)}` : [],
     given,
   ].flat();
@@ -85,6 +93,7 @@ function stepParts(cell, step) {
   const about = facts([
     ["Kernel", step.kernel && keyed(partFill(cell.parts[0]), code(breakable(step.kernel)))],
     ["Source", source && h("code", { title: source.file }, sourceText(source))],
+    ["Time", data.time && timeText(data.time, cell)],
     ["Workgroups", step.workgroups?.join(" × ")],
     ["Workgroups in", spanFact(step.workgroups_from)],
     ["Threads", threads?.some((each) => each > 1) && threads.join(" × ")],
@@ -102,6 +111,7 @@ function stepParts(cell, step) {
   return [
     part(null, about),
     measuredParts(cell),
+    data.ir && [flowParts(step), irPart(data.ir, step)],
     numbered("Bindings", step.bindings, (span, index) => {
       const readOnly = cell.read_only?.[index] ?? null;
       const access = readOnly !== null && dim(readOnly ? "read-only" : "writable");
@@ -125,7 +135,14 @@ function groupParts(cell) {
   const steps = `--step ${cell.start}..${cell.end}`;
   const counted = cell.parts.map((each) => keyed(partFill(each), partText(each)));
   return [
-    part(null, counted, facts([["Live memory", `up to ${size(cell.live)}`]])),
+    part(
+      null,
+      counted,
+      facts([
+        ["Time", data.time && timeText(data.time, cell)],
+        ["Live memory", `up to ${size(cell.live)}`],
+      ]),
+    ),
     measuredParts(cell),
     part(
       "See each step",
@@ -140,6 +157,8 @@ function groupParts(cell) {
 function measuredParts(cell) {
   const { step, range, writes } = cell;
   return [
+    data.verify && verdictPart(cell),
+    data.reference && layerPart(data.reference, cell),
     data.against && againstPart(data.against, cell),
     writes?.length === 0 && part("Values", dim("No write was seen.")),
     writes?.map(writePart) ??

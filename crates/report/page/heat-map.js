@@ -34,11 +34,11 @@ function decode({ cells, width }) {
 /**
  * The colour of each value. It goes by the square root of the distance from zero, or from the
  * nearer end if all have one sign, so that one large value does not wash out the rest.
- * @param {number} low @param {number} high
+ * @param {number} low @param {number} high @param {string} positive The colour of `high`.
  * @returns {(value: number) => number[]}
  */
-function shading(low, high) {
-  const [zero, below, above, nan, inf] = ["zero", "low", "high", "nan", "inf"].map((name) =>
+function shading(low, high, positive) {
+  const [zero, below, above, nan, inf] = ["zero", "low", positive, "nan", "inf"].map((name) =>
     (colour(`heat-${name}`).match(/\d+/g) ?? []).map(Number),
   );
   const [nearest, furthest] = [low === high ? 0 : Math.max(low, -high, 0), Math.max(-low, high)];
@@ -108,15 +108,18 @@ function heatAxis(along, extent, most) {
 }
 
 /** The colour of each value, and the legend that explains it.
- * @param {Heat} heat @param {Float32Array} values @param {HeatOptions["range"]} range */
-function heatScale(heat, values, range) {
+ * @param {Heat} heat @param {Float32Array} values @param {HeatOptions} options */
+function heatScale(heat, values, { range, marks }) {
   const finite = values.filter(Number.isFinite).sort();
-  const { min, max } = range ?? { min: finite[0] ?? null, max: finite.at(-1) ?? null };
+  const { min, max } = range ?? {
+    min: marks ? 0 : (finite[0] ?? null),
+    max: finite.at(-1) ?? null,
+  };
   const magnitudes = magnitudesOf(values);
   const reach = reachOf(magnitudes, 0);
   const limit = reach < (magnitudes.at(-1) ?? 0) ? reach : Infinity;
   const [low, high] = [min, max].map((end) => clamp(end ?? 0, -limit, limit));
-  const shade = shading(low, high);
+  const shade = shading(low, high, marks ? "nan" : "high");
   const ramp = h("span", { class: "ramp" });
   const stops = Array.from({ length: 33 }, (_, at) => low + (high / 32 - low / 32) * at);
   ramp.style.background = `linear-gradient(to right, ${stops.map((v) => `rgb(${shade(v)})`)})`;
@@ -135,11 +138,12 @@ function heatScale(heat, values, range) {
 }
 
 /** @param {Heat} heat @param {HeatOptions} options */
-export function heatMap(heat, { label, range, valueText }) {
+export function heatMap(heat, options) {
+  const { label, marks } = options;
   const { rows, columns, block } = heat;
   const [height, width] = [Math.ceil(rows / block[0]), Math.ceil(columns / block[1])];
   const values = decode(heat);
-  const { shade, legend } = heatScale(heat, values, range);
+  const { shade, legend } = heatScale(heat, values, options);
   /** The first element of a cell. @param {number} x @param {number} y */
   const elementAt = (x, y) => y * block[0] * columns + x * block[1];
 
@@ -170,7 +174,11 @@ export function heatMap(heat, { label, range, valueText }) {
     cursor.style.inset = `${y * down}% ${100 - (x + 1) * across}% ${100 - (y + 1) * down}% ${x * across}%`;
     const value = values[y * width + x];
     const isPrecise = heat.width === 4 || !Number.isFinite(value);
-    const text = valueText?.(value) ?? (isPrecise ? real(value, 7) : `about ${real(value, 2)}`);
+    const text = marks
+      ? `${plural(value, "element")} ${marks}`
+      : isPrecise
+        ? real(value, 7)
+        : `about ${real(value, 2)}`;
     const index = isExact && heat.shape.length !== 2 && ` = ${indexText(heat, elementAt(x, y))}`;
     fill(reading, "At ", areaText(heat, [x, y], [x, y]), index, ": ", text);
   }
@@ -190,7 +198,8 @@ export function heatMap(heat, { label, range, valueText }) {
     point(x + move[0], y + move[1]);
   });
 
-  const blocks = ` A cell is the largest in magnitude of ${block[0]} × ${block[1]} elements.`;
+  const meaning = marks ? `counts the ${marks} among` : "is the largest in magnitude of";
+  const blocks = ` A cell ${meaning} ${block[0]} × ${block[1]} elements.`;
   const about = `${plural(rows, "row")} of ${count(columns)}.${isExact ? "" : blocks}`;
   return h(
     "figure",

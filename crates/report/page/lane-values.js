@@ -8,7 +8,7 @@ import { magnitudesOf, reachOf } from "./scale.js";
 import { clamp } from "./state.js";
 
 /** A mark in the middle of a column. @param {Column} column @param {number} widest */
-function markIn({ x, width }, widest) {
+export function markIn({ x, width }, widest) {
   const own = clamp(width > 3 ? width - 1 : width, 1, widest);
   return { x: x + Math.floor((width - own) / 2), width: own };
 }

@@ -6,6 +6,7 @@ import { data, info } from "./data.js";
 import { startDetail } from "./detail.js";
 import { byId, fill, visible } from "./dom.js";
 import { startKeys } from "./keys.js";
+import { layerTable } from "./layers.js";
 import { overview } from "./overview.js";
 import { startTheme } from "./palette.js";
 import { startSearch } from "./search.js";
@@ -25,7 +26,12 @@ fill(byId("name"), data.name);
 fill(byId("summary"), summary());
 const lists = [kernelTable(), info.steps > 0 && stepList(), bufferTable(), overview()];
 lists.splice(data.findings.length > 0 ? 0 : -1, 0, findingTable());
-fill(byId("lists"), data.against && againstCards(data.against), lists);
+fill(
+  byId("lists"),
+  data.against && againstCards(data.against),
+  data.reference && layerTable(data.reference),
+  lists,
+);
 fill(byId("footer"), `Made by halscope ${data.halscope}. Press ? for the keys.`);
 startTheme();
 startSearch();

@@ -82,7 +82,8 @@ export class Plot {
   text(text, x, y, fill = "dim", align = "left") {
     this.pen.fillStyle = colour(fill);
     this.pen.textAlign = align;
-    this.pen.fillText(text, x, y + 0.5);
+    // What ends at `x` is narrowed if it would start outside the canvas.
+    this.pen.fillText(text, x, y + 0.5, align === "right" ? x : undefined);
   }
 
   /**

@@ -14,6 +14,7 @@ import {
   scopesAt,
 } from "./data.js";
 import { sourceText, words } from "./format.js";
+import { layersIn } from "./layer-names.js";
 
 const NUMBER = String.raw`\d{1,3}(?:,\d{3})+|\d+`;
 const NOUN = "(step|dispatch|device|buffer)s?[ =]+[#b]?|([#b])";
@@ -85,11 +86,13 @@ function textMatcher({ text }) {
 
   return {
     test(cell, [, kind, row]) {
-      if (cell.step) return namesOf(cell.step).includes(text);
+      const isMeasured =
+        layersIn(cell).some(({ name }) => isIn(name)) || Object.hasOwn(cell.verdicts ?? {}, text);
+      if (cell.step) return isMeasured || namesOf(cell.step).includes(text);
       if (isIn(kind) || isIn(words(kind)) || named[row ?? -1]) return true;
       const mayMatch =
         kind === "dispatch"
-          ? row === null || onLine.has(row) || isUnseenLine
+          ? isMeasured || row === null || onLine.has(row) || isUnseenLine
           : inFile && kind.startsWith("file");
       const scoped = inScope && scopeVerdict(cell);
       return scoped || (mayMatch ? null : scoped);

@@ -3,10 +3,12 @@
 import { cells, data, indexAt, info } from "./data.js";
 import { cellText, deviceText, faultMark, kindText } from "./describe.js";
 import { card, code, dim, fill, h, keyed } from "./dom.js";
+import { flowMark } from "./flow.js";
 import { count } from "./format.js";
 import { partFill } from "./palette.js";
 import { listedCells, matchText } from "./search.js";
 import { clamp, on, select, state } from "./state.js";
+import { verdictMark } from "./verdicts.js";
 
 /** As in parts.css. */
 const LINE_HEIGHT = 26;
@@ -34,6 +36,8 @@ function stepLine(cell, position, lines) {
     keyed(partFill(cell.parts[0]), cell.step ? kindText(cell) : "group"),
     data.totals.devices > 1 && dim(deviceText(cell)),
     faultMark(cell),
+    data.verify && verdictMark(cell),
+    data.ir && flowMark(cell),
     groupMatch(cell),
     code(cellText(cell).slice(0, 400)),
   );

@@ -5,6 +5,9 @@ import { cells, data, info } from "./data.js";
 import { findingText, placeLink, stepsDispatch } from "./describe.js";
 import { code, h, joined, notice, stepLink } from "./dom.js";
 import { count, plural, size } from "./format.js";
+import { layerNotices } from "./layers.js";
+import { timeNotices } from "./time.js";
+import { verdictNotices } from "./verdicts.js";
 
 /** @param {string} label @param {string} value @param {Child} note */
 const figure = (label, value, note, tone = "") =>
@@ -87,8 +90,12 @@ export function summary() {
     figures(),
     error && errorNotice(error),
     info.failed_calls && failedNotice(info.failed_calls),
+    data.missing.map(([what, why]) => notice("warning", `No ${what}:`, why)),
+    data.verify && verdictNotices(data.verify),
+    data.reference && layerNotices(data.reference),
     data.values && valueNotices(data.values),
     data.against && againstNotices(data.against),
+    data.time && timeNotices(data.time),
     aggregationNotice(),
     info.steps === 0 && notice("dim", "No steps.", "Nothing in this capture touches memory."),
   ];

@@ -9,6 +9,7 @@ import { findingTest, holds } from "./query.js";
 import { bufferLink, listedCells } from "./search.js";
 import { state } from "./state.js";
 import { numberColumn, sortableTable } from "./table.js";
+import { timeColumns } from "./time.js";
 
 /** @param {number} step */
 const stepNumber = (step) => stepLink(step, String(step));
@@ -82,7 +83,7 @@ export function kernelTable() {
     rows,
     total: data.totals.kernels,
     empty: "nothing is dispatched",
-    sort: ["Dispatches", -1],
+    sort: [data.time ? "Time" : "Dispatches", -1],
     filter() {
       const parts = [...(state.matches?.values() ?? [])].flatMap((match) => match.parts);
       const found = new Set(parts.map(([, , row]) => row));
@@ -99,6 +100,7 @@ export function kernelTable() {
           ]),
         style: "wide",
       },
+      ...(data.time ? timeColumns(data.time) : []),
       numberColumn("Dispatches", (row) => row.dispatches),
       numberColumn("Workgroups", (row) => row.workgroups),
       numberColumn("Registers", (row) => row.registers),
@@ -111,7 +113,11 @@ export function kernelTable() {
         key: (row) => (manyFormats ? row.format : null),
         show: (row) => row.format,
       },
-      { title: "Source", key: (row) => row.source, show: (row) => code(dim(row.source)) },
+      {
+        title: "Source",
+        key: (row) => row.source,
+        show: ({ source }) => source && h("code", { class: "clipped dim", title: source }, source),
+      },
     ],
   });
 }

@@ -250,5 +250,6 @@ interface HeatOptions {
   label: string;
   /** The ends of the scale. By default they are the cells'. */
   range?: { min: number | null; max: number | null };
-  valueText?(value: number): string;
+  /** If the cells count elements, what those are: `wrong or suspect`. */
+  marks?: string;
 }

@@ -100,6 +100,11 @@ impl StepReader<'_> {
         }
     }
 
+    /// The [writers](Flow::writers) of the last step's reads. Without IR none are known.
+    pub fn writers(&self) -> &[Vec<Writer>] {
+        self.flow.as_ref().map_or(&[], Flow::writers)
+    }
+
     /// The step that was last [followed](Self::follow).
     pub fn describe<'a>(&self, step: &analysis::Step<'_, 'a>, objects: &Objects<'a>) -> Step {
         let mut answer = Step::new(step, objects);

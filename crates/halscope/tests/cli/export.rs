@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use halscope_session::profile::ProfileOptions;
+use halscope_session::{OpenOptions, ReplayOptions, Session};
 use halscope_testkit::capture::{Builder, Order};
 use halscope_testkit::{Folder, Program, files_in, testdata, tool};
 use serde_json::Value;
@@ -20,7 +22,7 @@ assert trace.ByteSize() == size, 'a field is not in the definitions'
 print(MessageToJson(trace, preserving_proto_field_name=True))
 ";
 
-/// A trace as the viewer understands it, with times in steps.
+/// A trace as the viewer understands it, with times in steps unless they were measured.
 #[derive(Default)]
 struct Trace {
     tracks: Vec<String>,
@@ -53,17 +55,22 @@ fn text(value: &Value) -> String {
     value.as_str().unwrap().to_owned()
 }
 
-/// Also checks that time never falls, that slices nest and close, and that each flow has two ends.
 fn export(capture: &Path) -> Trace {
     let command = halscope().arg("export").arg(capture);
     let run = command.args(["--format", "perfetto", "-o", "-"]).run();
     assert!(matches!(run.code, Some(0 | 1)), "{}", run.stderr);
+    decode(run.bytes, 1000)
+}
+
+/// Times are in units of so many nanoseconds. Also checks that on a track time never falls and
+/// slices nest and close, and that each flow has two ends and runs forwards.
+fn decode(bytes: Vec<u8>, unit: u64) -> Trace {
     let decoder = Program::new(tool("python")).args(["-c", DECODE]);
-    let decoded = decoder.stdin(run.bytes).exits(0).json();
+    let decoded = decoder.stdin(bytes).exits(0).json();
 
     let mut trace = Trace::default();
     let (mut tracks, mut names, mut flows) = (HashMap::new(), HashMap::new(), HashMap::new());
-    let (mut open, mut now) = (HashMap::<u64, Vec<usize>>::new(), 0);
+    let (mut open, mut latest) = (HashMap::<u64, Vec<usize>>::new(), HashMap::new());
     for packet in each(&decoded["packet"]) {
         for table in ["event_names", "debug_annotation_names"] {
             let new = each(&packet["interned_data"][table]);
@@ -74,9 +81,9 @@ fn export(capture: &Path) -> Trace {
             trace.tracks.push(text(&track["name"]));
             continue;
         }
-        let (event, time) = (&packet["track_event"], number(&packet["timestamp"]) / 1000);
-        assert!(std::mem::replace(&mut now, time) <= time);
+        let (event, now) = (&packet["track_event"], number(&packet["timestamp"]) / unit);
         let (track, index) = (number(&event["track_uuid"]), trace.slices.len());
+        assert!(latest.insert(track, now) <= Some(now));
         let name = |table, of: &Value| names[&(table, number(&of["name_iid"]))].clone();
         match &*text(&event["type"]) {
             "TYPE_COUNTER" => trace
@@ -108,6 +115,8 @@ fn export(capture: &Path) -> Trace {
             }
         }
     }
+    let start = |slice: usize| trace.slices[slice].start;
+    assert!(trace.flows.iter().all(|&(a, b)| start(a) <= start(b)));
     assert!(flows.is_empty() && open.values().all(Vec::is_empty));
     trace
 }
@@ -210,4 +219,60 @@ fn damage_exits_1_and_nothing_is_replaced_unasked() {
     export("captures/mlp.ireereplay").exits(2);
     export("captures/mlp.ireereplay").arg("--force").exits(0);
     assert_eq!(folder.names(), ["out"]);
+}
+
+#[test]
+#[ignore = "needs the perfetto package and IREE"]
+fn with_time_dispatches_have_lengths_and_all_else_stays() {
+    for name in ["mlp-task", "twodev"] {
+        let capture = testdata(format!("captures/{name}.ireereplay"));
+        let command = halscope().arg("export").arg(&capture).arg("--runner");
+        let command = command.arg(tool("iree-run-replay"));
+        let timed = decode(command.args(["--time", "-o", "-"]).exits(0).bytes, 1);
+        let plain = export(&capture);
+        assert!(timed.tracks[0].contains("IREE's profiler"));
+        for slice in &timed.slices {
+            match &*slice.category {
+                "dispatch" => assert!(slice.end > slice.start, "{slice:?}"),
+                "allocate" => assert_eq!(slice.end, slice.start),
+                _ => {}
+            }
+        }
+        let rest = |trace: Trace| {
+            let names = Vec::from_iter(trace.slices.into_iter().map(|slice| slice.name));
+            let live = Vec::from_iter(trace.live_bytes.iter().map(|(_, bytes)| *bytes));
+            (names, live, trace.flows)
+        };
+        assert_eq!(rest(timed), rest(plain));
+    }
+}
+
+#[test]
+#[ignore = "needs the perfetto package and IREE"]
+fn dispatches_that_overlap_keep_their_times_on_tracks_of_their_own() {
+    let capture = testdata("captures/mlp-task.ireereplay");
+    let session = Session::open(capture, &OpenOptions::default()).unwrap();
+    let replay = session.replay(&ReplayOptions {
+        runner: Some(tool("iree-run-replay")),
+        ..ReplayOptions::default()
+    });
+    let mut profile = replay.unwrap().profile(&ProfileOptions::default()).unwrap();
+    let times = [(20, 70), (10, 90), (70, 80)];
+    profile.transfers.clear();
+    for (dispatch, (start, end)) in profile.dispatches.iter_mut().zip(times) {
+        (dispatch.start, dispatch.nanoseconds) = (start, end - start);
+    }
+    let mut bytes = Vec::new();
+    halscope_report::perfetto::write(&session, Some(&profile), &mut bytes).unwrap();
+    let trace = decode(bytes, 1);
+    let dispatches = Vec::from_iter(trace.slices.iter().filter(|it| it.category == "dispatch"));
+    let placed = dispatches.iter().map(|it| (it.start, it.end));
+    assert_eq!(Vec::from_iter(placed), times);
+    let is_apart = dispatches
+        .iter()
+        .map(|it| it.track.ends_with("concurrent 1"));
+    assert_eq!(Vec::from_iter(is_apart), [false, true, false]);
+    let around = (trace.slices.iter()).find(|it| it.name == "command buffer");
+    assert_eq!(around.map(|it| (it.start, it.end)), Some((0, 90)));
+    assert_eq!(trace.live_bytes.last().map(|it| it.0), Some(90));
 }

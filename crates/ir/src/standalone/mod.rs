@@ -46,6 +46,12 @@ pub enum NotStandalone {
 }
 
 impl Kernel<'_> {
+    /// Its function for people to read: without locations and layouts, after the aliases it uses.
+    pub fn listing(self) -> Option<String> {
+        let function = text::rewritten(self.function()?, &HashMap::new());
+        Some(self.module.aliases_for(&function) + &function)
+    }
+
     /// The dispatch with these push constants as a function.
     pub fn standalone(self, constants: &[u32]) -> Result<Standalone, NotStandalone> {
         let accesses = self.accesses(constants)?;

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::html::embed;
 use super::involved::Involved;
+use super::ir::add_flow;
 use super::measures::{Measured, Measures};
 
 /// A capture with more steps than this keeps this many in full, besides its landmarks.
@@ -185,7 +186,8 @@ impl<'o> Cells<'o> {
         } else {
             return None;
         };
-        let json = serde_json::to_value(reader.describe(step, objects)).ok()?;
+        let mut json = serde_json::to_value(reader.describe(step, objects)).ok()?;
+        add_flow(&mut json, reader);
         *room = room.saturating_sub(embed(&json).ok()?.len());
         (*room > 0).then_some(json)
     }

@@ -14,7 +14,7 @@ use super::cells::{Cell, Cells};
 use super::kernels::{self, Kernels};
 use super::measures::Measures;
 use super::scopes::{Bar, Scopes};
-use super::{MAX_ROWS, Options, base_name};
+use super::{MAX_ROWS, Options, base_name, ir};
 
 #[derive(Serialize)]
 pub(super) struct Data<'o> {
@@ -32,6 +32,8 @@ pub(super) struct Data<'o> {
     /// The stretch in which the selector chose steps.
     chosen: Option<Range<u64>>,
     cells: Vec<Cell<'o>>,
+    /// The text of the kernels, packed.
+    ir: Option<String>,
     #[serde(flatten)]
     measures: &'o Measures,
 }
@@ -61,12 +63,13 @@ impl<'o> Data<'o> {
         let landmarks = (findings.kept.iter())
             .flat_map(|finding| [finding.place.step, finding.other.and_then(|o| o.0.step)])
             .chain([activity.memory.peak_step(), run.steps.checked_sub(1)])
-            .chain(measures.landmarks());
+            .chain(measures.landmarks().map(Some));
         let mut cells = Cells::new(run.steps, selector, landmarks.flatten().collect());
         let mut reader = session.step_reader()?;
         let scope_count = activity.scopes.values().map(|total| total.count).sum();
         let mut scopes = Scopes::new(scope_count, cells.steps_in_a_group());
-        let mut kernels = Kernels::new(overview, session.ir()?.as_deref());
+        let ir = session.ir()?;
+        let mut kernels = Kernels::new(overview, ir.as_deref());
         let mut steps = 0;
         walk(capture, |event, objects| match event {
             Event::Step(step) => {
@@ -106,8 +109,32 @@ impl<'o> Data<'o> {
             scopes: scopes.levels,
             chosen: cells.chosen.take(),
             cells: cells.finish(measures),
+            ir: (ir.map(|ir| ir::listings(&ir, &run.objects))).transpose()?,
             measures,
         })
+    }
+
+    /// The page's modules that draw only what this report lacks. The others call them only where
+    /// that is there, so no report has to carry the code of every flag.
+    pub(super) fn unused_modules(&self) -> Vec<&'static str> {
+        let measures = self.measures;
+        let has_heat = measures.values.is_some() || measures.verify.is_some();
+        let optional: [(bool, &[&str]); 6] = [
+            (
+                self.ir.is_some(),
+                &["flow.js", "lane-flow.js", "kernel-ir.js"],
+            ),
+            (measures.time.is_some(), &["time.js", "lane-time.js"]),
+            (measures.verify.is_some(), &["verdicts.js"]),
+            (measures.reference.is_some(), &["layers.js"]),
+            (
+                measures.against.is_some(),
+                &["against.js", "against-cards.js"],
+            ),
+            (has_heat, &["heat-map.js"]),
+        ];
+        let unused = optional.into_iter().filter(|(is_used, _)| !is_used);
+        unused.flat_map(|(_, names)| names).copied().collect()
     }
 
     /// How many steps are there in full.

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use halscope_replay::HeatMap;
 use halscope_tensor::ShapedType;
 use serde::Serialize;
 
@@ -85,6 +86,24 @@ impl Heat {
             width,
             cells: STANDARD.encode(encoded),
         })
+    }
+
+    /// How many elements are marked in each block of a tensor of this shape.
+    pub(super) fn of_marks(shape: &[u64], marks: &HeatMap) -> Self {
+        let count = shape.iter().product::<u64>() as usize;
+        let columns = (shape.iter().rfind(|&&extent| extent > 1)).map_or(1, |&it| it as usize);
+        let cells = (marks.counts.iter()).flat_map(|&marked| (marked as f32).to_le_bytes());
+        Self {
+            shape: shape.to_vec(),
+            count,
+            first_nan: None,
+            first_inf: None,
+            rows: count / columns,
+            columns,
+            block: marks.cell.map(|extent| extent as usize),
+            width: 4,
+            cells: STANDARD.encode(Vec::from_iter(cells)),
+        }
     }
 
     /// The bytes that it adds to the page.

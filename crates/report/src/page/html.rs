@@ -6,19 +6,20 @@ use halscope_hash::fingerprint;
 use serde::Serialize;
 
 macro_rules! page {
-    ($($name:literal),* $(,)?) => { [$(include_str!(concat!("../../page/", $name))),*] };
+    ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("../../page/", $name)))),*] };
 }
 
 const TEMPLATE: &str = include_str!("../../page/index.html");
-const STYLES: &[&str] = &page!["theme.css", "layout.css", "parts.css"];
+const STYLES: &[(&str, &str)] = &page!["theme.css", "layout.css", "parts.css", "measures.css"];
 
 /// Each comes after those that it imports.
-const MODULES: &[&str] = &page![
+const MODULES: &[(&str, &str)] = &page![
     "format.js",
     "dom.js",
     "data.js",
     "state.js",
     "describe.js",
+    "layer-names.js",
     "query.js",
     "search.js",
     "address.js",
@@ -29,10 +30,17 @@ const MODULES: &[&str] = &page![
     "lane-steps.js",
     "lane-memory.js",
     "lane-values.js",
-    "timeline.js",
     "heat-map.js",
-    "detail.js",
     "table.js",
+    "flow.js",
+    "lane-flow.js",
+    "kernel-ir.js",
+    "time.js",
+    "lane-time.js",
+    "verdicts.js",
+    "layers.js",
+    "timeline.js",
+    "detail.js",
     "tables.js",
     "against-cards.js",
     "step-list.js",
@@ -43,14 +51,18 @@ const MODULES: &[&str] = &page![
 ];
 
 /// Writes the page around `data`, which is the only part that comes from the capture.
-pub(super) fn write(mut out: impl Write, data: &impl Serialize) -> io::Result<()> {
+/// The modules in `unused` are left out.
+pub(super) fn write(mut out: impl Write, data: &impl Serialize, unused: &[&str]) -> io::Result<()> {
+    let styles = String::from_iter(STYLES.iter().map(|(_, text)| *text));
+    let modules = MODULES.iter().filter(|(name, _)| !unused.contains(name));
+    let modules = Vec::from_iter(modules.map(|(_, text)| *text));
     let data = embed(data)?;
     // The data cannot contain its own fingerprint, so it could not pass the page's policy either.
     let nonce = format!("{:.32}", fingerprint(data.as_bytes()));
     let page = TEMPLATE
         .replace("{nonce}", &nonce)
-        .replace("/* styles */", &STYLES.concat())
-        .replace("/* modules */", &link(MODULES))
+        .replace("/* styles */", &styles)
+        .replace("/* modules */", &link(&modules))
         .replacen("\"data\": null", &format!("\"data\": {data}"), 1);
     out.write_all(page.as_bytes())
 }

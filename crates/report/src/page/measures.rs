@@ -3,18 +3,25 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use halscope_session::Span;
+use halscope_session::{Span, Verdict};
 use halscope_tensor::Stats;
 use serde::Serialize;
 
 use super::against::{Against, Error, Pair};
 use super::heat::Heat;
+use super::layers::Layers;
+use super::time::{Stretch, Time};
+use super::verdicts::{Ground, Verdicts};
 
 /// What running the capture showed. By default it was not run.
 #[derive(Default, Serialize)]
 pub struct Measures {
     pub(super) values: Option<Values>,
     pub(super) against: Option<Against>,
+    pub(super) time: Option<Time>,
+    pub(super) verify: Option<Verdicts>,
+    pub(super) reference: Option<Layers>,
+    missing: Vec<(&'static str, String)>,
 }
 
 #[derive(Default, Serialize)]
@@ -81,11 +88,17 @@ pub(super) struct Measured<'m> {
     error: Option<Error>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pairs: Option<&'m [Pair]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<Stretch>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    verdicts: BTreeMap<Verdict, u64>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    grounds: &'m [Ground],
 }
 
 impl Measures {
     /// The steps where something first goes wrong.
-    pub(super) fn landmarks(&self) -> [Option<u64>; 5] {
+    pub(super) fn landmarks(&self) -> impl Iterator<Item = u64> {
         let (values, against) = (self.values.as_ref(), self.against.as_ref());
         [
             values.and_then(|values| values.first_nan),
@@ -93,13 +106,24 @@ impl Measures {
             against.and_then(|against| against.first),
             against.and_then(|against| Some(against.cause.as_ref()?.at.a.place.step)),
             against.and_then(|against| Some(against.first_unequal.as_ref()?.a.place.step)),
+            self.time.as_ref().and_then(|time| time.longest),
+            self.reference.as_ref().and_then(|layers| layers.first),
         ]
+        .into_iter()
+        .flatten()
+        .chain(self.verify.iter().flat_map(Verdicts::landmarks))
     }
 
-    /// Sums up some steps. `in_full` asks for the first one's writes and pairs as well.
+    /// Says on the page why there is no `what`, although it was asked for.
+    pub fn add_missing(&mut self, what: &'static str, why: String) {
+        self.missing.push((what, why));
+    }
+
+    /// Sums up some steps. `in_full` asks for the first one's writes, pairs and grounds as well.
     pub(super) fn within(&self, steps: Range<u64>, in_full: bool) -> Measured<'_> {
         let written = || (self.values.iter()).flat_map(|v| v.dispatches.range(steps.clone()));
         let pairs = || (self.against.iter()).flat_map(|a| a.pairs.range(steps.clone()));
+        let verify = self.verify.as_ref();
         Measured {
             range: (written()
                 .map(|(_, written)| written.stats)
@@ -110,6 +134,11 @@ impl Measures {
                 .and_then(|(_, written)| written.writes.as_deref()),
             error: Error::of(pairs().flat_map(|(_, pairs)| pairs)),
             pairs: (pairs().next().filter(|_| in_full)).map(|(_, pairs)| &pairs[..]),
+            time: (self.time.as_ref()).and_then(|time| time.within(steps.clone())),
+            verdicts: verify
+                .map(|it| it.within(steps.clone()))
+                .unwrap_or_default(),
+            grounds: (verify.filter(|_| in_full)).map_or(&[], |it| it.grounds(steps.start)),
         }
     }
 }

@@ -9,10 +9,14 @@ mod data;
 mod heat;
 mod html;
 mod involved;
+mod ir;
 mod kernels;
+mod layers;
 mod measures;
 mod running;
 mod scopes;
+mod time;
+mod verdicts;
 
 use std::io::Write;
 use std::path::Path;
@@ -22,6 +26,7 @@ use halscope_session::{Damage, Info, Result, Session};
 
 use self::data::Data;
 pub use self::measures::Measures;
+pub use self::verdicts::Wording;
 
 /// The most kernels, buffers, files, executables, devices and names of scopes that are listed.
 const MAX_ROWS: usize = 5000;
@@ -58,7 +63,7 @@ pub struct Summary {
 pub fn write(session: &Session, options: Options<'_>, out: impl Write) -> Result<Summary> {
     let overview = session.overview()?;
     let data = Data::new(session, &overview, options)?;
-    html::write(out, &data)?;
+    html::write(out, &data, &data.unused_modules())?;
     Ok(Summary {
         steps: overview.run.steps,
         steps_in_full: data.steps_in_full(),

@@ -6,18 +6,21 @@ mod wire;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use halscope_analysis::{Action, Event, Memory, Objects, Step, Submission, interpret};
 use halscope_capture::payload::Timepoint;
+use halscope_session::profile::Profile;
 use halscope_session::{Damage, Result, Session, StepReader};
 use serde_json::{Value, json};
 
 use self::flows::Flows;
 use self::wire::{Holds, Slice, Trace, Track};
+use crate::timed::{self, Intervals};
 
-const TITLE: &str = "Step order, not time: 1 µs is one step";
+const UNTIMED_TITLE: &str = "Step order, not time: 1 µs is one step";
 
-/// Captures hold no time, so each step is drawn this long.
+/// Captures hold no time, so without a profile each step is drawn this long.
 const NANOSECONDS_PER_STEP: u64 = 1000;
 
 /// What a trace shows.
@@ -29,16 +32,21 @@ pub struct Summary {
     pub damage: Vec<Damage>,
 }
 
-/// Writes a capture's steps as a trace, a packet at a time.
-pub fn write(session: &Session, out: impl Write) -> Result<Summary> {
+/// Writes a capture's steps as a trace, a packet at a time. With a `profile` of the capture they
+/// have its starts and lengths, and those that it did not time have no length.
+pub fn write(session: &Session, profile: Option<&Profile>, out: impl Write) -> Result<Summary> {
     let capture = &session.capture()?;
-    let mut trace = Trace::new(out, TITLE)?;
+    let title = profile.map_or(UNTIMED_TITLE.to_owned(), |profile| {
+        format!("Time: {}", timed::source_text(profile))
+    });
+    let mut trace = Trace::new(out, &title)?;
     let mut exporter = Exporter {
         live_bytes: trace.track("live bytes", Holds::Bytes)?,
         scopes: trace.track("scopes", Holds::Slices)?,
         trace,
         flows: Flows::of(capture),
         reader: session.step_reader()?,
+        intervals: profile.map(timed::intervals),
         devices: HashMap::new(),
         memory: Memory::default(),
         open_scopes: 0,
@@ -58,10 +66,20 @@ struct Exporter<'s, W> {
     flows: Flows,
     live_bytes: Track,
     scopes: Track,
-    devices: HashMap<u64, Track>,
+    intervals: Option<Intervals>,
+    /// Each device has its own track first, and then those that its concurrent steps needed.
+    devices: HashMap<u64, Vec<Row>>,
     memory: Memory,
     open_scopes: u64,
+    /// The end of all steps so far.
     now: u64,
+}
+
+/// A track for steps. The slices of one track must nest, so steps that overlap need several.
+struct Row {
+    track: Track,
+    /// Where its last slice started or ended.
+    busy_until: u64,
 }
 
 impl<W: Write> Exporter<'_, W> {
@@ -72,7 +90,7 @@ impl<W: Write> Exporter<'_, W> {
                 self.submit(submission, objects)
             }
             Event::Complete(submission) if has_own_slice(submission) => {
-                let track = self.device(submission.device, objects)?;
+                let track = self.row(submission.device, self.now..self.now, objects)?;
                 self.trace.end(track, self.now)
             }
             Event::ScopeBegin(name) => {
@@ -107,7 +125,7 @@ impl<W: Write> Exporter<'_, W> {
             ("command_buffer".into(), submission.command_buffer.into()),
         ]);
         self.add_semaphores(&mut slice, submission);
-        let track = self.device(submission.device, objects)?;
+        let track = self.row(submission.device, self.now..self.now, objects)?;
         self.trace.begin(track, self.now, &slice)
     }
 
@@ -131,16 +149,25 @@ impl<W: Write> Exporter<'_, W> {
         if let Some(submission) = step.submission.filter(|s| !has_own_slice(s)) {
             self.add_semaphores(&mut slice, submission);
         }
-        let track = self.device(step.device, objects)?;
-        self.trace.begin(track, self.now, &slice)?;
+        let Range { start, end } = self.interval(step.index);
+        let track = self.row(step.device, start..end, objects)?;
+        self.trace.begin(track, start, &slice)?;
 
         let before = self.memory.live();
         self.memory.apply(step);
         if self.memory.live() != before {
             (self.trace).count(self.live_bytes, self.now, self.memory.live())?;
         }
-        self.now += NANOSECONDS_PER_STEP;
-        self.trace.end(track, self.now)
+        self.now = self.now.max(end);
+        self.trace.end(track, end)
+    }
+
+    fn interval(&self, step: u64) -> Range<u64> {
+        match self.intervals.as_ref().map(|all| all.get(&step)) {
+            None => self.now..self.now + NANOSECONDS_PER_STEP,
+            Some(None) => self.now..self.now,
+            Some(Some(timed)) => timed.start..timed.end,
+        }
     }
 
     fn add_semaphores(&self, slice: &mut Slice<'_>, submission: &Submission<'_>) {
@@ -159,17 +186,32 @@ impl<W: Write> Exporter<'_, W> {
             .extend(self.flows.arriving(submission.record));
     }
 
-    /// The track of a device. Those that exist so far get theirs first, to keep them in order.
-    fn device(&mut self, id: u64, objects: &Objects<'_>) -> io::Result<Track> {
+    /// The first of a device's tracks that is free for `time`. At `now` that is always its own.
+    /// The devices that exist so far get their own first, to keep them in order.
+    fn row(&mut self, id: u64, time: Range<u64>, objects: &Objects<'_>) -> io::Result<Track> {
+        let mut new_row = |name: String| {
+            let track = self.trace.track(&name, Holds::Slices);
+            track.map(|track| Row {
+                track,
+                busy_until: 0,
+            })
+        };
         if !self.devices.contains_key(&id) {
             let unseen = objects.devices().get(self.devices.len()..);
             for &id in unseen.unwrap_or_default().iter().chain([&id]) {
                 if let Entry::Vacant(entry) = self.devices.entry(id) {
-                    entry.insert(self.trace.track(&format!("device {id}"), Holds::Slices)?);
+                    entry.insert(vec![new_row(format!("device {id}"))?]);
                 }
             }
         }
-        Ok(self.devices[&id])
+        let rows = self.devices.entry(id).or_default();
+        let free = rows.iter().position(|row| row.busy_until <= time.start);
+        let index = free.unwrap_or(rows.len());
+        if free.is_none() {
+            rows.push(new_row(format!("device {id}, concurrent {index}"))?);
+        }
+        rows[index].busy_until = time.end;
+        Ok(rows[index].track)
     }
 
     /// Closes what a capture that stops short leaves open.

@@ -79,6 +79,16 @@ fn print_hazard(out: &mut Out, hazard: &Hazard) -> Result<()> {
         Safe(&operation.operation),
         Safe(operation.line_text()),
     )?;
+    Ok(writeln!(out, "    {}", reach_text(hazard))?)
+}
+
+/// An overflow in one line, for where its dispatch is shown already.
+pub(super) fn overflow_text(hazard: &Hazard) -> String {
+    let (name, line) = (&hazard.operation.operation, hazard.operation.line_text());
+    format!("overflow in `{name}`{line}: {}", reach_text(hazard))
+}
+
+fn reach_text(hazard: &Hazard) -> String {
     let (largest, limit, margin) = (
         Float(hazard.largest.0),
         Float(hazard.limit.0),
@@ -91,20 +101,17 @@ fn print_hazard(out: &mut Out, hazard: &Hazard) -> Result<()> {
         "it"
     };
     let times = |factor: f64| Float(format!("{factor:.2e}").parse().unwrap_or(factor));
-    Ok(match hazard.kind {
-        Fit::Fits => writeln!(
-            out,
-            "    {what} reaches {largest}, and could grow {} times",
+    match hazard.kind {
+        Fit::Fits => format!(
+            "{what} reaches {largest}, and could grow {} times",
             times(margin)
         ),
-        Fit::Underflow => writeln!(
-            out,
-            "    {what} is {largest} or less in {share} of its values that are not zero; {dtype} has none under {limit}"
+        Fit::Underflow => format!(
+            "{what} is {largest} or less in {share} of its values that are not zero; {dtype} has none under {limit}"
         ),
-        Fit::Overflow | Fit::Saturation => writeln!(
-            out,
-            "    {what} reaches {largest}, {} times {dtype}'s largest value of {limit}; {share} of its values overflow",
+        Fit::Overflow | Fit::Saturation => format!(
+            "{what} reaches {largest}, {} times {dtype}'s largest value of {limit}; {share} of its values overflow",
             times(margin.recip())
         ),
-    }?)
+    }
 }

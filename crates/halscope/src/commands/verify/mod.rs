@@ -7,6 +7,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use halscope_report::page::Wording;
 use halscope_session::{Allowances, Hazards, Sample, Verdict, VerifyOptions};
 use halscope_tensor::DType;
 
@@ -15,6 +16,13 @@ use crate::replaying::{RunnerFlags, after_help};
 use crate::term::{self, Out, parse_size};
 use crate::view::{SelectorFlags, parse_tolerance};
 use crate::{Outcome, advice};
+
+/// The sentences of this command, which `report` shows too.
+pub(super) const WORDING: Wording = Wording {
+    mismatch: text::mismatch_lines,
+    remarks: text::remarks,
+    hazard: hazards::overflow_text,
+};
 
 /// Say which dispatch does not compute what its IR says
 ///

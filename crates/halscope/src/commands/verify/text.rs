@@ -143,25 +143,35 @@ fn print_heading(out: &mut Out, dispatch: &VerifiedDispatch) -> Result<()> {
 }
 
 fn print_grounds(out: &mut Out, dispatch: &VerifiedDispatch) -> Result<()> {
-    let judged = &dispatch.judged;
-    for mismatch in &judged.mismatches {
-        print_mismatch(out, mismatch)?;
+    for mismatch in &dispatch.judged.mismatches {
+        for line in mismatch_lines(mismatch) {
+            writeln!(out, "    {line}")?;
+        }
+        if mismatch.pattern.is_vague && mismatch.checked == mismatch.shape.iter().product::<u64>() {
+            print_map(out, &mismatch.pattern.map)?;
+        }
     }
-    for stray in &judged.strays {
-        writeln!(out, "    {}", stray_text(stray))?;
-    }
-    if let Some(found) = &dispatch.out_of_range {
-        return Ok(writeln!(out, "    {}", Safe(out_of_range_text(found)))?);
-    }
-    match (&judged.reason, judged.verdict) {
-        (Some(reason), Verdict::Unchecked) => writeln!(out, "    {}", Safe(reason))?,
-        (Some(reason), _) => writeln!(out, "    not all was checked: {}", Safe(reason))?,
-        (None, _) => {}
+    for remark in remarks(dispatch) {
+        writeln!(out, "    {}", Safe(remark))?;
     }
     Ok(())
 }
 
-fn print_mismatch(out: &mut Out, mismatch: &Mismatch) -> Result<()> {
+/// The grounds of a verdict other than its mismatches.
+pub(super) fn remarks(dispatch: &VerifiedDispatch) -> Vec<String> {
+    let judged = &dispatch.judged;
+    let reason = judged.reason.as_ref().map(|reason| match judged.verdict {
+        Verdict::Unchecked => reason.clone(),
+        _ => format!("not all was checked: {reason}"),
+    });
+    let wild_index = dispatch.out_of_range.as_ref().map(out_of_range_text);
+    (judged.strays.iter().map(stray_text))
+        .chain(wild_index.or(reason))
+        .collect()
+}
+
+/// How many elements are wrong and where, and the worst of them.
+pub(super) fn mismatch_lines(mismatch: &Mismatch) -> [String; 2] {
     let Mismatch { write, checked, .. } = *mismatch;
     let ty = ShapedType::new(&mismatch.shape[..], mismatch.dtype).expect("it was a tensor's");
     let (count, verdict, others) = match (mismatch.wrong, mismatch.suspect) {
@@ -177,14 +187,13 @@ fn print_mismatch(out: &mut Out, mismatch: &Mismatch) -> Result<()> {
         true => "element",
         false => "checked element",
     };
-    writeln!(
-        out,
-        "    result {write}, {ty}: {} of {} {verdict} ({}){others}, {}",
+    let extent = format!(
+        "result {write}, {ty}: {} of {} {verdict} ({}){others}, {}",
         Count(count),
         plural(checked, noun),
         percent(count as f64 / checked as f64),
         mismatch.pattern.words,
-    )?;
+    );
     let worst = &mismatch.worst;
     let [value, expected] = [worst.value, worst.expected].map(|it| number_text(it, mismatch.dtype));
     let allowed = match (worst.bound.0, verdict) {
@@ -193,15 +202,11 @@ fn print_mismatch(out: &mut Out, mismatch: &Mismatch) -> Result<()> {
         (bound, Verdict::Wrong) => format!(" ± {bound:.1e}"),
         (bound, _) => format!(" ± {bound:.1e}, and typically ± {:.1e}", worst.typical.0),
     };
-    writeln!(
-        out,
-        "    the worst, at {:?}, is {value} where the IR gives {expected}{allowed}",
-        worst.index
-    )?;
-    if mismatch.pattern.is_vague && checked == ty.count() {
-        print_map(out, &mismatch.pattern.map)?;
-    }
-    Ok(())
+    let index = &worst.index;
+    [
+        extent,
+        format!("the worst, at {index:?}, is {value} where the IR gives {expected}{allowed}"),
+    ]
 }
 
 fn number_text(number: halscope_session::Number, dtype: DType) -> String {

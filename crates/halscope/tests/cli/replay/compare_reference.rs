@@ -26,7 +26,7 @@ fn product(a: &[f64], b: &[f64], inner: usize) -> Vec<f64> {
 
 /// The layers of the sample `mlp` in `f64`, with names that sort against their order. `shift` is
 /// added to its input, and `gain` scales the second product.
-fn mlp_layers(shift: f64, gain: f64) -> Folder {
+pub(crate) fn mlp_layers(shift: f64, gain: f64) -> Folder {
     let [x, w1, w2] = [0, 1, 2].map(|index| {
         let bytes = npy_data(testdata(format!("captures/mlp.in{index}.npy")));
         Vec::from_iter(halscope_tensor::DType::F32.values(&bytes))

@@ -4,7 +4,7 @@ mod as_iree;
 mod compare;
 mod compare_cause;
 mod compare_ir;
-mod compare_reference;
+pub(crate) mod compare_reference;
 mod exact;
 mod expect;
 mod hunts;

@@ -5,6 +5,7 @@ mod aggregated;
 mod contents;
 mod links;
 mod looks;
+mod measures;
 mod search;
 mod values;
 

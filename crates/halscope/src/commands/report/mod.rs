@@ -1,14 +1,18 @@
 //! `halscope report`.
 
+mod measuring;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ArgGroup;
-use halscope_report::page::{self, Measures};
+use halscope_report::page;
 use halscope_session::advice;
-use halscope_session::compare::{CompareOptions, Comparison};
+use halscope_session::compare::CompareOptions;
+use halscope_session::layers::Reference;
 use halscope_tensor::ShapedType;
 
+use self::measuring::Measuring;
 use crate::Outcome;
 use crate::files::{OtherIrFlag, StepsFlags};
 use crate::replaying::{OtherFlags, Replaying, RunnerFlags};
@@ -19,16 +23,18 @@ use crate::view::{SelectorFlags, ToleranceFlags};
 ///
 /// The file opens offline and can be attached to a bug. A capture of more than 20,000 steps is
 /// aggregated: its first and last steps stay in full, or those that the selector chooses.
-/// Exits 1 if the report shows an error, a NaN or a difference.
+/// Exits 1 if the report shows an error, a NaN, a difference or a wrong dispatch.
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("runs").args(["values", "against"]).multiple(true))]
+#[command(group = ArgGroup::new("runs").multiple(true)
+    .args(["values", "against", "time", "verify", "reference"]))]
 #[command(group = ArgGroup::new("of_running").multiple(true).requires("runs")
-    .args(["given", "device", "timeout", "scratch_limit", "file_remap", "substitution", "runner_flags"]))]
-#[command(group = ArgGroup::new("of_comparing").multiple(true).requires("against")
-    .args(["atol", "rtol", "device_b", "ir_b"]))]
+    .args(RunnerFlags::OF_RUNNING).arg("given"))]
+#[command(group = ArgGroup::new("compares").multiple(true).args(["against", "reference"]))]
+#[command(group = ArgGroup::new("of_comparing").multiple(true).requires("compares").args(["atol", "rtol"]))]
+#[command(group = ArgGroup::new("of_other").multiple(true).requires("against").args(["device_b", "ir_b"]))]
 #[command(after_help = "\
-A capture is a program: --values and --against run its machine code with your rights. Use them \
-only on captures that you trust. Without them nothing is run.
+A capture is a program: --values, --against, --time, --verify and --reference run its machine code \
+with your rights. Use them only on captures that you trust. Without them nothing is run.
 
 Example:
   halscope report testdata/captures/mlp-task.ireereplay -o report.html")]
@@ -47,6 +53,15 @@ pub(crate) struct Args {
     /// Run the capture and this one, as `compare` does, and plot each dispatch's error
     #[arg(long, value_name = "B")]
     against: Option<PathBuf>,
+    /// Run the capture, as `profile` does, and add the time of each dispatch
+    #[arg(long)]
+    time: bool,
+    /// Run the capture, as `verify` does, and add the verdicts on the chosen dispatches
+    #[arg(long)]
+    verify: bool,
+    /// Run the capture, as `compare --reference` does, and add the framework's layers and errors
+    #[arg(long, value_name = "PATH")]
+    reference: Option<PathBuf>,
     /// Read what dispatches write as this element type
     #[arg(long = "as", value_name = "TYPE")]
     given: Option<ShapedType>,
@@ -71,43 +86,54 @@ impl Args {
             self.read.open(&self.file)?,
             self.against.as_deref().map(open_b).transpose()?,
         );
+        let open_reference = |path: &Path| Reference::open(path, &self.read.tools());
+        let reference = self.reference.as_deref().map(open_reference).transpose()?;
+        let runs = self.values || self.time || self.verify || reference.is_some();
         let replays: Vec<Replaying<'_>> = match &file_b {
             Some(file_b) => {
                 let (a, b) = self.runner.prepare_pair(&file, file_b, &self.other)?;
                 vec![a, b]
             }
-            None if self.values => vec![self.runner.prepare(&file)?],
+            None if runs => vec![self.runner.prepare(&file)?],
             None => Vec::new(),
         };
         let inputs = replays
             .iter()
             .flat_map(|replay| replay.inputs())
-            .chain([&*self.file]);
+            .chain([&*self.file])
+            .chain(self.reference.as_deref());
         let mut output = file.create_file(&self.out, self.force, &inputs.collect::<Vec<_>>())?;
 
-        // A runner that dies still leaves a report of what came before.
         let selector = self.selector.resolve(&file)?;
-        let (mut measures, mut comparison, mut stopped) = (Measures::default(), None, None);
-        if let ([a, ..], true) = (&replays[..], self.values) {
-            let traced = measures.add_values(a, &selector, self.given.clone());
-            stopped = traced.err().map(|error| (a, error));
-        }
-        if let [a, b] = &replays[..] {
+        let mut measuring = Measuring::default();
+        if let [a, others @ ..] = &replays[..] {
             let options = CompareOptions {
                 tolerance: self.tolerance.into(),
                 given: self.given,
             };
-            let found = comparison.insert(a.compare(b, &options)?);
-            measures.add_comparison(found, b, options.tolerance)?;
-            let failure = found.failure.take();
-            stopped = stopped.or(failure.map(|f| ([a, b][f.side as usize], f.failure.into())));
+            // First, since it refuses a capture without IR.
+            if self.verify {
+                measuring.verdicts(a, &selector)?;
+            }
+            if self.time {
+                measuring.time(a);
+            }
+            if self.values {
+                measuring.values(a, &selector, options.given.clone());
+            }
+            if let Some((reference, path)) = reference.as_ref().zip(self.reference.as_deref()) {
+                measuring.layers(a, reference, path, &options);
+            }
+            if let [b] = others {
+                measuring.comparison([a, b], &options)?;
+            }
         }
         replays.iter().for_each(Replaying::clear);
 
         let progress = file.progress("reading");
         let options = page::Options {
             selector: &selector,
-            measures: &measures,
+            measures: &measuring.measures,
             advise: advice::with_ways_out,
         };
         let summary = page::write(&file, options, &mut output)?;
@@ -123,31 +149,26 @@ impl Args {
                 plural(steps, "step"),
             ));
         }
-        let mut outcome = tell_faults(&summary, comparison.as_ref());
+        let mut outcome = tell_faults(&summary, measuring.faults);
         outcome = outcome.max(file.warn_of_damage(out, &summary.damage)?);
         if let [_, b] = &replays[..] {
             outcome = outcome.max(b.finish(out, None)?);
         }
-        stopped.map_or(Ok(outcome), |(replay, error)| Err(replay.explain(error)))
+        measuring.stopped.map_or(Ok(outcome), Err)
     }
 }
 
 /// Says why the exit status is 1, if it is.
-fn tell_faults(summary: &page::Summary, comparison: Option<&Comparison>) -> Outcome {
+fn tell_faults(summary: &page::Summary, measured: Vec<String>) -> Outcome {
     let (errors, nan) = (summary.errors, summary.first_nan);
-    let against = comparison.filter(|comparison| !comparison.agrees);
     let faults = [
         (errors > 0).then(|| plural(errors, "error")),
         (summary.recorded_failure).map(|failure| format!("that {failure}")),
         nan.map(|step| format!("a NaN, first in step {step}")),
-        against.map(|against| match (&against.cause, &against.first) {
-            (Some(cause), _) => format!("a difference, caused in {}", cause.at.a),
-            (None, Some(place)) => format!("a difference, first in step {}", place.step),
-            (None, None) => "that the captures do not agree".to_owned(),
-        }),
     ];
-    for fault in faults.iter().flatten() {
+    let faults = Vec::from_iter(faults.into_iter().flatten().chain(measured));
+    for fault in &faults {
         term::note(format_args!("it shows {fault}"));
     }
-    Outcome::found_if(faults.iter().any(Option::is_some))
+    Outcome::found_if(!faults.is_empty())
 }
