@@ -101,6 +101,9 @@ pub enum Error {
         "the indices of step {0} differ from one replay to the next, so its rows cannot be saved"
     )]
     UnsteadyIndices(u64),
+    /// A profiler that gave times for one runner gives none for another, for this reason.
+    #[error("{0}, though an earlier run was timed; that says nothing about the program")]
+    ProfilerStopped(String),
     /// The runner stopped, and did so again in the same place.
     #[error(transparent)]
     Failed(#[from] Failure),

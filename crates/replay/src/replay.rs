@@ -99,8 +99,8 @@ pub struct Replay<'a> {
     pub(crate) unordered: OnceLock<Unordered>,
     /// Made on first use: it takes a pass over the capture, which a trace does not need.
     pub(crate) returned: OnceLock<Returned>,
-    /// Set once times have to come from repeating, so that all later ones do too.
-    pub(crate) repeating: OnceLock<Repeating>,
+    /// Set by the first timing: how dispatches are repeated, unless a profiler serves.
+    pub(crate) repeating: OnceLock<Option<Repeating>>,
     pub(crate) executor: Box<dyn Executor>,
     pub(crate) typing: Box<dyn Typing>,
 }

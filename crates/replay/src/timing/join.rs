@@ -86,13 +86,21 @@ fn positions(jobs: &[Job<'_>], kernels: &[&Activity]) -> Option<Vec<usize>> {
     }
 }
 
+/// A transfer that is expected before the next kernel: job `at` of submission `index`.
+struct Awaited {
+    pass: usize,
+    index: usize,
+    at: usize,
+    bytes: u64,
+}
+
 fn by_order(
     schedule: &Schedule<'_>,
     passes: usize,
     activities: &[Activity],
 ) -> Result<Vec<Vec<Seen>>, String> {
     let dispatches = || schedule.jobs.iter().filter(|job| job.dispatch().is_some());
-    let launched = dispatches().filter(|job| !job.is_empty_dispatch()).count() * passes;
+    let launched = schedule.launches() * passes;
     let found = activities.iter().filter(|a| is_kernel(a)).count();
     let has_empty = found != launched;
     if has_empty && found != dispatches().count() * passes {
@@ -101,15 +109,20 @@ fn by_order(
 
     let mut all = unseen(schedule, passes);
     let mut rest = activities;
-    // The transfers that are expected before the next kernel: their places and lengths.
     let mut transfers = Vec::new();
-    let mut settle = |transfers: &mut Vec<_>, all: &mut Vec<Vec<Seen>>| {
+    // Joins the transfers up to the next kernel, and returns that.
+    let mut settle = |transfers: &mut Vec<Awaited>, all: &mut Vec<Vec<Seen>>| {
         let (before, after) = rest.split_at(rest.iter().take_while(|a| !is_kernel(a)).count());
         rest = after.get(1..).unwrap_or_default();
         // A driver also copies for its own ends, so an activity may be no step.
         let mut before = before.iter();
-        for ((pass, index, at), bytes) in transfers.drain(..) {
-            let (pass, index, at): (usize, usize, usize) = (pass, index, at);
+        for Awaited {
+            pass,
+            index,
+            at,
+            bytes,
+        } in transfers.drain(..)
+        {
             let fitting = before.find(|activity| activity.work == Work::Transfer(bytes));
             all[pass][index].jobs[at] = fitting.map(times);
         }
@@ -119,7 +132,12 @@ fn by_order(
         for (at, job) in schedule.jobs_of(index).iter().enumerate() {
             match job.kind {
                 Kind::Transfer(0) => {}
-                Kind::Transfer(bytes) => transfers.push(((pass, index, at), bytes)),
+                Kind::Transfer(bytes) => transfers.push(Awaited {
+                    pass,
+                    index,
+                    at,
+                    bytes,
+                }),
                 Kind::Dispatch { is_empty: true, .. } if !has_empty => {}
                 Kind::Dispatch {
                     index: dispatch, ..

@@ -12,6 +12,8 @@ mod peaks;
 mod profiler;
 mod repeating;
 mod schedule;
+#[cfg(test)]
+mod tests;
 
 use halscope_rewrite::Repeat;
 
@@ -19,9 +21,10 @@ use self::cupti::Cupti;
 use self::iree::IreeProfiler;
 use self::join::join;
 pub use self::peaks::Peaks;
+use self::profiler::Activity;
 pub(crate) use self::profiler::Profiler;
 pub(crate) use self::repeating::Repeating;
-use self::schedule::{Job, Schedule};
+use self::schedule::Schedule;
 use crate::execute::Stopped;
 use crate::plan::{Planner, Until, Variant};
 use crate::runner::{Runner, Watch};
@@ -32,6 +35,8 @@ const MAX_PASSES: usize = 1000;
 /// The most events that the passes after the first may make. A program that is too long for even
 /// one more pass warms itself up.
 const MAX_REPEATED_EVENTS: usize = 128 << 10;
+const MISSED: &str = "dispatches came faster than the profiler saved them, so some are untimed, and \
+                      the whole may lack their time";
 
 /// How much one runner process measures.
 #[derive(Clone, Copy, Debug)]
@@ -87,37 +92,98 @@ pub struct TimedStep {
 }
 
 impl Replay<'_> {
-    /// Runs the program several times in one runner process, and times its steps.
+    /// Runs the program several times in one runner process, and times its steps. Every
+    /// call takes its times from the same source as the first.
     pub fn time(&self, options: &TimingOptions) -> Result<Timing> {
         let runner = self.executor.runner().ok_or(Error::NoRunner)?;
         let passes = options.passes.clamp(1, MAX_PASSES);
-        if let Some(repeating) = self.repeating.get() {
-            return repeating.time(self, runner, passes);
+        let reason = match self.repeating.get() {
+            Some(Some(repeating)) => return repeating.time(self, runner, passes),
+            _ => match self.time_with_profiler(runner, passes)? {
+                Ok(timing) => {
+                    self.repeating.get_or_init(|| None);
+                    return Ok(timing);
+                }
+                Err(reason) => reason,
+            },
+        };
+        if self.repeating.get().is_some() {
+            return Err(Error::ProfilerStopped(reason));
         }
-        self.time_with_profiler(runner, passes)?.or_else(|reason| {
-            let prepared = Repeating::prepare(self, runner, reason)?;
-            (self.repeating.get_or_init(|| prepared)).time(self, runner, passes)
-        })
+        let repeating = Repeating::prepare(self, runner, reason)?;
+        let timing = repeating.time(self, runner, passes);
+        self.repeating.get_or_init(|| Some(repeating));
+        timing
     }
 
     /// The times from a profiler, or why there are none.
     fn time_with_profiler(&self, runner: &Runner, passes: usize) -> Result<Result<Timing, String>> {
         let schedule = Schedule::of(self);
         let events = schedule.jobs.len() + schedule.submissions.len();
+        let wanted = passes.min(MAX_REPEATED_EVENTS / events.max(1));
         let room = (self.scratch_limit / schedule.bytes.max(1)).saturating_sub(1) as usize;
-        let repeats = passes.min(MAX_REPEATED_EVENTS / events.max(1)).min(room);
+        let mut repeats = wanted.min(room);
         let profiler = match self.profiler(runner, events * (repeats + 1)) {
             Ok(profiler) => profiler,
             Err(reason) => return Ok(Err(reason)),
         };
-        let mut timing = Timing {
-            source: profiler.source(),
-            passes: vec![Pass::default()],
-            notes: Vec::new(),
+        let mut notes = Vec::new();
+        let cold = |why: &str| format!("{why}, so these times are without a warm-up");
+        notes.extend((wanted > 0 && room == 0).then(|| cold("the scratch limit allows one pass")));
+
+        let activities = loop {
+            match self.activities(runner, &*profiler, &schedule, repeats) {
+                // A program that reads what it never wrote may find other bytes there next time.
+                Err(Error::Unrepeated {
+                    ending: ending @ (Ending::Signal(_) | Ending::Timeout(_)),
+                    ..
+                }) if repeats > 0 => {
+                    notes.push(cold(&format!(
+                        "the runner {ending} when it made several passes"
+                    )));
+                    repeats = 0;
+                }
+                // A runner that cannot profile says so and exits.
+                Err(Error::Unrepeated {
+                    ending: ending @ Ending::Status(_),
+                    log,
+                }) => {
+                    let first = log.lines().next().unwrap_or_default();
+                    break Err(format!("the runner {ending} under the profiler ({first})"));
+                }
+                other => break other?,
+            }
         };
+        Ok(activities.and_then(|activities| {
+            let passes = layout::passes(&schedule, &join(&schedule, repeats + 1, &activities)?);
+            let expected = schedule.launches();
+            let timed = passes[0].steps.iter().filter(|s| s.dispatch.is_some());
+            let missed = expected.saturating_sub(timed.count());
+            if missed > expected / 2 && self.repeating.get().is_none() {
+                return Err(format!(
+                    "the profiler missed {missed} of {expected} dispatches"
+                ));
+            }
+            notes.extend((missed > 0).then(|| MISSED.to_owned()));
+            Ok(Timing {
+                source: profiler.source(),
+                passes,
+                notes,
+            })
+        }))
+    }
+
+    /// What a profiler sees of a runner that makes `repeats` passes after the first.
+    fn activities(
+        &self,
+        runner: &Runner,
+        profiler: &dyn Profiler,
+        schedule: &Schedule<'_>,
+        repeats: usize,
+    ) -> Result<Result<Vec<Activity>, String>> {
         // The runner refuses a capture without devices, which has nothing to run.
         if self.devices.is_empty() {
-            return Ok(Ok(timing));
+            return Ok(Ok(Vec::new()));
         }
         let watch = Watch {
             plan: Planner::new(self).finish(Variant::RECORDED, Until::End),
@@ -125,44 +191,14 @@ impl Replay<'_> {
                 passes: repeats,
                 setup: &schedule.setup,
             },
-            profiler: Some(&*profiler),
+            profiler: Some(profiler),
             replays: repeats + 1,
             timeout: None,
         };
-        let activities = match runner.watch(self, &watch)? {
-            Ok(watched) => profiler.activities(&watched.supervisor)?,
-            Err(stopped) => match self.explain(stopped) {
-                // A runner that cannot profile says so and exits. A crash may be the machine's.
-                Error::Unrepeated {
-                    ending: ending @ Ending::Status(_),
-                    log,
-                } => {
-                    let first = log.lines().next().unwrap_or_default();
-                    Err(format!("the runner {ending} under the profiler ({first})"))
-                }
-                error => return Err(error),
-            },
-        };
-        Ok(activities.and_then(|activities| {
-            let seen = join(&schedule, repeats + 1, &activities)?;
-            timing.passes = layout::passes(&schedule, &seen);
-            let launched = |job: &&Job<'_>| job.dispatch().is_some() && !job.is_empty_dispatch();
-            let expected = schedule.jobs.iter().filter(launched).count();
-            let timed = timing.passes[0]
-                .steps
-                .iter()
-                .filter(|s| s.dispatch.is_some());
-            let missed = expected.saturating_sub(timed.count());
-            let loss = format!("the profiler missed {missed} of {expected} dispatches");
-            if missed > expected / 2 {
-                return Err(loss);
-            }
-            timing.notes.extend(
-                (missed > 0)
-                    .then(|| format!("{loss} in a run, whose whole is short of their time")),
-            );
-            Ok(timing)
-        }))
+        let watched = runner
+            .watch(self, &watch)?
+            .map_err(|stopped| self.explain(stopped))?;
+        profiler.activities(&watched.supervisor)
     }
 
     /// The profiler for these devices, which are to make about `events` events.

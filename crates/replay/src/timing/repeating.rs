@@ -17,8 +17,12 @@ use crate::{Replay, Result};
 
 /// How long a burst should last.
 const BURST: Duration = Duration::from_millis(3);
+/// A shorter time is lost in the jitter of the marks.
+const MIN_MEASURABLE: Duration = Duration::from_micros(50);
 /// The bursts that show how long one takes. The first run of a kernel may have to compile it.
 const TRIALS: usize = 2;
+/// The user is told if more than one in this many bursts is in doubt by more than that part.
+const BLURRED_SHARE: usize = 4;
 /// The most dispatches that are timed. Equal ones count once.
 const MAX_TIMED: usize = 8192;
 /// The most commands in all bursts together, for each of which the runner keeps memory.
@@ -27,6 +31,9 @@ const MAX_COMMANDS: usize = 256 << 10;
 /// this many times what was expected, and [`PATIENCE`] more.
 const MAX_SLOWDOWN: u32 = 10;
 const PATIENCE: Duration = Duration::from_secs(10);
+
+/// When the marks were set: before an idle submission, between that and a burst, and after the burst.
+type Marks = [Sighting; 3];
 
 /// How a program's dispatches are repeated.
 pub(crate) struct Repeating {
@@ -44,15 +51,15 @@ impl Repeating {
     pub(super) fn prepare(replay: &Replay<'_>, runner: &Runner, reason: String) -> Result<Self> {
         let (mut bursts, dispatches) = distinct_dispatches(replay);
         let started = Instant::now();
-        let sightings = run(replay, runner, &bursts, TRIALS, None)?;
-        let sightings = sightings.map_err(|stopped| replay.explain(stopped))?;
+        let measured = run(replay, runner, &bursts, TRIALS, None)?;
+        let measured = measured.map_err(|stopped| replay.explain(stopped))?;
         let expected = started.elapsed();
-        lengthen(&mut bursts, &sightings);
-        // Most of a short time was the submission's own, so those bursts are still too short.
+        lengthen(&mut bursts, &measured);
+        // A short run can hardly be measured, so those bursts may still be far too short.
         let limit = Some(limit(expected, &bursts, TRIALS));
         let mut short: Vec<_> = bursts.iter().filter(|b| b.count > 1).cloned().collect();
-        if let Ok(sightings) = run(replay, runner, &short, TRIALS, limit)? {
-            lengthen(&mut short, &sightings);
+        if let Ok(measured) = run(replay, runner, &short, TRIALS, limit)? {
+            lengthen(&mut short, &measured);
             let slots = bursts.iter_mut().filter(|bursts| bursts.count > 1);
             slots.zip(short).for_each(|(slot, longer)| *slot = longer);
         }
@@ -77,29 +84,35 @@ impl Repeating {
         )];
         let limit = limit(self.expected, &self.bursts, passes);
         let mut bursts = self.bursts.clone();
-        let sightings = match run(replay, runner, &bursts, passes, Some(limit))? {
-            Ok(sightings) => sightings,
+        let measured = match run(replay, runner, &bursts, passes, Some(limit))? {
+            Ok(measured) => measured,
             Err(Stopped { ending, .. }) => {
                 notes.push(format!(
                     "the runner {ending} when dispatches ran many times in a row, so each ran \
-                     once, and times under a millisecond are too long"
+                     once, and times under a millisecond are rough"
                 ));
                 bursts.iter_mut().for_each(|bursts| bursts.count = 1);
                 run(replay, runner, &bursts, passes, None)?.map_err(|s| replay.explain(s))?
             }
         };
 
-        let middle = |sighting: &Sighting| (sighting.start + sighting.end) / 2;
+        let blurred = measured.iter().filter(|marks| is_blurred(marks)).count();
+        if blurred > measured.len() / BLURRED_SHARE {
+            notes.push("the machine was too busy to time many of the repeats exactly".into());
+        }
+        if bursts.len() == MAX_TIMED {
+            notes.push(format!(
+                "only the first {MAX_TIMED} different dispatches were timed"
+            ));
+        }
+
+        let overhead = overhead(&measured);
         let lay_out = |number: usize| {
             let mut pass = Pass::default();
             for &(step, index, timed) in &self.dispatches {
-                let marks = &sightings[2 * (timed * passes + number)..];
-                // Marks that were seen together were at most that far apart.
-                let burst = match marks[0] == marks[1] {
-                    true => (marks[0].end - marks[0].start) / 2,
-                    false => middle(&marks[1]) - middle(&marks[0]),
-                };
-                let nanoseconds = (burst.as_nanos() as u64).div_ceil(bursts[timed].count as u64);
+                let [_, start, end] = &measured[timed * passes + number];
+                let burst = between(start, end).saturating_sub(overhead);
+                let nanoseconds = (burst.as_nanos() as u64 / bursts[timed].count as u64).max(1);
                 let (start, dispatch) = (pass.nanoseconds, Some(index));
                 pass.steps.push(TimedStep {
                     step,
@@ -119,13 +132,36 @@ impl Repeating {
     }
 }
 
-/// Makes each dispatch's bursts last about [`BURST`], given when the marks of its trials were set.
-fn lengthen(all: &mut [Bursts], sightings: &[Sighting]) {
-    let most = MAX_COMMANDS / all.len().max(1);
-    for (bursts, marks) in all.iter_mut().zip(sightings.chunks(2 * TRIALS)) {
-        let at_most = |pair: &[Sighting]| pair[1].end - pair[0].start;
-        let burst = marks.chunks(2).map(at_most).min().unwrap_or(BURST);
-        let count = BURST.div_duration_f64(burst) * bursts.count as f64;
+/// The likeliest time from one mark to the next.
+fn between(start: &Sighting, end: &Sighting) -> Duration {
+    match start == end {
+        true => (end.end - start.start) / 2,
+        false => (end.start + end.end - start.start - start.end) / 2,
+    }
+}
+
+/// What a submission and a mark cost by themselves. On CUDA that is a millisecond.
+fn overhead(measured: &[Marks]) -> Duration {
+    let mut idle = Vec::from_iter(measured.iter().map(|[start, end, _]| between(start, end)));
+    idle.sort_unstable();
+    idle.get(idle.len().saturating_sub(1) / 2)
+        .copied()
+        .unwrap_or_default()
+}
+
+/// Whether the marks around a burst were seen too late to tell its time.
+fn is_blurred([_, start, end]: &Marks) -> bool {
+    let doubt = (start.end - start.start) + (end.end - end.start);
+    doubt * BLURRED_SHARE as u32 > (end.end - start.start).max(BURST)
+}
+
+/// Makes each dispatch's bursts last about [`BURST`], given the marks of its trials.
+fn lengthen(all: &mut [Bursts], measured: &[Marks]) {
+    let (most, overhead) = (MAX_COMMANDS / all.len().max(1), overhead(measured));
+    for (bursts, trials) in all.iter_mut().zip(measured.chunks(TRIALS)) {
+        let at_most = |[_, start, end]: &Marks| (end.end - start.start).saturating_sub(overhead);
+        let burst = trials.iter().map(at_most).min().unwrap_or(BURST);
+        let count = BURST.div_duration_f64(burst.max(MIN_MEASURABLE)) * bursts.count as f64;
         bursts.count = (count as usize).clamp(1, most);
     }
 }
@@ -183,13 +219,13 @@ fn run(
     bursts: &[Bursts],
     each: usize,
     timeout: Option<Duration>,
-) -> Result<Result<Vec<Sighting>, Stopped>> {
+) -> Result<Result<Vec<Marks>, Stopped>> {
     if bursts.is_empty() {
         return Ok(Ok(Vec::new()));
     }
     let marks = |bursts: &Bursts| {
         let (moment, saves) = (Moment::Before(bursts.step), Vec::new());
-        vec![Probe { moment, saves }; 2 * each]
+        vec![Probe { moment, saves }; 3 * each]
     };
     let watch = Watch {
         plan: Plan {
@@ -203,7 +239,27 @@ fn run(
         replays: each + 1,
         timeout,
     };
-    Ok(runner
-        .watch(replay, &watch)?
-        .map(|watched| watched.sightings))
+    let watched = runner.watch(replay, &watch)?;
+    Ok(watched.map(|watched| watched.sightings.as_chunks().0.to_vec()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cost_of_a_submission_does_not_cut_a_burst_short() {
+        let at = |micros| Duration::from_micros(micros)..Duration::from_micros(micros);
+        let trials = |work: u64| vec![[at(0), at(1100), at(2200 + work)]; TRIALS];
+        let mut all = [Bursts {
+            step: 0,
+            count: 1,
+            writes: Vec::new(),
+        }];
+        for _round in 0..2 {
+            let of_three_microseconds = trials(3 * all[0].count as u64);
+            lengthen(&mut all, &of_three_microseconds);
+        }
+        assert!((990..=1000).contains(&all[0].count), "{}", all[0].count);
+    }
 }

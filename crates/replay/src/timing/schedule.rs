@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use halscope_analysis::{Action, Event, Objects, Span, walk};
+use halscope_analysis::{Action, Buffer, Event, Objects, Span, walk};
 
 use crate::Replay;
 
@@ -80,7 +80,7 @@ impl<'p> Schedule<'p> {
             setup,
             bytes,
         } = &mut schedule;
-        let mut command = 0;
+        let (mut command, last_transient) = (0, last_transient(objects));
         walk(&replay.capture, |event, _| match event {
             Event::Submit(submission) if submission.record < program.records => {
                 let device = (objects.devices().iter()).position(|&id| id == submission.device);
@@ -94,7 +94,7 @@ impl<'p> Schedule<'p> {
             }
             Event::Barrier => command += 1,
             Event::Step(step) if step.index < program.steps => {
-                let is_setup = is_setup(&step.action, objects);
+                let is_setup = is_setup(&step.action, objects, last_transient);
                 setup.extend(is_setup.then_some(step.index));
                 if let Action::HostWrite { data, .. }
                 | Action::Update { data, .. }
@@ -139,6 +139,12 @@ impl<'p> Schedule<'p> {
         schedule
     }
 
+    /// How many dispatches have workgroups.
+    pub(super) fn launches(&self) -> usize {
+        let is_launch = |job: &&Job<'_>| job.dispatch().is_some() && !job.is_empty_dispatch();
+        self.jobs.iter().filter(is_launch).count()
+    }
+
     pub(super) fn jobs_of(&self, submission: usize) -> &[Job<'p>] {
         &self.jobs[self.submissions[submission].jobs.clone()]
     }
@@ -153,12 +159,25 @@ impl<'p> Schedule<'p> {
     }
 }
 
-/// Whether every pass can share what this action does: it allocates a buffer that is never
-/// released, or loads weights into one. `objects` are those of the whole capture.
-fn is_setup(action: &Action<'_, '_>, objects: &Objects<'_>) -> bool {
-    let lasting = |span: Span| (objects.buffer(span.buffer)).filter(|b| b.released.is_none());
+/// The step that allocates the last of the buffers that are released.
+fn last_transient(objects: &Objects<'_>) -> u64 {
+    let transient = objects
+        .buffers()
+        .iter()
+        .filter(|buffer| buffer.released.is_some());
+    transient.map(|buffer| buffer.allocated).max().unwrap_or(0)
+}
+
+/// Whether every pass can share what this action does: it allocates a buffer that lasts, or loads
+/// weights into one, or would release one.
+///
+/// A buffer lasts unless another transient one may reuse its memory. A new buffer in each pass would
+/// have new pages, and the kernels that first touch them would never be warm.
+fn is_setup(action: &Action<'_, '_>, objects: &Objects<'_>, last_transient: u64) -> bool {
+    let lasts = |buffer: &&Buffer| buffer.released.is_none_or(|step| step > last_transient);
+    let lasting = |span: Span| objects.buffer(span.buffer).filter(lasts);
     match *action {
-        Action::Allocate { buffer, .. } => lasting(buffer).is_some(),
+        Action::Allocate { buffer, .. } | Action::Release { buffer } => lasting(buffer).is_some(),
         Action::FileRead { target, .. } | Action::HostWrite { target, .. } => {
             lasting(target).is_some_and(|buffer| buffer.constant)
         }

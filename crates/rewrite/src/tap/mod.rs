@@ -238,6 +238,11 @@ impl<W: Write> Pass<'_, W> {
             self.emitter.use_queues(first.device, affinity);
         }
         let leader = self.tap.order.step_in_place_of(first.index);
+        if let Payload::QueueDealloca(release) = record.payload()
+            && matches!(self.tap.repeat, Repeat::Program { setup, .. } if setup.binary_search(&first.index).is_ok())
+        {
+            return self.skip_release(record, release, first);
+        }
         self.bursts(first)?;
         self.probe(Moment::Before(leader), first.device)?;
         if let Payload::QueueExecute(execute) = record.payload() {

@@ -10,12 +10,16 @@ use std::io::{self, Write};
 
 use halscope_analysis::Span;
 use halscope_capture::payload::{
-    BufferBarrier, BufferRef, CommandCopy, ExecutionBarrier, QueueCopy, WaitEvents,
+    BufferBarrier, BufferRef, CommandCopy, ExecutionBarrier, QueueCopy, QueueDealloca,
+    QueueExecute, WaitEvents,
 };
 use halscope_capture::{ObjectType, Operation, Payload, Record, RecordHeader, RecordType, Status};
 
 use super::{Moment, Pass, StepSummary, timepoints_of};
 use crate::emit::{Command, hal};
+
+/// What an idle submission fills, at the start of the spare buffer.
+const IDLE_BYTES: u64 = 64;
 
 /// The work that runs more than once.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,13 +32,15 @@ pub enum Repeat<'t> {
         /// How many more times it runs.
         passes: usize,
         /// In order, the steps that are left out then, since every pass can share what they did.
+        /// A release among them is left out of the first pass too.
         setup: &'t [u64],
     },
     /// These dispatches, which are in order, also run in bursts just before their turn.
     Dispatches(&'t [Bursts]),
 }
 
-/// How one dispatch is repeated. Each pair of probes just before its step gets a burst between them.
+/// How one dispatch is repeated. The probes just before its step come in threes. Between the first
+/// two is a submission of next to no work, which shows what any one costs, and then comes a burst.
 #[derive(Clone, Debug)]
 pub struct Bursts {
     /// The dispatch's step.
@@ -158,6 +164,27 @@ impl<W: Write> Pass<'_, W> {
         self.keep(record, header, payload, steps.first())
     }
 
+    /// Writes a release as an operation that only waits and signals, since later passes use the buffer.
+    pub(super) fn skip_release(
+        &mut self,
+        record: &Record<'_>,
+        release: QueueDealloca<'_>,
+        step: &StepSummary<'_>,
+    ) -> io::Result<()> {
+        let header = RecordHeader {
+            operation: Operation::QUEUE_EXECUTE,
+            related: 0,
+            ..record.header()
+        };
+        let barrier = Payload::QueueExecute(QueueExecute {
+            queue_affinity: release.queue_affinity,
+            waits: release.waits,
+            signals: release.signals,
+            ..Default::default()
+        });
+        self.keep(record, header, barrier, Some(step))
+    }
+
     /// Emits the bursts of a dispatch with their probes, if it has any.
     pub(super) fn bursts(&mut self, step: &StepSummary<'_>) -> io::Result<()> {
         let (moment, device) = (Moment::Before(step.index), step.device);
@@ -171,6 +198,14 @@ impl<W: Write> Pass<'_, W> {
         let Bursts { count, writes, .. } = &all[found];
 
         let mut spare = self.spare(device, all)?;
+        let idle = [Command::Fill(
+            Span {
+                length: IDLE_BYTES,
+                ..spare
+            },
+            &[0],
+        )];
+        spare.offset = IDLE_BYTES;
         let (mut save, mut restore) = (Vec::new(), Vec::new());
         for &span in writes.iter().filter(|span| span.length > 0) {
             spare.length = span.length;
@@ -180,9 +215,12 @@ impl<W: Write> Pass<'_, W> {
         }
         self.execute(device, &save)?;
         let burst = (self.emitter).record(device, &vec![command.clone(); *count], hal::REUSABLE)?;
+        let idle = self.emitter.record(device, &idle, hal::REUSABLE)?;
         while self.next_moment() == Some(moment) {
-            self.probe(moment, device)?;
-            self.emitter.submit(device, burst)?;
+            for command_buffer in [idle, burst] {
+                self.probe(moment, device)?;
+                self.emitter.submit(device, command_buffer)?;
+            }
             self.probe(moment, device)?;
             self.execute(device, &restore)?;
         }
@@ -195,7 +233,7 @@ impl<W: Write> Pass<'_, W> {
             return Ok(spare);
         }
         let written = |bursts: &Bursts| bursts.writes.iter().map(|span| span.length).sum();
-        let size = all.iter().map(written).fold(1, u64::max);
+        let size = all.iter().map(written).fold(0, u64::max) + IDLE_BYTES;
         let spare = self.emitter.storage(device, size)?;
         self.spares.insert(device, spare);
         Ok(spare)
