@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import pathlib
-import shutil
-import tempfile
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
@@ -56,6 +54,9 @@ def record(
         Error: A tool failed, or the run did before its first dispatch. A later failure is a
             warning, and the capture has what was recorded until then.
     """
+    # It and `shutil` would be a quarter of the package's time to import.
+    import tempfile
+
     if isinstance(inputs, Mapping):
         raise TypeError("inputs go by position; give a list, in the order of the model's arguments")
     if pathlib.Path(model).suffix == ".py":
@@ -91,6 +92,8 @@ def record(
 
 def remove(folder: str, owner: int) -> None:
     """Removes a temporary capture, unless this is a forked child of the process that made it."""
+    import shutil
+
     if os.getpid() == owner:
         shutil.rmtree(folder, ignore_errors=True)
 
