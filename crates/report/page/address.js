@@ -24,6 +24,7 @@ const OPENINGS = [
   ...data.findings.map(({ step }) => step),
   data.verify?.first.suspect,
   data.time?.longest,
+  data.against?.first_unequal?.step,
 ];
 
 /** The state of the entry that moves share. */

@@ -2,6 +2,7 @@
 
 import {
   cosineText,
+  isCause,
   likeness,
   limitText,
   noiseText,
@@ -11,7 +12,7 @@ import {
 } from "./against.js";
 import { cellAt, cells, data } from "./data.js";
 import { dispatchLink, dispatchText } from "./describe.js";
-import { card, code, dim, facts, h, joined, listing, stepLink } from "./dom.js";
+import { breakable, card, code, dim, facts, h, joined, listing, stepLink } from "./dom.js";
 import { count, plural, real, toNumber } from "./format.js";
 import { state } from "./state.js";
 import { numberColumn, sortableTable } from "./table.js";
@@ -39,7 +40,7 @@ function comparisonCard(against) {
     );
   /** @param {ResultPair} result */
   const resultLine = ({ a, agrees, difference }) => [
-    `result ${a} `,
+    `result ${a}: `,
     difference
       ? joined([
           typeText(difference),
@@ -70,21 +71,22 @@ function comparisonCard(against) {
 }
 
 /** @param {Against} against */
-function pairTable({ paired, cause }) {
+function pairTable(against) {
   const rows = cells.flatMap((cell) => (cell.pairs ?? []).map((pair) => ({ cell, ...pair })));
   /** @typedef {typeof rows[0]} Row */
   /** @param {"cosine" | "snr" | "max_error"} key @returns {(row: Row) => number | null} */
   const measure = (key) => (row) => (row.difference ? toNumber(row.difference[key]) : null);
   /** @param {Row} row @returns {[text: string, tone: string]} */
-  function standing({ cell, difference, agrees, healed }) {
-    if (cell.start === cause?.step) return ["cause", "error"];
+  function standing(row) {
+    const { cell, difference, agrees, healed } = row;
+    if (isCause(against, cell.step, row)) return ["cause", "error"];
     if (!difference) return ["equal", "dim"];
     return healed ? ["healed", "warning"] : agrees ? ["agrees", "good"] : ["differs", "error"];
   }
   return sortableTable({
     title: "Pairs",
     rows,
-    total: paired,
+    total: against.paired,
     empty: "none",
     sort: ["Dispatch", 1],
     filter:
@@ -114,7 +116,7 @@ function pairTable({ paired, cause }) {
       {
         title: "Kernel",
         key: ({ cell }) => cell.step?.kernel ?? null,
-        show: ({ cell }) => code(cell.step?.kernel),
+        show: ({ cell }) => breakable(cell.step?.kernel),
         style: "wide",
       },
     ],
@@ -152,7 +154,7 @@ function unpairedTable({ unpaired, unpaired_count: total }) {
       {
         title: "Kernel",
         key: ({ kernel }) => kernel ?? null,
-        show: ({ kernel }) => code(kernel),
+        show: ({ kernel }) => breakable(kernel),
         style: "wide",
       },
     ],

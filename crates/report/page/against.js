@@ -4,9 +4,6 @@ import { dispatchLink, dispatchText, stepsDispatch } from "./describe.js";
 import { code, dim, facts, h, joined, listing, notice, part } from "./dom.js";
 import { count, percent, plural, real, toNumber } from "./format.js";
 
-/** How many unpaired dispatches of a side the top of the page names. */
-const MOST_NAMED = 3;
-
 /** @param {Real} noise */
 export const noiseText = (noise) => real(toNumber(noise), 2);
 
@@ -74,16 +71,14 @@ function resultsText({ results, result_count: all }) {
   return all === 1 ? "The result differs." : `${some} of ${count(all)} results ${verb}.`;
 }
 
-/** The first few that may compute. @param {Against} against */
-function unpairedNotice({ unpaired, unpaired_count: all }) {
-  const named = unpaired.flatMap((side, at) =>
-    side
-      .filter(({ computes }) => computes !== false)
-      .slice(0, MOST_NAMED)
-      .map((each) => [`${"AB"[at]}'s `, sideLink(at ? "b" : "a", each)]),
-  );
-  const more = all > named.length && `and ${count(all - named.length)} more in the table below`;
-  return named.length > 0 && notice("dim", "Unpaired:", joined([...named, more], "; "), ".");
+/** Each side's first that may compute. @param {Against} against */
+function unpairedNotice({ unpaired }) {
+  const sides = unpaired.map((side, at) => {
+    const [first, next] = side.filter(({ computes }) => computes !== false);
+    const more = next && ", and others in the table below";
+    return first && [`${"AB"[at]}'s `, sideLink(at ? "b" : "a", first), more];
+  });
+  return sides.some(Boolean) && notice("dim", "Unpaired:", joined(sides, "; "), ".");
 }
 
 /** @param {Against} against */
@@ -103,7 +98,8 @@ export function againstNotices(against) {
     : `${against.verdict === "differs" ? "from" : "Against"} ${name}: ${counted} ${results}`;
   const isUnexplained =
     !cause && !against.inputs_differ && against.results.some((it) => !it.agrees && it.difference);
-  const remarks = notes.map((note) => notice(agrees ? "dim" : "warning", "Comparison:", note));
+  const remarks =
+    notes.length > 0 && notice(agrees ? "dim" : "warning", "Comparison:", notes.join(" "));
   return [
     // Other inputs are a better answer than any dispatch.
     against.inputs_differ && remarks,
@@ -158,6 +154,11 @@ function pairFacts(against, step, { b, kernel, agrees, healed, transposed, noise
   ]);
 }
 
+/** A dispatch can be in several pairs. @param {Against} against @param {Step | undefined} step
+ * @param {Pair} pair */
+export const isCause = ({ cause }, step, { b }) =>
+  !!cause && cause.step === step?.step && cause.b.step === b[0];
+
 /** The panel's section on a cell. @param {Against} against @param {Cell} cell */
 export function againstPart(against, { step, pairs, error }) {
   const { name, cause, first_unequal: unequal, unpaired } = against;
@@ -177,7 +178,9 @@ export function againstPart(against, { step, pairs, error }) {
       suspects.length > 0 && listing(suspects, (line) => line),
     ],
     unequal?.step === step.step && h("p", {}, "Bit-equality ends here."),
-    pairs.map((pair) => pairFacts(against, step, pair)),
+    pairs
+      .toSorted((a, b) => Number(isCause(against, step, b)) - Number(isCause(against, step, a)))
+      .map((pair) => pairFacts(against, step, pair)),
   );
 }
 

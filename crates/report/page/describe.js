@@ -1,7 +1,7 @@
 // Cells, values and findings in a line of text each.
 
 import { cellAt, data, devicesOf } from "./data.js";
-import { code, h, joined, stepLink } from "./dom.js";
+import { breakable, h, joined, stepLink } from "./dom.js";
 import { count, plural, real, size, sourceText, spanText, words } from "./format.js";
 
 /** @param {Cell} cell */
@@ -63,8 +63,8 @@ export const kindText = ({ step }) =>
 export const dispatchText = ({ dispatch, step, kernel, source_line }, wrap = (place) => place) =>
   joined([
     wrap(`dispatch ${dispatch} (step ${step})`),
-    ["kernel ", code(kernel)],
-    source_line && code(sourceText(source_line)),
+    ["kernel ", breakable(kernel)],
+    source_line && breakable(sourceText(source_line)),
   ]);
 
 /** The same with a link. @param {Located} located */

@@ -12,7 +12,7 @@ import {
   partText,
   rangeText,
 } from "./describe.js";
-import { button, byId, code, dim, facts, fill, h, joined, keyed, part } from "./dom.js";
+import { breakable, button, byId, code, dim, facts, fill, h, joined, keyed, part } from "./dom.js";
 import { flowParts } from "./flow.js";
 import { count, real, shellWord, size, sourceText, spanText } from "./format.js";
 import { heatMap } from "./heat-map.js";
@@ -26,9 +26,6 @@ import { verdictPart } from "./verdicts.js";
 
 /** The most bindings and constants that are listed. */
 const MOST_ARGUMENTS = 256;
-
-/** Lets a long name wrap after its underscores. @param {string} name */
-const breakable = (name) => name.split(/(?<=_)/).map((word) => [word, h("wbr", {})]);
 
 /** @param {string} name */
 const fileWord = (name) => (name === "standard input" ? "FILE" : shellWord(name));
@@ -91,8 +88,8 @@ function stepParts(cell, step) {
   const { source_line: source, workgroup_size: threads } = step;
   const record = step.submission === null || step.submission === step.record;
   const about = facts([
-    ["Kernel", step.kernel && keyed(partFill(cell.parts[0]), code(breakable(step.kernel)))],
-    ["Source", source && h("code", { title: source.file }, sourceText(source))],
+    ["Kernel", step.kernel && keyed(partFill(cell.parts[0]), breakable(step.kernel))],
+    ["Source", source && h("span", { title: source.file }, breakable(sourceText(source)))],
     ["Time", data.time && timeText(data.time, cell)],
     ["Workgroups", step.workgroups?.join(" × ")],
     ["Workgroups in", spanFact(step.workgroups_from)],

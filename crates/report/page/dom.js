@@ -40,6 +40,10 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {Child[]} children */
 export const code = (...children) => h("code", {}, children);
 
+/** A long name as code, which may wrap between its words. */
+export const breakable = (name = "") =>
+  code(name.split(/(?<=[_/])/).map((word) => [word, h("wbr", {})]));
+
 /** @param {Child[]} children */
 export const dim = (...children) => h("span", { class: "dim" }, children);
 

@@ -68,7 +68,7 @@ export function valueLane({ first_nan, first_inf }) {
 
 /** The largest difference of each dispatch, on a logarithmic axis. @param {Against} against @returns {Lane} */
 export function errorLane(against) {
-  const { name, cause, first, unpaired } = against;
+  const { cause, first, unpaired } = against;
   const errors = magnitudesOf(cells.map(({ error }) => error?.largest ?? 0));
   const high = Math.min(Math.floor(Math.log10(errors.at(-1) ?? 1e-7)) + 1, 308);
   const low = Math.min(Math.floor(Math.log10(errors[0] ?? 1)), high - 1);
@@ -79,7 +79,7 @@ export function errorLane(against) {
     error === 0 ? zero : top + ((high - Math.log10(error)) / (high - low)) * (lowest - top);
   return {
     title: "Error",
-    note: `the largest absolute difference between this capture (A) and ${name} (B); red is beyond ${limitText(against)}`,
+    note: `the largest absolute difference from B; red is beyond ${limitText(against)}`,
     height: unpaired[0].length > 0 ? zero + 22 : zero + 6,
     draw(plot) {
       plot.rule("equal", zero);

@@ -19,7 +19,7 @@ import { layersIn } from "./layer-names.js";
 const NUMBER = String.raw`\d{1,3}(?:,\d{3})+|\d+`;
 const NOUN = "(step|dispatch|device|buffer)s?[ =]+[#b]?|([#b])";
 const TERM = new RegExp(
-  String.raw`\(?(?:${NOUN})?(${NUMBER})(?:\.\.(${NUMBER}))?[),]*(?!\S)|(?:kernel +)?(\S+)`,
+  String.raw`\(?(?:${NOUN})?(${NUMBER})(?:\.\.(${NUMBER}))?[),]*(?!\S)|(?:kernel +)?(\S+?),?(?!\S)`,
   "g",
 );
 

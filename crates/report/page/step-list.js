@@ -1,6 +1,6 @@
 // The steps, or those that match the search, a line each. Only the lines in sight exist.
 
-import { cells, data, indexAt, info } from "./data.js";
+import { cells, indexAt, info } from "./data.js";
 import { cellText, deviceText, faultMark, kindText } from "./describe.js";
 import { card, code, dim, fill, h, keyed } from "./dom.js";
 import { flowMark } from "./flow.js";
@@ -34,7 +34,7 @@ function stepLine(cell, position, lines) {
     },
     h("span", { class: "number" }, String(cell.start), !cell.step && ".."),
     keyed(partFill(cell.parts[0]), cell.step ? kindText(cell) : "group"),
-    data.totals.devices > 1 && dim(deviceText(cell)),
+    dim(deviceText(cell)),
     faultMark(cell),
     data.verify && verdictMark(cell),
     data.ir && flowMark(cell),

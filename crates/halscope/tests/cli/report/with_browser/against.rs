@@ -62,7 +62,11 @@ fn agreement_is_told_with_its_tolerance_and_results(page: &mut Page, folder: &Fo
         ".notice",
         &[verdict, "in 3 pairs. The result agrees."],
     );
-    shows(page, "#detail", &["In B dispatch 0 (step "]);
+    shows(
+        page,
+        "#detail",
+        &["In B dispatch ", "kernel main_dispatch_"],
+    );
 
     compare(page, folder, [&a, &b], &["--atol=0", "--rtol=0"], 1);
     shows(page, ".notice", &["(atol 0, rtol 0). The result differs."]);

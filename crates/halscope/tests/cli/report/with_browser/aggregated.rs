@@ -1,5 +1,7 @@
 //! Captures that are too long to show every step.
 
+use std::path::Path;
+
 use halscope_testkit::bench::{MILLION, loop_capture};
 use halscope_testkit::{Folder, Page};
 
@@ -9,10 +11,12 @@ use crate::report::long;
 #[test]
 #[ignore = "needs Chromium"]
 fn groups_of_steps() {
-    in_one_browser(&[
-        a_groups_command_opens_on_its_steps,
-        a_search_finds_groups_and_says_what_it_could_not_search,
-    ]);
+    let (page, folder) = (&mut Page::default(), &Folder::default());
+    let capture = long(folder);
+    open(page, folder, &capture, &[], 1);
+    shows(page, "#detail", &["Step 40003", "out-of-bounds"]);
+    a_search_finds_groups_and_says_what_it_could_not_search(page);
+    a_groups_command_opens_on_its_steps(page, folder, &capture);
 }
 
 #[test]
@@ -36,10 +40,7 @@ fn a_million_records_are_aggregated_and_say_so(page: &mut Page, folder: &Folder)
     assert_eq!(search(page, "170,000"), "1 step in 1 group");
 }
 
-fn a_groups_command_opens_on_its_steps(page: &mut Page, folder: &Folder) {
-    let capture = long(folder);
-    open(page, folder, &capture, &[], 1);
-    shows(page, "#detail", &["Step 40003", "out-of-bounds"]);
+fn a_groups_command_opens_on_its_steps(page: &mut Page, folder: &Folder, capture: &Path) {
     page.eval("location.hash = '#step=50010'");
     until(
         page,
@@ -53,13 +54,12 @@ fn a_groups_command_opens_on_its_steps(page: &mut Page, folder: &Folder) {
     let ["halscope", "report", "long.ireereplay", flags @ .., "-o", _] = &words[..] else {
         panic!("{command}");
     };
-    open(page, folder, &capture, flags, 1);
+    open(page, folder, capture, flags, 1);
     assert_eq!(page.text(TITLE), "Step 50000");
     shows(page, "#view", &["steps 50000..50025"]);
 }
 
-fn a_search_finds_groups_and_says_what_it_could_not_search(page: &mut Page, folder: &Folder) {
-    open(page, folder, &long(folder), &[], 1);
+fn a_search_finds_groups_and_says_what_it_could_not_search(page: &mut Page) {
     for query in ["#25005", "dispatch 25,005", "50,010", "step 50010"] {
         assert_eq!(search(page, query), "1 step in 1 group", "{query}");
         page.press("Enter");
@@ -69,7 +69,7 @@ fn a_search_finds_groups_and_says_what_it_could_not_search(page: &mut Page, fold
     assert!(search(page, "odd").starts_with("25,000 steps, "));
     assert_eq!(search(page, "dispatch 50000"), "0 steps");
 
-    // The round that starts at step 50,004 is whole in its group, and one more than is counted ends it.
+    // Each round has a buffer. The group from step 50,000 has seven, which is one more than it counts.
     search(page, "step 0");
     let first: u64 = page.text("#buffers td:first-child")[1..].parse().unwrap();
     let buffer = |round: u64| format!("b{}", first + round);
@@ -83,6 +83,6 @@ fn a_search_finds_groups_and_says_what_it_could_not_search(page: &mut Page, fold
     shows(
         page,
         "#steps",
-        &["may hold more", "50000.. group not searched"],
+        &["may hold more", "50000.. group device 1 not searched"],
     );
 }

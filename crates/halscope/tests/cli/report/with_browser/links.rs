@@ -84,7 +84,10 @@ fn the_keyboard_reaches_everything(page: &mut Page, folder: &Folder) {
     assert_eq!(page.text(TITLE), "Step 8");
     tab_to(page, "[role=listbox]");
     page.press("ArrowUp");
-    assert_eq!(page.text("[aria-selected=true]"), "7 allocate b12, 640 B");
+    assert_eq!(
+        page.text("[aria-selected=true]"),
+        "7 allocate device 1 b12, 640 B"
+    );
 }
 
 fn a_link_that_leads_nowhere_says_so(page: &mut Page, folder: &Folder) {
