@@ -2,7 +2,7 @@
 
 import { buffersOf, cells, data, info, isLive } from "./data.js";
 import { faultMark, findingText, placeLink } from "./describe.js";
-import { code, dim, h, keyed, stepLink } from "./dom.js";
+import { breakable, code, dim, h, keyed, stepLink } from "./dom.js";
 import { real, size, sourceText } from "./format.js";
 import { kernelFill } from "./palette.js";
 import { findingTest, holds } from "./query.js";
@@ -95,7 +95,7 @@ export function kernelTable() {
         key: ({ name }) => name,
         show: ({ name, index, first_step, firstFault }) =>
           keyed(kernelFill(index), [
-            stepLink(first_step, code(name)),
+            stepLink(first_step, breakable(name)),
             firstFault && [" ", stepLink(firstFault.start, faultMark(firstFault))],
           ]),
         style: "wide",
