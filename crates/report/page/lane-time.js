@@ -108,7 +108,7 @@ export function timeLane(run) {
         opacity,
       );
       drawn[box.row] = x + Math.max(width, 1);
-      if (height < 12 || width < 44 || !cell.step) continue;
+      if (height < 12 || width < 56 || !cell.step) continue;
       const name = width > 90 ? shortName(cell.step.kernel ?? cell.step.kind) : "";
       const label = `${duration(box.end - box.start)}  ${name}`.trim();
       plot.label(label, x, y + height / 2, width, isLit(cell) ? "text" : "dim");

@@ -3,10 +3,11 @@
 use std::fs;
 
 use halscope_testkit::{Folder, Page, testdata};
+use serde_json::json;
 
 use super::{TITLE, in_one_browser, open, pixels, search, shows, until};
 use crate::replay::compare_reference::mlp_layers;
-use crate::report::{data, list, report, runner, sample};
+use crate::report::{data, report, runner, sample};
 
 #[test]
 #[ignore = "needs Chromium"]
@@ -108,24 +109,33 @@ fn time_is_in_a_lane_the_panel_and_the_table(page: &mut Page, folder: &Folder) {
     shows(page, "#kernels th[aria-sort]", &["Time"]);
     shows(page, "#detail", &["% of the run, spread "]);
 
-    // Whatever the times are, each dispatch lies in the lane where they say.
-    let data = data(&folder.join("report.html"));
-    let times = list(&data["cells"]).iter().filter_map(|cell| {
-        let [start, end] = [0, 1].map(|at| cell["time"][at].as_f64());
-        Some((cell["start"].as_u64()?, start?, end?))
-    });
-    let times = Vec::from_iter(times);
-    let (first, last) = (times[0].1, times.iter().map(|it| it.2).fold(0.0, f64::max));
-    let longest = data["time"]["longest"].as_u64().unwrap();
-    assert_eq!(page.text(TITLE), format!("Step {longest}"));
-    let (_, start, end) = times.iter().find(|it| it.0 == longest).unwrap();
-    page.press("g");
+    let path = folder.join("report.html");
+    let mut data = data(&path);
+    assert_eq!(
+        page.text(TITLE),
+        format!("Step {}", data["time"]["longest"])
+    );
+
+    // Real times vary, so the lane is given some in which step 9 takes four fifths.
+    let mut times = [(8, 0, 100), (9, 100, 900), (10, 900, 1000)]
+        .iter()
+        .peekable();
+    for cell in data["cells"].as_array_mut().unwrap() {
+        let time = times.next_if(|(step, ..)| cell["start"] == *step);
+        cell["time"] = json!(time.map(|(_, start, end)| (start, end, end - start, 0)));
+    }
+    let html = fs::read_to_string(&path).unwrap();
+    let (before, rest) = html.split_once("{\"data\": ").unwrap();
+    let (_, after) = rest.split_once("</script>").unwrap();
+    let html = format!("{before}{}</script>{after}", json!({"data": data}));
+    page.open(&folder.write("fixed.html", html), "");
     let time = lane(page, "Time");
-    let width = page.eval(&format!("document.querySelector('{time}').clientWidth"));
-    let gutter = 68.0 / width.as_f64().unwrap();
-    let share = gutter + (1.0 - gutter) * (start.midpoint(*end) - first) / (last - first);
-    page.drag(&time, share, share);
-    assert_eq!(page.text(TITLE), format!("Step {longest}"));
+    for (share, step) in [(0.12, 8), (0.25, 9), (0.97, 10), (0.85, 9)] {
+        page.drag(&time, share, share);
+        assert_eq!(page.text(TITLE), format!("Step {step}"));
+    }
+    page.hover(&time, 0.3);
+    shows(page, "#tip", &["Step 9", "800 ns"]);
 }
 
 fn a_wrong_dispatch_leads_and_shows_where_it_is_wrong(page: &mut Page, folder: &Folder) {
@@ -178,7 +188,7 @@ fn layers_have_names_and_errors(page: &mut Page, folder: &Folder) {
     let summary = ["is logits, in dispatch 1", "last to agree is ", name];
     shows(page, "#summary", &summary);
     shows(page, "#detail", &["logits departs", "0.0099 relative"]);
-    shows(page, "#layers", &[name, "transposed", "hidden by fusion"]);
+    shows(page, "#layers", &[name, "transposed", "z_product"]);
     let errors = lane(page, "Layers");
     assert!(pixels(page, &errors, "error") > 0);
     assert_eq!(search(page, "LOGITS"), "1 step");
