@@ -24,11 +24,13 @@ use self::student::Test;
 use super::samples::Series;
 
 /// The chance of any false finding among the subjects that are known to differ.
-const RISK_IF_ALTERED: f64 = 0.05;
+const RISK_IF_ALTERED: f64 = 0.02;
 /// The same among the other subjects.
-const RISK_IF_SAME: f64 = 0.02;
-/// The same for each of: the pace, the whole, and all single dispatches together.
-const RISK_OF_OTHERS: f64 = 0.005;
+const RISK_IF_SAME: f64 = 0.01;
+/// The same for the pace, and for the whole.
+const RISK_OF_WHOLE: f64 = 0.005;
+/// The same among single dispatches, whose times are the least like a bell curve.
+const RISK_OF_ONE: f64 = 0.0005;
 
 /// The least change that counts, as a logarithm, in a subject that is known to differ.
 const MIN_CHANGE_IF_ALTERED: f64 = 0.02;
@@ -84,7 +86,7 @@ pub(super) fn judge(subjects: &[Subject], whole: &Paired) -> Judgement {
     let levels = Vec::from_iter(subjects.iter().map(|subject| level(&subject.members)));
     let (pacers, pace) = pace(subjects, &levels).unzip();
     let whole = level(std::slice::from_ref(whole));
-    let of_everything = Test::new(turns, RISK_OF_OTHERS, MIN_CHANGE_IF_SAME);
+    let of_everything = Test::new(turns, RISK_OF_WHOLE, MIN_CHANGE_IF_SAME);
     let shift = of_everything.in_pairs(pace.as_ref().unwrap_or(&whole));
     let uniform = (pace.is_some() && shift.is_real()).then_some(shift.size);
     let pacers = pacers.unwrap_or_default();
@@ -102,7 +104,7 @@ pub(super) fn judge(subjects: &[Subject], whole: &Paired) -> Judgement {
     let [if_altered, if_same, of_one] = [
         (RISK_IF_ALTERED, altered, MIN_CHANGE_IF_ALTERED),
         (RISK_IF_SAME, subjects.len() - altered, MIN_CHANGE_IF_SAME),
-        (RISK_OF_OTHERS, members, MIN_CHANGE_OF_ONE),
+        (RISK_OF_ONE, members, MIN_CHANGE_OF_ONE),
     ]
     .map(|(risk, count, least)| Test::new(turns, risk / count.max(1) as f64, least));
 

@@ -100,15 +100,19 @@ fn variance_of(values: &[f64]) -> f64 {
 /// The size that Student's t exceeds, in either direction, with the chance `risk`.
 fn critical_value(freedom: usize, risk: f64) -> f64 {
     // With t = √freedom · tan θ, the density of θ is a power of its cosine.
-    const STEPS: u32 = 20_000;
-    let angle = |step: u32| FRAC_PI_2 * (f64::from(step) + 0.5) / f64::from(STEPS);
-    let density = |step| angle(step).cos().powf(freedom as f64 - 1.0);
+    const STEPS: u32 = 500;
+    let angle = |step: f64| FRAC_PI_2 * step / f64::from(STEPS);
+    let density = |step| {
+        angle(f64::from(step) + 0.5)
+            .cos()
+            .powf(freedom as f64 - 1.0)
+    };
     let mut tail = risk * (0..STEPS).map(density).sum::<f64>();
-    let reached = (0..STEPS).rev().find(|&step| {
+    let reached = (0..STEPS).rev().find_map(|step| {
         tail -= density(step);
-        tail < 0.0
+        (tail < 0.0).then(|| f64::from(step) - tail / density(step))
     });
-    (freedom as f64).sqrt() * angle(reached.unwrap_or(0)).tan()
+    (freedom as f64).sqrt() * angle(reached.unwrap_or(0.0)).tan()
 }
 
 #[test]
