@@ -79,8 +79,10 @@ impl Replayer {
         let [(a, passes_a), (b, passes_b)] = [self.first_turn()?, other.first_turn()?];
         let mut samples = [a, b];
         for turn in 1..repeat.max(MIN_TURNS_TO_COMPARE) {
-            // They take turns to go first, so that steady drift favours neither.
-            for side in [turn % 2, 1 - turn % 2] {
+            // The Thue-Morse sequence favours neither under steady drift, and has no period for
+            // another process's load to fall in step with.
+            let first = turn.count_ones() as usize % 2;
+            for side in [first, 1 - first] {
                 samples[side].add(sides[side].turn(passes_a.min(passes_b))?);
             }
         }
