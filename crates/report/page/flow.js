@@ -100,9 +100,9 @@ export function flowParts({ step, kernel, reads, writes, writers = [], source, t
   const edges = readers.get(step) ?? [];
   const { upstream, downstream } = selectedReach();
   const reach = joined([
-    `${plural(upstream.size, "step")} upstream`,
+    `${isAggregated ? "At least " : ""}${plural(upstream.size, "step")} upstream`,
     `${count(downstream.size)} downstream`,
-    isAggregated && "not following aggregated steps",
+    isAggregated && "since paths end at aggregated steps",
   ]);
   if (reads && writes) {
     return [
