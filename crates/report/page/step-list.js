@@ -1,6 +1,6 @@
 // The steps, or those that match the search, a line each. Only the lines in sight exist.
 
-import { cells, indexAt, info } from "./data.js";
+import { cells, data, indexAt, info } from "./data.js";
 import { cellText, deviceText, faultMark, kindText } from "./describe.js";
 import { card, code, dim, fill, h, keyed } from "./dom.js";
 import { flowMark } from "./flow.js";
