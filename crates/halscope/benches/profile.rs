@@ -18,8 +18,6 @@ const ROUNDS: usize = 9;
 const TRIALS: usize = 20;
 /// How often a kernel does its work in the two captures: a third more, or about 30% more time.
 const LAYERS: [u32; 2] = [3, 4];
-/// The runs of the program in a process of `iree-benchmark-replay`.
-const WARM_RUNS: &str = "--benchmark_min_time=5x";
 
 /// By kernel, the mean nanoseconds of its dispatches.
 type Times = BTreeMap<String, f64>;
@@ -52,15 +50,14 @@ fn main() {
 /// Prints each kernel's time beside IREE's figures, and returns ours.
 fn accuracy(model: &Path, folder: &Folder) -> Times {
     let round = || {
-        let cold = by_iree(iree("iree-run-replay"), model, folder);
-        let warm = by_iree(iree("iree-benchmark-replay").arg(WARM_RUNS), model, folder);
-        [by_halscope(model), cold, warm]
+        let before = by_iree(model, folder);
+        [by_halscope(model), before, by_iree(model, folder)]
     };
     let rounds: Vec<_> = iter::repeat_with(round).take(ROUNDS).collect();
-    println!("Microseconds a dispatch: profile, then iree-profile on one replay and on several");
+    println!("Microseconds a dispatch: profile, then iree-profile just before and just after");
     let mut ours = Times::new();
     for kernel in rounds[0][0].keys() {
-        let [own, cold, warm] = [0, 1, 2].map(|source| {
+        let [own, before, after] = [0, 1, 2].map(|source| {
             let mut times: Vec<_> = rounds.iter().map(|round| round[source][kernel]).collect();
             times.sort_by(f64::total_cmp);
             times[ROUNDS / 2] / 1e3
@@ -73,7 +70,7 @@ fn accuracy(model: &Path, folder: &Folder) -> Times {
             );
             format!("{theirs:9.1}{off:+6.0}% {verdict:3}")
         };
-        println!("  {own:9.1}{}{}  {kernel}", beside(cold), beside(warm));
+        println!("  {own:9.1}{}{}  {kernel}", beside(before), beside(after));
         ours.insert(kernel.clone(), own);
     }
     ours
@@ -88,9 +85,9 @@ fn by_halscope(model: &Path) -> Times {
         .collect()
 }
 
-fn by_iree(runner: Program, model: &Path, folder: &Folder) -> Times {
+fn by_iree(model: &Path, folder: &Folder) -> Times {
     let bundle = folder.join("times.ireeprof");
-    runner
+    iree("iree-run-replay")
         .arg("--device_profiling_mode=host-execution")
         .arg(format!("--device_profiling_output={}", bundle.display()))
         .arg(model)

@@ -217,11 +217,14 @@ class Capture:
         upstream_of: Indices | None = None,
         downstream_of: Indices | None = None,
         repeat: int | None = None,
+        warm: bool = False,
         peak_gflops: float | None = None,
         peak_gbps: float | None = None,
     ) -> Profile: ...
     @overload
-    def profile(self, other: Capture | Path, *, repeat: int | None = None) -> ProfileComparison: ...
+    def profile(
+        self, other: Capture | Path, *, repeat: int | None = None, warm: bool = False
+    ) -> ProfileComparison: ...
     def profile(
         self,
         other: Capture | Path | None = None,
@@ -233,6 +236,7 @@ class Capture:
         upstream_of: Indices | None = None,
         downstream_of: Indices | None = None,
         repeat: int | None = None,
+        warm: bool = False,
         peak_gflops: float | None = None,
         peak_gbps: float | None = None,
     ) -> Profile | ProfileComparison:
@@ -242,7 +246,8 @@ class Capture:
 
         Args:
             other: Another capture of the program. This one is then the reference, A.
-            repeat: How many times each is started, warmed up and timed; 7 by default.
+            repeat: How many turns each is timed in; by default 11, or 7 if they are warm.
+            warm: Warm up within each turn on the CPU too, which leaves out first page faults.
             peak_gflops: The device's peak in GFLOP/s. By default it is measured.
             peak_gbps: The peak of its memory in GB/s, likewise.
 
@@ -252,12 +257,12 @@ class Capture:
         chosen = selector(step, dispatch, kernel, scope, upstream_of, downstream_of)
         a = self._file.native()
         if other is None:
-            text = _native.profile(a, chosen, repeat, peak_gflops, peak_gbps)
+            text = _native.profile(a, chosen, repeat, warm, peak_gflops, peak_gbps)
             return Profile._of(json.loads(text))
         if any(chosen.values()) or peak_gflops is not None or peak_gbps is not None:
             raise TypeError("the selector and the peaks are for one capture, not two")
         b = as_capture(other)._file.native()
-        return ProfileComparison._of(json.loads(_native.profile_against(a, b, repeat)))
+        return ProfileComparison._of(json.loads(_native.profile_against(a, b, repeat, warm)))
 
     def isolate(self, dispatch: Index, out: Path, *, force: bool = False) -> Capture:
         """Writes a small capture of one dispatch with its real input data, and opens that.

@@ -1,6 +1,8 @@
 //! Timing a capture, alone or against another.
 
-use halscope_session::profile::{DEFAULT_TURNS, ProfileOptions};
+use std::num::NonZeroUsize;
+
+use halscope_session::profile::{ProfileOptions, Turns};
 use pyo3::prelude::*;
 
 use crate::arguments::{SelectorArguments, invalid};
@@ -8,10 +10,13 @@ use crate::capture::Capture;
 use crate::job;
 use crate::replay::Runnable;
 
-fn turns(repeat: Option<i64>) -> PyResult<usize> {
-    let turns = repeat.map_or(Ok(DEFAULT_TURNS), usize::try_from).ok();
-    (turns.filter(|&turns| turns > 0))
-        .ok_or_else(|| invalid("repeat", "expected a positive number"))
+fn turns(repeat: Option<i64>, warm: bool) -> PyResult<Turns> {
+    let positive = |count| {
+        (usize::try_from(count).ok().and_then(NonZeroUsize::new))
+            .ok_or_else(|| invalid("repeat", "expected a positive number"))
+    };
+    let repeat = repeat.map(positive).transpose()?;
+    Ok(Turns { repeat, warm })
 }
 
 /// The answer of `profile FILE`.
@@ -21,6 +26,7 @@ pub(crate) fn profile(
     capture: &Capture,
     selector: SelectorArguments,
     repeat: Option<i64>,
+    warm: bool,
     peak_gflops: Option<f64>,
     peak_gbps: Option<f64>,
 ) -> PyResult<String> {
@@ -29,12 +35,13 @@ pub(crate) fn profile(
             return Err(invalid(argument, "expected a positive number"));
         }
     }
-    let (repeat, selector, runnable) = (turns(repeat)?, selector.parse()?, Runnable::of(capture));
+    let (turns, selector) = (turns(repeat, warm)?, selector.parse()?);
+    let runnable = Runnable::of(capture);
     job::run(py, move |caller| {
         let replayer = runnable.prepare(caller)?;
         let options = ProfileOptions {
             selector: selector(replayer.session())?,
-            repeat,
+            turns,
             peak_gflops,
             peak_gbps,
             measure_peaks: true,
@@ -50,10 +57,11 @@ pub(crate) fn profile_against(
     a: &Capture,
     b: &Capture,
     repeat: Option<i64>,
+    warm: bool,
 ) -> PyResult<String> {
-    let (repeat, sides) = (turns(repeat)?, [a, b].map(Runnable::of));
+    let (turns, sides) = (turns(repeat, warm)?, [a, b].map(Runnable::of));
     job::run(py, move |caller| {
         let [a, b] = [sides[0].prepare(caller)?, sides[1].prepare(caller)?];
-        Ok(serde_json::to_string(&a.profile_against(&b, repeat)?)?)
+        Ok(serde_json::to_string(&a.profile_against(&b, turns)?)?)
     })
 }

@@ -42,6 +42,7 @@ const MISSED: &str = "dispatches came faster than the profiler saved them, so so
 #[derive(Clone, Copy, Debug)]
 pub struct TimingOptions {
     /// How often the program runs after it has run once to warm up. A very long one runs less often.
+    /// With 0, a profiler times that first run.
     pub passes: usize,
 }
 
@@ -96,9 +97,9 @@ impl Replay<'_> {
     /// call takes its times from the same source as the first.
     pub fn time(&self, options: &TimingOptions) -> Result<Timing> {
         let runner = self.executor.runner().ok_or(Error::NoRunner)?;
-        let passes = options.passes.clamp(1, MAX_PASSES);
+        let passes = options.passes.min(MAX_PASSES);
         let reason = match self.repeating.get() {
-            Some(Some(repeating)) => return repeating.time(self, runner, passes),
+            Some(Some(repeating)) => return repeating.time(self, runner, passes.max(1)),
             _ => match self.time_with_profiler(runner, passes)? {
                 Ok(timing) => {
                     self.repeating.get_or_init(|| None);
@@ -111,9 +112,18 @@ impl Replay<'_> {
             return Err(Error::ProfilerStopped(reason));
         }
         let repeating = Repeating::prepare(self, runner, reason)?;
-        let timing = repeating.time(self, runner, passes);
+        let timing = repeating.time(self, runner, passes.max(1));
         self.repeating.get_or_init(|| Some(repeating));
         timing
+    }
+
+    /// Whether every device is the host's processor.
+    pub fn runs_on_cpu(&self) -> bool {
+        self.runs_on("local-")
+    }
+
+    fn runs_on(&self, driver: &str) -> bool {
+        self.devices.iter().all(|device| device.starts_with(driver))
     }
 
     /// The times from a profiler, or why there are none.
@@ -203,12 +213,11 @@ impl Replay<'_> {
 
     /// The profiler for these devices, which are to make about `events` events.
     fn profiler(&self, runner: &Runner, events: usize) -> Result<Box<dyn Profiler>, String> {
-        let all_are = |driver| self.devices.iter().all(|device| device.starts_with(driver));
-        Ok(if all_are("local-") {
+        Ok(if self.runs_on_cpu() {
             Box::new(IreeProfiler::find(runner, IreeProfiler::ON_HOST, events)?)
-        } else if all_are("vulkan") {
+        } else if self.runs_on("vulkan") {
             Box::new(IreeProfiler::find(runner, IreeProfiler::ON_DEVICE, events)?)
-        } else if all_are("cuda") {
+        } else if self.runs_on("cuda") {
             Box::new(Cupti::find(runner)?)
         } else {
             return Err(format!(

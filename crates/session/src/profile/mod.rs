@@ -12,6 +12,7 @@ mod samples;
 mod statistics;
 mod sums;
 
+use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use halscope_analysis::Selector;
@@ -24,21 +25,33 @@ pub use self::changes::{Alteration, Change, Group, ProfileComparison, ProfiledSi
 use self::samples::Samples;
 use crate::{Replayer, Result};
 
-/// Each turn runs the program twice, so this many cost less than fifteen plain replays.
-pub const DEFAULT_TURNS: usize = 7;
+/// With the warm-up and the measurement of peaks, this many cost less than fifteen plain replays.
+const DEFAULT_TURNS: usize = 11;
+/// Likewise where each turn has its own warm-up, and so runs the program twice.
+const DEFAULT_WARM_TURNS: usize = 7;
 /// With fewer, the noise is unknown.
 const MIN_TURNS_TO_COMPARE: usize = 2;
 /// A turn makes further passes while they add no more than this share to its time.
 const MAX_SHARE_OF_FURTHER_PASSES: f64 = 0.125;
 const MAX_PASSES: usize = 9;
 
+/// How times are taken. A turn is one runner process.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Turns {
+    /// How many are measured, in place of the default.
+    pub repeat: Option<NonZeroUsize>,
+    /// Whether each warms itself up even on the CPU, as it always does on a GPU. Otherwise the
+    /// CPU's times are those of a plain replay, with the page faults of memory's first use.
+    pub warm: bool,
+}
+
 /// How to profile one capture.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ProfileOptions {
     /// The dispatches to list. All of them run.
     pub selector: Selector,
-    /// How many runner processes are measured.
-    pub repeat: usize,
+    /// How times are taken.
+    pub turns: Turns,
     /// The device's peak, in billions of operations a second.
     pub peak_gflops: Option<f64>,
     /// The device's peak, in billions of bytes a second.
@@ -47,15 +60,15 @@ pub struct ProfileOptions {
     pub measure_peaks: bool,
 }
 
-impl Default for ProfileOptions {
-    fn default() -> Self {
-        Self {
-            selector: Selector::default(),
-            repeat: DEFAULT_TURNS,
-            peak_gflops: None,
-            peak_gbps: None,
-            measure_peaks: false,
-        }
+impl Turns {
+    /// How many turns each of these captures gets, and whether they are warm.
+    fn resolve(self, captures: &[&Replayer]) -> (usize, bool) {
+        let is_on_cpu = |capture: &&Replayer| capture.with(|replay| replay.runs_on_cpu());
+        let (default, is_warm) = match self.warm || !captures.iter().all(is_on_cpu) {
+            true => (DEFAULT_WARM_TURNS, true),
+            false => (DEFAULT_TURNS, false),
+        };
+        (self.repeat.map_or(default, NonZeroUsize::get), is_warm)
     }
 }
 
@@ -65,18 +78,21 @@ impl Replayer {
         let selector = &options.selector;
         let chosen = self.with(|replay| replay.program.select(replay.capture(), selector));
         self.ensure_chosen(chosen.iter().filter(|&&is| is).count(), selector)?;
-        let (mut samples, passes) = self.first_turn()?;
-        for _ in 1..options.repeat {
+        let (repeat, is_warm) = options.turns.resolve(&[self]);
+        let (mut samples, passes) = self.first_turn(is_warm)?;
+        for _ in 1..repeat {
             samples.add(self.turn(passes)?);
         }
         Ok(sums::profile(self, &samples, &chosen, options))
     }
 
-    /// Times this capture and `other` in `repeat` turns each, and explains how `other` differs.
-    pub fn profile_against(&self, other: &Self, repeat: usize) -> Result<ProfileComparison> {
+    /// Times this capture and `other` in turns, and explains how `other` differs.
+    pub fn profile_against(&self, other: &Self, turns: Turns) -> Result<ProfileComparison> {
         let sides = [self, other];
         let (members, pieces) = pairing::pair(sides)?;
-        let [(a, passes_a), (b, passes_b)] = [self.first_turn()?, other.first_turn()?];
+        let (repeat, is_warm) = turns.resolve(&sides);
+        let (a, passes_a) = self.first_turn(is_warm)?;
+        let (b, passes_b) = other.first_turn(is_warm)?;
         let mut samples = [a, b];
         for turn in 1..repeat.max(MIN_TURNS_TO_COMPARE) {
             // The Thue-Morse sequence favours neither under steady drift, and has no period for
@@ -94,9 +110,14 @@ impl Replayer {
         Ok(timed.explain(pieces))
     }
 
-    /// Also gives how many passes the other turns can afford: starting a GPU can take as long as
-    /// a thousand. The number is odd, so that a median is one of them.
-    fn first_turn(&self) -> Result<(Samples, usize)> {
+    /// Also gives how many warm passes the other turns can afford: starting a GPU can take as long
+    /// as a thousand. The number is odd, so that a median is one of them.
+    fn first_turn(&self, is_warm: bool) -> Result<(Samples, usize)> {
+        if !is_warm {
+            // This one only brings the files into memory and the processor up to speed.
+            self.turn(0)?;
+            return Ok((Samples::new(self.turn(0)?), 0));
+        }
         let started = Instant::now();
         let timing = self.turn(1)?;
         let allowance = started.elapsed().as_nanos() as f64 * MAX_SHARE_OF_FURTHER_PASSES;

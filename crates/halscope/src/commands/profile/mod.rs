@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use halscope_session::profile::{DEFAULT_TURNS, ProfileOptions, TimeSource};
+use halscope_session::profile::{ProfileOptions, TimeSource, Turns};
 
 use crate::Outcome;
 use crate::files::{OtherIrFlag, StepsFlags};
@@ -33,9 +33,12 @@ pub(crate) struct Args {
     /// A capture to hold against it
     #[arg(conflicts_with_all = ["SelectorFlags", "peak_gflops", "peak_gbps"])]
     b: Option<PathBuf>,
-    /// How many times to start each capture, warm it up and time it; more finds smaller changes
-    #[arg(long, value_name = "N", default_value_t = const { NonZeroUsize::new(DEFAULT_TURNS).unwrap() })]
-    repeat: NonZeroUsize,
+    /// How many turns each capture is timed in; more find smaller changes [default: 11, or 7 if warm]
+    #[arg(long, value_name = "N")]
+    repeat: Option<NonZeroUsize>,
+    /// Warm up within each turn on the CPU too, which leaves out the page faults of a first run
+    #[arg(long)]
+    warm: bool,
     /// Exit 1 if B is slower than A by more than this, and by more than the noise: 5%
     #[arg(long, value_name = "PERCENT", requires = "b", value_parser = parse_percent)]
     fail_above: Option<f64>,
@@ -72,7 +75,7 @@ impl Args {
         let file = self.read.open(&self.a)?;
         let options = ProfileOptions {
             selector: self.selector.resolve(&file)?,
-            repeat: self.repeat.get(),
+            turns: self.turns(),
             peak_gflops: self.peak_gflops,
             peak_gbps: self.peak_gbps,
             measure_peaks: true,
@@ -86,11 +89,18 @@ impl Args {
         replay.finish(out, None)
     }
 
+    fn turns(&self) -> Turns {
+        Turns {
+            repeat: self.repeat,
+            warm: self.warm,
+        }
+    }
+
     fn compare(&self, b: &Path, out: &mut Out) -> Result<Outcome> {
         let file_a = self.read.open(&self.a)?;
         let file_b = self.read.open_other([&self.a, b], &self.other_ir)?;
         let (a, b) = self.runner.prepare_pair(&file_a, &file_b, &self.other)?;
-        let found = a.settle(a.profile_against(&b, self.repeat.get()))?;
+        let found = a.settle(a.profile_against(&b, self.turns()))?;
         match self.json {
             true => out.json(&found)?,
             false => two::print(out, &found, [&a, &b])?,

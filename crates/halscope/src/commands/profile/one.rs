@@ -145,7 +145,7 @@ fn source(found: &Profile, replayer: &Replayer) -> Section {
     let source = source_text(found.source, replayer.devices());
     let turns = plural(found.turns, "turn");
     section.line(format_args!(
-        "{source}; medians of {turns}, each after a warm-up"
+        "{source}; medians of {turns}, after a warm-up"
     ));
     if let Some(peaks) = found.peaks {
         let [gflops, gbps] = [peaks.gflops, peaks.gbps].map(rounded);
