@@ -74,8 +74,8 @@ impl Args {
         );
         let file = self.read.open(&self.a)?;
         let options = ProfileOptions {
-            selector: self.selector.resolve(&file)?,
             turns: self.turns(),
+            selector: self.selector.resolve(&file)?,
             peak_gflops: self.peak_gflops,
             peak_gbps: self.peak_gbps,
             measure_peaks: true,

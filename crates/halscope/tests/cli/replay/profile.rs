@@ -195,3 +195,11 @@ fn flags_of_the_other_mode_are_refused() {
         assert!(stderr.contains(named), "{flags:?}: {stderr}");
     }
 }
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn warm_turns_time_the_same_dispatches() {
+    let found = profile(&sample("mlp"), &["--warm"]);
+    assert_eq!(numbers(&found["dispatches"], "dispatch"), [0, 1, 2]);
+    assert_eq!(found["source"], "iree_profile");
+}
