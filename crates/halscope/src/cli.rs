@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::term::Out;
-use crate::{Outcome, commands, help};
+use crate::{Outcome, borrowed, commands, help};
 
 /// Shows what an accelerator was asked to do and checks what it did.
 #[derive(Parser)]
@@ -76,10 +76,13 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
     if args.get(1).is_some_and(|command| command == "dump") {
         args = commands::dump::expand_flagfiles(args)?;
     }
-    let matches = definition().try_get_matches_from(args);
+    let matches = definition().try_get_matches_from(&args);
     let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
-        Err(usage) if usage.use_stderr() => usage.exit(),
+        Err(usage) if usage.use_stderr() => {
+            let command = args.get(1).and_then(|it| it.to_str()).unwrap_or_default();
+            borrowed::with_tip(usage, &definition(), command).exit()
+        }
         Err(help) => {
             write!(out, "{}", help.render())?;
             return Ok(Outcome::Clean);

@@ -1,6 +1,7 @@
 //! The `halscope` binary: flags and printers over the workspace's libraries.
 
 mod advice;
+mod borrowed;
 mod cli;
 mod commands;
 mod files;

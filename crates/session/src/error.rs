@@ -3,17 +3,19 @@
 use std::io;
 use std::path::PathBuf;
 
+use halscope_analysis::Selector;
 use halscope_capture::Version;
+use halscope_replay::Ending;
 use halscope_rewrite::reshape;
 use halscope_tensor::ShapedType;
 
 use crate::extract::Missing;
-use crate::{IrError, OtherFile, Size, ToolError, plural};
+use crate::{IrError, OtherFile, Place, Size, ToolError, plural};
 
 /// The result of a question.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A message says what is wrong and where. The way out is for the front end to add.
+/// A message says what is wrong and where. [`way_out`](crate::advice::way_out) says what to do.
 ///
 /// `name` is the [name](crate::Session::name) of the capture, or of the model or IR at fault.
 #[derive(Debug, thiserror::Error)]
@@ -49,14 +51,22 @@ pub enum Error {
     RunnerDied {
         name: String,
         message: String,
-        /// The devices, if it failed in no step, so that they may be to blame.
-        devices: Option<Vec<String>>,
+        ending: Ending,
+        /// The step that it died in, if one is to blame.
+        at: Option<Box<Place>>,
+        devices: Box<[String]>,
         log: String,
     },
     #[error("{name}: there is no such dispatch; it has {}, counted from 0", plural(*count, "dispatch"))]
     NoSuchDispatch { name: String, count: u64 },
     #[error("{name}: the selector matches none of its {}", plural(*count, "dispatch"))]
-    NothingChosen { name: String, count: u64 },
+    NothingChosen {
+        name: String,
+        count: u64,
+        selector: Box<Selector>,
+    },
+    #[error("{name}: {step} is not a dispatch")]
+    NotADispatch { name: String, step: String },
     #[error("{name}: only the IR says what a dispatch reads")]
     UnknownOperands { name: String },
     #[error("{name}: {error}")]

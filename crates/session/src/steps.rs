@@ -71,6 +71,18 @@ impl Session {
         }
     }
 
+    /// The step that is this dispatch, if there are so many.
+    pub fn step_of(&self, dispatch: u64) -> Result<Option<u64>> {
+        let stopped = interpret(&self.capture()?, |event, _| match event {
+            Event::Step(step) => match &step.action {
+                analysis::Action::Dispatch(launch) if launch.index == dispatch => Err(step.index),
+                _ => Ok(()),
+            },
+            _ => Ok(()),
+        });
+        Ok(stopped.err())
+    }
+
     /// Gives each chosen step to `visit`, until that fails. No step is kept.
     pub fn for_each_step<E: From<Error>>(
         &self,

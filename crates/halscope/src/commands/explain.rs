@@ -10,9 +10,8 @@ use halscope_tensor::ShapedType;
 use crate::Outcome;
 use crate::files::StepsFlags;
 use crate::replaying::{DispatchFlags, RunnerFlags, after_help};
-use crate::term::style::{DIM, NAME, paint};
 use crate::term::{Count, Out, Safe};
-use crate::view::{element_text, short_number};
+use crate::view::{element_text, place_text, short_number};
 
 /// Wider cells stick out, so that one long operation does not push all lines apart.
 const MAX_COLUMN: usize = 48;
@@ -31,7 +30,7 @@ pub(crate) struct Args {
     /// The coordinates, such as 5,0 [default: the first NaN, or the largest element]
     #[arg(long, value_name = "I,J", value_delimiter = ',')]
     element: Option<Vec<u64>>,
-    /// Which of the dispatch's results, from 0
+    /// Which of the dispatch's results, from 0; JSON has it as `write`
     #[arg(long, value_name = "N", default_value_t = 0)]
     result: usize,
     /// Go on upstream along the NaN, or the largest term
@@ -82,16 +81,8 @@ impl Args {
 }
 
 fn print(out: &mut Out, element: &ExplainedElement, marks_lead: bool) -> Result<()> {
-    let place = &element.place;
-    let source = (element.source_line.as_ref()).map_or_else(String::new, |at| format!("  {at}"));
-    writeln!(
-        out,
-        "#{} {}  {}{}",
-        place.dispatch.unwrap_or_default(),
-        paint(NAME, Safe(place.kernel.as_deref().unwrap_or_default())),
-        paint(DIM, format!("(step {})", place.step)),
-        Safe(source),
-    )?;
+    let line = element.source_line.as_ref();
+    writeln!(out, "{}", place_text(&element.place, line))?;
     let ty = ShapedType::new(&element.shape[..], element.dtype).expect("it was a tensor's");
     let value = (element.value).map_or_else(String::new, |it| {
         format!(" is {}", element_text(it.0, element.dtype))
@@ -180,12 +171,13 @@ fn supplier_text(read: &OperandElement) -> String {
     let Some(from) = &read.from else {
         return "which no step wrote".to_owned();
     };
+    let indices = from.place.indices();
     let what = match (from.place.dispatch, &from.parameter) {
-        (Some(index), _) => format!("#{index}"),
-        (None, Some(parameter)) => parameter.clone(),
-        (None, None) => from.kind.name().to_owned(),
+        (Some(_), _) => indices.to_string(),
+        (None, Some(parameter)) => format!("{parameter} ({indices})"),
+        (None, None) => format!("{} ({indices})", from.kind.name()),
     };
     let copied =
         (from.copies.first()).map_or_else(String::new, |step| format!(", copied by step {step}"));
-    format!("from {what} (step {}){copied}", from.place.step)
+    format!("from {what}{copied}")
 }

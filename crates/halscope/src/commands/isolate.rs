@@ -31,7 +31,8 @@ pub(crate) struct Args {
     /// Write a folder that iree-compile and iree-run-module take, in place of a capture; needs IR
     #[arg(long)]
     mlir: bool,
-    /// Where to write the new capture; a name that ends in .zst is compressed
+    /// Where to write the new capture, or the folder of --mlir; a name that ends in .zst is
+    /// compressed
     #[arg(short, long, value_name = "OUT")]
     out: PathBuf,
     /// Replace OUT if it exists

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use halscope_replay::Basis;
-use halscope_session::{RunError, RunOptions, RunResult};
+use halscope_session::{RunError, RunOptions, RunResult, advice};
 use halscope_tensor::ShapedType;
 
 use crate::Outcome;
@@ -100,21 +100,10 @@ impl Args {
 }
 
 fn with_way_out(error: RunError, options: &RunOptions) -> anyhow::Error {
-    match error {
-        RunError::Session(error) => error.into(),
-        RunError::WrongSize {
-            of_that_size: Some(other),
-            ..
-        } => anyhow!("{error}; --output {other} chooses one of that size"),
-        RunError::WrongSize { .. } if options.given.is_none() => {
-            anyhow!("{error}; --as gives the result's own type")
-        }
-        RunError::SeveralResultsFit { .. } => anyhow!("{error}; --output chooses one"),
-        RunError::NoResultFits { .. } | RunError::TooManyArrays { .. } => {
-            anyhow!("{error}; --output N compares one result with the array that fits it")
-        }
-        RunError::NoOneArray { .. } => anyhow!("{error}; give a file with that array alone"),
-        error => error.into(),
+    match (advice::for_run(&error, options), error) {
+        (_, RunError::Session(error)) => error.into(),
+        (Some(way_out), error) => anyhow!("{:#}; {way_out}", anyhow!(error)),
+        (None, error) => error.into(),
     }
 }
 

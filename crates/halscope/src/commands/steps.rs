@@ -14,7 +14,8 @@ use crate::view::{SelectorFlags, step_text};
 /// List what executed, in order, a line each
 ///
 /// Command buffers are unrolled and their slots resolved. b12[64..640] is bytes 64 to 640 of
-/// buffer 12, and #2 is the index that --dispatch takes.
+/// buffer 12. The first column is what --step takes, and the number after "dispatch" is what
+/// --dispatch takes. The number in a kernel's name is neither.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  halscope steps testdata/captures/mlp.ireereplay --kernel '*matmul*'"

@@ -13,9 +13,9 @@ use halscope_tensor::{ShapedType, Stats};
 use crate::Outcome;
 use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
-use crate::term::style::{DIM, ERROR, GOOD, NAME, paint};
+use crate::term::style::{DIM, ERROR, GOOD, paint};
 use crate::term::{self, Count, Out, Safe, plural};
-use crate::view::{SelectorFlags, cause_text, out_of_range_text, stats_text};
+use crate::view::{SelectorFlags, cause_text, out_of_range_text, place_text, stats_text};
 
 /// Replay one dispatch at a time, and show what each wrote
 ///
@@ -165,9 +165,7 @@ fn note_guesses(guesses: &Guesses, is_json: bool) {
 fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
     let place = &traced.place;
     let index = place.dispatch.unwrap_or_default();
-    let name = paint(NAME, Safe(place.kernel.as_deref().unwrap_or_default()));
-    let step = paint(DIM, format!("(step {})", place.step));
-    writeln!(out, "#{index} {name}  {step}")?;
+    writeln!(out, "{}", place_text(place, None))?;
     let label = |label| if traced.reads.is_some() { label } else { "" };
     for read in traced.reads.iter().flatten() {
         let mut shape = format!("{}{}", read.tensor.ty, layout_text(&read.tensor.region));
@@ -206,7 +204,7 @@ fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
     }
     if let Some(found) = &traced.out_of_range {
         let heading = paint(ERROR, "An index out of range");
-        writeln!(out, "\n{heading} is used by {}", Safe(place))?;
+        writeln!(out, "\n{heading} is used by {}", place_text(place, None))?;
         writeln!(out, "    {}", Safe(out_of_range_text(found)))?;
     }
     if let Some(hit) = &traced.stop {
@@ -259,13 +257,11 @@ fn layout_text(Region { view, rows, .. }: &Region) -> String {
 fn print_hit(out: &mut Out, traced: &TracedDispatch, hit: &SearchHit) -> Result<()> {
     let (noun, ty) = (hit.at.noun(), &traced.writes[hit.write].tensor.ty);
     let line = hit.source_line.as_ref().or(hit.kernel_line.as_ref());
-    let source = line.map_or_else(String::new, |at| format!(", from {at}"));
     writeln!(
         out,
-        "\n{} is written by {}{}",
+        "\n{} is written by {}",
         paint(ERROR, format!("The first {noun}")),
-        Safe(&traced.place),
-        Safe(source),
+        place_text(&traced.place, line),
     )?;
     let bounds = hit.bounds.iter().map(|&[start, end]| match end - start {
         1 => start.to_string(),

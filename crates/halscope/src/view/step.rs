@@ -2,10 +2,15 @@
 
 use std::fmt::{self, Display};
 
-use halscope_session::{Action, Dispatch, Step, StepRead, StepTensor, Transfer};
+use halscope_session::{Action, Dispatch, Place, SourceLine, Step, StepRead, StepTensor, Transfer};
 
 use crate::term::style::{DIM, NAME, paint};
 use crate::term::{Safe, Size};
+
+/// A dispatch as a heading, with its kernel in colour.
+pub(crate) fn place_text(place: &Place, line: Option<&SourceLine>) -> impl Display {
+    place.text(|kernel| paint(NAME, Safe(kernel)), line.map(Safe))
+}
 
 /// The whole line: the step's index, what it does, and where it comes from.
 pub(crate) fn step_text(step: &Step) -> impl Display {
@@ -22,7 +27,10 @@ pub(crate) fn step_text(step: &Step) -> impl Display {
         f.write_str(")")
     });
     fmt::from_fn(move |f| {
-        write!(f, "{:>5}  {:<10}  ", step.index, step.kind.name())?;
+        match &step.action {
+            Action::Dispatch(it) => write!(f, "{:>5}  dispatch {}  ", step.index, it.index)?,
+            _ => write!(f, "{:>5}  {:<10}  ", step.index, step.kind.name())?,
+        }
         write_action(f, &step.action)?;
         write!(f, "  {}", paint(DIM, &origin))
     })
@@ -61,8 +69,7 @@ fn write_transfer(f: &mut fmt::Formatter<'_>, transfer: &Transfer) -> fmt::Resul
 }
 
 fn write_dispatch(f: &mut fmt::Formatter<'_>, dispatch: &Dispatch) -> fmt::Result {
-    let kernel = paint(NAME, Safe(&dispatch.kernel));
-    write!(f, "#{} {kernel}", dispatch.index)?;
+    write!(f, "kernel {}", paint(NAME, Safe(&dispatch.kernel)))?;
     if let Some([x, y, z]) = dispatch.workgroups {
         write!(f, "  workgroups {x}x{y}x{z}")?;
     }
@@ -94,7 +101,7 @@ fn write_read(f: &mut fmt::Formatter<'_>, read: &StepRead) -> fmt::Result {
     }
     write_tensor(f, &read.tensor)?;
     for (index, step) in read.from.iter().enumerate() {
-        write!(f, "{}{step}", if index == 0 { " from " } else { "+" })?;
+        write!(f, "{}{step}", if index == 0 { " from step " } else { "+" })?;
     }
     Ok(())
 }

@@ -118,7 +118,7 @@ fn an_inserted_dispatch_is_one_line() {
         let (text, json) = compare(&chain(&a, rounds, 0), &chain(&b, rounds, 1), 1);
         let lines: Vec<_> = text.lines().filter(|l| l.contains(" #")).collect();
         assert!(
-            matches!(lines[..], [l] if l.contains("#1 main_dispatch_1_new")),
+            matches!(lines[..], [l] if l.contains("dispatch 1  kernel main_dispatch_1_new")),
             "{text}"
         );
         assert_eq!(causes(&json).len(), rounds);
@@ -151,7 +151,10 @@ fn a_changed_input_constant_or_binding_is_named() {
     assert_eq!(json["data"][0]["b"]["fingerprint"], fingerprint);
 
     let (text, _) = compare(&base, &binary([b"left", b"rite"], [0, 1], 9), 1);
-    assert!(text.contains("#0 subtract: constant 0 7 -> 9"), "{text}");
+    assert!(
+        text.contains("dispatch 0  kernel subtract: constant 0 7 -> 9"),
+        "{text}"
+    );
 
     let (_, json) = compare(&base, &binary([b"left", b"rite"], [1, 0], 7), 1);
     assert!(matches!(causes(&json)[..], [step] if step["fields"][1]["field"] == "binding"));

@@ -199,6 +199,11 @@ fn what_cannot_be_explained_is_refused_with_the_reason() {
     for (words, said) in [
         ("--dispatch 9", "there is no such dispatch"),
         (
+            "--step 1",
+            "step 1 (host_write b7[0..32]) is not a dispatch",
+        ),
+        ("--step 99", "there is no step 99"),
+        (
             "--dispatch 1 --element 2,0",
             "2x8xf16, has no element [2, 0]",
         ),
@@ -211,6 +216,22 @@ fn what_cannot_be_explained_is_refused_with_the_reason() {
     }
     let plain = command(&testdata("captures/mlp.ireereplay"), "explain --dispatch 0");
     assert!(plain.exits(2).stderr.contains("halscope record"));
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn a_selector_that_chooses_nothing_is_advised_on_the_flags_that_it_has() {
+    for (flags, said) in [
+        ("--dispatch 99", "--dispatch counts them from 0"),
+        ("--step 1", "--step counts all steps"),
+        ("--kernel reduction", "--kernel takes whole names"),
+        ("--scope none", "--scope takes a whole name"),
+        ("--upstream-of 1", "take a step"),
+        ("--dispatch 0 --kernel *_1_*", "flags narrow each other"),
+    ] {
+        let stderr = command(&norm(), &format!("trace {flags}")).exits(2).stderr;
+        assert!(stderr.contains(said), "{flags}: {stderr}");
+    }
 }
 
 #[test]

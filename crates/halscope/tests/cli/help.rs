@@ -117,3 +117,18 @@ fn bash_completes_commands_and_flags() {
         assert!(script.contains("embed-files"), "{shell}");
     }
 }
+
+#[test]
+fn a_flag_of_another_command_is_met_with_what_does_its_job() {
+    for (words, said) in [
+        ("trace FILE -o DIR", "--save DIR"),
+        ("isolate FILE --kernel=x", "`halscope steps`"),
+        ("rewrite FILE --ir x", "--attach-ir"),
+        ("dump FILE --json", "--format=jsonl"),
+        ("run FILE --stop-at nan", "--stop-at is a flag of: trace"),
+    ] {
+        let stderr = halscope().args(words.split(' ')).exits(2).stderr;
+        assert!(stderr.contains(said), "{words}: {stderr}");
+        assert!(!stderr.contains("as a value"), "{words}: {stderr}");
+    }
+}

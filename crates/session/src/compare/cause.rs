@@ -1,5 +1,6 @@
 //! The pairs that a comparison points to.
 
+use std::convert::identity;
 use std::fmt;
 
 use halscope_analysis::Dispatch;
@@ -37,19 +38,8 @@ pub(super) fn source_line(replayer: &Replayer, dispatch: &Dispatch) -> Option<So
 /// `dispatch 17 (step 42)  kernel main_dispatch_9  model.mlir:31`.
 impl fmt::Display for Located {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Place {
-            step,
-            dispatch,
-            kernel,
-        } = &self.place;
-        let (index, kernel) = (
-            dispatch.unwrap_or_default(),
-            kernel.as_deref().unwrap_or_default(),
-        );
-        write!(f, "dispatch {index} (step {step})  kernel {kernel}")?;
-        self.source_line
-            .iter()
-            .try_for_each(|line| write!(f, "  {line}"))
+        let line = self.source_line.as_ref();
+        write!(f, "{}", self.place.text(identity, line))
     }
 }
 

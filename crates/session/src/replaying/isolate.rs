@@ -46,9 +46,17 @@ impl Replayer {
             DispatchChoice::Index(index) => replay.program.dispatch(index),
             DispatchChoice::Step(step) => replay.program.dispatch_at(step),
         });
-        found.ok_or_else(|| Error::NoSuchDispatch {
-            name: self.session().name(),
-            count: self.dispatch_count(),
+        let (name, steps) = (self.session().name(), self.step_count());
+        found.ok_or_else(|| match choice {
+            DispatchChoice::Index(_) => Error::NoSuchDispatch {
+                name,
+                count: self.dispatch_count(),
+            },
+            DispatchChoice::Step(step) if step >= steps => Error::NoSuchStep { name, step, steps },
+            DispatchChoice::Step(step) => Error::NotADispatch {
+                name,
+                step: self.step_text(step),
+            },
         })
     }
 

@@ -19,7 +19,7 @@ use std::time::Duration;
 use std::{env, fmt};
 
 use halscope_analysis::{Action, Event, FailedCalls, Readback, Selector, interpret};
-use halscope_replay::{Caveat, Cleanup, Ending, Failure, Options, Progress, Replay};
+use halscope_replay::{Caveat, Cleanup, Failure, Options, Progress, Replay};
 use halscope_rewrite::{Locator, Remap};
 use self_cell::self_cell;
 
@@ -230,7 +230,7 @@ impl Replayer {
         })
     }
 
-    /// `step 7, dispatch 1 (main_dispatch_1)`, or `step 3 (copy b1[0..4] -> b2[0..4])`.
+    /// A dispatch as its [`Place`], or `step 3 (copy b1[0..4] -> b2[0..4])`.
     pub fn step_text(&self, step: u64) -> String {
         let place = self.place(step);
         if place.dispatch.is_some() {
@@ -246,7 +246,7 @@ impl Replayer {
         described.map_or(place.to_string(), |action| format!("{place} ({action})"))
     }
 
-    /// `the runner crashed (SIGSEGV) in step 7, dispatch 1 (main_dispatch_1)`.
+    /// `the runner crashed (SIGSEGV) in dispatch 1 (step 7)  kernel main_dispatch_1`.
     pub fn failure_text(&self, failure: &Failure) -> String {
         match failure.step() {
             Some(step) => format!("the runner {} in {}", failure.ending, self.step_text(step)),
@@ -261,11 +261,12 @@ impl Replayer {
             let error = Box::new(error);
             return Error::Replay { name, error };
         };
-        let is_in_no_step = matches!((failure.ending, failure.step()), (Ending::Status(_), None));
         Error::RunnerDied {
             name,
             message: self.failure_text(&failure),
-            devices: is_in_no_step.then(|| self.devices().to_vec()),
+            ending: failure.ending,
+            at: failure.step().map(|step| Box::new(self.place(step))),
+            devices: self.devices().into(),
             log: failure.log,
         }
     }
@@ -275,8 +276,11 @@ impl Replayer {
         if chosen > 0 || selector.is_everything() {
             return Ok(());
         }
-        let (name, count) = (self.session().name(), self.dispatch_count());
-        Err(Error::NothingChosen { name, count })
+        Err(Error::NothingChosen {
+            name: self.session().name(),
+            count: self.dispatch_count(),
+            selector: Box::new(selector.clone()),
+        })
     }
 
     /// It is an error to ask for operands without IR.

@@ -1,5 +1,6 @@
 //! The parts that the answers of all replays share.
 
+use std::convert::identity;
 use std::fmt;
 
 use halscope_hash::Digest;
@@ -20,14 +21,38 @@ pub struct Place {
     pub kernel: Option<String>,
 }
 
-/// `step 7, dispatch 1 (main_dispatch_1)`, or `step 3`.
+impl Place {
+    /// `dispatch 17 (step 42)`, or `step 3`.
+    pub fn indices(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| match self.dispatch {
+            Some(index) => write!(f, "dispatch {index} (step {})", self.step),
+            None => write!(f, "step {}", self.step),
+        })
+    }
+
+    /// `dispatch 17 (step 42)  kernel main_dispatch_9  model.mlir:31`, which is how every line shows
+    /// a dispatch. Each part has its word, since the number in a kernel's name is neither index.
+    ///
+    /// `name` writes the kernel's name, so that a terminal can colour it.
+    pub fn text<'a, Name: fmt::Display>(
+        &'a self,
+        name: impl Fn(&'a str) -> Name,
+        line: Option<impl fmt::Display>,
+    ) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            write!(f, "{}", self.indices())?;
+            if let Some(kernel) = &self.kernel {
+                write!(f, "  kernel {}", name(kernel))?;
+            }
+            line.iter().try_for_each(|line| write!(f, "  {line}"))
+        })
+    }
+}
+
+/// Its [text](Self::text), without a line.
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "step {}", self.step)?;
-        match (self.dispatch, &self.kernel) {
-            (Some(index), Some(kernel)) => write!(f, ", dispatch {index} ({kernel})"),
-            _ => Ok(()),
-        }
+        write!(f, "{}", self.text(identity, None::<&str>))
     }
 }
 

@@ -32,7 +32,7 @@ const MAX_ROWS: usize = 12;
     "compare testdata/captures/mlp.ireereplay testdata/captures/mlp-vmvx.ireereplay"
 ))]
 pub(crate) struct Args {
-    /// The reference capture, or with --reference the only one
+    /// The capture that B is held against, or with --reference the only one
     a: PathBuf,
     /// The capture to compare with it
     #[arg(required_unless_present = "reference")]
@@ -225,9 +225,8 @@ fn dispatches(found: &Comparison) -> Section {
         }
         Some((0.0, _)) => section.row([Cell::new(format_args!("{subject} are equal")).style(GOOD)]),
         Some((error, place)) => {
-            let (error, index) = (Float(error), place.dispatch.unwrap_or_default());
-            let text =
-                format!("{subject} agree; the greatest error is {error}, in dispatch {index}");
+            let (error, dispatch) = (Float(error), place.indices());
+            let text = format!("{subject} agree; the greatest error is {error}, in {dispatch}");
             section.row([Cell::new(text).style(GOOD)]);
         }
         None => {}

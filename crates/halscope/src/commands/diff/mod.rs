@@ -46,7 +46,7 @@ impl Args {
         let paths = [&self.a, &self.b];
         ensure!(
             paths != [Path::new("-"); 2],
-            "only one capture can come from standard input"
+            "only one capture can come from standard input; name the other's file"
         );
         let open_b = || self.read.open_other([&self.a, &self.b], &self.other_ir);
         let (a, b) = rayon::join(|| self.read.open(&self.a), open_b);

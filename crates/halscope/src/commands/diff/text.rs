@@ -233,9 +233,15 @@ impl Text<'_> {
         let Some(step) = sides.iter().flatten().last() else {
             return Vec::new();
         };
-        let mut text = match &step.kernel {
-            Some(kernel) => format!("#{} {kernel}", both(sides, |s| s.dispatch.unwrap_or(0))),
-            None => step.span.unwrap_or_default().to_string(),
+        let (kind, mut text) = match &step.kernel {
+            Some(kernel) => (
+                format!("dispatch {}", both(sides, |s| s.dispatch.unwrap_or(0))),
+                format!("kernel {kernel}"),
+            ),
+            None => (
+                step.kind.name().to_owned(),
+                step.span.unwrap_or_default().to_string(),
+            ),
         };
         let max_fields = if self.all { usize::MAX } else { MAX_FIELDS };
         let mut shown: Vec<_> = fields.iter().collect();
@@ -253,7 +259,7 @@ impl Text<'_> {
         vec![
             sign(change.change),
             Cell::new(both(sides, |step| step.step)).right(),
-            Cell::new(step.kind.name()),
+            Cell::new(kind),
             Cell::new(text),
         ]
     }

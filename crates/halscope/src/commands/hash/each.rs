@@ -24,7 +24,7 @@ pub(super) fn hash(
         let rest = len % record_len as u64;
         ensure!(
             rest == 0,
-            "{} ends in a partial record: {} of {} at offset {}",
+            "{} ends in a partial record: {} of {} at offset {}; the size must be a multiple of --each",
             path.display(),
             Count(rest),
             plural(record_len, "byte"),

@@ -31,7 +31,7 @@ impl Measuring {
         })?;
         self.measures.add_verdicts(&found, WORDING);
         let faults = [
-            (found.first.as_ref()).map(|it| format!("a wrong dispatch, first in step {}", it.step)),
+            (found.first.as_ref()).map(|it| format!("a wrong dispatch, first in {}", it.indices())),
             (found.hazards.has_overflow()).then(|| "an overflow".to_owned()),
             (found.has_wild_index()).then(|| "an index out of range".to_owned()),
         ];
@@ -89,7 +89,7 @@ impl Measuring {
         if !found.agrees {
             self.faults.push(match (&found.cause, &found.first) {
                 (Some(cause), _) => format!("a difference, caused in {}", cause.at.a),
-                (None, Some(place)) => format!("a difference, first in step {}", place.step),
+                (None, Some(place)) => format!("a difference, first in {place}"),
                 (None, None) => "that the captures do not agree".to_owned(),
             });
         }

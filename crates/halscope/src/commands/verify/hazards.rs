@@ -5,9 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 use halscope_session::{Fit, Hazard, Hazards};
 
-use crate::term::style::{ERROR, GOOD, NAME, WARNING, paint};
+use crate::term::style::{ERROR, GOOD, WARNING, paint};
 use crate::term::{Count, Float, Out, Safe, plural};
-use crate::view::percent;
+use crate::view::{percent, place_text};
 
 /// The most hazards of one kind that are shown.
 const MAX_SHOWN: usize = 10;
@@ -73,9 +73,8 @@ fn print_hazard(out: &mut Out, hazard: &Hazard) -> Result<()> {
     };
     writeln!(
         out,
-        "{label}  #{} {}  `{}`{}",
-        place.dispatch.unwrap_or_default(),
-        paint(NAME, Safe(place.kernel.as_deref().unwrap_or_default())),
+        "{label}  {}  `{}`{}",
+        place_text(place, None),
         Safe(&operation.operation),
         Safe(operation.line_text()),
     )?;

@@ -9,9 +9,9 @@ use halscope_session::{Verdict, Verification, VerifiedDispatch};
 use halscope_tensor::{DType, ShapedType};
 use indexmap::IndexMap;
 
-use crate::term::style::{DIM, ERROR, GOOD, NAME, WARNING, paint};
+use crate::term::style::{DIM, ERROR, GOOD, WARNING, paint};
 use crate::term::{Count, Out, Safe, plural};
-use crate::view::{complex_text, element_text, out_of_range_text, percent};
+use crate::view::{complex_text, element_text, out_of_range_text, percent, place_text};
 
 /// The most findings that are shown in full, and the most dispatches that one of them lists.
 const MAX_SHOWN: usize = 10;
@@ -106,17 +106,21 @@ fn print_findings(out: &mut Out, all: &[VerifiedDispatch], verdict: Verdict) -> 
             && !others.is_empty()
         {
             let listed = others.iter().take(MAX_SHOWN);
-            let listed = listed.map(|it| format!("#{}", it.place.dispatch.unwrap_or_default()));
-            let more = if others.len() > MAX_SHOWN { " …" } else { "" };
+            let listed = listed.map(|it| it.place.dispatch.unwrap_or_default().to_string());
+            let more = if others.len() > MAX_SHOWN {
+                ", …"
+            } else {
+                ""
+            };
             let why = match verdict {
                 Verdict::Unchecked => "for the same reason",
                 _ => "of this kernel",
             };
             writeln!(
                 out,
-                "    also {verdict}: {} {why}, {}{more}",
+                "    also {verdict}: {} {why}: dispatch {}{more}",
                 plural(others.len(), "dispatch"),
-                Vec::from_iter(listed).join(" ")
+                Vec::from_iter(listed).join(", ")
             )?;
         }
     }
@@ -129,17 +133,10 @@ fn print_findings(out: &mut Out, all: &[VerifiedDispatch], verdict: Verdict) -> 
 }
 
 fn print_heading(out: &mut Out, dispatch: &VerifiedDispatch) -> Result<()> {
-    let (place, verdict) = (&dispatch.place, dispatch.judged.verdict);
-    let source = (dispatch.source_line.as_ref()).map_or_else(String::new, |at| format!("  {at}"));
-    Ok(writeln!(
-        out,
-        "{}  #{} {}  {}{}",
-        paint(style(verdict), verdict),
-        place.dispatch.unwrap_or_default(),
-        paint(NAME, Safe(place.kernel.as_deref().unwrap_or_default())),
-        paint(DIM, format!("(step {})", place.step)),
-        Safe(source),
-    )?)
+    let verdict = dispatch.judged.verdict;
+    let place = place_text(&dispatch.place, dispatch.source_line.as_ref());
+    let verdict = paint(style(verdict), verdict);
+    Ok(writeln!(out, "{verdict}  {place}")?)
 }
 
 fn print_grounds(out: &mut Out, dispatch: &VerifiedDispatch) -> Result<()> {

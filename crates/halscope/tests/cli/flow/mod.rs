@@ -141,6 +141,14 @@ fn the_selector_follows_data_both_ways() {
 }
 
 #[test]
+fn a_step_that_could_be_taken_for_a_dispatch_is_pointed_out() {
+    let said = |flag| with_ir("steps", MLP, "mlp.mlir").arg(flag).exits(0).stderr;
+    let note = "--downstream-of 1 means step 1; for dispatch 1, give its step, 9";
+    assert!(said("--downstream-of=1").contains(note));
+    assert_eq!(said("--upstream-of=9"), "");
+}
+
+#[test]
 fn only_the_inputs_upstream_of_a_step_are_extracted() {
     let folder = Folder::default();
     let extract = with_ir("extract", MLP, "mlp.mlir").args(["--only=inputs", "--upstream-of=8"]);

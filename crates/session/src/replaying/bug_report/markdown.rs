@@ -38,14 +38,11 @@ impl Display for Markdown<'_> {
         let place = &report.original.place;
         writeln!(
             f,
-            "# {}\n",
+            "# Kernel {}\n",
             code(place.kernel.as_deref().unwrap_or_default())
         )?;
-        let dispatch = place.dispatch.unwrap_or_default();
-        write!(
-            f,
-            "`{FUNCTION_FILE}` is dispatch {dispatch} of a recorded run"
-        )?;
+        let dispatch = place.indices();
+        write!(f, "`{FUNCTION_FILE}` is {dispatch} of a recorded run")?;
         if let Some(line) = &report.original.source_line {
             write!(f, ", compiled from {}", code(line))?;
         }

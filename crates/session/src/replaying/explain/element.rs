@@ -194,7 +194,7 @@ impl Target {
         let (write, count) = (options.write, traced.writes.len());
         let Some(tensor) = traced.writes.get(write) else {
             return Err(format!(
-                "there is no result {write}; it has {count}, counted from 0"
+                "there is no result {write}; it has {count}, which --result counts from 0"
             ));
         };
         let region = tensor.region.as_ref().expect("it has IR");
@@ -206,7 +206,9 @@ impl Target {
                         .copied()
                         .filter(|&flat| at.len() == 1 && flat < ty.count())
                 })
-                .ok_or_else(|| format!("its result, {ty}, has no element {at:?}"))?,
+                .ok_or_else(|| {
+                    format!("its result, {ty}, has no element {at:?}; --element counts from 0")
+                })?,
             None => {
                 let sizes = (0..).zip(ty.dtype().values(&tensor.values).map(f64::abs));
                 // A NaN without its sign is the greatest in this order.
@@ -217,7 +219,10 @@ impl Target {
             }
         };
         if region.index_in_rows(index).is_none() {
-            return Err("it leaves that element as it was".into());
+            return Err(
+                "it leaves that element as it was; `halscope trace` shows the rows that it writes"
+                    .into(),
+            );
         }
         Ok(Self {
             traced,
@@ -248,7 +253,7 @@ impl Explainer<'_, '_> {
             };
             if elements.len() > most && origin.kind == StepKind::Dispatch {
                 return format!(
-                    "the limit is reached; it goes on in {}",
+                    "the limit is reached, which --depth raises; it goes on in {}",
                     self.replayer.place(origin.step)
                 );
             }

@@ -7,7 +7,7 @@ use halscope_tensor::{ShapedType, arrays};
 /// How many results a message lists.
 const MAX_LISTED: usize = 8;
 
-/// A message says what is wrong. The way out is for the front end to add.
+/// A message says what is wrong. [`for_run`](crate::advice::for_run) says what to do.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each has its message")]
 pub enum RunError {
