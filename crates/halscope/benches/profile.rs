@@ -81,7 +81,7 @@ fn by_halscope(model: &Path) -> Times {
     let kernels = answer["kernels"].as_array().unwrap().iter();
     let mean = |kernel: &Value| number(&kernel["nanoseconds"]) / number(&kernel["dispatches"]);
     kernels
-        .map(|kernel| (text(&kernel["kernel"]), mean(kernel)))
+        .map(|kernel| (text(&kernel["name"]), mean(kernel)))
         .collect()
 }
 

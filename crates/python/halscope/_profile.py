@@ -26,7 +26,7 @@ class TimedDispatch(Located):
 class KernelTime(Answer):
     """The chosen dispatches of one kernel."""
 
-    kernel: str
+    name: str
     """Its name."""
     dispatches: int
     """How many they are."""
@@ -42,7 +42,7 @@ class KernelTime(Answer):
     """Billions of operations a second, if the IR gives them."""
     gbps: float | None
     """Billions of bytes a second, likewise."""
-    bound: Literal["compute", "memory"] | None
+    bound_by: Literal["compute", "memory"] | None
     """Which of the two is nearer to its peak."""
 
 

@@ -43,7 +43,7 @@ interface Time {
   gaps: number;
   longest: number | null;
   untimed: number;
-  kernels: { kernel: string; dispatches: number; nanoseconds: number; gflops: number | null }[];
+  kernels: { name: string; dispatches: number; nanoseconds: number; gflops: number | null }[];
 }
 
 type Verdict = "wrong" | "suspect" | "unchecked" | "rounding" | "exact";

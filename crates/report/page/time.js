@@ -49,7 +49,7 @@ export function timeNotices({ source, notes, total, dispatches, transfers, gaps,
 
 /** @param {Time} time @returns {TableColumn<Kernel>[]} */
 export function timeColumns({ kernels, total }) {
-  const byName = new Map(kernels.map((timed) => [timed.kernel, timed]));
+  const byName = new Map(kernels.map((timed) => [timed.name, timed]));
   const sum = (/** @type {Kernel} */ { name }) => byName.get(name)?.nanoseconds ?? null;
   const longest = kernels[0]?.nanoseconds || 1;
   /** @param {number} nanoseconds */

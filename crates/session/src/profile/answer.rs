@@ -76,7 +76,7 @@ pub struct TimedTransfer {
 #[derive(Clone, Debug, Serialize)]
 pub struct KernelTime {
     /// Its name.
-    pub kernel: String,
+    pub name: String,
     /// How many they are.
     pub dispatches: u64,
     /// The sum of their times.
@@ -92,7 +92,7 @@ pub struct KernelTime {
     /// Billions of bytes a second, likewise.
     pub gbps: Option<f64>,
     /// Which of the two is nearer to its peak, and so would limit a perfect kernel.
-    pub bound: Option<Bound>,
+    pub bound_by: Option<Bound>,
     /// That rate over its peak.
     #[serde(skip)]
     pub share_of_peak: Option<f64>,

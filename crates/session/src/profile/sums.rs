@@ -145,7 +145,7 @@ fn kernel(set: &[&TimedDispatch], share: f64, peaks: Option<Peaks>) -> KernelTim
         }
     });
     KernelTime {
-        kernel: set[0].at.place.kernel.clone().unwrap_or_default(),
+        name: set[0].at.place.kernel.clone().unwrap_or_default(),
         dispatches: set.len() as u64,
         nanoseconds,
         share,
@@ -153,7 +153,7 @@ fn kernel(set: &[&TimedDispatch], share: f64, peaks: Option<Peaks>) -> KernelTim
         source_line: set[0].at.source_line.clone(),
         gflops,
         gbps,
-        bound: bound.map(|(bound, _)| bound),
+        bound_by: bound.map(|(bound, _)| bound),
         share_of_peak: bound.map(|(_, share)| share),
     }
 }

@@ -89,7 +89,7 @@ fn kernels(found: &Profile) -> Section {
             cells.extend(rates.map(|rate| right(rate.unwrap_or_default())));
         }
         cells.extend((found.peaks).map(|_| Cell::new(bound(kernel).unwrap_or_default())));
-        cells.push(Cell::new(&kernel.kernel).style(NAME));
+        cells.push(Cell::new(&kernel.name).style(NAME));
         cells
     };
     section.rows(MAX_ROWS, found.kernels.iter().map(row));
@@ -98,7 +98,7 @@ fn kernels(found: &Profile) -> Section {
 
 /// `compute 62%`.
 fn bound(kernel: &KernelTime) -> Option<String> {
-    let name = match kernel.bound? {
+    let name = match kernel.bound_by? {
         Bound::Compute => "compute",
         Bound::Memory => "memory",
     };

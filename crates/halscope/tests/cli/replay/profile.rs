@@ -87,7 +87,7 @@ fn the_peaks_decide_what_bounds_a_kernel() {
         let found = profile(&recording.capture, &flags);
         assert_eq!(found["dispatches"][0]["operations"], 2 * 256 * 256 * 64);
         assert_eq!(found["dispatches"][0]["bytes"], 4 * 256 * (256 + 2 * 64));
-        assert_eq!(found["kernels"][0]["bound"], expected);
+        assert_eq!(found["kernels"][0]["bound_by"], expected);
         assert_eq!(found["lines"][0]["source_line"]["line"], 3);
     }
 }
