@@ -116,7 +116,7 @@ fn an_inserted_dispatch_is_one_line() {
     let (a, b) = (["a", "b", "c", "d", "b"], ["a", "new", "b", "c", "d", "b"]);
     for rounds in [1, 1000] {
         let (text, json) = compare(&chain(&a, rounds, 0), &chain(&b, rounds, 1), 1);
-        let lines: Vec<_> = text.lines().filter(|l| l.contains(" #")).collect();
+        let lines: Vec<_> = text.lines().filter(|l| l.contains("  kernel ")).collect();
         assert!(
             matches!(lines[..], [l] if l.contains("dispatch 1  kernel main_dispatch_1_new")),
             "{text}"

@@ -22,7 +22,8 @@ fn assert_blames_the_machine(run: &Run, cause: &str) {
     let said = format!("{}{}", run.stdout, run.stderr);
     assert_eq!(run.code, Some(2), "{said}");
     assert!(run.stderr.contains(cause), "{said}");
-    assert!(!said.contains(" in step "), "{said}");
+    let blames = said.contains(" in step ") || said.contains(" in dispatch ");
+    assert!(!blames, "{said}");
 }
 
 /// Runs each command on `mlp` with a fresh runner, and checks that none leaves a file.

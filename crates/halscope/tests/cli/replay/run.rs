@@ -152,7 +152,7 @@ fn weights_are_found_where_they_have_moved() {
     let capture = folder.write("c.ireereplay", fs::read(sample("params-digest")).unwrap());
     let lost = replay("run", &capture).exits(2).stderr;
     assert!(
-        lost.contains("params.irpa") && lost.contains("--replay_file_remap"),
+        lost.contains("params.irpa") && lost.contains("--remap"),
         "{lost}"
     );
 
