@@ -26,8 +26,8 @@ const INSTEAD: [(&str, &str, &str); 18] = [
     (
         "info check diff compare shake export",
         SELECTOR,
-        "its answer depends on all that came before; `halscope rewrite --until STEP` cuts a \
-         capture short, and `halscope isolate` keeps one dispatch",
+        "it takes the whole capture; `halscope rewrite --until STEP` cuts one short, \
+         and `halscope isolate` keeps one dispatch",
     ),
     (
         "info steps check extract",
