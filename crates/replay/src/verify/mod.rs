@@ -1,5 +1,10 @@
 //! Judging a dispatch against its kernel's IR, on the operands that it really got.
 //!
+//! This is hard because a difference proves little. A right kernel may round otherwise than the IR
+//! says, and passes on whatever errors it is given. So each dispatch is judged alone, from its
+//! traced operands and within the reference's bounds, and what the reference cannot evaluate is
+//! counted as unchecked.
+//!
 //! `case` hands a traced dispatch to the reference, and `pattern` says where the elements lie that
 //! the reference does not accept.
 

@@ -3,32 +3,24 @@
 //! Everything goes to one file. Its first bytes are marks, one for each [`Probe`]: the runner
 //! sets a mark to 1 once that probe's ranges are in the file.
 
+mod keep;
+mod probe;
 mod repeat;
 
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::io::{self, Seek, Write};
-use std::mem;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use halscope_analysis::{Action, Event, Interpreter, Span, Step};
-use halscope_capture::payload::{Allocation, FileObject, QueueExecute, Timepoint};
-use halscope_capture::{
-    Capture, FileReference, FileValidation, ObjectType, Operation, Payload, Record, RecordHeader,
-    RecordType, Status,
-};
+use halscope_capture::payload::QueueExecute;
+use halscope_capture::{Capture, Payload, Record};
 
+use self::probe::Outlet;
 use self::repeat::Renamed;
 pub use self::repeat::{Bursts, Repeat};
+use crate::Order;
 use crate::emit::{Command, Emitter, hal};
-use crate::{Order, upgrade};
-
-/// The most that passes through a staging buffer at once.
-const STAGING_SIZE: u64 = 16 << 20;
-
-/// An embedded file of this size or more is read from the original capture.
-const LARGE_FILE: u64 = 1 << 20;
 
 /// The runner never frees a command buffer, and on the CPU each takes some 18 KiB. Up to this many
 /// commands are therefore queued one by one.
@@ -119,14 +111,14 @@ impl Tap<'_> {
         for &device in self.devices {
             emitter.device(device)?;
         }
-        let helper = emitter.new_id();
+        let file_writer = emitter.new_id();
         if !self.without_files.is_empty() && !self.probes.is_empty() {
-            emitter.device(helper)?;
+            emitter.device(file_writer)?;
         }
         let mut pass = Pass {
             tap: self,
             emitter,
-            helper,
+            file_writer,
             capture,
             in_original: HashMap::new(),
             to_embed: HashMap::new(),
@@ -201,21 +193,11 @@ struct StepSummary<'a> {
     allocates: Option<Span>,
 }
 
-/// The way from one device to the file.
-#[derive(Clone, Copy)]
-struct Outlet {
-    /// The device that writes the file, and its id there.
-    writer: u64,
-    file: u64,
-    /// A byte that holds 1.
-    mark: Span,
-    staging: Option<Span>,
-}
-
 struct Pass<'t, W> {
     tap: &'t Tap<'t>,
     emitter: Emitter<W>,
-    helper: u64,
+    /// The added device that writes the file for those that cannot.
+    file_writer: u64,
     capture: &'t Capture<'t>,
     /// The files that are read from the original capture, and where each starts in it.
     in_original: HashMap<u64, u64>,
@@ -311,180 +293,6 @@ impl<W: Write> Pass<'_, W> {
         }
         (commands.iter()).try_for_each(|command| self.emitter.enqueue(device, command))
     }
-
-    /// Writes one of the capture's own records, changed as little as tapping needs. `step` is the
-    /// first that the payload executes.
-    fn keep(
-        &mut self,
-        record: &Record<'_>,
-        header: RecordHeader,
-        payload: Payload<'_>,
-        step: Option<&StepSummary<'_>>,
-    ) -> io::Result<()> {
-        // The runner passes over all else, and some of it is a second copy of the weights.
-        let needed = match header.kind {
-            RecordType::OPERATION => header.status == Status::OK,
-            RecordType::OBJECT => header.object_type == ObjectType::ALLOCATOR,
-            _ => false,
-        };
-        if !needed {
-            return Ok(());
-        }
-        let (mut names, signal);
-        let mut payload = payload;
-        match &mut payload {
-            Payload::PrepareExecutable(_) if self.capture.version().major == 1 => {
-                names = Vec::new();
-                payload = upgrade(record, &mut names).map_err(io::Error::other)?;
-            }
-            Payload::Allocation(allocation) => self.adapt(allocation, step),
-            Payload::QueueAlloca(alloca) => self.adapt(&mut alloca.allocation, step),
-            Payload::ImportBuffer(import) => self.adapt(&mut import.allocation, step),
-            Payload::FileObject(file) => {
-                if let Some(redirect) = self.tap.files.get(&header.related) {
-                    *file = redirect.apply(file);
-                    if !redirect.writable && self.tap.without_files.contains(&header.object) {
-                        file.reference_type = FileReference::CAPTURED_RANGES;
-                        self.to_embed.insert(header.related, &redirect.path);
-                    }
-                } else if let Some(original) = self.tap.original
-                    && is_large_and_embedded(file)
-                    && !self.tap.without_files.contains(&header.object)
-                {
-                    let start = self.offset_of(file.reference);
-                    self.in_original.insert(header.related, start);
-                    *file = FileObject {
-                        queue_affinity: file.queue_affinity,
-                        length: self.capture.bytes().len() as u64,
-                        access: hal::ACCESS_READ.into(),
-                        reference_type: FileReference::EXTERNAL_PATH,
-                        reference: original.as_os_str().as_bytes(),
-                        ..Default::default()
-                    };
-                }
-            }
-            Payload::QueueRead(read) => {
-                if let Some(start) = self.in_original.get(&read.file) {
-                    read.file_offset = match mem::take(&mut read.data) {
-                        [] => start + read.file_offset,
-                        data => self.offset_of(data),
-                    };
-                }
-            }
-            _ => {}
-        }
-        // The runner does not wait for an operation that signals nothing, so it gets a signal. It
-        // then must not wait for a later record. In an unchanged replay, such work is left late.
-        let is_unchanged =
-            self.is_first && self.tap.poison.is_none() && matches!(self.tap.order, Order::Recorded);
-        if header.operation != Operation::COMMAND_BUFFER_DISPATCH
-            && !(is_unchanged && step.is_some_and(|step| step.waits_for_later))
-            && let Some([waits, signals]) = timepoints_of(&mut payload)
-            && signals.is_empty()
-        {
-            signal = self.emitter.signal(header.object)?;
-            (*waits, *signals) = (&[], &signal);
-        }
-        if let Payload::QueueRead(read) = payload
-            && let Some(path) = self.to_embed.get(&read.file)
-            && let Some(target) = step.and_then(|step| step.target)
-        {
-            return self.emitter.embed_read(&header, read, path, target.length);
-        }
-        self.emitter.write(&header, &payload)
-    }
-
-    /// Lets a buffer be saved, and gives it its slack.
-    fn adapt(&self, allocation: &mut Allocation, step: Option<&StepSummary<'_>>) {
-        allow_transfers(allocation);
-        if let (Some((_, buffers)), Some(step)) = (self.tap.poison, step)
-            && (step.allocates).is_some_and(|span| buffers.contains(&span.buffer))
-        {
-            allocation.size = allocation.size.saturating_add(self.tap.slack);
-        }
-    }
-
-    /// Where a part of a payload is in the capture.
-    fn offset_of(&self, part: &[u8]) -> u64 {
-        (part.as_ptr().addr() - self.capture.bytes().as_ptr().addr()) as u64
-    }
-
-    fn next_moment(&self) -> Option<Moment> {
-        Some(self.tap.probes.get(self.next_probe)?.moment)
-    }
-
-    /// Emits the next probe, if this is its moment.
-    fn probe(&mut self, moment: Moment, device: u64) -> io::Result<()> {
-        if self.next_moment() != Some(moment) {
-            return Ok(());
-        }
-        let Outlet {
-            writer,
-            file,
-            mark,
-            staging,
-        } = self.outlet(device)?;
-        for &(span, at) in &self.tap.probes[self.next_probe].saves {
-            let at = self.tap.values_start + at;
-            let Some(staging) = staging else {
-                self.emitter.write_file(writer, span, file, at)?;
-                continue;
-            };
-            for done in (0..span.length).step_by(staging.length as usize) {
-                let length = staging.length.min(span.length - done);
-                let source = Span {
-                    offset: span.offset + done,
-                    length,
-                    ..span
-                };
-                let copy = Span { length, ..staging };
-                (self.emitter).execute(device, &[Command::Copy(source, copy)])?;
-                self.emitter.write_file(writer, copy, file, at + done)?;
-            }
-        }
-        (self.emitter).write_file(writer, mark, file, self.next_probe as u64)?;
-        self.next_probe += 1;
-        Ok(())
-    }
-
-    fn outlet(&mut self, device: u64) -> io::Result<Outlet> {
-        if let Some(&outlet) = self.outlets.get(&device) {
-            return Ok(outlet);
-        }
-        let Self { tap, emitter, .. } = self;
-        let (writer, staging) = if tap.without_files.contains(&device) {
-            let size = STAGING_SIZE.min(tap.file_length);
-            (self.helper, Some(emitter.staging(device, size)?))
-        } else {
-            (device, None)
-        };
-        let path = tap.file.as_os_str().as_bytes();
-        let file = emitter.import_file(writer, path, tap.file_length)?;
-        let mark = emitter.staging(writer, 1)?;
-        emitter.host_write(writer, mark.buffer, &[1])?;
-        let outlet = Outlet {
-            writer,
-            file,
-            mark,
-            staging,
-        };
-        self.outlets.insert(device, outlet);
-        Ok(outlet)
-    }
-}
-
-impl Redirect {
-    fn apply<'a>(&'a self, file: &FileObject<'a>) -> FileObject<'a> {
-        FileObject {
-            reference: self.path.as_os_str().as_bytes(),
-            validation: FileValidation::NONE,
-            access: match self.writable {
-                true => file.access,
-                false => hal::ACCESS_READ.into(),
-            },
-            ..*file
-        }
-    }
 }
 
 /// The queues on which a step runs or allocates. The host's reads and writes name none.
@@ -499,39 +307,5 @@ fn queue_affinity(step: &Step<'_, '_>) -> Option<u64> {
         hal::ANY_QUEUE
     } else {
         affinity
-    })
-}
-
-fn is_large_and_embedded(file: &FileObject<'_>) -> bool {
-    let is_embedded = match file.reference_type {
-        FileReference::INLINE_BYTES => file.access & u32::from(hal::ACCESS_WRITE) == 0,
-        other => other == FileReference::CAPTURED_RANGES,
-    };
-    is_embedded && file.length >= LARGE_FILE
-}
-
-fn allow_transfers(allocation: &mut Allocation) {
-    // Zero stands for the defaults, which allow them.
-    if allocation.usage != 0 {
-        allocation.usage |= hal::USAGE_TRANSFER;
-    }
-    if allocation.access != 0 {
-        allocation.access |= hal::ACCESS_READ | hal::ACCESS_WRITE;
-    }
-}
-
-/// The waits and the signals of a queue operation.
-fn timepoints_of<'p, 'a>(payload: &'p mut Payload<'a>) -> Option<[&'p mut &'a [Timepoint]; 2]> {
-    Some(match payload {
-        Payload::QueueExecute(op) => [&mut op.waits, &mut op.signals],
-        Payload::QueueAlloca(op) => [&mut op.waits, &mut op.signals],
-        Payload::QueueDealloca(op) => [&mut op.waits, &mut op.signals],
-        Payload::QueueFill(op) => [&mut op.waits, &mut op.signals],
-        Payload::QueueUpdate(op) => [&mut op.waits, &mut op.signals],
-        Payload::QueueCopy(op) => [&mut op.waits, &mut op.signals],
-        Payload::QueueRead(op) => [&mut op.waits, &mut op.signals],
-        Payload::QueueWrite(op) => [&mut op.waits, &mut op.signals],
-        Payload::Dispatch(op) => [&mut op.waits, &mut op.signals],
-        _ => return None,
     })
 }

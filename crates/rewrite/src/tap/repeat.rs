@@ -15,7 +15,8 @@ use halscope_capture::payload::{
 };
 use halscope_capture::{ObjectType, Operation, Payload, Record, RecordHeader, RecordType, Status};
 
-use super::{Moment, Pass, StepSummary, timepoints_of};
+use super::keep::timepoints_of;
+use super::{Moment, Pass, StepSummary};
 use crate::emit::{Command, hal};
 
 /// What an idle submission fills, at the start of the spare buffer.

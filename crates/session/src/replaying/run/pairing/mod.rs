@@ -5,18 +5,14 @@
 //! decide first, kernels' names break ties, and a tie that is left is an error and not a guess.
 //! Where the IR gives the results' shapes, those come before the names.
 
+#[cfg(test)]
+mod tests;
+mod types;
+
 use halscope_tensor::{DType, ShapedType};
 
+use self::types::{in_shape_of, possible_types};
 use super::RunError;
-
-/// The types that a wider reference may stand for, the likelier first among those of one width.
-const NARROWER: [DType; 22] = {
-    use DType::*;
-    [
-        C64, F32, F16, BF16, F8E4M3FN, F8E5M2, F8E4M3FNUZ, F8E5M2FNUZ, F8E8M0FNU, F6E2M3FN,
-        F6E3M2FN, F4E2M1FN, I32, U32, I16, U16, I8, U8, I4, U4, I2, U2,
-    ]
-};
 
 /// What an array file says of one array.
 pub(super) struct Reference {
@@ -248,7 +244,7 @@ impl Pairing<'_> {
         if given.is_none() && self.with_other_count(result, reference).is_some() {
             return None;
         }
-        let types = types(
+        let types = possible_types(
             &self.request.references[reference],
             given,
             self.results.lengths[result],
@@ -305,149 +301,5 @@ impl Pairing<'_> {
             name: name.clone(),
             array: ty.clone(),
         }
-    }
-}
-
-/// A given type, with the array's shape if it is only an element type.
-fn in_shape_of(given: &ShapedType, array: &ShapedType) -> ShapedType {
-    let shaped = ShapedType::new(array.shape(), given.dtype());
-    (shaped.filter(|_| given.shape().is_empty())).unwrap_or_else(|| given.clone())
-}
-
-/// The types that a result of `length` bytes may have if it is to be compared with `reference`.
-fn types(reference: &Reference, given: Option<&ShapedType>, length: u64) -> Vec<ShapedType> {
-    let (array, wide) = (&reference.ty, reference.ty.dtype());
-    if let Some(given) = given {
-        let is_comparable = |ty: &ShapedType| {
-            ty.count() == array.count()
-                && (!reference.is_untyped || ty.dtype().size() == wide.size())
-        };
-        return Vec::from_iter(
-            in_shape_of(given, array)
-                .stored_in(length)
-                .filter(is_comparable),
-        );
-    }
-    if let Some(own) = array.stored_in(length) {
-        return vec![own];
-    }
-    if reference.is_untyped || wide == DType::I1 {
-        return Vec::new();
-    }
-    let kind = |dtype: DType| (dtype.is_float(), dtype.is_complex());
-    let mut types: Vec<ShapedType> = (NARROWER.into_iter())
-        .filter(|&dtype| dtype.bits() < wide.bits() && kind(dtype) == kind(wide))
-        .filter_map(|dtype| ShapedType::new(array.shape(), dtype)?.stored_in(length))
-        .collect();
-    // A few elements take the same bytes in several packed types.
-    let widest = types.first().map(|ty| ty.dtype().bits());
-    types.retain(|ty| Some(ty.dtype().bits()) == widest);
-    types
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Pairs results of these types, which their kernels name, with arrays of those. Gives each
-    /// pair as `result=array type`.
-    fn paired(
-        results: &[&str],
-        arrays: &[&str],
-        result: Option<usize>,
-    ) -> Result<String, RunError> {
-        paired_knowing(false, results, arrays, result)
-    }
-
-    fn paired_knowing(
-        has_ir: bool,
-        results: &[&str],
-        arrays: &[&str],
-        result: Option<usize>,
-    ) -> Result<String, RunError> {
-        let types = Vec::from_iter(results.iter().map(|ty| ty.parse::<ShapedType>().unwrap()));
-        let results = Results {
-            lengths: types.iter().map(ShapedType::byte_len).collect(),
-            named_dtype: &|index| Some(types[index].dtype()),
-            exact_type: &|index| has_ir.then(|| types[index].clone()),
-        };
-        let references = &Vec::from_iter(arrays.iter().map(|ty| Reference {
-            name: (*ty).into(),
-            ty: ty.parse().unwrap(),
-            is_untyped: false,
-        }));
-        let pairs = pair(
-            &results,
-            Request {
-                result,
-                given: None,
-                references,
-            },
-        )?;
-        let text = |p: &Pair| format!("{}={} {}", p.result, p.reference.unwrap(), p.types[0]);
-        Ok(Vec::from_iter(pairs.iter().map(text)).join(", "))
-    }
-
-    #[test]
-    fn one_array_goes_to_the_last_result_or_to_the_one_that_fits() {
-        let results = [
-            "16xi32",
-            "16xf16",
-            "6xi64",
-            "24xpacked-i1",
-            "5xcomplex<f32>",
-        ];
-        for (array, expected) in [
-            ("16xi64", "0=0 16xi32"),
-            ("16xf32", "1=0 16xf16"),
-            ("16xf64", "1=0 16xf16"),
-            ("6xi64", "2=0 6xi64"),
-            ("24xi1", "3=0 24xpacked-i1"),
-            ("5xcomplex<f64>", "4=0 5xcomplex<f32>"),
-        ] {
-            assert_eq!(paired(&results, &[array], None).unwrap(), expected);
-        }
-        assert_eq!(
-            paired(&["8xf32"; 2], &["8xf32"], None).unwrap(),
-            "1=0 8xf32"
-        );
-        assert_eq!(
-            paired(&["8xf32", "8xf16"], &["8xf32"], None).unwrap(),
-            "0=0 8xf32"
-        );
-        let too_long = paired(&["8xf32"], &["16xf32"], None);
-        assert!(matches!(too_long, Err(RunError::WrongSize { .. })));
-        let tie = paired(&["8xf32", "8xf32", "3xf32"], &["8xf32"], None);
-        assert!(matches!(tie, Err(RunError::SeveralResultsFit { .. })));
-    }
-
-    #[test]
-    fn with_ir_an_array_goes_to_the_result_of_its_shape() {
-        let results = ["8x32xf32", "2x16x8xf32"];
-        let paired = |arrays, result| paired_knowing(true, &results, arrays, result).unwrap();
-        assert_eq!(paired(&["1x8x32xf32"], None), "0=0 1x8x32xf32");
-        assert_eq!(paired(&["256xf32"], None), "1=0 256xf32");
-        assert_eq!(paired(&["8x32xf32"], Some(1)), "1=0 8x32xf32");
-        let swapped = ["2x16x8xf32", "8x32xf32"];
-        assert_eq!(paired(&swapped, None), "0=1 8x32xf32, 1=0 2x16x8xf32");
-        assert_eq!(paired(&swapped, Some(0)), "0=1 8x32xf32");
-
-        let half = paired_knowing(true, &["16xf16"], &["8xf32"], None).unwrap_err();
-        assert!(half.to_string().contains("is a 16xf16"), "{half}");
-    }
-
-    #[test]
-    fn several_arrays_go_to_the_last_results() {
-        let (results, arrays) = (["i1", "8xf32", "8xf32"], ["8xf32", "8xf64"]);
-        assert_eq!(
-            paired(&results, &arrays, None).unwrap(),
-            "1=0 8xf32, 2=1 8xf32"
-        );
-        assert_eq!(paired(&results, &arrays, Some(1)).unwrap(), "1=0 8xf32");
-        assert!(paired(&results, &arrays, Some(0)).is_err());
-        assert!(paired(&results[2..], &arrays, None).is_err());
-        assert!(paired(&results, &["8xf32", "7xf32"], None).is_err());
-        let sorted_by_type = paired(&["8xf16", "3xi64"], &["3xi64", "8xf32"], None);
-        assert_eq!(sorted_by_type.unwrap(), "0=1 8xf16, 1=0 3xi64");
     }
 }
