@@ -1,7 +1,8 @@
 //! Data flow: which steps wrote the bytes that a step reads.
 //!
-//! The compiler packs many tensors into one scratch buffer and reuses its bytes, so buffers and
-//! bindings say nothing here. It takes the IR's exact tensors, followed byte by byte.
+//! This is hard because the compiler packs many tensors into one scratch buffer and reuses its
+//! bytes, so two steps that share a buffer or a binding may share no value. Instead, the IR's exact
+//! tensors are followed byte by byte.
 
 use foldhash::HashMap;
 use halscope_capture::Capture;

@@ -1,4 +1,5 @@
-//! The orders in which a dispatch may have written a layer's elements.
+//! The orders in which a dispatch may have written a layer's elements. When two captures are
+//! compared, the other capture's tensor takes the place of the layer.
 //!
 //! The compiler moves transposes from kernel to kernel and collapses dimensions, so the written
 //! shape is some permutation of the layer's, after either has been split further.
@@ -15,15 +16,15 @@ const MAX_FACTOR: usize = 256;
 /// Where each of a layer's elements is in a written tensor: for each dimension of the layer,
 /// outermost first, its extent and its stride there. With none, they are in the same order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Layout(Vec<(usize, usize)>);
+pub(crate) struct Layout(Vec<(usize, usize)>);
 
 impl Layout {
-    pub(super) fn is_transposed(&self) -> bool {
+    pub(crate) fn is_transposed(&self) -> bool {
         !self.0.is_empty()
     }
 
     /// The place in the written tensor of the layer's element at `index`.
-    pub(super) fn place(&self, index: usize) -> usize {
+    pub(crate) fn place(&self, index: usize) -> usize {
         let (mut rest, mut place) = (index, 0);
         for &(extent, stride) in self.0.iter().rev() {
             (rest, place) = (rest / extent, place + rest % extent * stride);
@@ -32,7 +33,7 @@ impl Layout {
     }
 
     /// A written tensor's bytes in the layer's order. Its type must not be packed.
-    pub(super) fn gather(&self, (dtype, bytes): (DType, &[u8]), count: usize) -> Vec<u8> {
+    pub(crate) fn gather(&self, (dtype, bytes): (DType, &[u8]), count: usize) -> Vec<u8> {
         let (size, mut gathered) = (dtype.size(), Vec::with_capacity(bytes.len()));
         let (extent, stride) = self.0.last().copied().unwrap_or((count, 1));
         let run = if stride == 1 { extent } else { 1 };
@@ -42,11 +43,21 @@ impl Layout {
         gathered
     }
 
+    /// Every order of the written dimensions, starting with the one that they have.
+    pub(crate) fn orders_of(written: &[u64]) -> Vec<Self> {
+        let extents = extents_above_one(written);
+        if extents.len() > MAX_RANK {
+            return Vec::new();
+        }
+        let orders = permutations(extents.len()).into_iter();
+        Vec::from_iter(orders.map(|order| Self::permuted(&extents, &order, false)))
+    }
+
     /// Every transposition of either shape. With `splits`, one dimension is split in two first.
-    pub(super) fn all(layer: &[u64], written: &[u64], splits: bool) -> Vec<Self> {
+    pub(crate) fn all(layer: &[u64], written: &[u64], splits: bool) -> Vec<Self> {
         let mut all = Vec::new();
         for (is_layer, shape) in [(true, layer), (false, written)] {
-            let extents = Vec::from_iter(shape.iter().map(|&n| n as usize).filter(|&n| n > 1));
+            let extents = extents_above_one(shape);
             let shapes = match splits {
                 true if extents.len() <= MAX_RANK_TO_SPLIT => split_shapes(&extents),
                 false if extents.len() <= MAX_RANK => vec![extents],
@@ -89,6 +100,10 @@ impl Layout {
     }
 }
 
+fn extents_above_one(shape: &[u64]) -> Vec<usize> {
+    Vec::from_iter(shape.iter().map(|&n| n as usize).filter(|&n| n > 1))
+}
+
 fn split_shapes(extents: &[usize]) -> Vec<Vec<usize>> {
     let mut shapes = Vec::new();
     for (at, &extent) in extents.iter().enumerate() {
@@ -100,10 +115,12 @@ fn split_shapes(extents: &[usize]) -> Vec<Vec<usize>> {
     shapes
 }
 
+/// The identity comes first.
 fn permutations(length: usize) -> Vec<Vec<usize>> {
     (0..length).fold(vec![Vec::new()], |orders, next| {
         let inserted = orders.iter().flat_map(|order| {
-            (0..=next).map(move |place| [&order[..place], &[next], &order[place..]].concat())
+            let places = (0..=next).rev();
+            places.map(move |place| [&order[..place], &[next], &order[place..]].concat())
         });
         inserted.collect()
     })

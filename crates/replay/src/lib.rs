@@ -14,6 +14,7 @@ mod error;
 mod execute;
 mod isolate;
 pub mod layers;
+mod layout;
 mod plan;
 mod region;
 mod replay;

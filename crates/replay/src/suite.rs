@@ -160,11 +160,7 @@ fn movement() {
 #[test]
 #[ignore = "needs IREE's compiler and runner"]
 fn reductions_that_are_tiled_and_split() {
-    let flags = [
-        "--iree-opt-data-tiling",
-        "--iree-dispatch-creation-enable-split-reduction",
-    ];
-    let traced = assert_exact("reductions", &flags);
+    let traced = assert_exact("reductions", Suite::TILED_AND_SPLIT);
     // A dispatch that only packs a tensor into tiles changes no element.
     let packings = traced.iter().filter_map(|each| {
         let ([read], [write]) = (&each.reads.as_ref()?[..], &each.writes[..]) else {

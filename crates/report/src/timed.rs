@@ -34,10 +34,9 @@ pub(crate) fn intervals(profile: &Profile) -> Intervals {
 
 /// `medians of 7 turns, from IREE's profiler`.
 pub(crate) fn source_text(profile: &Profile) -> String {
-    let source = match profile.source {
-        TimeSource::IreeProfile => "from IREE's profiler",
-        TimeSource::Cupti => "from CUPTI",
-        TimeSource::Repeated => "from repeating each dispatch, so with warm caches",
-    };
-    format!("medians of {}, {source}", plural(profile.turns, "turn"))
+    let (turns, source) = (plural(profile.turns, "turn"), profile.source);
+    match source {
+        TimeSource::Repeated => format!("medians of {turns}, {source}, so with warm caches"),
+        _ => format!("medians of {turns}, from {source}"),
+    }
 }

@@ -51,7 +51,7 @@ pub use progress::OnProgress;
 pub use repair::{Repaired, Salvage};
 pub use replaying::{
     BugReport, Cause, DispatchChoice, ExplainOptions, ExplainedElement, Explanation, Guesses,
-    Hazard, Hazards, HeldValues, OperandElement, Operation, OutOfRange, Place, ReadTensor,
+    Hazard, Hazards, HeldValues, Located, OperandElement, Operation, OutOfRange, Place, ReadTensor,
     ReplayOptions, Replayer, Reproducer, Run, RunError, RunFailure, RunOptions, RunResult,
     SearchHit, Shake, ShakeFinding, Supplier, TensorLayout, TensorSummary, Term, Trace,
     TraceOptions, TracedDispatch, Trial, VerdictCounts, Verification, VerifiedDispatch,

@@ -30,6 +30,12 @@ struct Signature<'t> {
 }
 
 impl Suite {
+    /// The compiler's flags that pack operands into tiles, and split reductions into two dispatches.
+    pub const TILED_AND_SPLIT: &[&str] = &[
+        "--iree-opt-data-tiling",
+        "--iree-dispatch-creation-enable-split-reduction",
+    ];
+
     /// Records the file `name` on a generic CPU, with these further flags for the compiler.
     pub fn record(name: &str, flags: &[&str]) -> Self {
         let source = fs::read_to_string(testdata(format!("ir/suite/{name}.mlir"))).unwrap();

@@ -44,11 +44,6 @@ pub struct ParseError {
 }
 
 impl ParseError {
-    /// Whether the text seems to be MLIR in its usual form, which `iree-opt` can convert.
-    pub fn is_custom_form(&self) -> bool {
-        self.problem == Problem::CustomForm
-    }
-
     fn new(text: &str, failure: Failure) -> Self {
         let before = &text[..failure.offset];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);

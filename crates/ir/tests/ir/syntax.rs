@@ -151,8 +151,8 @@ fn errors_name_their_place() {
     let miscount = "line 1, column 31: expected one type for each result";
     assert_eq!(error("%x:4000000000 = \"a\"() : () -> i1"), miscount);
     assert_eq!(error(" "), "line 1, column 2: expected an operation");
-    let usual = Module::parse("#a = 1\nmodule {\n}").unwrap_err();
-    assert!(usual.is_custom_form());
+    let custom = "line 2, column 1: expected an operation in MLIR's generic form";
+    assert_eq!(error("#a = 1\nmodule {\n}"), custom);
 }
 
 #[test]

@@ -7,9 +7,6 @@ use crate::stored::{Read, Stored};
 use crate::tensor::{Tensor, strides_of};
 use crate::{Lanes, Result, Scalar, Unchecked};
 
-/// What stands in `static_offsets` and its like for a number that is an operand.
-const DYNAMIC: i64 = i64::MIN;
-
 fn short_name(op: Op<'_>) -> Option<&str> {
     let prefixes = [
         "iree_tensor_ext.dispatch.",
@@ -151,18 +148,17 @@ struct Dimension {
 }
 
 impl Part {
-    fn of(frame: &Frame, op: Op, dynamic: &[Vec<Value>; 3], shape: &[usize]) -> Result<Self> {
-        let list = |name, dynamic: &[Value]| {
-            let mut dynamic = dynamic.iter();
-            let all = op.attribute(name).and_then(|list| list.as_integers());
-            let all = all
-                .filter(|all| all.len() == shape.len())
-                .ok_or(Unchecked::Mismatch)?;
-            let number = |n| match n {
-                DYNAMIC => frame.integer(*dynamic.next().ok_or(Unchecked::Mismatch)?),
-                n => Ok(n),
-            };
-            all.into_iter().map(number).collect::<Result<Vec<i64>>>()
+    fn of<'a>(
+        frame: &Frame<'a>,
+        op: Op,
+        dynamic: &[Vec<Value<'a>>; 3],
+        shape: &[usize],
+    ) -> Result<Self> {
+        let list = |name, dynamic: &[Value<'a>]| {
+            let all = frame.mixed(op, name, dynamic)?;
+            (all.len() == shape.len())
+                .then_some(all)
+                .ok_or(Unchecked::Mismatch)
         };
         let offsets = list("static_offsets", &dynamic[0])?;
         let sizes = list("static_sizes", &dynamic[1])?;
@@ -193,12 +189,15 @@ impl Part {
             .zip(strides_of(shape))
             .enumerate()
             .map(dimension);
-        let wild = || Unchecked::OutOfRange {
+        let out_of_range = || Unchecked::OutOfRange {
             operation: op.name().into(),
             coordinates: offsets.clone(),
             shape: shape.to_vec(),
         };
-        dimensions.collect::<Option<_>>().map(Self).ok_or_else(wild)
+        dimensions
+            .collect::<Option<_>>()
+            .map(Self)
+            .ok_or_else(out_of_range)
     }
 
     fn outer(&self, mut inner: usize) -> usize {

@@ -6,12 +6,11 @@
 use halscope_tensor::{DType, ShapedType};
 use rayon::slice::ParallelSliceMut;
 
+use crate::layout::Layout;
 use crate::{Difference, Tolerance};
 
 /// How many elements each order is tried on.
 const SAMPLES: usize = 256;
-/// A tensor with more dimensions than this has too many orders to try.
-const MAX_RANK: usize = 6;
 /// Larger tensors are not sorted, which would take 32 bytes an element.
 const MAX_SORTED: u64 = 1 << 23;
 /// Sorting cancels out noise too, but never by this factor.
@@ -23,38 +22,21 @@ type Tensors<'t> = [(&'t ShapedType, &'t [u8]); 2];
 /// One side's dimensions in the order that makes its elements those of the other side.
 struct Transposition {
     side: usize,
-    /// The extent and the stride of each, outermost first.
-    dimensions: Vec<(usize, usize)>,
+    layout: Layout,
 }
 
 impl Transposition {
     /// The place in each tensor of the element that is at `index` in the one that stays as it is.
     fn places(&self, index: usize) -> [usize; 2] {
-        let (mut rest, mut places) = (index, [index; 2]);
-        places[self.side] = 0;
-        for &(extent, stride) in self.dimensions.iter().rev() {
-            places[self.side] += rest % extent * stride;
-            rest /= extent;
-        }
+        let mut places = [index; 2];
+        places[self.side] = self.layout.place(index);
         places
     }
 
     /// Every order of one side's dimensions, starting with the one that they have.
     fn all(side: usize, shape: &[u64]) -> Vec<Self> {
-        let extents = Vec::from_iter(shape.iter().map(|&n| n as usize).filter(|&n| n > 1));
-        let mut orders = vec![Vec::new()];
-        for (at, &extent) in extents.iter().enumerate() {
-            let dimension = (extent, extents[at + 1..].iter().product());
-            let inserted = orders.iter().flat_map(|order| {
-                let places = (0..=at).rev();
-                places.map(move |place| [&order[..place], &[dimension], &order[place..]].concat())
-            });
-            orders = inserted.collect();
-            if at == MAX_RANK {
-                return Vec::new();
-            }
-        }
-        Vec::from_iter((orders.into_iter()).map(|dimensions| Self { side, dimensions }))
+        let layouts = Layout::orders_of(shape).into_iter();
+        layouts.map(|layout| Self { side, layout }).collect()
     }
 }
 
@@ -82,7 +64,7 @@ pub(super) fn best_transposition(tensors: Tensors<'_>, tolerance: Tolerance) -> 
     let orders = [0, 1].map(|side| Transposition::all(side, tensors[side].0.shape()));
     let scored = orders.iter().flatten().map(|order| (misfit(order), order));
     let (_, best) = scored.min_by(|a, b| a.0.total_cmp(&b.0))?;
-    if best.dimensions.is_sorted_by(|a, b| a.1 > b.1) {
+    if !best.layout.is_transposed() {
         return None;
     }
 

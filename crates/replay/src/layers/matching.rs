@@ -7,9 +7,9 @@ use halscope_tensor::{DType, Difference, ShapedType, Tolerance, dequantised};
 
 use super::fusion::Fusion;
 use super::group::Group;
-use super::layout::Layout;
 use super::sketch::{Fit, Sketch, elements, sample_places};
 use super::{Reference, Work};
+use crate::layout::Layout;
 
 /// How many layers are tried for each written tensor by their sketches, and how many by their samples.
 const SHORTLIST: usize = 4;

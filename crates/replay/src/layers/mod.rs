@@ -6,7 +6,7 @@
 //! blamed, and the second only counted.
 //!
 //! As the trace streams past, each written tensor gets a `sketch` that no transposition changes.
-//! That shortlists the layers, a few samples find the `layout`, and only the best are compared in
+//! That shortlists the layers, a few samples find the layout, and only the best are compared in
 //! full (`matching`). Afterwards `pairing` keeps the matches that both sides prefer, unless `fusion`
 //! explains them or the values computed from them show no such error. The rule of [`crate::cause`]
 //! judges what is left. A fault that resembles nothing is found by its `position` between the layers
@@ -16,7 +16,6 @@ mod blame;
 mod findings;
 mod fusion;
 mod group;
-mod layout;
 mod matching;
 mod pairing;
 mod position;

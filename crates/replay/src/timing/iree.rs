@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::TimeSource;
-use super::profiler::{Activity, Place, Profiler, Work};
+use super::profiler::{Activity, Profiler, QueuePosition, Work};
 use crate::Result;
 use crate::runner::{Runner, Supervisor};
 
@@ -123,7 +123,7 @@ fn read(export: impl BufRead) -> io::Result<Vec<Activity>> {
             work,
             start,
             end: start.saturating_add(duration),
-            place: Some(Place {
+            place: Some(QueuePosition {
                 device: row.physical_device_ordinal,
                 submission: row.submission_id.wrapping_sub(1),
                 command: row.command_index.filter(|&index| index != u32::MAX),

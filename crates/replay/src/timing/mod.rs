@@ -1,5 +1,9 @@
 //! Timing each dispatch as it runs among the others.
 //!
+//! This is hard because a profiler knows nothing of steps. It reports kernels and transfers, among
+//! them the runner's own, and each back end has another profiler or none. A dispatch that is timed
+//! alone needs no profiler, but finds its operands in the cache and so seems faster than it is.
+//!
 //! A profiler watches a runner that makes several passes over the program: `schedule` says what it
 //! should see, `join` finds each step among what it saw, and `layout` makes passes of that. Where
 //! no profiler serves, `repeating` times each dispatch by itself.
@@ -14,6 +18,8 @@ mod repeating;
 mod schedule;
 #[cfg(test)]
 mod tests;
+
+use std::fmt;
 
 use halscope_rewrite::Repeat;
 
@@ -56,6 +62,16 @@ pub enum TimeSource {
     Cupti,
     /// Each dispatch ran many times in a row, so with warm caches. Transfers and gaps are unknown.
     Repeated,
+}
+
+impl fmt::Display for TimeSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::IreeProfile => "IREE's profiler",
+            Self::Cupti => "CUPTI",
+            Self::Repeated => "each dispatch repeated",
+        })
+    }
 }
 
 /// What one runner process measured.

@@ -28,12 +28,12 @@ pub(crate) struct Activity {
     pub(crate) start: u64,
     pub(crate) end: u64,
     /// Without this, only its order tells which step it is.
-    pub(crate) place: Option<Place>,
+    pub(crate) place: Option<QueuePosition>,
 }
 
 /// Which of the runner's operations an activity belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct QueuePosition {
     /// The device's position among the capture's.
     pub(crate) device: usize,
     /// How many queue operations that device had before.

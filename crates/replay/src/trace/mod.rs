@@ -1,5 +1,10 @@
 //! Replaying one dispatch at a time, to see what each reads and writes.
 //!
+//! This is hard because the runner cannot be paused and asked: all that is to be seen must be
+//! planned into a capture before it starts. Saving every binding would cost a whole cache for each
+//! row that is written into it, yet where that row lies may depend on values that only a replay can
+//! give. And the scratch space is limited, so a long capture takes several replays.
+//!
 //! `watch` says what one dispatch needs saved, `cut` how a tensor of the IR's becomes ranges, and
 //! `schedule` fills a window with dispatches, leaving out the `copies` that are at hand. `guard`
 //! watches the bytes around the results.

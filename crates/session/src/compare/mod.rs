@@ -13,9 +13,9 @@ use halscope_replay::{self as replay, Failure, Tolerance};
 use halscope_tensor::{DType, DifferenceSummary, Number, ShapedType};
 use serde::{Serialize, Serializer};
 
-pub use self::cause::{Jump, Landmark, Located};
+pub use self::cause::{Jump, Landmark};
 use crate::diff::{FileFingerprints, align};
-use crate::{Error, Place, Replayer, Result, RunFailure, SourceLine};
+use crate::{Error, Located, Place, Replayer, Result, RunFailure, SourceLine};
 
 /// Wrong padding in a convolution makes about twice this noise.
 const HIGH_NOISE: f64 = 0.12;
@@ -239,7 +239,7 @@ impl Comparison {
             noise: Number(
                 (pair.worst.as_ref()).map_or(0.0, |tensor| tensor.difference.noise_level()),
             ),
-            source_line: cause::source_line(sides[0], &pair.dispatches[0]),
+            source_line: sides[0].source_line(&pair.dispatches[0]),
             difference: summary(&pair.worst),
             transposed: (pair.worst.as_ref()).is_some_and(|tensor| tensor.is_transposed),
             may_be_regrouped: pair.may_be_regrouped,

@@ -11,7 +11,8 @@ use serde::Serialize;
 
 pub use self::reference::Reference;
 use self::reference::{Arrays, Origin};
-use crate::compare::{CompareOptions, Located, Verdict};
+use crate::Located;
+use crate::compare::{CompareOptions, Verdict};
 use crate::{Replayer, Result, RunFailure, plural};
 
 /// How a run compares with the framework's.

@@ -8,7 +8,7 @@ use super::changes::{Alteration, Change, Group, ProfileComparison, ProfiledSide,
 use super::pairing::{Member, Piece};
 use super::samples::{Samples, StepSamples, typical};
 use super::statistics::{self, Kind, Paired, Subject};
-use crate::compare::Located;
+use crate::Located;
 use crate::diff::SIDE_NAMES;
 use crate::{Replayer, plural};
 

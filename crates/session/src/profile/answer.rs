@@ -4,7 +4,7 @@ use halscope_analysis::FailedCalls;
 use serde::Serialize;
 
 use super::TimeSource;
-use crate::compare::Located;
+use crate::Located;
 use crate::{Place, SourceLine};
 
 /// The times of one capture. Each is a median over the turns.

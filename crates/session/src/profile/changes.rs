@@ -5,7 +5,7 @@ use halscope_analysis::diff::as_a_and_b;
 use serde::Serialize;
 
 use super::TimeSource;
-use crate::compare::Located;
+use crate::Located;
 
 /// The difference in time between A and B, in parts that sum to it. More time in B is positive.
 ///

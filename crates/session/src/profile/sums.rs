@@ -10,7 +10,7 @@ use super::samples::{Samples, typical};
 use super::{
     Bound, KernelTime, LineTime, Peaks, Profile, ProfileOptions, TimedDispatch, TimedTransfer,
 };
-use crate::compare::Located;
+use crate::Located;
 use crate::{Replayer, SourceLine};
 
 /// `chosen` says for each dispatch whether it is listed.

@@ -32,7 +32,7 @@ pub use self::guesses::Guesses;
 pub use self::isolate::{DispatchChoice, Reproducer};
 pub use self::run::{Run, RunError, RunOptions, RunResult};
 pub use self::shake::{Shake, ShakeFinding};
-pub use self::summary::{Place, RunFailure, TensorLayout, TensorSummary};
+pub use self::summary::{Located, Place, RunFailure, TensorLayout, TensorSummary};
 pub use self::trace::{
     HeldValues, ReadTensor, SearchHit, Trace, TraceOptions, TracedDispatch, WrittenTensor,
     write_note,

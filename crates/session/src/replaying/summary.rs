@@ -3,12 +3,13 @@
 use std::convert::identity;
 use std::fmt;
 
+use halscope_analysis::Dispatch;
 use halscope_hash::Digest;
 use halscope_replay::{Basis, Region, Rows};
 use halscope_tensor::{ShapedType, Stats, StatsSummary};
 use serde::Serialize;
 
-use crate::{Span, as_text};
+use crate::{Replayer, SourceLine, Span, as_text};
 
 /// A step of the program.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -53,6 +54,40 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.text(identity, None::<&str>))
+    }
+}
+
+/// A dispatch and the line that it comes from.
+#[derive(Clone, Debug, Serialize)]
+pub struct Located {
+    /// The dispatch.
+    #[serde(flatten)]
+    pub place: Place,
+    /// Its line, if the capture tells.
+    pub source_line: Option<SourceLine>,
+}
+
+impl Located {
+    pub(crate) fn new(replayer: &Replayer, dispatch: &Dispatch) -> Self {
+        Self {
+            place: replayer.place(dispatch.step),
+            source_line: replayer.source_line(dispatch),
+        }
+    }
+}
+
+impl Replayer {
+    pub(crate) fn source_line(&self, dispatch: &Dispatch) -> Option<SourceLine> {
+        self.with(|it| it.program.source(dispatch))
+            .map(SourceLine::from)
+    }
+}
+
+/// `dispatch 17 (step 42)  kernel main_dispatch_9  model.mlir:31`.
+impl fmt::Display for Located {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.source_line.as_ref();
+        write!(f, "{}", self.place.text(identity, line))
     }
 }
 

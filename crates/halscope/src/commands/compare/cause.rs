@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use halscope_session::compare::{Comparison, DispatchPair, Jump, Landmark, Located};
+use halscope_session::Located;
+use halscope_session::compare::{Comparison, DispatchPair, Jump, Landmark};
 use halscope_session::diff::SIDE_NAMES;
 
 use super::{MAX_ROWS, tensor_text};

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use halscope_session::Located;
 use halscope_session::SourceLine;
-use halscope_session::compare::{CompareOptions, Located, Verdict};
+use halscope_session::compare::{CompareOptions, Verdict};
 use halscope_session::layers::{Layer, LayerComparison, Reference, Status};
 
 use super::{Args, MAX_ROWS};

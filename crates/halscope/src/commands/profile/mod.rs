@@ -155,12 +155,7 @@ fn percent(share: f64) -> String {
 
 /// How the times were taken.
 fn source_text(source: TimeSource, devices: &[String]) -> String {
-    let devices = devices.join(" and ");
-    match source {
-        TimeSource::IreeProfile => format!("IREE's profiler on {devices}"),
-        TimeSource::Cupti => format!("CUPTI on {devices}"),
-        TimeSource::Repeated => format!("each dispatch repeated on {devices}"),
-    }
+    format!("{source} on {}", devices.join(" and "))
 }
 
 #[cfg(test)]

@@ -36,11 +36,7 @@ fn choices() {
 #[test]
 #[ignore = "needs IREE's compiler and runner"]
 fn reductions_that_are_tiled_and_split() {
-    let flags = [
-        "--iree-opt-data-tiling",
-        "--iree-dispatch-creation-enable-split-reduction",
-    ];
-    assert_right("reductions", &flags);
+    assert_right("reductions", Suite::TILED_AND_SPLIT);
 }
 
 /// IREE 3.14 gets this wrong on a CPU, and right on VMVX.

@@ -4,7 +4,7 @@ mod with_iree;
 
 use halscope_testkit::capture::{Builder, UNORDERED, range};
 
-use super::profiler::{Place, Work};
+use super::profiler::{QueuePosition, Work};
 use super::*;
 use crate::scripted::Script;
 
@@ -35,7 +35,7 @@ fn activities() -> Vec<Activity> {
             work,
             start: at + start,
             end: at + end,
-            place: Some(Place {
+            place: Some(QueuePosition {
                 device: 0,
                 submission,
                 command,

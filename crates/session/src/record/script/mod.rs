@@ -1,8 +1,9 @@
 //! From a Python program's calls of `iree.runtime` to a capture.
 //!
-//! That runtime cannot record. So a watcher inside Python notes the calls in a [journal], a
-//! [driver] makes them again under IREE's recorder, and a replay of the capture shows whether it
-//! gives what the program got.
+//! This is hard because that runtime cannot record, and the program must run unchanged, with
+//! whatever state it carries from call to call. So a watcher inside Python notes the calls in a
+//! [journal], a [driver] makes them again under IREE's recorder, and a replay of the capture shows
+//! whether it gives what the program got.
 
 mod driver;
 mod journal;
