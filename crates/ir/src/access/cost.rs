@@ -25,6 +25,9 @@ pub struct Cost {
     /// The bytes that it reads and those that it writes, each once. The rows of a gather or a
     /// scatter are taken to be different ones.
     pub bytes: Option<u64>,
+    /// How many terms its reductions combine on the way to one element, as far as that is known:
+    /// K for a matrix product. Each of them may round.
+    pub terms: u64,
 }
 
 /// None where it is unknown, or overflows.
@@ -58,6 +61,7 @@ impl Kernel<'_> {
             origins: HashMap::new(),
             elements_read: HashMap::new(),
             operations: Some(0),
+            terms: 0,
         };
         tally.block(function.body(0).ok_or(Unsupported::NoBody)?, Some(1));
         let bytes = accesses
@@ -66,6 +70,7 @@ impl Kernel<'_> {
         Ok(Cost {
             operations: tally.operations,
             bytes: bytes.fold(Some(0), add),
+            terms: tally.terms,
         })
     }
 }
@@ -81,6 +86,7 @@ struct Tally {
     /// Summed over the uses of a tensor, so it may be more than there are.
     elements_read: HashMap<usize, Count>,
     operations: Count,
+    terms: u64,
 }
 
 impl Tally {
@@ -88,6 +94,7 @@ impl Tally {
         for op in block.ops() {
             self.shapes.visit(op);
             self.operations = add(self.operations, multiply(runs, self.own_operations(op)));
+            self.terms = self.terms.saturating_add(self.own_terms(op).unwrap_or(0));
             self.note_reads(op, runs);
             for (region, blocks) in op.regions().enumerate() {
                 let runs = multiply(runs, self.runs_of_region(op, region));
@@ -119,6 +126,28 @@ impl Tally {
                 Some(0)
             }
             _ => (!has_tensors()).then_some(0),
+        }
+    }
+
+    /// The length of the reduction in `op`, if it has one.
+    fn own_terms(&self, op: Op) -> Count {
+        if matches!(op.name(), "linalg.softmax" | "iree_linalg_ext.scan") {
+            let axis: usize = op.attribute("dimension")?.as_count()?;
+            return self.shapes.of(op.operand(0)?)?.get(axis).copied();
+        }
+        let (maps, loops) = (op.indexing_maps()?, self.loops(op)?);
+        let output = op.operands().len().checked_sub(op.results().len())?;
+        let kept = counters(&maps.get(output)?.results);
+        let reduced = |operand: usize| {
+            let all = counters(&maps.get(operand)?.results);
+            points(&(&all - &kept), &loops)
+        };
+        match op.name() {
+            // The query is summed for the scores, and then the values are.
+            "iree_linalg_ext.attention" | "iree_linalg_ext.online_attention" => {
+                add(reduced(0), reduced(2))
+            }
+            _ => (0..output).filter_map(reduced).max().filter(|&it| it > 1),
         }
     }
 

@@ -122,6 +122,19 @@ fn attention_and_loops_are_counted() {
 }
 
 #[test]
+fn terms_are_the_lengths_of_the_sums() {
+    let terms = |module: &Module, name| module.kernel(name).unwrap().cost(&[3]).unwrap().terms;
+    let matmul = product("linalg.matmul", "", ["?x5", "5x7", "?x7"]);
+    assert_eq!(terms(&matmul, "k"), 5);
+    let shapes = ["1x2x6x6", "5x2x3x3", "1x5x4x4"];
+    let convolution = product("linalg.conv_2d_nchw_fchw", "", shapes);
+    assert_eq!(terms(&convolution, "k"), 2 * 3 * 3);
+    let kernels = Module::parse(KERNELS).unwrap();
+    let attention = kernels.kernel("online_attention").unwrap();
+    assert_eq!(attention.cost(&[]).unwrap().terms, 8 + 16);
+}
+
+#[test]
 fn what_depends_on_the_data_is_unknown() {
     let kernels = Module::parse(KERNELS).unwrap();
     for kernel in ["halvings", "uneven_loops", "stable_sort"] {

@@ -35,6 +35,8 @@ pub struct Node {
     pub sources: Vec<usize>,
     /// How far the two sides are apart, if that is known.
     pub measure: Option<Measure>,
+    /// How many terms its sums have, which the two sides may add in different orders.
+    pub terms: u64,
 }
 
 /// What the rule needs to know of a [`Difference`].
@@ -234,6 +236,7 @@ impl<'n> Graph<'n> {
             healthy: f64,
             background: f64,
             uncompared: u32,
+            terms: u64,
         }
         let rounding = match rule {
             Rule::Noise(dtype) => dtype.rounding(),
@@ -252,13 +255,18 @@ impl<'n> Graph<'n> {
                 healthy: a.healthy.max(b.healthy),
                 background: a.background.max(b.background),
                 uncompared: a.uncompared.max(b.uncompared),
+                terms: a.terms.max(b.terms),
             });
             own.uncompared += 1;
-            // Independent roundings add up as the root of their number.
+            own.terms = own.terms.saturating_add(node.terms);
+            // Independent roundings add up as the root of their number. A framework sums in f32,
+            // whatever type it stores, so a narrower sum is no excuse.
+            let of_sums = DType::F32.rounding() * (own.terms as f64).sqrt();
             let rounding = node
                 .measure
                 .map_or(rounding, |it| it.rounding.max(rounding));
             let floor = rounding * f64::from(own.uncompared).sqrt();
+            let floor = floor.hypot(of_sums);
             let departs = node.measure.is_some_and(|it| match rule {
                 Rule::Noise(_) if it.is_real => it.noise > limit(own.healthy.max(floor)),
                 Rule::Tolerance if it.is_mere_rounding() => false,
@@ -268,7 +276,7 @@ impl<'n> Graph<'n> {
             graph.background.push(own.background);
             graph.departs.push(departs);
             if let Some(Measure { noise, .. }) = node.measure {
-                own.uncompared = 0;
+                (own.uncompared, own.terms) = (0, 0);
                 if !departs {
                     own.healthy = own.healthy.max(noise);
                 }

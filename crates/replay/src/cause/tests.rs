@@ -27,6 +27,7 @@ fn graph<const N: usize>(nodes: [(&[usize], Measure); N]) -> [Node; N] {
     nodes.map(|(sources, measure)| Node {
         sources: sources.to_vec(),
         measure: Some(measure),
+        terms: 0,
     })
 }
 
@@ -34,6 +35,7 @@ fn chain(measures: impl IntoIterator<Item = Measure>) -> Vec<Node> {
     let node = |(at, measure): (usize, _)| Node {
         sources: Vec::from_iter(at.checked_sub(1)),
         measure: Some(measure),
+        terms: 0,
     };
     measures.into_iter().enumerate().map(node).collect()
 }
@@ -57,6 +59,18 @@ fn an_overflow_is_named_after_rounding_has_crossed_it() {
     assert_eq!(landmarks(&nodes, F16), [0, 3, 3].map(Some));
     assert_eq!(landmarks(&nodes[..3], F16)[1], None);
     assert_eq!(landmarks(&nodes[..3], Rule::Given)[1], Some(0));
+}
+
+/// Attention over 1,500 places, which no hook sees, lies between the first two layers of Whisper.
+#[test]
+fn long_sums_explain_a_jump_but_hide_no_fault() {
+    const F32: Rule = Rule::Noise(DType::F32);
+    let mut nodes = chain([7e-7, 0.0, 2e-5, 3e-5, 6e-4].map(noise));
+    nodes[1].measure = None;
+    assert_eq!(landmarks(&nodes, F32)[1..], [Some(2); 2]);
+    nodes[1].terms = 3000;
+    assert_eq!(landmarks(&nodes[..4], F32)[1], None);
+    assert_eq!(landmarks(&nodes, F32)[1..], [Some(4); 2]);
 }
 
 #[test]

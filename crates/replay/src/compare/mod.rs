@@ -159,6 +159,7 @@ trait Side {
     fn dispatches(&self) -> Items<'_, Dispatch>;
     fn traced(&self, chosen: Vec<bool>, given: Option<&ShapedType>) -> Items<'_, Result<Traced>>;
     fn has_ir(&self, dispatch: u64) -> bool;
+    fn terms(&self, dispatch: u64) -> u64;
     fn outputs(&self) -> Items<'_, Result<Output>>;
     fn output_type(&self, output: &Output) -> (ShapedType, Basis);
     fn dispatch_count(&self) -> usize;
@@ -183,6 +184,10 @@ impl Side for Replay<'_> {
 
     fn has_ir(&self, dispatch: u64) -> bool {
         (self.program.dispatch(dispatch)).is_some_and(|each| self.program.tensors(&each).is_some())
+    }
+
+    fn terms(&self, dispatch: u64) -> u64 {
+        (self.program.dispatch(dispatch)).map_or(0, |each| self.program.cost(&each).terms)
     }
 
     fn outputs(&self) -> Items<'_, Result<Output>> {

@@ -16,10 +16,14 @@ struct Nodes {
 }
 
 impl Nodes {
-    fn push(&mut self, sources: Vec<usize>, measure: Option<Measure>) -> usize {
+    fn push(&mut self, sources: Vec<usize>, measure: Option<Measure>, terms: u64) -> usize {
         sources.iter().for_each(|&at| self.is_read[at] = true);
         self.is_read.push(false);
-        self.all.push(Node { sources, measure });
+        self.all.push(Node {
+            sources,
+            measure,
+            terms,
+        });
         self.all.len() - 1
     }
 
@@ -27,7 +31,7 @@ impl Nodes {
     fn join_unread(&mut self) -> usize {
         let recent = self.last_join.map_or(0, |at| at + 1)..self.all.len();
         let unread = recent.filter(|&at| !self.is_read[at]).chain(self.last_join);
-        let join = self.push(unread.collect(), None);
+        let join = self.push(unread.collect(), None, 0);
         *self.last_join.insert(join)
     }
 }
@@ -104,16 +108,16 @@ impl Judge<'_> {
                 None => Vec::from_iter(of_dispatches.last().copied()),
             };
             sources.extend(nodes.last_join);
-            let start = of_pairs.len();
+            let (start, terms) = (of_pairs.len(), a.terms(dispatch.index));
             let measure = |tensor| self.measure(tensor, feed_pairs[dispatch.index as usize]);
             while let Some(pair) = pairs.next_if(|pair| pair.dispatches[0].index == dispatch.index)
             {
-                of_pairs.push(nodes.push(sources.clone(), pair.worst.as_ref().map(measure)));
+                of_pairs.push(nodes.push(sources.clone(), pair.worst.as_ref().map(measure), terms));
             }
             of_dispatches.push(match &of_pairs[start..] {
-                [] => nodes.push(sources, None),
+                [] => nodes.push(sources, None, terms),
                 &[only] => only,
-                several => nodes.push(several.to_vec(), None),
+                several => nodes.push(several.to_vec(), None, 0),
             });
         }
         let end = nodes.join_unread();
@@ -121,6 +125,7 @@ impl Judge<'_> {
             nodes.push(
                 vec![end],
                 output.tensor.as_ref().map(|it| self.measure(it, false)),
+                0,
             );
         }
 

@@ -210,6 +210,7 @@ impl<'p> Pairing<'p> {
         let node = |work: &Work| Node {
             sources: work.sources.clone(),
             measure: None,
+            terms: work.terms,
         };
         let mut nodes = Vec::from_iter(self.work.iter().map(node));
         let mut worst: HashMap<usize, f64> = HashMap::new();

@@ -23,6 +23,8 @@ pub(super) struct Work {
     pub(super) is_last: bool,
     /// How many elements each of its operands has.
     pub(super) operand_counts: Vec<u64>,
+    /// How many terms its sums have.
+    pub(super) terms: u64,
     /// Its kernel's index.
     pub(super) kernel: usize,
     /// That kernel's name without its number, which it shares with kernels that are much like it.
@@ -61,6 +63,7 @@ impl Work {
                 reads_input: writers.filter(|it| unread.remove(&it.step)).count() > 0,
                 is_last: true,
                 operand_counts: operands.iter().map(|it| it.view.ty().count()).collect(),
+                terms: program.cost(&dispatch).terms,
                 kernel: dispatch.kernel,
                 family: unnumbered(program.kernel_name(&dispatch)).into_owned(),
                 node: source.and_then(|it| it.node),
