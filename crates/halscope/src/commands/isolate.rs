@@ -94,6 +94,7 @@ impl Args {
         let (original, path) = (&report.original, self.out.display());
         let (place, verdict) = (&original.place, original.judged.verdict);
         term::note(format_args!("wrote {path}: {place}, which is {verdict}"));
+        report.overflow_text().into_iter().for_each(term::note);
         if let Some(failure) = &report.failure {
             term::note(&failure.message);
         }

@@ -39,7 +39,7 @@ pub enum ToolError {
     Missing(Tool),
     #[error("the program {} is not there", .0.display())]
     NotThere(PathBuf),
-    #[error("{} {ending}", tool.name())]
+    #[error("{} {ending}{}", tool.name(), buried_error(log).unwrap_or_default())]
     Failed {
         tool: Tool,
         ending: Ending,
@@ -68,6 +68,17 @@ impl ToolError {
             _ => "",
         }
     }
+}
+
+/// The first diagnostic of a log that fills more than a screen, as a clause. The compiler follows
+/// one with the whole kernel, which can be thousands of lines.
+fn buried_error(log: &str) -> Option<String> {
+    const SCREEN_LINES: usize = 24;
+    const MAX_CHARACTERS: usize = 300;
+    log.lines().nth(SCREEN_LINES)?;
+    let (place, what) = log.lines().find_map(|line| line.split_once(": error: "))?;
+    let whole = format!(", first at {place}: {what}");
+    Some(whole.chars().take(MAX_CHARACTERS).collect())
 }
 
 type Result<T> = std::result::Result<T, ToolError>;

@@ -168,11 +168,18 @@ fn a_run_that_fails_or_crashes_keeps_its_capture() {
 fn what_cannot_be_recorded_leaves_no_file_and_says_why() {
     let folder = Folder::default();
     folder.write("bad.mlir", "func.func @main() {\n  nonsense\n}");
+    // It lacks a type, and the compiler's complaint is followed by all its lines.
+    let body = "  arith.constant 1 : i32\n".repeat(30);
+    folder.write(
+        "long.mlir",
+        format!("\"func.func\"() ({{\n{body}}}) : () -> ()"),
+    );
     folder.write("bad.onnx", "no model");
     fs::copy(testdata("executables/mlp.vmfb"), folder.join("m.vmfb")).unwrap();
     fs::copy(testdata("ir/v1.ireereplay"), folder.join("capture")).unwrap();
     let before = folder.names();
-    let cases: [(&[&str], &str); 10] = [
+    let cases: [(&[&str], &str); 11] = [
+        (&["long.mlir"], "(exit status 1), first at long.mlir:1:1: "),
         (&["bad.mlir"], "\n  nonsense\n  ^\n"),
         (&["bad.mlir", "--", "--nope"], "argument '--nope'"),
         (&["bad.onnx"], "iree-import-onnx failed"),

@@ -191,3 +191,12 @@ fn a_refusal_leaves_nothing() {
     assert!(refusal.stderr.contains("--force"));
     assert_eq!(folder.names(), ["README.md"]);
 }
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn an_overflow_is_named_though_the_kernel_follows_its_ir() {
+    let capture = testdata("ir/norm-f16.ireereplay");
+    let says = "arith.mulf, norm-f16.mlir:12 overflows f16";
+    assert!(Reproducer::of(&capture, 1).report.contains(says));
+    assert!(!Reproducer::of(&capture, 0).report.contains("overflows"));
+}

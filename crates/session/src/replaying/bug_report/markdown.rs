@@ -7,11 +7,23 @@ use halscope_reference::Verdict;
 use halscope_tensor::ShapedType;
 
 use super::{BugReport, FUNCTION_FILE, Trial};
+use crate::Hazard;
 
 /// The most lines of a tool's log that are quoted.
 const MAX_LOG_LINES: usize = 12;
 
 impl BugReport {
+    /// The overflow, as a sentence that starts in lower case.
+    pub fn overflow_text(&self) -> Option<String> {
+        let Hazard {
+            operation, dtype, ..
+        } = self.overflow.as_ref()?;
+        let (name, line, dtype) = (&operation.operation, operation.line_text(), dtype.name());
+        Some(format!(
+            "{name}{line} overflows {dtype}, the type that the IR states"
+        ))
+    }
+
     /// Whether the fault shows in the function, as a sentence that starts in lower case.
     pub fn conclusion(&self) -> String {
         let outcome = match &self.trial {
@@ -77,6 +89,9 @@ impl Markdown<'_> {
                 worst.value,
                 worst.expected,
             )?;
+        }
+        if let Some(overflow) = report.overflow_text() {
+            writeln!(f, "  - But {}.", code(overflow))?;
         }
         if !judged.strays.is_empty() {
             writeln!(

@@ -18,8 +18,8 @@ use halscope_tensor::npy;
 
 use self::trial::Rig;
 pub use self::trial::Trial;
-use super::{Replayer, RunFailure, VerifiedDispatch, VerifyOptions, on_signal};
-use crate::{Error, OutputFolder, ReplayError, Result, ToolPaths};
+use super::{Replayer, RunFailure, Verification, VerifiedDispatch, VerifyOptions, on_signal};
+use crate::{Error, Hazard, OutputFolder, ReplayError, Result, ToolPaths};
 
 const FUNCTION_FILE: &str = "dispatch.mlir";
 
@@ -28,6 +28,8 @@ const FUNCTION_FILE: &str = "dispatch.mlir";
 pub struct BugReport {
     /// The dispatch, and its verdict in the capture.
     pub original: VerifiedDispatch,
+    /// The first of its operations that overflows, which the verdict does not hold against it.
+    pub overflow: Option<Hazard>,
     /// How the runner died in it, if it did.
     pub failure: Option<RunFailure>,
     /// The function's arguments.
@@ -95,7 +97,7 @@ impl Replayer {
         let tensors = (replay.program.tensors(dispatch))
             .ok_or_else(|| refused("one of its tensors does not fit its binding".into()))?;
 
-        let (original, failure, hangs) = self.verify_one(dispatch)?;
+        let (mut answer, hangs) = self.verify_one(dispatch)?;
         let operands = replay.whole_operands(dispatch, &tensors);
         let operands = operands.map_err(|error| self.replay_error(error))?;
         let reads = Vec::from_iter(operands.iter().map(|bytes| Array::whole(bytes)));
@@ -139,8 +141,9 @@ impl Replayer {
 
         let target = kernel.target().and_then(target_flags);
         let mut report = BugReport {
-            original,
-            failure,
+            original: answer.dispatches.pop().expect("one was chosen"),
+            overflow: answer.hazards.hazards.into_iter().next(),
+            failure: answer.failure,
             arguments: function.arguments.clone(),
             results: function.results.clone(),
             why_no_expected: expected.err().map(|why| why.to_string()),
@@ -163,11 +166,8 @@ impl Replayer {
         Ok(report)
     }
 
-    /// The verdict, the runner's death in that very dispatch, and whether that was a timeout.
-    fn verify_one(
-        &self,
-        dispatch: &Dispatch,
-    ) -> Result<(VerifiedDispatch, Option<RunFailure>, bool)> {
+    /// The verdict, with the runner's death in that very dispatch, and whether that was a timeout.
+    fn verify_one(&self, dispatch: &Dispatch) -> Result<(Verification, bool)> {
         let selector = Selector {
             dispatches: vec![Indices(dispatch.index..dispatch.index + 1)],
             ..Selector::default()
@@ -176,15 +176,14 @@ impl Replayer {
             selector,
             ..VerifyOptions::default()
         })?;
-        let hangs = match answer.error {
+        let hangs = match answer.error.take() {
             Some(ReplayError::Failed(failure)) if failure.step() == Some(dispatch.step) => {
                 matches!(failure.ending, Ending::Timeout(_))
             }
             Some(error) => return Err(self.replay_error(error)),
             None => false,
         };
-        let verified = answer.dispatches.pop().expect("one was chosen");
-        Ok((verified, answer.failure, hangs))
+        Ok((answer, hangs))
     }
 
     fn replay_error(&self, error: ReplayError) -> Error {
