@@ -2,7 +2,7 @@
 //!
 //! `compare` pairs tensors, and may leave a dispatch in several pairs or in none. Time must be
 //! counted exactly once, so here the likeliest pairs are taken one to one, and each dispatch that
-//! the other side fuses away joins the pair that its results go to.
+//! the other side fuses away joins the pair that its results go to, or that has them as well.
 
 use std::cmp::Reverse;
 
@@ -24,6 +24,9 @@ pub(super) struct Member<'r> {
 /// The indices of the dispatches that do one piece of work on each side. The first of each side
 /// are counterparts. A side has none if the work is added or removed.
 pub(super) type Piece = [Vec<usize>; 2];
+
+/// A dispatch of each side, and whether they are known to write the same value.
+type Candidate = ([usize; 2], bool);
 
 /// Each side's dispatches by index, and the pieces, which have every dispatch once.
 pub(super) fn pair(sides: [&Replayer; 2]) -> Result<([Vec<Member<'_>>; 2], Vec<Piece>)> {
@@ -66,7 +69,7 @@ pub(super) fn pair(sides: [&Replayer; 2]) -> Result<([Vec<Member<'_>>; 2], Vec<P
             let pairs = candidates(by_flow, aligned, is_alike);
             gather(counts, pairs, by_flow.work.each_ref().map(Vec::as_slice))
         }
-        None => gather(counts, aligned.collect(), [&[], &[]]),
+        None => gather(counts, aligned.map(|it| (it, false)).collect(), [&[], &[]]),
     };
     Ok((members, pieces))
 }
@@ -76,7 +79,7 @@ fn candidates(
     by_flow: &ValuePairing,
     aligned: impl Iterator<Item = [usize; 2]>,
     is_alike: impl Fn([usize; 2]) -> bool,
-) -> Vec<[usize; 2]> {
+) -> Vec<Candidate> {
     let by_tensors = by_flow.pairs.iter().map(|pair| {
         let is_sure = by_flow.is_in_step || pair.likeness >= Likeness::SameValue;
         (pair.tensors.map(|it| it.dispatch as usize), is_sure)
@@ -89,18 +92,30 @@ fn candidates(
         a.computes == b.computes && (is_sure || !(a.is_fused_in_other || b.is_fused_in_other))
     });
     found.sort_by_key(|&(pair, is_sure)| Reverse((is_sure, is_alike(pair))));
-    found.into_iter().map(|(pair, _)| pair).collect()
+    found
 }
 
 /// Makes pieces of `counts` dispatches. `work` is empty without IR.
-fn gather(counts: [usize; 2], candidates: Vec<[usize; 2]>, work: [&[Work]; 2]) -> Vec<Piece> {
+fn gather(counts: [usize; 2], candidates: Vec<Candidate>, work: [&[Work]; 2]) -> Vec<Piece> {
     let mut pieces: Vec<Piece> = Vec::new();
     let mut piece_of = counts.map(|count| vec![None; count]);
-    for [a, b] in candidates {
+    for &([a, b], _) in &candidates {
         // A torn capture runs fewer dispatches than it holds.
         if piece_of[0].get(a) == Some(&None) && piece_of[1].get(b) == Some(&None) {
             (piece_of[0][a], piece_of[1][b]) = (Some(pieces.len()), Some(pieces.len()));
             pieces.push([vec![a], vec![b]]);
+        }
+    }
+    // One dispatch may write the values of two, as when a norm takes over a product's residual.
+    for (pair, _) in candidates.into_iter().filter(|&(_, is_sure)| is_sure) {
+        for (side, other) in [(0, 1), (1, 0)] {
+            if let Some(&Some(piece)) = piece_of[other].get(pair[other])
+                && piece_of[side].get(pair[side]) == Some(&None)
+                && work[side][pair[side]].computes
+            {
+                piece_of[side][pair[side]] = Some(piece);
+                pieces[piece][side].push(pair[side]);
+            }
         }
     }
     for (side, piece_of) in piece_of.iter_mut().enumerate() {
@@ -157,15 +172,31 @@ mod tests {
             work(true, false, &[2]),
         ];
         assert_eq!(
-            gather([1, 5], vec![[0, 2], [0, 3]], [&product, &packed]),
+            gather(
+                [1, 5],
+                vec![([0, 2], true), ([0, 3], true)],
+                [&product, &packed]
+            ),
             [[vec![0], vec![2, 0, 1, 3]], [vec![], vec![4]]]
+        );
+    }
+
+    #[test]
+    fn a_product_is_not_removed_when_the_norm_after_it_takes_its_residual() {
+        let (product, norm) = (work(true, false, &[]), work(true, false, &[0, 1]));
+        let with_residual = [product, work(true, true, &[0]), norm];
+        let bare = [work(true, true, &[]), work(true, false, &[0])];
+        let pairs = vec![([2, 1], true), ([0, 1], true)];
+        assert_eq!(
+            gather([3, 2], pairs, [&with_residual, &bare]),
+            [[vec![2, 0, 1], vec![1, 0]]]
         );
     }
 
     #[test]
     fn without_ir_what_is_left_is_added_or_removed() {
         assert_eq!(
-            gather([2, 2], vec![[1, 0], [7, 1]], [&[], &[]]),
+            gather([2, 2], vec![([1, 0], false), ([7, 1], false)], [&[], &[]]),
             [[vec![1], vec![0]], [vec![0], vec![]], [vec![], vec![1]]]
         );
     }
