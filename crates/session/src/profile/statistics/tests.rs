@@ -171,7 +171,7 @@ fn kernels_that_have_each_changed_their_own_way_give_no_drift() {
 #[test]
 fn the_resolution_is_about_what_is_found_half_the_time() {
     let case = Case {
-        slowed: |kernel, _| if kernel == 12 { 1.13 } else { 1.0 },
+        slowed: |kernel, _| if kernel == 12 { 1.1 } else { 1.0 },
         ..QUIET
     };
     assert!(case.count(|it| (0.06..0.2).contains(&it.resolution)) >= 90);
