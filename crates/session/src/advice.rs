@@ -58,6 +58,7 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         Error::NotAFunction { .. } => "without --mlir it is isolated as a capture",
         Error::NoCalls { why: None, .. } => "calls in other processes are not seen",
         Error::NoPython => "activate the environment that the script runs in",
+        Error::UnmarkedInputFile(_) => "put @ before it, as in --input=@x.npy",
         Error::NotAModel { .. } => "`halscope rewrite --attach-ir` adds IR to a capture",
         Error::NoSuchFunction { found, .. } if found.is_empty() => {
             "only a public function can be called"

@@ -104,6 +104,8 @@ pub enum Error {
     NoPython,
     #[error("{name} is a capture already, not a model")]
     NotAModel { name: String },
+    #[error("the input {} is a file's name, not a value", .0.display())]
+    UnmarkedInputFile(PathBuf),
     #[error("{name}: {}; its functions are: {}", match asked {
         Some(asked) => format!("it has no function `{asked}`"),
         None => "it is not clear which function to call".to_owned(),

@@ -21,6 +21,12 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    /// An input that is an array file's name, without the `@` that says so.
+    pub fn unmarked_file(&self) -> Option<&Path> {
+        let unmarked = (self.inputs.iter()).filter(|input| !input.as_bytes().contains(&b'@'));
+        (unmarked.map(Path::new)).find(|path| path.extension().is_some_and(|it| it == "npy"))
+    }
+
     /// The files that the inputs and the parameters name.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let inputs = self.inputs.iter().filter_map(|input| {

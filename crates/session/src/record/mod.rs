@@ -155,6 +155,9 @@ pub fn record(
     }
     let read = |ir| GivenIr::read(ir, &options.tools);
     let given = options.ir.as_deref().map(read).transpose()?;
+    if let Some(path) = options.invocation.unmarked_file() {
+        return Err(Error::UnmarkedInputFile(path.into()));
+    }
     let mut inputs = Vec::from_iter(options.invocation.files());
     for input in &inputs {
         fs::metadata(input).map_err(|source| Error::Open {

@@ -178,7 +178,7 @@ fn what_cannot_be_recorded_leaves_no_file_and_says_why() {
     fs::copy(testdata("executables/mlp.vmfb"), folder.join("m.vmfb")).unwrap();
     fs::copy(testdata("ir/v1.ireereplay"), folder.join("capture")).unwrap();
     let before = folder.names();
-    let cases: [(&[&str], &str); 11] = [
+    let cases: [(&[&str], &str); 12] = [
         (&["long.mlir"], "(exit status 1), first at long.mlir:1:1: "),
         (&["bad.mlir"], "\n  nonsense\n  ^\n"),
         (&["bad.mlir", "--", "--nope"], "argument '--nope'"),
@@ -187,6 +187,7 @@ fn what_cannot_be_recorded_leaves_no_file_and_says_why() {
             &["bad.mlir", "--input=@absent.npy"],
             "cannot open absent.npy",
         ),
+        (&["bad.mlir", "--input=x.npy"], "put @ before it"),
         (&["bad.mlir", "--device=tpu"], "--iree-hal-target-device"),
         (
             &["bad.mlir", "--compiler=./absent"],
