@@ -5,25 +5,26 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/setup.sh
 
-skips=()
-# group NAME NEEDS PROBE...: if the probe fails, leaves out Rust's modules of that name and the
-# Python tests with that mark.
+# can_run NAME NEEDS PROBE...: fails, and notes the group as left out, if the probe fails.
 # CI must have what it can install, so there a missing requirement fails its tests instead.
-group() {
+can_run() {
   local name=$1 needs=$2
   shift 2
   if [[ " ${HALSCOPE_REQUIRE:-} " != *" $name "* ]] && ! "$@" >/dev/null 2>&1; then
-    skips+=(--skip "$name::")
-    marks+="${marks:+ and }not $name"
     left_out+="  $name: needs $needs"$'\n'
+    return 1
   fi
 }
+# A group is a name of modules in Rust, and a mark in Python.
+group() { can_run "$@" || skips+=(--skip "$1::"); }
+python_group() { can_run "$@" || marks+="${marks:+ and }not $1"; }
 has() { for program; do command -v "$program" || return; done; }
 has_any() { for program; do command -v "$program" && return; done; }
 has_gpu() { nvidia-smi || [ "$(uname)" = Darwin ]; }
 has_cuda_libraries() { nvidia-smi && .tools/venv/bin/python -c 'import cupy, jax, torch'; }
 has_vulkan() { .tools/iree/iree-run-module --list_devices=vulkan | grep vulkan://; }
 
+skips=()
 marks=
 left_out=
 group with_corpus "HALSCOPE_CORPUS, a folder of third-party samples" test -n "${HALSCOPE_CORPUS:-}"
@@ -34,8 +35,8 @@ group with_ane "a Mac with a Neural Engine" test "$(uname -sm)" = "Darwin arm64"
 group with_vulkan "a Vulkan device, such as Mesa's lavapipe" has_vulkan
 group with_browser "Chromium on PATH" has_any chromium chromium-browser google-chrome
 group with_binutils "objdump and spirv-dis on PATH" has objdump spirv-dis
-group with_torch "torch and onnxscript in .tools/venv" .tools/venv/bin/python -c 'import onnxscript, torch'
-group with_cuda_tensors "an NVIDIA GPU, and torch, cupy and jax for it in .tools/venv" has_cuda_libraries
+python_group with_torch "torch and onnxscript in .tools/venv" .tools/venv/bin/python -c 'import onnxscript, torch'
+python_group with_cuda_tensors "an NVIDIA GPU, and torch, cupy and jax for it in .tools/venv" has_cuda_libraries
 
 status=0
 cargo test --workspace --locked --no-fail-fast -- --include-ignored ${skips[@]+"${skips[@]}"} "$@" ||

@@ -34,7 +34,7 @@ fn pretending(driver: &str) -> Value {
 fn recording(edit: &str) -> String {
     format!(
         r#"("$HALSCOPE" steps "$capture" | awk '$2 == "dispatch" {{ n++; start = n * 10000000
-             print "kernel", n, 0, start, start + ((n - 1) % 3 + 1) * 1000000, $4 }}' |
+             print "kernel", n, 0, start, start + ((n - 1) % 3 + 1) * 1000000, $5 }}' |
            tac | sed '{edit}'; echo end) > "$HALSCOPE_CUPTI_RECORDS""#
     )
 }
