@@ -14,7 +14,7 @@ import time
 
 import halscope
 
-RUNS = 7
+RUNS = 15
 
 PROGRAM = """
 import sys
