@@ -74,14 +74,14 @@ impl Matmul {
         body.reshape("a_t", "activations", [1, 1, ic, seq]);
         body.reshape("b", "weights", [1, 1, ic, oc]);
         body.vector("swap", [0, 1, 3, 2]);
-        body.half("a", [1, 1, seq, ic], "transpose(perm = swap, x = a_t)");
+        body.fp16_result("a", [1, 1, seq, ic], "transpose(perm = swap, x = a_t)");
         body.constant("bool", "as_is", "false");
-        body.half(
+        body.fp16_result(
             "ab",
             [1, 1, seq, oc],
             "matmul(transpose_x = as_is, transpose_y = as_is, x = a, y = b)",
         );
-        body.half("ab_t", [1, 1, oc, seq], "transpose(perm = swap, x = ab)");
+        body.fp16_result("ab_t", [1, 1, oc, seq], "transpose(perm = swap, x = ab)");
         if self.output == DType::F16 {
             body.reshape(OUTPUT, "ab_t", [1, oc, 1, seq]);
         } else {
@@ -126,7 +126,7 @@ impl Body {
         self.constant(&tensor("int32", &[4]), name, &format!("{values:?}"));
     }
 
-    fn half(&mut self, name: &str, shape: [u64; 4], operation: &str) {
+    fn fp16_result(&mut self, name: &str, shape: [u64; 4], operation: &str) {
         self.statement(&tensor("fp16", &shape), name, operation, "");
     }
 
@@ -134,7 +134,7 @@ impl Body {
     fn slice(&mut self, name: &str, first: u64, shape: [u64; 4]) {
         self.vector(&format!("{name}_begin"), [0, 0, 0, first]);
         self.vector(&format!("{name}_size"), shape);
-        self.half(
+        self.fp16_result(
             name,
             shape,
             &format!("slice_by_size(begin = {name}_begin, size = {name}_size, x = x)"),
@@ -143,7 +143,7 @@ impl Body {
 
     fn reshape(&mut self, name: &str, from: &str, shape: [u64; 4]) {
         self.vector(&format!("{name}_shape"), shape);
-        self.half(
+        self.fp16_result(
             name,
             shape,
             &format!("reshape(shape = {name}_shape, x = {from})"),

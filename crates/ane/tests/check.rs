@@ -46,7 +46,13 @@ fn one_fault_gives_one_finding_at_its_token_with_a_way_out() {
     // The body, the code, the token that is marked, and a part of the way out.
     #[rustfmt::skip]
     let cases = [
-        ("X y = relu(x = x)", "syntax", "}", "a statement reads"),
+        ("X y = relu(x = x) X z = relu(x = x);", "syntax", "tensor", "a statement reads"),
+        ("X y = gelu(x = x, mode = string('EXACT'));", "syntax", "'", "double quotes"),
+        ("X y = gelu(x = x, mode = string(“EXACT”));", "syntax", "“", "double quotes"),
+        ("# relu", "syntax", "#", "`//`"),
+        ("tensor<fp16, [%d]> y = relu(x = x);", "syntax", "%", "template"),
+        ("X y = \u{200b}relu(x = x);", "syntax", "\u{200b}", "U+200B"),
+        ("X y = matmul(x = x, y = x, transpose_x = bool(false), transpose_y = True);", "undefined-name", "True", "`bool(true)`"),
         ("X hidden = relu(x = x); X y = relu(x = hiden);", "undefined-name", "hiden", "`hidden`"),
         ("X y = relu(x = z); X z = relu(x = x);", "undefined-name", "z", "comes later"),
         ("X out = relu(x = x);", "undefined-name", "y", "define it"),
@@ -91,6 +97,56 @@ fn one_fault_gives_one_finding_at_its_token_with_a_way_out() {
         assert_eq!(finding.excerpt.as_ref().unwrap().marked, token, "{body}");
         assert!(finding.help.contains(help), "{body}: {}", finding.help);
         assert!(report.functions[0].placement.is_none());
+    }
+}
+
+#[test]
+fn a_missing_semicolon_is_shown_at_the_end_of_its_line() {
+    let report = check("X z = relu(x = x) // first\nX y = relu(x = z);");
+    let finding = &report.findings[0];
+    let excerpt = finding.excerpt.as_ref().unwrap();
+    assert_eq!((finding.line, &*excerpt.marked), (Some(3), ""));
+    assert!(excerpt.before.ends_with("relu(x = x)"));
+}
+
+#[test]
+fn an_allowed_syntax_error_still_leaves_the_rest_unchecked() {
+    let checker = Checker {
+        allow: vec![Code::Syntax],
+        ..Checker::default()
+    };
+    let mil = program(18, "X x", "y = relu(x = x);");
+    let report = checker
+        .file(Path::new("model.mil"), mil.as_bytes())
+        .unwrap();
+    assert!(report.findings.is_empty() && report.unchecked[0].contains("syntax error"));
+}
+
+#[test]
+fn what_stands_in_for_a_program_is_told_from_one() {
+    let printed = check_for("h13", "main[CoreML8](%x: (1, fp16)(Tensor)) {");
+    assert!(printed.findings[0].help.contains(".mlpackage"));
+
+    const POINTER: &str = "version https://git-lfs.github.com/spec/v1\n";
+    let folder = Folder::default();
+    let path = folder.write("model.mil", POINTER);
+    for refused in [
+        Checker::default().file(&path, POINTER.as_bytes()),
+        Checker::default().folder(folder.path()),
+    ] {
+        assert!(refused.unwrap_err().to_string().contains("git lfs pull"));
+    }
+}
+
+#[test]
+fn a_constant_whose_type_hides_its_length_is_not_relied_on() {
+    const ZEROS: &str = "tensor<int32, [4]>([0, 0, 0, 0])";
+    for (declared, written) in [("[?]", "[1]"), ("[4]", "[?]"), ("[?]", "[?]")] {
+        let report = check(&format!(
+            "tensor<int32, {declared}> s = const()[val = tensor<int32, {written}>([1])];
+             X y = slice_by_index(x = x, begin = {ZEROS}, end = {ZEROS}, stride = s);"
+        ));
+        assert_eq!(report.functions[0].not_inferred["slice_by_index"], 1);
     }
 }
 

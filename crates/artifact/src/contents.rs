@@ -118,11 +118,21 @@ impl Summary {
         columns: [&'static str; N],
         rows: impl IntoIterator<Item = [Cell; N]>,
     ) {
-        let rows: Vec<_> = rows.into_iter().map(Vec::from).collect();
+        let rows = rows.into_iter().map(Vec::from).collect();
+        self.add_table(title.into(), columns.into(), rows);
+    }
+
+    /// As [`table`](Self::table). Each row must have a cell for each column.
+    pub(crate) fn add_table(
+        &mut self,
+        title: String,
+        columns: Vec<&'static str>,
+        rows: Vec<Vec<Cell>>,
+    ) {
         if !rows.is_empty() {
             self.blocks.push(Block::Table {
-                title: title.into(),
-                columns: columns.into(),
+                title,
+                columns,
                 rows,
             });
         }

@@ -52,12 +52,13 @@ impl fmt::Display for Error {
     }
 }
 
-/// How much a [`Finding`] matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How much a finding matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Unusual, or not understood.
     Warning,
-    /// The file is damaged or contradicts itself.
+    /// The file is damaged, invalid, or contradicts itself.
     Error,
 }
 

@@ -13,6 +13,21 @@ impl FileData {
     pub fn new(bytes: impl AsRef<[u8]> + 'static) -> Self {
         Self(Rc::new(bytes))
     }
+
+    /// Reads a file into memory.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        std::fs::read(path).map(Self::new)
+    }
+}
+
+/// Fails if `data` is the few lines that a clone without Git LFS has in place of a large file.
+pub fn refuse_lfs_pointer(data: &[u8]) -> io::Result<()> {
+    if data.starts_with(b"version https://git-lfs") {
+        return Err(io::Error::other(
+            "it is a Git LFS pointer; run `git lfs pull`",
+        ));
+    }
+    Ok(())
 }
 
 impl std::ops::Deref for FileData {
@@ -37,7 +52,7 @@ pub struct Folder<'a> {
 impl<'a> Folder<'a> {
     /// A folder whose members are read into memory.
     pub fn new(root: &'a Path) -> Self {
-        Self::with_loader(root, |path| std::fs::read(path).map(FileData::new))
+        Self::with_loader(root, FileData::read)
     }
 
     /// A folder whose members are loaded by `load`, which may map them.
@@ -49,8 +64,8 @@ impl<'a> Folder<'a> {
         }
     }
 
-    /// The same folder, with `..` allowed for as long as `is_part` says that each folder on the
-    /// way up is a part of its parent.
+    /// The same folder, whose members may also be in the enclosing folders of the same bundle.
+    /// `is_part` says whether the subfolder of that name belongs to its parent's bundle.
     pub(crate) fn nested(&self, is_part: impl Fn(&str, &Folder<'_>) -> bool) -> Self {
         let root = self.root.canonicalize().unwrap_or_default();
         let parts = root.ancestors().map_while(|folder| {
@@ -79,7 +94,8 @@ impl<'a> Folder<'a> {
         if !path.metadata()?.is_file() {
             return Err(io::Error::other("not a regular file"));
         }
-        (self.load)(&path)
+        let data = (self.load)(&path)?;
+        refuse_lfs_pointer(&data).map(|()| data)
     }
 
     /// The names in the subfolder `member` (`""` for the folder itself), sorted.

@@ -22,7 +22,7 @@ mod tree;
 pub use contents::{Block, Cell, Contents, Json, Part, Summary};
 pub use field::{Evidence, Field, Value};
 pub use finding::{Error, Finding, Location, Result, Severity};
-pub use folder::{FileData, Folder};
+pub use folder::{FileData, Folder, refuse_lfs_pointer};
 pub(crate) use format::Bundle;
 pub use format::{Artifact, Format, Parsed};
 pub use map::{Claim, FieldMap, Span};

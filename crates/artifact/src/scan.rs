@@ -5,10 +5,11 @@ use std::ops::Range;
 use halscope_tensor::DType::{self, F16, F32, I32};
 
 use crate::Reader;
+use crate::apple::blob;
 use crate::search::{Matches, Passed, Pattern, Tally, sweep};
 
 /// How many places are kept for the things that are too common to list.
-pub(crate) const FIRST: usize = 5;
+const MAX_LISTED: usize = 5;
 
 /// A number by which one of Apple's formats names an element type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +73,7 @@ impl<'a> Scan<'a> {
     /// Scans `range` of `data`.
     pub fn run(data: &'a [u8], range: Range<usize>, passed: Passed<'_>) -> Self {
         let data = &data[..range.end];
-        let marker = Pattern::new("0xDEADBEEF", &0xdead_beef_u32.to_le_bytes());
+        let marker = Pattern::new("0xDEADBEEF", &blob::MARKER.to_le_bytes());
         let one = Pattern::new("f32:1.0", &1_f32.to_le_bytes());
         let jobs = sweep(data, range, passed, |job: &mut Job, block| {
             job.markers.search(&marker, data, block.clone());
@@ -90,9 +91,10 @@ impl<'a> Scan<'a> {
                     .collect(),
             }
         };
-        let of_code = |code: TypeCode| total(FIRST, &|job| &job.small_words[code.code as usize]);
+        let of_code =
+            |code: TypeCode| total(MAX_LISTED, &|job| &job.small_words[code.code as usize]);
         Self {
-            ones: total(FIRST, &|job| &job.ones),
+            ones: total(MAX_LISTED, &|job| &job.ones),
             codes: CODES
                 .into_iter()
                 .map(|code| (code, of_code(code)))
@@ -138,7 +140,7 @@ impl Job {
                 .zip((at..).step_by(4))
                 .filter(|(word, _)| is_small(word))
             {
-                note(&mut self.small_words[usize::from(word[0])], at, FIRST);
+                note(&mut self.small_words[usize::from(word[0])], at, MAX_LISTED);
                 if word[0] == 4
                     && let Some(field) = port_type_field(data, at)
                 {

@@ -11,11 +11,11 @@ use memchr::memmem::Finder;
 use rayon::prelude::*;
 
 /// The bytes of one parallel job.
-const JOB: usize = 8 << 20;
+const JOB_SIZE: usize = 8 << 20;
 /// How many bytes are searched at a time, so that each further pattern finds them in the cache.
-const BLOCK: usize = 64 << 10;
+const BLOCK_SIZE: usize = 64 << 10;
 /// How many matches of one pattern a job remembers.
-const KEPT: usize = 256;
+const MAX_KEPT: usize = 256;
 
 /// Told of each part of the data once it has been searched, from any thread.
 pub type Passed<'a> = &'a (dyn Fn(&[u8]) + Sync);
@@ -25,7 +25,7 @@ pub type Passed<'a> = &'a (dyn Fn(&[u8]) + Sync);
 pub struct Pattern {
     text: String,
     finder: Finder<'static>,
-    /// How far apart two matches are at least.
+    /// The least distance between two matches.
     period: usize,
     alignment: usize,
 }
@@ -119,7 +119,7 @@ impl Pattern {
     }
 }
 
-/// The least shift by which `bytes` agree with themselves.
+/// The least shift at which `bytes` match themselves where they overlap, as in Knuth-Morris-Pratt.
 fn period(bytes: &[u8]) -> usize {
     // For each prefix, the length of the longest shorter one that it ends with.
     let (mut borders, mut border) = (vec![0; bytes.len()], 0);
@@ -193,13 +193,13 @@ impl Tally {
     /// Adds the matches of `pattern` that start within `block`.
     pub(crate) fn search(&mut self, pattern: &Pattern, data: &[u8], block: Range<usize>) {
         /// After this many matches in a block, it is faster to count the rest than to visit them.
-        const SPARSE: usize = 64;
+        const MAX_VISITED: usize = 64;
         /// Counting takes a pass for each byte of a pattern, so a longer one is always visited.
-        const SHORT: usize = 64;
+        const MAX_COUNTED_LEN: usize = 64;
         for (index, offset) in pattern.offsets(data, block.clone()).enumerate() {
-            if self.first.len() < KEPT {
+            if self.first.len() < MAX_KEPT {
                 self.first.push(offset);
-            } else if index >= SPARSE && pattern.bytes().len() <= SHORT {
+            } else if index >= MAX_VISITED && pattern.bytes().len() <= MAX_COUNTED_LEN {
                 self.count += pattern.count(data, offset..block.end);
                 return;
             }
@@ -216,15 +216,16 @@ pub(crate) fn sweep<T: Default + Send>(
     visit: impl Fn(&mut T, Range<usize>) + Sync,
 ) -> Vec<(Range<usize>, T)> {
     let run = |index| {
-        let job = range.start + index * JOB..range.end.min(range.start + (index + 1) * JOB);
+        let job =
+            range.start + index * JOB_SIZE..range.end.min(range.start + (index + 1) * JOB_SIZE);
         let mut state = T::default();
-        for start in job.clone().step_by(BLOCK) {
-            visit(&mut state, start..job.end.min(start + BLOCK));
+        for start in job.clone().step_by(BLOCK_SIZE) {
+            visit(&mut state, start..job.end.min(start + BLOCK_SIZE));
         }
         passed(&data[job.clone()]);
         (job, state)
     };
-    match range.len().div_ceil(JOB) {
+    match range.len().div_ceil(JOB_SIZE) {
         jobs @ ..=1 => (0..jobs).map(run).collect(),
         jobs => (0..jobs).into_par_iter().map(run).collect(),
     }
@@ -299,7 +300,7 @@ mod tests {
                 .filter(|at| at % alignment == 0)
                 .filter(is_match)
                 .collect();
-            assert!(expected.len() > KEPT && matches.offsets().eq(expected.iter().copied()));
+            assert!(expected.len() > MAX_KEPT && matches.offsets().eq(expected.iter().copied()));
             assert_eq!(matches.count(), expected.len(), "{text}");
         }
     }
@@ -323,8 +324,8 @@ mod tests {
 
     #[test]
     fn matches_cross_blocks_and_jobs_and_reach_the_last_byte() {
-        let mut data = vec![0; JOB + 100];
-        let places = [0, BLOCK - 1, JOB - 2, data.len() - 3];
+        let mut data = vec![0; JOB_SIZE + 100];
+        let places = [0, BLOCK_SIZE - 1, JOB_SIZE - 2, data.len() - 3];
         places
             .iter()
             .for_each(|&at| data[at..at + 3].copy_from_slice(b"abc"));

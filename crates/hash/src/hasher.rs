@@ -300,7 +300,7 @@ impl Hasher {
     }
 
     /// The [`fingerprint`](crate::fingerprint) of memory on any of the machine's GPUs, where it
-    /// lies. Only the digests of the leaves cross the link, which are a 512th of it.
+    /// lies. Only the digests of the leaves, a 512th of the bytes, are copied to the host.
     ///
     /// ```no_run
     /// # use halscope_hash::{Backend, DeviceSlice, Hasher};

@@ -101,7 +101,7 @@ impl io::Write for Fingerprinter {
     }
 }
 
-/// The root node, and how many leaves it has taken in.
+/// A fingerprint in progress on the CPU: the root, and how many leaves it has taken in.
 #[derive(Clone, Debug)]
 struct Tree {
     workers: Workers,

@@ -14,7 +14,7 @@ use crate::{DIGEST_LEN, Digest, Error};
 /// The bytes that a thread takes at a time.
 const TASK_LEN: usize = 256 << 10;
 /// How many mismatches are described.
-const MOST_SHOWN: usize = 5;
+const MAX_SHOWN: usize = 5;
 
 /// Fills `bytes` with the little-endian output of SplitMix64 started at `seed`. The bytes are the
 /// same on every machine, and a shorter fill is the start of a longer one.
@@ -121,7 +121,7 @@ impl Verifier {
             .filter(|(expected, actual)| expected != actual)
             .map(|(expected, actual)| mismatches(expected, actual).count())
             .sum::<usize>();
-        let first = mismatches(self.expected.as_flattened(), digests).take(count.min(MOST_SHOWN));
+        let first = mismatches(self.expected.as_flattened(), digests).take(count.min(MAX_SHOWN));
         Ok(Mismatches {
             count,
             first: first.collect(),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use halscope_artifact::apple::mil::Operation;
 
 use super::spelling::{alternatives, short};
-use super::tensor::{Kind, Tensor};
+use super::tensor::{Kind, Tensor, volume};
 use super::{Code, Fault};
 
 /// What is known of a variable or a literal.
@@ -16,7 +16,7 @@ pub(super) struct Operand<'a> {
     /// Whether it follows from constants alone.
     pub(super) is_constant: bool,
     pub(super) contents: Rc<Contents<'a>>,
-    /// Where it is defined, which also tells one value from another.
+    /// Where it is defined. This also serves as its identity.
     pub(super) at: usize,
 }
 
@@ -27,12 +27,12 @@ pub(super) struct Contents<'a> {
     pub(super) numbers: Option<Vec<f64>>,
     pub(super) string: Option<&'a str>,
     /// For floating-point elements.
-    pub(super) spread: Option<Spread>,
+    pub(super) range: Option<ValueRange>,
 }
 
-/// Where the elements of a constant lie.
+/// The bounds and the mean of the elements of a constant.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Spread {
+pub(super) struct ValueRange {
     /// Infinities count here.
     pub(super) min: f64,
     pub(super) max: f64,
@@ -88,9 +88,27 @@ pub(super) enum Stop {
 
 pub(super) type Inferred<T> = Result<T, Stop>;
 
+/// Whether this is `const`, or one of the operations that expand compressed weights.
+pub(super) fn defines_constant(operation: &Operation) -> bool {
+    operation.kind == "const" || operation.kind.starts_with("constexpr_")
+}
+
 impl<'a> Call<'a> {
     pub(super) fn kind(&self) -> &'a str {
         &self.operation.kind
+    }
+
+    /// Whether the results follow from constants alone, and so are computed by the compiler.
+    pub(super) fn is_folded(&self) -> bool {
+        let uses_only_shape = matches!(self.kind(), "shape" | "fill_like");
+        let is_fixed = |it: &Operand<'_>| {
+            it.is_constant || (uses_only_shape && !it.tensor.shape.contains(&None))
+        };
+        defines_constant(self.operation)
+            || (!self.kind().starts_with("random_")
+                && self.kind() != "make_list"
+                && self.operation.blocks.is_empty()
+                && self.all_operands().all(is_fixed))
     }
 
     fn argument(&self, name: &str) -> Option<&Argument<'a>> {
@@ -119,7 +137,7 @@ impl<'a> Call<'a> {
         self.optional(name).ok_or(Stop::Unknown)
     }
 
-    /// A tensor with as many axes as `ranks` allows.
+    /// A tensor whose rank is from `least` to `most`.
     pub(super) fn ranked(&self, name: &str, least: usize, most: usize) -> Inferred<&Tensor<'a>> {
         let tensor = self.tensor(name)?;
         self.require((least..=most).contains(&tensor.rank()), name, || {
@@ -136,9 +154,14 @@ impl<'a> Call<'a> {
         Ok(tensor)
     }
 
-    /// The elements of a constant, if they are known.
+    /// The elements of a constant, if they are known and its type says how many there are. Rules
+    /// check a length by the type, and then rely on it.
     pub(super) fn numbers(&self, name: &str) -> Option<&[f64]> {
-        self.operand(name)?.contents.numbers.as_deref()
+        let Operand {
+            tensor, contents, ..
+        } = self.operand(name)?;
+        let numbers = contents.numbers.as_deref()?;
+        (volume(&tensor.shape) == Some(numbers.len() as i128)).then_some(numbers)
     }
 
     /// A vector of integers or truth values; `None` if it is left out.
@@ -163,7 +186,7 @@ impl<'a> Call<'a> {
         self.require_shape(name, &[Some(length as i128)])
     }
 
-    /// Passes an argument that is left out.
+    /// An argument that is left out is accepted.
     pub(super) fn require_shape(&self, name: &str, shape: &[Option<i128>]) -> Inferred<()> {
         let Some(tensor) = self.optional(name) else {
             return Ok(());

@@ -25,16 +25,6 @@ impl Class {
     }
 }
 
-/// How much a finding matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    /// The program may still compile.
-    Warning,
-    /// It will not, or with a bad blob perhaps with wrong weights.
-    Error,
-}
-
 /// How sure a rule is, from most to least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -47,12 +37,12 @@ pub enum Certainty {
     Measured,
     /// Someone has reported it as a bug.
     Reported,
-    /// It follows from arithmetic, or from a like case.
+    /// It follows from arithmetic, or from a similar case.
     Inferred,
 }
 
 impl Certainty {
-    /// The words that lead up to the name of a source.
+    /// The words that come before the source in a sentence.
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Recorded => "Apple's verdict is recorded in",
@@ -107,7 +97,7 @@ macro_rules! codes {
                 match self { $(Self::$variant => Class::$class,)* }
             }
 
-            /// What the rule rests on. Validity rests on coremltools, and has none of its own.
+            /// What the rule rests on. `None` for the class `invalid`, which coremltools defines.
             pub fn evidence(self) -> Option<Evidence> {
                 match self {
                     $(Self::$variant => None $(.or(Some(Evidence { certainty: Certainty::$certainty, source: $source })))?,)*
@@ -124,13 +114,13 @@ macro_rules! codes {
 
 codes! {
     Syntax "syntax" Invalid "The text or the protobuf cannot be parsed",
-        "a statement reads `TYPE NAME = OPERATION(PARAMETER = VALUE)[ATTRIBUTE = VALUE];`; nothing after this place was checked";
+        "a statement reads `TYPE NAME = OPERATION(PARAMETER = VALUE)[ATTRIBUTE = VALUE];`";
     UndefinedName "undefined-name" Invalid "A name is used where it has no definition",
         "define it before this line, or make it an input of the function";
     RedefinedName "redefined-name" Invalid "A name is defined twice",
         "give it another name: MIL assigns each name once";
     UnknownOpset "unknown-opset" Invalid "The operation set does not exist",
-        "use ios15, ios16, ios17 or ios18";
+        "declare the function `<ios15>`, `<ios16>`, `<ios17>` or `<ios18>`; an operation needs no set of its own";
     UnknownOperation "unknown-operation" Invalid "The operation does not exist",
         "coremltools lists the operations, under MIL Ops";
     NotInOpset "not-in-opset" Invalid "The operation or parameter needs a later operation set",
@@ -157,7 +147,7 @@ codes! {
     MatmulSize "matmul-size" Placement (Recorded VERDICTS) "A matmul has a size that is refused on h13 and h14",
         "split the rows: 32 at a time are on record as compiling";
     OmittedDefault "omitted-default" Placement (Inferred "the refusals of `log` without `epsilon` and `conv` without `pad`")
-        "A parameter is left out that coremltools always writes", "write it out, as Apple's parser may have no default for it";
+        "A parameter is left out that coremltools always writes", "write it out, as Apple's parser may have no default for it; coremltools gives each default, under MIL Ops";
     Fp32Arithmetic "fp32-arithmetic" Placement (Documented APPLE_RULES) "An operation computes in fp32",
         "compute in fp16; coremltools does with `compute_precision=ct.precision.FLOAT16`";
     Int32Arithmetic "int32-arithmetic" Placement (Measured GUIDE_OPERATIONS) "An operation works on int32",
@@ -169,7 +159,7 @@ codes! {
     NoAnePath "no-ane-path" Placement (Measured GUIDE_OPERATIONS) "No Neural Engine has the operation",
         "rewrite it with other operations, or keep it at the start or the end of the program";
     NeedsLaterChip "needs-later-chip" Placement (Measured GUIDE_OPERATIONS) "Only later chips have the operation",
-        "compute it outside the program, or aim at a later chip";
+        "compute it outside the program, or choose a later target";
     TopkOnCpu "topk-on-cpu" Placement (Measured "roboflow/rf-detr, pull request 1495") "`topk` runs on the CPU",
         "make it the last operation, or do it outside the program";
     DynamicWeightBatch "dynamic-weight-batch" Placement (Measured GUIDE_PITFALLS)

@@ -1,8 +1,6 @@
 //! The line of text that a finding points into.
 
-use halscope_artifact::Location;
 use halscope_artifact::apple::mil::token_length;
-use halscope_artifact::apple::text::Locator;
 use serde::Serialize;
 
 /// The most bytes that are kept on each side of the place. Generated MIL has very long lines.
@@ -39,19 +37,5 @@ impl Excerpt {
             marked: marked.into(),
             after: format!("{}{ellipsis}", after.trim_end()),
         }
-    }
-}
-
-/// The index in `text`, or the offset in a protobuf, that a parser's error is at.
-pub(super) fn index_of(text: Option<&str>, location: Location) -> usize {
-    match (text, location) {
-        (Some(text), Location::Text { line, column }) => {
-            let mut locator = Locator::new(text);
-            (text.char_indices().map(|(index, _)| index))
-                .find(|&index| locator.line_and_column(index) == (line, column))
-                .unwrap_or(text.len())
-        }
-        (None, Location::Offset(offset)) => offset,
-        _ => 0,
     }
 }

@@ -7,7 +7,7 @@ use halscope_artifact::apple::mil::{BlobReference, Form, Value};
 use halscope_artifact::apple::store::{Store, Unresolved};
 use halscope_tensor::{DType, ShapedType, Stats};
 
-use super::call::{Contents, Operand, Spread};
+use super::call::{Contents, Operand, ValueRange};
 use super::spelling::short;
 use super::tensor::{self, Extent, Kind, Tensor, volume};
 use super::{Code, Fault};
@@ -19,6 +19,7 @@ const MAX_NUMBERS: u64 = 1024;
 pub(super) struct Weights<'a> {
     store: Store<'a>,
     references: &'a [BlobReference],
+    /// Whether a missing file is only listed in `absent`, and is no fault.
     may_lack_files: bool,
     /// By file and offset, since the functions of a program often share their blobs.
     known: HashMap<(String, u64), Rc<Contents<'a>>>,
@@ -46,7 +47,7 @@ impl<'a> Weights<'a> {
         let fault = |message| Fault::new(Code::BadBlob, at, message);
         let stored = match self.store.follow(reference) {
             Ok(stored) => stored,
-            Err(Unresolved::AsBefore) => return Ok(Rc::default()),
+            Err(Unresolved::AlreadyReported) => return Ok(Rc::default()),
             Err(Unresolved::Absent(_)) if self.may_lack_files => {
                 let path = reference.relative_path().unwrap_or_default();
                 self.absent.push(format!(
@@ -61,9 +62,9 @@ impl<'a> Weights<'a> {
             }
             Err(Unresolved::Record(why)) => return Err(fault(why)),
         };
-        if let Some(misfit) = stored.misfit {
+        if let Some(mismatch) = stored.mismatch {
             return Err(
-                fault(misfit).help("declare the type that the blob has, or write the blob anew")
+                fault(mismatch).help("declare the type that the blob has, or write the blob anew")
             );
         }
         let known = self.known.entry((stored.member.clone(), reference.offset));
@@ -245,13 +246,13 @@ fn wrong_element(tensor: &Tensor<'_>, value: &Value) -> Fault {
 
 fn contents_of<'a>(ty: &ShapedType, bytes: &[u8]) -> Contents<'a> {
     let values = || ty.dtype().values(bytes).take(ty.count() as usize);
-    let spread = || {
+    let range = || {
         let stats = Stats::of_tensor(ty, bytes);
         let has = |infinity: f64| {
             (stats.inf > 0 && values().any(|it| it == infinity)).then_some(infinity)
         };
         let (below, above) = (has(f64::NEG_INFINITY), has(f64::INFINITY));
-        Spread {
+        ValueRange {
             min: below.or(stats.min()).or(above).unwrap_or_default(),
             max: above.or(stats.max()).or(below).unwrap_or_default(),
             mean: stats.mean().unwrap_or_default(),
@@ -261,6 +262,6 @@ fn contents_of<'a>(ty: &ShapedType, bytes: &[u8]) -> Contents<'a> {
     Contents {
         numbers: (ty.count() <= MAX_NUMBERS).then(|| values().collect()),
         string: None,
-        spread: ty.dtype().is_float().then(spread),
+        range: ty.dtype().is_float().then(range),
     }
 }

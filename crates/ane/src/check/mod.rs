@@ -1,6 +1,6 @@
 //! Says why Apple's compiler would refuse a MIL program, or run part of it off the Neural Engine.
 //!
-//! This is hard because the judge cannot be asked: the compiler is closed, runs only on a Mac, and
+//! This is hard because the compiler cannot be asked: it is closed, runs only on a Mac, and
 //! answers most faults with `callback_status=1`. So there are three kinds of knowledge here, kept
 //! apart as the [`Class`] of a finding:
 //!
@@ -23,20 +23,23 @@
 //!   taken from h14, and 2 have no record.
 //! - Programs and weights are rebuilt from that project's script templates. 12 programs are rebuilt
 //!   from records, and have no weights.
-//! - Most verdicts are told by the record's length, since only an accepted program's has tasks.
+//! - Most verdicts are inferred from the record's length: only an accepted program's record has tasks.
 //! - Most of the scripts write a malformed blob record, which Apple's compiler refuses in 7 programs
 //!   and accepts in 38. In `h14/binary_add_c64_constant_blob` it took the file's header for weights.
 
 mod call;
 mod code;
+mod declared;
 mod excerpt;
 mod infer;
 mod literal;
 mod placement;
 mod range;
 mod report;
+mod scopes;
 mod signature;
 mod spelling;
+mod syntax;
 mod target;
 mod tensor;
 mod walk;
@@ -45,10 +48,11 @@ use std::io;
 use std::path::Path;
 
 use halscope_artifact::apple::{bundle, mil, mlmodel, text};
-use halscope_artifact::{FileData, Folder, Format};
+use halscope_artifact::{FileData, Folder, Format, refuse_lfs_pointer};
 
-pub use code::{Certainty, Class, Code, Evidence, Severity};
+pub use code::{Certainty, Class, Code, Evidence};
 pub use excerpt::Excerpt;
+pub use halscope_artifact::Severity;
 pub use report::{Detour, Finding, Function, Place, Placement, Report};
 pub use target::Target;
 
@@ -62,11 +66,16 @@ const MAX_PIPELINE_DEPTH: usize = 4;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The input is something else.
-    #[error("it is {0}, and the check takes MIL text, a .mlmodelc or a .mlpackage")]
+    #[error(
+        "it is {0}; the check takes MIL text, which opens with `program(`, or a .mlmodelc or .mlpackage folder"
+    )]
     NotMil(String),
     /// A model of the form that came before ML programs.
     #[error("it holds no ML program; convert the model with `convert_to=\"mlprogram\"`")]
     NoProgram,
+    /// The file only stands in for the program.
+    #[error(transparent)]
+    Placeholder(io::Error),
     /// The file of a bundle's program could not be read.
     #[error("cannot read {member}: {error}")]
     Unreadable {
@@ -93,7 +102,7 @@ impl Default for Checker {
         Self {
             target: Target::default(),
             allow: Vec::new(),
-            load: |path| std::fs::read(path).map(FileData::new),
+            load: FileData::read,
         }
     }
 }
@@ -114,6 +123,7 @@ struct Source<'a> {
 impl Checker {
     /// Checks `data`, the MIL text or the `.mlmodel` at `path`. Weights are looked for beside it.
     pub fn file(&self, path: &Path, data: &[u8]) -> Result<Report, Error> {
+        refuse_lfs_pointer(data).map_err(Error::Placeholder)?;
         let is_named_mil = path.extension().is_some_and(|it| it == "mil");
         match Format::of(data) {
             Some(format) if matches!(format.id, "mil" | "mlmodel") => {}
@@ -144,7 +154,7 @@ impl Checker {
         Ok(report)
     }
 
-    /// `prefix` leads from the bundle to `root`.
+    /// Checks the bundle or the pipeline stage in `root`. `prefix` is its path within the bundle.
     fn stage(&self, root: &Path, prefix: &str, report: &mut Report) -> Result<(), Error> {
         let folder = Folder::with_loader(root, self.load);
         if let Some(member) = bundle::program_file(&folder) {
@@ -202,12 +212,13 @@ impl Checker {
             walked.add(Fault::new(Code::Syntax, 0, "the program has no function"));
         }
         if let Some(error) = error {
-            let at = excerpt::index_of(text.as_deref(), error.location);
-            let fault = Fault::new(Code::Syntax, at, error.message);
-            walked.add(match text {
-                Some(_) => fault,
-                None => fault.help("the file is damaged: fetch or convert the model again"),
-            });
+            walked.add(syntax::fault(error, text.as_deref()));
+            // Said apart from the finding, which the user may have allowed.
+            let file = source.shown_as.as_ref().map(|file| format!(" in {file}"));
+            report.unchecked.push(format!(
+                "all that follows the syntax error{}",
+                file.unwrap_or_default()
+            ));
         }
         walked
             .faults

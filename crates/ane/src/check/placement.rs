@@ -1,4 +1,4 @@
-//! What keeps a valid operation off the Neural Engine. Each rule's source stands with its [`Code`].
+//! What keeps a valid operation off the Neural Engine. Each rule's [`Code`] names its source.
 
 use super::call::{Call, Operand};
 use super::tensor::{Kind, Tensor, volume};
@@ -9,8 +9,8 @@ const MAX_CHANNELS: i128 = 65536;
 const MAX_ARGMAX_EXTENT: i128 = 2048;
 /// A state's width must be a multiple of this.
 const STATE_WIDTH: i128 = 32;
-/// The rows and the length of the sums of the matmul that h13 and h14 refuse. 32, 256 and 512 rows
-/// of that length compile, so the rule is no wider.
+/// The shape of `x` in the matmul that h13 and h14 refuse. With 32, 256 or 512 rows it compiles, so
+/// the rule covers only this shape.
 const REFUSED_MATMUL: [i128; 2] = [128, 8192];
 
 fn max_width(target: Target) -> i128 {
@@ -68,7 +68,7 @@ pub(super) fn of_call(call: &Call<'_>, target: Target) -> Option<Fault> {
         format!("`{}` {predicate}", call.kind()),
     );
     Some(
-        match rewrite(call.kind()).filter(|_| code == Code::NoAnePath) {
+        match replacement(call.kind()).filter(|_| code == Code::NoAnePath) {
             Some(help) => fault.help(help),
             None => fault,
         },
@@ -165,7 +165,7 @@ fn missing_operation(call: &Call<'_>, target: Target) -> Reason {
 }
 
 /// Other operations that give the same result.
-fn rewrite(kind: &str) -> Option<&'static str> {
+fn replacement(kind: &str) -> Option<&'static str> {
     Some(match kind {
         "reduce_prod" => "for positive values, take `exp` of the `reduce_sum` of their `log`",
         "logical_and" => "multiply the two masks as fp16",

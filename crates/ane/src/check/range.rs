@@ -32,7 +32,7 @@ struct Facts {
 enum Origin {
     Softmax,
     Squares,
-    /// The `reduce_max` of the value that is defined there.
+    /// The `reduce_max` of the value that is defined at this place.
     MaxOf(usize),
     Other,
 }
@@ -60,7 +60,7 @@ impl Facts {
         }
     }
 
-    /// The bounds of `combine` over any element of each, if it is monotonic in both.
+    /// The bounds of `combine(a, b)` for any element of each value. It must be monotonic in both.
     fn combined(self, other: Self, combine: fn(f64, f64) -> f64) -> Self {
         let corners = [self.least, self.greatest]
             .map(|a| [other.least, other.greatest].map(|b| combine(a, b)));
@@ -83,10 +83,10 @@ pub(super) struct Ranges<'a> {
 
 impl<'a> Ranges<'a> {
     fn facts_of(&self, operand: &Operand<'_>) -> Facts {
-        match operand.contents.spread {
-            Some(spread) => Facts {
-                is_masked: spread.min <= -FP16_OVERFLOW,
-                ..Facts::between(spread.min, spread.max)
+        match operand.contents.range {
+            Some(range) => Facts {
+                is_masked: range.min <= -FP16_OVERFLOW,
+                ..Facts::between(range.min, range.max)
             },
             None => self
                 .facts
@@ -103,7 +103,7 @@ impl<'a> Ranges<'a> {
 
     /// Learns the facts of the results of `call`. Returns its faults, each with the name of the
     /// operation that has it: a constant's fault shows only where the constant is used.
-    pub(super) fn follow(&mut self, call: &Call<'a>) -> Vec<(&'a str, Fault)> {
+    pub(super) fn check(&mut self, call: &Call<'a>) -> Vec<(&'a str, Fault)> {
         let name = call.operation.name();
         if call.kind() == "const" {
             let results = call.results.iter().filter(|it| overflow(it).is_some());
@@ -112,7 +112,10 @@ impl<'a> Ranges<'a> {
             return Vec::new();
         }
         let mut faults = Vec::new();
-        for operand in call.all_operands().filter(|it| !may_overflow(call, it)) {
+        for operand in call
+            .all_operands()
+            .filter(|it| !is_infinite_on_purpose(call, it))
+        {
             // A literal belongs to the operation that it is written in.
             if overflow(operand).is_some() {
                 self.overflowing.entry(operand.at).or_insert(name);
@@ -123,8 +126,8 @@ impl<'a> Ranges<'a> {
             .all_operands()
             .any(|it| it.tensor.element == "fp16" && !it.is_constant)
         {
-            let pattern = self.pattern(call);
-            faults.extend(pattern.map(|fault| (name, fault)));
+            let fault = self.risky_pattern(call);
+            faults.extend(fault.map(|fault| (name, fault)));
         }
         if let Some(facts) = self.result(call) {
             self.facts
@@ -144,7 +147,7 @@ impl<'a> Ranges<'a> {
         Some((name, Fault::new(Code::WeightOverflow, constant.at, message)))
     }
 
-    fn pattern(&self, call: &Call<'_>) -> Option<Fault> {
+    fn risky_pattern(&self, call: &Call<'_>) -> Option<Fault> {
         let (kind, x) = (call.kind(), self.facts(call, "x"));
         let fault = |code, message: String| Some(Fault::new(code, call.operation.at, message));
         let above = |limit: f64, outcome: &str| {
@@ -198,8 +201,8 @@ impl<'a> Ranges<'a> {
         }
     }
 
-    /// The mean of a product's results is the mean weight, times the length of each sum, times an
-    /// input that is the same everywhere. So some result is at least as large.
+    /// For an input with the same value everywhere, the mean result is that value, times the mean
+    /// weight, times the length of each sum. At least one result is as large as that mean.
     fn product(&self, call: &Call<'_>, x: Facts) -> Option<Fault> {
         let weight = call.operand("weight").or(call.operand("y"))?;
         let length = match call.kind() {
@@ -210,7 +213,7 @@ impl<'a> Ranges<'a> {
         let input = Some(x.magnitude())
             .filter(|it| it.is_finite())
             .unwrap_or(1.0);
-        let sum = weight.contents.spread?.mean.abs() * length? as f64 * input;
+        let sum = weight.contents.range?.mean.abs() * length? as f64 * input;
         (sum >= MATMUL_OVERFLOW).then(|| {
             let message = format!(
                 "inputs of {input} make `{}` sum to {sum:.0}, and the Neural Engine overflows at {MATMUL_OVERFLOW}",
@@ -275,16 +278,16 @@ impl<'a> Ranges<'a> {
 
 /// The element of a constant that `fp16` cannot hold, if it has one.
 fn overflow(constant: &Operand<'_>) -> Option<f64> {
-    let spread = constant.contents.spread?;
-    let extreme = [spread.max, spread.min]
+    let range = constant.contents.range?;
+    let extreme = [range.max, range.min]
         .into_iter()
         .find(|it| it.abs() >= FP16_OVERFLOW);
-    spread.has_nan.then_some(f64::NAN).or(extreme)
+    range.has_nan.then_some(f64::NAN).or(extreme)
 }
 
-/// Whether an infinity in `operand` does its job: as a bound, or as -inf in a mask, which the rule
-/// for masks follows.
-fn may_overflow(call: &Call<'_>, operand: &Operand<'_>) -> bool {
+/// Whether `operand` is infinite as a bound, or is the -inf of a mask. `infinite-mask` reports a
+/// mask only if it reaches a softmax.
+fn is_infinite_on_purpose(call: &Call<'_>, operand: &Operand<'_>) -> bool {
     let Some(value) = overflow(operand).filter(|value| !value.is_nan()) else {
         return false;
     };

@@ -6,7 +6,7 @@ use halscope_artifact::apple::text::Locator;
 use serde::Serialize;
 
 use super::spelling::short;
-use super::walk::{Step, Walked};
+use super::walk::{RunTimeOperation, Walked};
 use super::{Certainty, Class, Code, Evidence, Excerpt, Severity, Target};
 
 /// All that a check found. Having no findings is no promise that the program compiles.
@@ -169,34 +169,34 @@ impl Report {
                     .collect(),
                 placement: function
                     .is_valid
-                    .then(|| Placement::of(&function.steps, &mut locator)),
+                    .then(|| Placement::of(&function.at_run_time, &mut locator)),
             });
         }
     }
 }
 
 impl Placement {
-    fn of(steps: &[Step<'_>], locator: &mut Option<Locator<'_>>) -> Self {
-        let mut place = |Step { operation, .. }: &Step<'_>| Place {
+    fn of(at_run_time: &[RunTimeOperation<'_>], locator: &mut Option<Locator<'_>>) -> Self {
+        let mut place = |RunTimeOperation { operation, .. }: &RunTimeOperation<'_>| Place {
             operation: operation.name().into(),
             line: locator
                 .as_mut()
                 .map(|it| it.line_and_column(operation.at).0),
         };
         let mut detours = Vec::<Detour>::new();
-        for run in steps.chunk_by(|a, b| a.kept_off_by.is_some() == b.kept_off_by.is_some()) {
+        for run in at_run_time.chunk_by(|a, b| a.kept_off_by.is_some() == b.kept_off_by.is_some()) {
             if run[0].kept_off_by.is_some() {
                 detours.push(Detour {
                     leaves: place(&run[0]),
                     returns: None,
                     operations: run.len() as u64,
-                    codes: run.iter().filter_map(|step| step.kept_off_by).collect(),
+                    codes: run.iter().filter_map(|it| it.kept_off_by).collect(),
                 });
             } else if let Some(detour) = detours.last_mut() {
                 detour.returns = Some(place(&run[0]));
             }
         }
-        let operations = steps.len() as u64;
+        let operations = at_run_time.len() as u64;
         let on_ane = operations - detours.iter().map(|it| it.operations).sum::<u64>();
         Self {
             operations,

@@ -21,9 +21,9 @@ static SIGNATURES: LazyLock<BTreeMap<&str, Vec<Signature>>> = LazyLock::new(|| {
     table
 });
 
-/// Parameters that coremltools fills in, but for which Apple's parser has no default: each with
-/// the value that coremltools gives it. `log` is on record; `rsqrt` and `inverse` are defined as it
-/// is; the errors for the other two are quoted in many bug reports.
+/// The parameters for which Apple's parser has no default, with the value that coremltools fills in.
+/// The refusal of `log` is on record, and `rsqrt` and `inverse` are defined in the same way. The
+/// errors for `conv` and `gather` are quoted in many bug reports.
 const NEEDED_BY_APPLE: [(&str, &str, &str); 5] = [
     ("log", "epsilon", "fp32(1e-45)"),
     ("rsqrt", "epsilon", "fp32(1e-12)"),
@@ -91,11 +91,11 @@ pub(super) fn opset_version(name: &str, at: usize) -> Result<u8, Fault> {
 }
 
 /// The signature that `operation` has in `opset`. Looking for a near spelling is slow, so it is
-/// done only if `suggests`.
+/// done only if `may_suggest`.
 pub(super) fn find(
     operation: &Operation,
     opset: u8,
-    suggests: bool,
+    may_suggest: bool,
 ) -> Result<&'static Signature, Fault> {
     let Operation { kind, at, .. } = operation;
     let Some(versions) = SIGNATURES.get(kind.as_str()) else {
@@ -103,7 +103,7 @@ pub(super) fn find(
             .iter()
             .find(|(other, _)| other == kind)
             .map(|it| it.1);
-        let near = || suggests.then(|| nearest(kind, SIGNATURES.keys().copied()))?;
+        let near = || may_suggest.then(|| nearest(kind, SIGNATURES.keys().copied()))?;
         let message = format!("there is no operation `{}`", short(kind));
         return Err(Fault::new(Code::UnknownOperation, *at, message).suggest(synonym.or_else(near)));
     };
@@ -136,13 +136,14 @@ impl Signature {
         self.parameter(name).is_some()
     }
 
-    /// Adds what is wrong with the arguments of `call` to `faults`.
-    pub(super) fn check(&self, call: &Call<'_>, faults: &mut Vec<Fault>) {
+    /// What is wrong with the arguments of `call`.
+    pub(super) fn check(&self, call: &Call<'_>) -> Vec<Fault> {
+        let mut faults = Vec::new();
         let Some(parameters) = &self.parameters else {
-            return;
+            return faults;
         };
         let mut given = vec![None::<&Argument<'_>>; parameters.len()];
-        let mut has_stranger = false;
+        let mut has_unknown_parameter = false;
         for argument in &call.arguments {
             match parameters.iter().position(|it| it.name == argument.name) {
                 Some(index) if given[index].is_some() => {
@@ -155,8 +156,8 @@ impl Signature {
                 }
                 Some(index) => given[index] = Some(argument),
                 None => {
-                    has_stranger = true;
-                    faults.push(stranger(call, argument, parameters));
+                    has_unknown_parameter = true;
+                    faults.push(unknown_parameter(call, argument, parameters));
                 }
             }
         }
@@ -167,7 +168,7 @@ impl Signature {
             match argument {
                 Some(argument) => faults.extend(parameter.check(call, argument, &mut bound).err()),
                 // The unknown parameter is most likely this one, misspelt.
-                None if has_stranger => {}
+                None if has_unknown_parameter => {}
                 None => match parameter.missing(call) {
                     Some(fault) => faults.push(fault),
                     None if parameter.is_always_written(call) => omitted.push(parameter.name),
@@ -179,11 +180,12 @@ impl Signature {
             let message = format!("`{}` leaves out `{}`", call.kind(), omitted.join("`, `"));
             faults.push(Fault::new(Code::OmittedDefault, call.operation.at, message));
         }
+        faults
     }
 }
 
 /// The fault of an argument that is none of `parameters`.
-fn stranger(call: &Call<'_>, argument: &Argument<'_>, parameters: &[Parameter]) -> Fault {
+fn unknown_parameter(call: &Call<'_>, argument: &Argument<'_>, parameters: &[Parameter]) -> Fault {
     let (kind, name) = (call.kind(), short(argument.name));
     let mut versions = SIGNATURES[kind].iter();
     if let Some(later) = versions.find(|it| it.since > call.opset && it.has(name)) {

@@ -3,7 +3,7 @@
 /// The most of a name that a message shows, or that is compared for its spelling.
 const MAX_NAME: usize = 120;
 
-/// A name can be mentioned many times, so its length must not count each time.
+/// The start of a name. Many findings can quote one name, so a long one would multiply the output.
 pub(super) fn short(name: &str) -> &str {
     &name[..name.floor_char_boundary(MAX_NAME)]
 }
@@ -14,18 +14,18 @@ pub(super) fn nearest<'a>(
     candidates: impl Iterator<Item = &'a str>,
 ) -> Option<&'a str> {
     let name = short(name).to_lowercase();
-    // Any letter is one edit from any other.
-    let most = name.len().div_ceil(3).min(name.len().saturating_sub(1));
+    // At least one letter must stay, or every name of one letter would be near every other.
+    let max_edits = name.len().div_ceil(3).min(name.len().saturating_sub(1));
     candidates
         .map(short)
-        .filter(|candidate| candidate.len().abs_diff(name.len()) <= most)
+        .filter(|candidate| candidate.len().abs_diff(name.len()) <= max_edits)
         .map(|candidate| {
             (
                 strsim::osa_distance(&name, &candidate.to_lowercase()),
                 candidate,
             )
         })
-        .filter(|&(edits, _)| edits <= most)
+        .filter(|&(edits, _)| edits <= max_edits)
         .min()
         .map(|(_, candidate)| candidate)
 }

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use halscope_artifact::apple::mil::Type;
+use halscope_artifact::apple::mil::{Type, shape_text};
 
 use super::spelling::{nearest, short};
 use super::{Code, Fault};
 
 /// Far above the 5 of Core ML, and low enough that work on a shape takes constant time.
-const MAX_RANK: usize = 32;
+const MAX_DECLARED_RANK: usize = 32;
 /// Shapes are tensors of `int32`.
 const MAX_EXTENT: u64 = i32::MAX as u64;
 
@@ -52,12 +52,12 @@ pub(super) struct Tensor<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Tensor,
-    /// A tensor that outlives the call.
+    /// A tensor that keeps its value from one run of the function to the next.
     State,
     /// A tensor with strides of its own.
     Buffer,
     List,
-    /// A tensor of unknown rank, or a value whose type is wrong: nothing is asked of it.
+    /// A tensor of unknown rank, or a value whose fault has been reported. No rule applies to it.
     Unknown,
     Other,
 }
@@ -106,7 +106,7 @@ pub(super) fn resolve(ty: &Type, at: usize) -> Result<(Kind, Tensor<'_>), Fault>
         let respelt = element.replace("float", "fp");
         return Err(fault.suggest(nearest(&respelt, ELEMENTS.into_iter())));
     }
-    if shape.len() > MAX_RANK {
+    if shape.len() > MAX_DECLARED_RANK {
         return Err(
             fault(format!("a tensor cannot have {} axes", shape.len())).help("use at most 5")
         );
@@ -154,16 +154,6 @@ pub(super) fn shapes_agree(a: &[Extent], b: &[Extent]) -> bool {
 /// The number of elements, if it is known.
 pub(super) fn volume(shape: &[Extent]) -> Extent {
     (shape.iter()).try_fold(1_i128, |volume, &extent| volume.checked_mul(extent?))
-}
-
-/// `[1, ?, 8]`
-pub(super) fn shape_text(shape: &[Extent]) -> String {
-    let extents = shape.iter().map(|&extent| extent_text(extent));
-    format!("[{}]", Vec::from_iter(extents).join(", "))
-}
-
-pub(super) fn extent_text(extent: Extent) -> String {
-    extent.map_or_else(|| "?".into(), |extent| extent.to_string())
 }
 
 /// As MIL writes it, so that it can be pasted.

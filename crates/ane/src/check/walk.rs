@@ -1,27 +1,29 @@
-//! Goes through a program once: binds its names, and puts each operation to every rule.
+//! Goes through a program once: binds its names, and applies every rule to each operation.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use halscope_artifact::apple::mil::{
     self, Binding, Block, Form, Operation, Program, Value, Variable,
 };
 
-use super::call::{Argument, Call, Operand, Stop};
+use super::call::{Argument, Call, Operand, Stop, defines_constant};
 use super::literal::{self, Weights};
 use super::range::Ranges;
-use super::spelling::{nearest, short};
-use super::tensor::{self, Kind, Tensor};
-use super::{Class, Code, Fault, Target, infer, placement, signature};
+use super::scopes::Scopes;
+use super::signature::{self, Signature};
+use super::spelling::short;
+use super::tensor::{self, Kind};
+use super::{Class, Code, Fault, Target, declared, infer, placement};
 
 /// How many unknown names get a search for the nearest spelling, which looks at every known name.
 const MAX_SUGGESTIONS: usize = 20;
 
-/// What a program holds, by places that are not yet lines.
+/// What was found in a program. Its places are still indices, and not lines and columns.
 #[derive(Default)]
 pub(super) struct Walked<'a> {
     pub(super) faults: Vec<(Fault, Owner<'a>)>,
-    pub(super) functions: Vec<Tally<'a>>,
+    pub(super) functions: Vec<WalkedFunction<'a>>,
 }
 
 impl Walked<'_> {
@@ -31,26 +33,27 @@ impl Walked<'_> {
     }
 }
 
-/// The names that lead to a fault.
+/// The function and the operation that a fault is in.
 #[derive(Default, Clone, Copy)]
 pub(super) struct Owner<'a> {
     pub(super) function: Option<&'a str>,
     pub(super) operation: Option<&'a str>,
 }
 
-/// The counts of one function.
+/// What was counted in one function.
 #[derive(Default)]
-pub(super) struct Tally<'a> {
+pub(super) struct WalkedFunction<'a> {
     pub(super) name: &'a str,
     pub(super) is_valid: bool,
     pub(super) operations: u64,
     pub(super) not_inferred: BTreeMap<&'a str, u64>,
-    pub(super) steps: Vec<Step<'a>>,
+    pub(super) at_run_time: Vec<RunTimeOperation<'a>>,
 }
 
 /// An operation that is computed at run time.
-pub(super) struct Step<'a> {
+pub(super) struct RunTimeOperation<'a> {
     pub(super) operation: &'a Operation,
+    /// The rule that keeps it off the Neural Engine, if one does.
     pub(super) kept_off_by: Option<Code>,
 }
 
@@ -58,35 +61,35 @@ pub(super) struct Step<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Context {
     pub(super) target: Target,
-    /// Whether Core ML runs it.
+    /// Whether Core ML runs it, and so moves elsewhere what the Neural Engine refuses.
     pub(super) has_fallback: bool,
 }
 
-/// Unless the program `is_whole`, a syntax error has cut its last function short.
+/// `is_complete` is false if a syntax error has cut the last function short.
 pub(super) fn program<'a>(
     program: &'a Program,
-    is_whole: bool,
+    is_complete: bool,
     context: Context,
     weights: &mut Weights<'a>,
 ) -> Walked<'a> {
     let mut walked = Walked::default();
     let mut names = HashSet::new();
-    let mut suggestions = MAX_SUGGESTIONS;
+    let mut suggestions_left = MAX_SUGGESTIONS;
     for function in &program.functions {
         let mut walker = Walker {
             function,
             context,
             opset: None,
             weights,
-            scopes: Vec::new(),
+            scopes: Scopes::default(),
             ranges: Ranges::default(),
             ports: HashSet::new(),
-            suggestions: &mut suggestions,
+            suggestions_left: &mut suggestions_left,
             faults: &mut walked.faults,
-            tally: Tally {
+            walked: WalkedFunction {
                 name: &function.name,
-                is_valid: is_whole,
-                ..Tally::default()
+                is_valid: is_complete,
+                ..WalkedFunction::default()
             },
         };
         if !names.insert(&function.name) {
@@ -94,10 +97,10 @@ pub(super) fn program<'a>(
             walker.report(None, Fault::new(Code::RedefinedName, function.at, message));
         }
         // The parser may have stopped before the operation set.
-        if is_whole || !function.opset.is_empty() {
+        if is_complete || !function.opset.is_empty() {
             walker.walk();
         }
-        walked.functions.push(walker.tally);
+        walked.functions.push(walker.walked);
     }
     walked
 }
@@ -108,20 +111,19 @@ struct Walker<'a, 'w> {
     /// `None` if the function names one that does not exist.
     opset: Option<u8>,
     weights: &'w mut Weights<'a>,
-    /// The variables of each open block, outermost first.
-    scopes: Vec<HashMap<&'a str, Rc<Operand<'a>>>>,
+    scopes: Scopes<'a>,
     ranges: Ranges<'a>,
     /// The names of the function's inputs and outputs.
     ports: HashSet<&'a str>,
-    suggestions: &'w mut usize,
+    suggestions_left: &'w mut usize,
     faults: &'w mut Vec<(Fault, Owner<'a>)>,
-    tally: Tally<'a>,
+    walked: WalkedFunction<'a>,
 }
 
 impl<'a> Walker<'a, '_> {
     fn report(&mut self, operation: Option<&'a str>, fault: Fault) {
-        self.tally.is_valid &= fault.code.class() != Class::Invalid;
-        let function = Some(self.tally.name);
+        self.walked.is_valid &= fault.code.class() != Class::Invalid;
+        let function = Some(self.walked.name);
         self.faults.push((
             fault,
             Owner {
@@ -147,7 +149,7 @@ impl<'a> Walker<'a, '_> {
 
         let mut seen = HashSet::new();
         for (index, port) in ports().enumerate() {
-            let Some(operand) = self.scopes[0].get(port.name.as_str()).cloned() else {
+            let Some(operand) = self.scopes.get(&port.name) else {
                 continue;
             };
             if seen.insert(&port.name) {
@@ -169,8 +171,7 @@ impl<'a> Walker<'a, '_> {
 
     /// Leaves the block's scope open.
     fn block(&mut self, block: &'a Block) {
-        self.scopes
-            .push(HashMap::with_capacity(block.operations.len()));
+        self.scopes.open(block);
         for input in &block.inputs {
             let operand = self.declared(input);
             self.define(input, operand);
@@ -191,90 +192,38 @@ impl<'a> Walker<'a, '_> {
             .map_or_else(|| Operand::unknown(*at), |ty| Operand::new(ty, *at))
     }
 
-    fn define(&mut self, Variable { name, at, .. }: &'a Variable, operand: Operand<'a>) {
-        let scope = self.scopes.last_mut().expect("a block is open");
-        if scope.insert(name, Rc::new(operand)).is_some() {
-            // Later uses may mean either definition.
-            scope.insert(name, Rc::new(Operand::unknown(*at)));
-            let message = format!("`{}` is defined already", short(name));
-            self.report(Some(name), Fault::new(Code::RedefinedName, *at, message));
-        }
-    }
-
-    fn variable(&self, name: &str) -> Option<Rc<Operand<'a>>> {
-        self.scopes
-            .iter()
-            .rev()
-            .find_map(|scope| scope.get(name))
-            .cloned()
+    fn define(&mut self, variable: &'a Variable, operand: Operand<'a>) {
+        let defined = self.scopes.define(variable, operand);
+        self.or_report(Some(&variable.name), defined);
     }
 
     fn look_up(&mut self, name: &str, at: usize) -> Result<Rc<Operand<'a>>, Fault> {
-        if let Some(operand) = self.variable(name) {
+        if let Some(operand) = self.scopes.get(name) {
             return Ok(operand);
         }
-        let fault = Fault::new(
-            Code::UndefinedName,
-            at,
-            format!("`{}` is not defined", short(name)),
-        );
-        if !self.take_suggestion() {
+        let message = format!("`{}` is not defined", short(name));
+        let fault = Fault::new(Code::UndefinedName, at, message);
+        if *self.suggestions_left == 0 {
             return Err(fault);
         }
-        let mut results = self
-            .function
-            .body
-            .operations
-            .iter()
-            .flat_map(|it| &it.results);
-        if results.any(|result| result.name == name) {
-            return Err(fault.help("its definition comes later: move that before this use"));
-        }
-        let known = self.scopes.iter().flat_map(HashMap::keys).copied();
-        Err(fault.suggest(nearest(name, known)))
-    }
-
-    fn take_suggestion(&mut self) -> bool {
-        let has_one = *self.suggestions > 0;
-        *self.suggestions -= usize::from(has_one);
-        has_one
+        *self.suggestions_left -= 1;
+        Err(self
+            .scopes
+            .explain_undefined(fault, name, &self.function.body))
     }
 
     fn operation(&mut self, operation: &'a Operation) {
         let owner = Some(operation.name());
-        self.tally.operations += 1;
+        self.walked.operations += 1;
         let opset = match &operation.opset {
             Some(own) => self.or_report(owner, signature::opset_version(own, operation.at)),
             None => self.opset,
         };
-        let signature = opset.and_then(|opset| {
-            let found = signature::find(operation, opset, *self.suggestions > 0);
-            if found.is_err() {
-                self.take_suggestion();
-            }
-            self.or_report(owner, found)
-        });
-
-        // Constants take their parameters as attributes.
-        let is_constant = operation.kind == "const" || operation.kind.starts_with("constexpr_");
-        let mut arguments = Vec::from_iter(
-            operation
-                .arguments
-                .iter()
-                .map(|it| self.argument(owner, it)),
-        );
-        for attribute in &operation.attributes {
-            if is_constant && signature.is_some_and(|it| it.has(&attribute.name)) {
-                arguments.push(self.argument(owner, attribute));
-            } else {
-                let literal = literal::read(&attribute.value, self.weights);
-                self.or_report(owner, literal);
-            }
-        }
+        let signature = opset.and_then(|opset| self.signature(operation, opset));
         let mut call = Call {
             operation,
             opset: opset.unwrap_or_default(),
-            arguments,
+            arguments: self.arguments(operation, signature),
             results: operation
                 .results
                 .iter()
@@ -282,46 +231,73 @@ impl<'a> Walker<'a, '_> {
                 .collect(),
         };
 
-        let mut faults = Vec::new();
-        signature.inspect(|signature| signature.check(&call, &mut faults));
-        let is_sound =
-            signature.is_some() && faults.iter().all(|it| it.code.class() != Class::Invalid);
-        faults
-            .into_iter()
-            .for_each(|fault| self.report(owner, fault));
-        let is_known = call
-            .all_operands()
-            .chain(&call.results)
-            .all(|it| it.kind != Kind::Unknown);
-        let is_folded = is_constant || is_folded(&call);
-        call.results
-            .iter_mut()
-            .for_each(|result| result.is_constant = is_folded);
-        if is_sound && is_known {
-            self.judge(&mut call, is_folded);
+        let fits_signature = signature.is_some_and(|it| self.check_signature(it, &call));
+        let is_unknown = |operand: &Operand<'_>| operand.kind == Kind::Unknown;
+        let has_unknown_operand = call.all_operands().any(is_unknown);
+        let is_folded = call.is_folded();
+        for result in &mut call.results {
+            // A faulty operand may have been meant as a constant, and then so was the result.
+            result.is_constant = is_folded || has_unknown_operand;
+        }
+        if fits_signature && !has_unknown_operand && !call.results.iter().any(is_unknown) {
+            self.apply_rules(&mut call, is_folded);
         } else {
             self.count_as_not_inferred(operation);
-            // What was meant may be a constant, so the uses of the results must not be blamed.
-            let is_unsure = call.all_operands().any(|it| it.kind == Kind::Unknown);
-            call.results
-                .iter_mut()
-                .for_each(|result| result.is_constant |= is_unsure);
             if !is_folded {
-                let kept_off_by = None;
-                self.tally.steps.push(Step {
-                    operation,
-                    kept_off_by,
-                });
+                self.count_as_run_time(operation, None);
             }
         }
 
         for block in &operation.blocks {
             self.block(block);
-            self.scopes.pop();
+            self.scopes.close();
         }
         for (variable, operand) in operation.results.iter().zip(call.results) {
             self.define(variable, operand);
         }
+    }
+
+    fn signature(&mut self, operation: &'a Operation, opset: u8) -> Option<&'static Signature> {
+        let found = signature::find(operation, opset, *self.suggestions_left > 0);
+        if found.is_err() {
+            *self.suggestions_left = self.suggestions_left.saturating_sub(1);
+        }
+        self.or_report(Some(operation.name()), found)
+    }
+
+    /// Reports the faults of the arguments, and returns whether the call is still valid.
+    fn check_signature(&mut self, signature: &Signature, call: &Call<'a>) -> bool {
+        let faults = signature.check(call);
+        let is_valid = faults.iter().all(|it| it.code.class() != Class::Invalid);
+        for fault in faults {
+            self.report(Some(call.operation.name()), fault);
+        }
+        is_valid
+    }
+
+    /// Looks up the arguments, and checks the literals among the attributes.
+    fn arguments(
+        &mut self,
+        operation: &'a Operation,
+        signature: Option<&Signature>,
+    ) -> Vec<Argument<'a>> {
+        let owner = Some(operation.name());
+        let mut arguments = Vec::from_iter(
+            operation
+                .arguments
+                .iter()
+                .map(|it| self.argument(owner, it)),
+        );
+        for attribute in &operation.attributes {
+            // Constants take their parameters as attributes.
+            if defines_constant(operation) && signature.is_some_and(|it| it.has(&attribute.name)) {
+                arguments.push(self.argument(owner, attribute));
+            } else {
+                let literal = literal::read(&attribute.value, self.weights);
+                self.or_report(owner, literal);
+            }
+        }
+        arguments
     }
 
     fn argument(
@@ -348,7 +324,8 @@ impl<'a> Walker<'a, '_> {
     fn operand(&mut self, value: &'a Value) -> Result<Rc<Operand<'a>>, Fault> {
         match &value.form {
             Form::Word(name)
-                if !matches!(name.as_str(), "true" | "false") || self.variable(name).is_some() =>
+                if !matches!(name.as_str(), "true" | "false")
+                    || self.scopes.get(name).is_some() =>
             {
                 self.look_up(name, value.at)
             }
@@ -357,18 +334,22 @@ impl<'a> Walker<'a, '_> {
     }
 
     fn count_as_not_inferred(&mut self, operation: &'a Operation) {
-        *self
-            .tally
-            .not_inferred
-            .entry(short(&operation.kind))
-            .or_default() += 1;
+        let counts = &mut self.walked.not_inferred;
+        *counts.entry(short(&operation.kind)).or_default() += 1;
     }
 
-    /// Applies the rules to a call that fits its signature.
-    fn judge(&mut self, call: &mut Call<'a>, is_folded: bool) {
+    fn count_as_run_time(&mut self, operation: &'a Operation, kept_off_by: Option<Code>) {
+        self.walked.at_run_time.push(RunTimeOperation {
+            operation,
+            kept_off_by,
+        });
+    }
+
+    /// Checks the result types, the ranges and the placement of a call that fits its signature.
+    fn apply_rules(&mut self, call: &mut Call<'a>, is_folded: bool) {
         let (operation, owner) = (call.operation, Some(call.operation.name()));
         let fault = match infer::results(call) {
-            Ok(inferred) => compare(call, &inferred).err(),
+            Ok(inferred) => declared::compare(call, &inferred).err(),
             Err(Stop::Fault(fault)) => Some(fault),
             Err(Stop::Unknown) => {
                 self.count_as_not_inferred(operation);
@@ -376,35 +357,32 @@ impl<'a> Walker<'a, '_> {
             }
         };
         if let Some(fault) = fault {
-            // It is not known whether later operations follow the declaration or the arguments.
-            call.results
-                .iter_mut()
-                .for_each(|result| result.kind = Kind::Unknown);
+            // Later operations may have been written for the declared type or for the inferred one.
+            for result in &mut call.results {
+                result.kind = Kind::Unknown;
+            }
             return self.report(owner, fault);
         }
         if let (Some(value), "const") = (call.operand("val"), call.kind()) {
             let contents = value.contents.clone();
-            call.results
-                .iter_mut()
-                .for_each(|result| result.contents = contents.clone());
+            for result in &mut call.results {
+                result.contents = contents.clone();
+            }
         }
 
-        for (name, fault) in self.ranges.follow(call) {
+        for (name, fault) in self.ranges.check(call) {
             self.report(Some(name), fault);
         }
-        if !is_folded {
-            let fault = placement::of_call(call, self.context.target);
-            let kept_off_by = fault.as_ref().map(|fault| fault.code);
-            self.tally.steps.push(Step {
-                operation,
-                kept_off_by,
-            });
-            let is_said =
-                kept_off_by == Some(Code::Int32Arithmetic) && self.touches_int32_port(call);
-            fault
-                .filter(|_| !is_said)
-                .into_iter()
-                .for_each(|fault| self.report(owner, fault));
+        if is_folded {
+            return;
+        }
+        let fault = placement::of_call(call, self.context.target);
+        self.count_as_run_time(operation, fault.as_ref().map(|fault| fault.code));
+        // The finding for an int32 port covers the operation that reads or writes the port.
+        if let Some(fault) = fault
+            && !(fault.code == Code::Int32Arithmetic && self.touches_int32_port(call))
+        {
+            self.report(owner, fault);
         }
     }
 
@@ -418,61 +396,4 @@ impl<'a> Walker<'a, '_> {
                 matches!(&binding.value.form, Form::Word(name) if is_port(name, &argument.operands[0]))
             })
     }
-}
-
-/// Whether the results follow from constants alone, and so are computed by the compiler.
-fn is_folded(call: &Call<'_>) -> bool {
-    let uses_only_shape = matches!(call.kind(), "shape" | "fill_like");
-    let is_fixed =
-        |it: &Operand<'_>| it.is_constant || (uses_only_shape && !it.tensor.shape.contains(&None));
-    !call.kind().starts_with("random_")
-        && call.kind() != "make_list"
-        && call.operation.blocks.is_empty()
-        && call.all_operands().all(is_fixed)
-}
-
-/// Compares the declared results of `call` with those that it gives.
-fn compare(call: &Call<'_>, inferred: &[Tensor<'_>]) -> Result<(), Fault> {
-    let (kind, declared) = (call.kind(), call.results.len());
-    if declared != inferred.len() {
-        let message = format!(
-            "the number of results of `{kind}` is {}, not {declared}",
-            inferred.len()
-        );
-        return Err(Fault::new(
-            Code::WrongResultType,
-            call.operation.at,
-            message,
-        ));
-    }
-    let wanted_kind = if kind == "tensor_to_tensor_buffer" {
-        Kind::Buffer
-    } else {
-        Kind::Tensor
-    };
-    for ((variable, result), inferred) in call
-        .operation
-        .results
-        .iter()
-        .zip(&call.results)
-        .zip(inferred)
-    {
-        let (declared, given) = if result.kind != wanted_kind {
-            (
-                result.kind.noun().into(),
-                format!("{} of {inferred}", wanted_kind.noun()),
-            )
-        } else if !result.tensor.agrees_with(inferred) {
-            (result.tensor.to_string(), inferred.to_string())
-        } else {
-            continue;
-        };
-        let message = format!(
-            "`{}` is declared {declared}, but `{kind}` gives {given}",
-            short(&variable.name)
-        );
-        return Err(Fault::new(Code::WrongResultType, variable.at, message)
-            .help(format!("declare it {given}, or change the arguments")));
-    }
-    Ok(())
 }

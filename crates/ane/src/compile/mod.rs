@@ -16,13 +16,11 @@ use std::{fs, io};
 use halscope_artifact::apple::{mil, text};
 use halscope_artifact::{FileData, Folder};
 
+pub use halscope_artifact::apple::bundle::MIL_FILE;
 #[cfg(target_os = "macos")]
 pub use macos::Compiler;
 #[cfg(not(target_os = "macos"))]
 pub use unavailable::Compiler;
-
-/// The name under which the compiler expects a program.
-pub const MIL_FILE: &str = "model.mil";
 
 /// Why a program was not compiled.
 #[derive(Debug, thiserror::Error)]

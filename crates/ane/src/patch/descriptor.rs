@@ -54,11 +54,11 @@ pub(super) fn retype(
     }
 }
 
-/// The new size of a section, by the file's own habit: it may count one batch or all, and may be
-/// rounded up to pages.
+/// The new size of a section, computed as the file's compiler did: it may count one batch or all,
+/// and may be rounded up to pages.
 fn section_size(hwx: &Hwx<'_>, size: u64, (old, new): (Geometry, Geometry)) -> u64 {
     let pages = |size: u64| size.checked_next_multiple_of(PAGE).unwrap_or(size);
-    // One section cannot tell, as its port may fill whole pages by chance.
+    // All the ports' sections are looked at, since one port may fill whole pages by chance.
     let sections = || {
         hwx.sections()
             .filter(|it| matches!(it.purpose(), Some("input" | "output")))

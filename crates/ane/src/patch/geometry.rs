@@ -11,7 +11,7 @@ pub(super) const LINE: u64 = 64;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Geometry {
     shape: [u64; 4],
-    /// Of N, C, H and W. None is 0.
+    /// In bytes, of N, C, H and W. No stride is 0.
     pub(super) strides: [u64; 4],
     /// Of all batches.
     pub(super) size: u64,
@@ -37,7 +37,7 @@ impl Geometry {
     }
 
     /// What the compiler chooses unless it is told otherwise: rows padded to whole lines.
-    fn usual(shape: [u64; 4], element: u64) -> Option<Self> {
+    fn default_for(shape: [u64; 4], element: u64) -> Option<Self> {
         let [n, c, h, w] = shape;
         let row = (w * element).next_multiple_of(LINE);
         let channel = row.checked_mul(h)?;
@@ -49,7 +49,8 @@ impl Geometry {
         })
     }
 
-    /// The usual geometry stays usual. Any other is scaled, which keeps its padding in proportion.
+    /// The compiler's default geometry becomes its default for `dtype`. Any other geometry is scaled,
+    /// which keeps its padding in proportion.
     pub(super) fn with_element(self, dtype: DType) -> Result<Self> {
         let (old, new) = (self.strides[3], dtype.size() as u64);
         let scale = |bytes: u64| {
@@ -66,8 +67,8 @@ impl Geometry {
                 ..self
             })
         };
-        let changed = if Self::usual(self.shape, old) == Some(self) {
-            Self::usual(self.shape, new)
+        let changed = if Self::default_for(self.shape, old) == Some(self) {
+            Self::default_for(self.shape, new)
         } else {
             scaled()
         };

@@ -1,6 +1,10 @@
 //! Changes the element type of a port of a `.hwx`, and everything that follows from it.
 //!
-//! Every step can be undone by patching back, and a patch for which that would fail is refused.
+//! This is hard because the format is undocumented, and holds the type in several places that must
+//! agree: the port's record (`descriptor`), its layout string (`strings`), and the registers of each
+//! task that uses it (`registers`). A new element size also changes the strides and the size of the
+//! buffer, which moves every later address. No patched program can be run to test it, so the result
+//! is patched back instead, and the patch is refused unless that gives the original bytes.
 
 mod descriptor;
 mod editor;
@@ -42,7 +46,7 @@ pub struct Patched {
     pub from: String,
     /// What was changed, by offset in the new file.
     pub changes: Vec<Change>,
-    /// What was not, though the type may bear on it.
+    /// What was left unchanged though it may depend on the type, and how sure the encoding is.
     pub caveats: Vec<String>,
 }
 
@@ -83,7 +87,7 @@ pub fn patch(file: &[u8], request: Request<'_>) -> Result<Patched> {
     let port = find_port(&hwx, request.port)?;
     let patched = apply(file, &hwx, port, request)?;
 
-    // A file that contradicts itself is repaired by a patch, and cannot come back.
+    // A patch repairs a file that contradicts itself, so patching back cannot restore that file.
     let mut disagreements = Tree::default();
     hwx.check(&mut disagreements);
     if let (None, Some(dtype)) = (first_error(disagreements), port.dtype()) {

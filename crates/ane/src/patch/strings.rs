@@ -158,8 +158,8 @@ pub(super) fn retype(
     splice(hwx, replaced, [added_symbol, strings].concat(), editor)
 }
 
-/// The catalogue entry that an earlier patch added for `port` alone. The compiler writes its own
-/// before the layout strings, so one that comes last is ours.
+/// The catalogue entry that an earlier patch added for `port` alone. The compiler writes its entries
+/// before the layout strings, so an entry after them is from a patch.
 fn unused_addition<'a>(hwx: &Hwx<'_>, table: &'a SymbolTable, port: &Port) -> Option<&'a Symbol> {
     let number = port.type_number.value;
     let (_, entry) = ENTRIES
@@ -200,7 +200,7 @@ impl Rewrite {
         })
     }
 
-    /// Returns the new strings, and lists the edits as they lie once those are at `start`.
+    /// Returns the new string table, and lists the edits at their offsets once the table is at `start`.
     fn apply(self, start: usize, editor: &mut Editor) -> Vec<u8> {
         let mut strings = Vec::new();
         let mut copied = self.old.start;

@@ -1,5 +1,5 @@
 //! `.aimodel`: a Core AI asset. It is a folder with `metadata.json`, and for each program its MLIR
-//! bytecode (`.mlirb`) and the SHA-256 digest of that (`.hash`).
+//! bytecode (`.mlirb`) and the bytecode's SHA-256 digest (`.hash`).
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -61,11 +61,15 @@ struct Member {
 }
 
 fn read(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
-    // The damage of a file that has the form of metadata is reported with the file.
+    // A syntax error in the metadata is reported when that file is read by itself.
     let metadata = read_member(folder, METADATA_FILE, tree).and_then(|it| sidecar::parse(&it).ok());
     let mut members = Vec::new();
     for name in folder.list("").unwrap_or_default() {
-        let Ok(file) = folder.read(&name) else {
+        let Some(file) = folder
+            .has(&name)
+            .then(|| read_member(folder, &name, tree))
+            .flatten()
+        else {
             continue;
         };
         if name.ends_with(".mlirb") && !(mlirbc::FORMAT.detect)(&file) {

@@ -7,15 +7,15 @@ use std::ops::Range;
 use halscope_tensor::{DType, ShapedType, Stats, npy};
 use serde_json::{Value, json};
 
-use super::stats::{stats_cells, stats_json};
+use super::stats::{stats_json, stats_table};
 use crate::{Cell, Contents, Error, Finding, Format, Parsed, Part, Reader, Result, Summary, Tree};
 
 /// What opens every record.
 pub(crate) const MARKER: u32 = 0xDEAD_BEEF;
-/// The size of the header and of a record. coremltools also aligns records and data to it.
-const UNIT: u64 = 64;
+/// The size of a record, and of the header. coremltools also aligns records and data to it.
+pub(super) const RECORD_SIZE: u64 = 64;
 /// The part of a record that comes before its reserved bytes.
-const FIELDS: u64 = 24;
+const FIELDS_SIZE: u64 = 24;
 const VERSION: u32 = 2;
 
 /// The element types by their codes, which count from 1.
@@ -48,19 +48,19 @@ pub struct Record {
     pub(crate) padding_bits: u64,
 }
 
-/// The record at `offset`, if a real one is there: a marker, a known type, and data that lies
+/// The record at `offset`, if a valid one is there: a marker, a known type, and data that lies
 /// after it and within the file.
 pub fn record_at(data: &[u8], offset: usize) -> Option<Record> {
     let file = Reader::new(data);
     Record::read(file, offset as u64)
         .ok()
-        .filter(|record| record.is_whole(file))
+        .filter(|record| record.fits_in(file))
 }
 
 impl Record {
-    /// Its data may still run past the end of the file.
+    /// Does not check that the data [`fits_in`](Self::fits_in) the file.
     pub(super) fn read(file: Reader<'_>, offset: u64) -> Result<Self> {
-        let record = file.window("blob record", offset, UNIT)?;
+        let record = file.window("blob record", offset, RECORD_SIZE)?;
         let marker = record.u32(0)?.value;
         if marker != MARKER {
             return Err(record.error(
@@ -72,7 +72,7 @@ impl Record {
         let dtype = *(DTYPES.get((code as usize).wrapping_sub(1)))
             .ok_or_else(|| record.error(4, format!("no element type has the code {code}")))?;
         let data_offset = record.u64(16)?.value;
-        if data_offset < offset + UNIT {
+        if data_offset < offset + RECORD_SIZE {
             return Err(record.error(
                 16,
                 format!("the blob's data at {data_offset:#x} does not follow its record"),
@@ -93,7 +93,7 @@ impl Record {
         })
     }
 
-    pub(super) fn is_whole(&self, file: Reader<'_>) -> bool {
+    pub(super) fn fits_in(&self, file: Reader<'_>) -> bool {
         self.data(file).len() as u64 == self.size && self.data_offset <= file.len()
     }
 
@@ -116,7 +116,7 @@ impl Record {
     }
 
     fn describe(&self, file: Reader<'_>, tree: &mut Tree) -> Result<()> {
-        let record = file.window("blob record", self.offset, UNIT)?;
+        let record = file.window("blob record", self.offset, RECORD_SIZE)?;
         tree.hex("marker", record.u32(0)?);
         tree.named("dtype", record.u32(4)?, self.dtype.name());
         tree.number("size", record.u64(8)?);
@@ -124,7 +124,7 @@ impl Record {
         tree.number("unused bits", record.u64(24)?);
         tree.bytes("reserved", record.bytes(32, 32)?.range());
         tree.bytes("data", self.data(file));
-        if !self.is_whole(file) {
+        if !self.fits_in(file) {
             let Self {
                 size, data_offset, ..
             } = self;
@@ -161,27 +161,27 @@ impl Record {
 pub(super) fn is_storage(data: &[u8]) -> bool {
     let file = Reader::new(data);
     let word_is = |at, expected| file.u32(at).is_ok_and(|word| word.value == expected);
-    let has_marker = word_is(UNIT, MARKER);
-    let points_at_data = word_is(UNIT + 16, 2 * UNIT as u32);
+    let has_marker = word_is(RECORD_SIZE, MARKER);
+    let points_at_data = word_is(RECORD_SIZE + 16, 2 * RECORD_SIZE as u32);
     let is_blank = file
-        .bytes(8, UNIT - 8)
+        .bytes(8, RECORD_SIZE - 8)
         .is_ok_and(|reserved| reserved.value.iter().all(|&byte| byte == 0));
     if word_is(4, VERSION) {
-        has_marker || (is_blank && (points_at_data || file.len() < UNIT + 4))
+        has_marker || (is_blank && (points_at_data || file.len() < RECORD_SIZE + 4))
     } else {
         has_marker && is_blank && points_at_data
     }
 }
 
-/// Every record of a file, in order. After a bad one, reading resumes at the next real one.
+/// Every record of a file, in order. After a bad one, reading resumes at the next valid one.
 ///
-/// coremltools pads each blob to 64 bytes. Programs that write their own weights pad to other
-/// sizes or not at all, or put all the records before all the data, even without their reserved
-/// bytes.
+/// This is hard because no record says where the next one is. coremltools pads each blob to 64
+/// bytes, but programs that write their own weights pad to other sizes or not at all. Some put a
+/// table of all the records before all the data, and may leave out the records' reserved bytes.
 pub(super) fn records(file: Reader<'_>, mut report: impl FnMut(Error)) -> Vec<Record> {
     let data = file.data();
     let expected = file.u32(0).map_or(0, |count| count.value as usize);
-    let next_real = |from: u64| {
+    let next_valid = |from: u64| {
         let rest = data.get(from as usize..).unwrap_or_default();
         (memchr::memmem::find_iter(rest, &MARKER.to_le_bytes()))
             .map(|index| from + index as u64)
@@ -189,29 +189,29 @@ pub(super) fn records(file: Reader<'_>, mut report: impl FnMut(Error)) -> Vec<Re
             .unwrap_or(file.len())
     };
     let mut records = Vec::new();
-    let mut at = UNIT;
+    let mut at = RECORD_SIZE;
     while at < file.len() {
         at = match Record::read(file, at) {
-            Ok(record) if record.is_whole(file) => {
+            Ok(record) if record.fits_in(file) => {
                 records.push(record);
                 let end = record.data_offset + record.size;
                 let is_in_table = |&next: &u64| {
-                    record.data_offset >= next + UNIT
+                    record.data_offset >= next + RECORD_SIZE
                         && record_at(data, next as usize).is_some_and(|it| it.data_offset >= end)
                 };
-                let mut places = (at + FIELDS..=at + UNIT).step_by(8);
+                let mut places = (at + FIELDS_SIZE..=at + RECORD_SIZE).step_by(8);
                 (places.find(is_in_table)).unwrap_or_else(|| after_padding(file, end))
             }
             Ok(record) => {
                 records.push(record);
-                next_real(at + UNIT)
+                next_valid(at + RECORD_SIZE)
             }
             Err(error) => {
                 // What follows the last record is no concern of this format.
                 if records.len() < expected {
                     report(error);
                 }
-                next_real(at + 1)
+                next_valid(at + 1)
             }
         };
     }
@@ -226,7 +226,7 @@ fn after_padding(file: Reader<'_>, end: u64) -> u64 {
     if rest[zeros..].starts_with(&MARKER.to_le_bytes()) {
         end + zeros as u64
     } else {
-        end.next_multiple_of(UNIT)
+        end.next_multiple_of(RECORD_SIZE)
     }
 }
 
@@ -240,7 +240,7 @@ fn read<'a>(file: Reader<'a>, tree: &mut Tree) -> Parsed<'a> {
                 format!("version {version} is read as version {VERSION}"),
             ));
         }
-        tree.bytes("reserved", file.bytes(8, UNIT - 8)?.range());
+        tree.bytes("reserved", file.bytes(8, RECORD_SIZE - 8)?.range());
         Ok(count as usize)
     })?;
     let records = records(file, |error| tree.report(error));
@@ -269,10 +269,10 @@ struct Storage<'a> {
 }
 
 impl Storage<'_> {
-    /// The elements of a blob. Only the last may be cut short: the others that run past the end of
-    /// the file have a wrong size, and what they span is not theirs.
+    /// The elements of a blob. Only the last blob can have been cut short. An earlier one that runs
+    /// past the end of the file has a wrong size and spans other blobs' bytes, so it gives `None`.
     fn tensor(&self, record: &Record) -> Option<(ShapedType, &[u8])> {
-        (record.is_whole(self.file) || self.records.last() == Some(record)).then(|| {
+        (record.fits_in(self.file) || self.records.last() == Some(record)).then(|| {
             (
                 record.flat(self.file),
                 &self.file.data()[record.data(self.file)],
@@ -293,29 +293,18 @@ impl Contents for Storage<'_> {
         }
         let rows = self.records.iter().map(|record| {
             let stats = self.stats(record);
-            let [min, max, mean, zeros, nan, inf] = stats_cells(stats);
-            let (offset, count) = (
+            let cells = [
                 Cell::Hex(record.offset),
-                stats.map(|stats| stats.count).into(),
-            );
-            [
-                offset,
                 record.dtype.name().into(),
                 Cell::Size(record.size),
-                count,
-                min,
-                max,
-                mean,
-                zeros,
-                nan,
-                inf,
-            ]
+                stats.map(|stats| stats.count).into(),
+            ];
+            (cells, stats)
         });
-        summary.table(
+        stats_table(
+            summary,
             "blobs",
-            [
-                "offset", "dtype", "size", "elements", "min", "max", "mean", "zeros", "NaN", "inf",
-            ],
+            ["offset", "dtype", "size", "elements"],
             rows,
         );
     }
@@ -336,7 +325,7 @@ impl Contents for Storage<'_> {
     fn parts(&self) -> Vec<Part<'_>> {
         let part = |record: &Record| {
             let (ty, bytes) = self.tensor(record)?;
-            let damage = if record.is_whole(self.file) {
+            let damage = if record.fits_in(self.file) {
                 ""
             } else {
                 "-truncated"

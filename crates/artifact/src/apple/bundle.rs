@@ -8,9 +8,10 @@ use super::weights::Weights;
 use super::{espresso, mil, mlmodel, sidecar, text};
 use crate::{Bundle, Contents, Finding, Folder, Location, Parsed, Part, Summary, Tree};
 
-const MIL: &str = "model.mil";
+/// The program's text, in a compiled model or in a folder for Apple's compiler.
+pub const MIL_FILE: &str = "model.mil";
 const MANIFEST: &str = "Manifest.json";
-const USUAL_MODEL: &str = "Data/com.apple.CoreML/model.mlmodel";
+const DEFAULT_MODEL_FILE: &str = "Data/com.apple.CoreML/model.mlmodel";
 
 pub(super) const MLMODELC: Bundle = Bundle {
     id: "mlmodelc",
@@ -28,7 +29,7 @@ pub(super) const MLPACKAGE: Bundle = Bundle {
 
 /// What a bundle's members say together.
 #[derive(Default)]
-struct Whole {
+struct Model {
     /// The member that holds the program.
     program: Option<String>,
     /// The subfolders of a pipeline, each a bundle of its own.
@@ -39,16 +40,17 @@ struct Whole {
 /// A compiler's working folder counts too: it has a program and weights.
 fn is_compiled(folder: &Folder<'_>) -> bool {
     folder.has(espresso::NET_FILE)
-        || (folder.has(MIL) && (is_marked(folder) || folder.list("weights").is_ok()))
-        || (is_marked(folder) && !stages(folder).is_empty())
+        || (folder.has(MIL_FILE) && (is_marked_compiled(folder) || folder.list("weights").is_ok()))
+        || (is_marked_compiled(folder) && !stages(folder).is_empty())
 }
 
-fn is_marked(folder: &Folder<'_>) -> bool {
+/// Whether the folder has the name or the marker file of a `.mlmodelc`.
+fn is_marked_compiled(folder: &Folder<'_>) -> bool {
     folder.has_extension("mlmodelc") || folder.has("coremldata.bin")
 }
 
 fn is_stage(name: &str, parent: &Folder<'_>) -> bool {
-    is_marked(parent) && stages(parent).iter().any(|stage| stage == name)
+    is_marked_compiled(parent) && stages(parent).iter().any(|stage| stage == name)
 }
 
 /// The subfolders that are the stages of a compiled pipeline, in order.
@@ -75,30 +77,30 @@ pub fn program_file(folder: &Folder<'_>) -> Option<String> {
     if is_package(folder) {
         return Some(root_model(folder, &mut Tree::default()));
     }
-    folder.has(MIL).then(|| MIL.into())
+    folder.has(MIL_FILE).then(|| MIL_FILE.into())
 }
 
 fn read_compiled(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
-    let mut whole = Whole {
+    let mut model = Model {
         stages: stages(folder),
-        ..Whole::default()
+        ..Model::default()
     };
-    if folder.has(MIL) {
-        whole.program = Some(MIL.into());
-        if let Some(file) = read_member(folder, MIL, tree) {
+    if folder.has(MIL_FILE) {
+        model.program = Some(MIL_FILE.into());
+        if let Some(file) = read_member(folder, MIL_FILE, tree) {
             let (program, error) = mil::parse(&text::to_utf8(&file));
-            report_unless(mil::is_mil(&file), error, MIL, tree);
-            whole.weights = Weights::resolve(store_of(folder, MIL), MIL, &program, tree);
+            report_unrecognized(mil::is_mil(&file), error, MIL_FILE, tree);
+            model.weights = Weights::resolve(store_of(folder, MIL_FILE), MIL_FILE, &program, tree);
         }
     } else if folder.has(espresso::NET_FILE) {
-        whole.program = Some(espresso::NET_FILE.into());
-        whole.weights = espresso::named_weights(folder, tree);
+        model.program = Some(espresso::NET_FILE.into());
+        model.weights = espresso::named_weights(folder, tree);
     }
-    Ok(Box::new(whole))
+    Ok(Box::new(model))
 }
 
 fn is_package(folder: &Folder<'_>) -> bool {
-    folder.has(USUAL_MODEL)
+    folder.has(DEFAULT_MODEL_FILE)
         || folder
             .read(MANIFEST)
             .is_ok_and(|file| (sidecar::MANIFEST.detect)(&file))
@@ -110,23 +112,32 @@ fn root_model(package: &Folder<'_>, tree: &mut Tree) -> String {
             .map_err(|error| tree.report(Finding::from(error).in_file(MANIFEST)))
             .ok()
     });
-    listed.map_or_else(|| USUAL_MODEL.to_owned(), |path| format!("Data/{path}"))
+    listed.map_or_else(
+        || DEFAULT_MODEL_FILE.to_owned(),
+        |path| format!("Data/{path}"),
+    )
 }
 
 fn read_package(folder: &Folder<'_>, tree: &mut Tree) -> Parsed<'static> {
     let member = root_model(folder, tree);
-    let mut whole = Whole::default();
+    let mut model = Model::default();
     if let Some(file) = read_member(folder, &member, tree) {
         let (program, error) = mlmodel::parse_program(&file);
-        report_unless(mlmodel::is_model(&file), error, &member, tree);
-        whole.weights = Weights::resolve(store_of(folder, &member), &member, &program, tree);
+        report_unrecognized(mlmodel::is_model(&file), error, &member, tree);
+        model.weights = Weights::resolve(store_of(folder, &member), &member, &program, tree);
     }
-    whole.program = Some(member);
-    Ok(Box::new(whole))
+    model.program = Some(member);
+    Ok(Box::new(model))
 }
 
-/// A member that `is_recognized` reports its own errors, when it is read by itself.
-fn report_unless(is_recognized: bool, error: Option<crate::Error>, member: &str, tree: &mut Tree) {
+/// Reports that `member` is no program. The errors of one that `is_recognized` are left out here,
+/// since they are reported when the member is read by itself.
+fn report_unrecognized(
+    is_recognized: bool,
+    error: Option<crate::Error>,
+    member: &str,
+    tree: &mut Tree,
+) {
     match error {
         _ if is_recognized => {}
         Some(error) => tree.report(Finding::from(error).in_file(member)),
@@ -134,7 +145,7 @@ fn report_unless(is_recognized: bool, error: Option<crate::Error>, member: &str,
     }
 }
 
-impl Contents for Whole {
+impl Contents for Model {
     fn summarize(&self, summary: &mut Summary) {
         summary.fact("program", self.program.as_deref());
         summary.fact(

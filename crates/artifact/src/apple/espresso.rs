@@ -44,7 +44,7 @@ fn index(file: Reader<'_>) -> Result<impl ExactSizeIterator<Item = Reader<'_>>> 
 /// There is no magic number. The sizes must add up to the file's; or, for a file that was cut
 /// short, the keys must count up from 0.
 fn is_weights(data: &[u8]) -> bool {
-    const LARGEST: u64 = 1 << 40;
+    const MAX_KEY_OR_SIZE: u64 = 1 << 40;
     let Ok(entries) = index(Reader::new(data)) else {
         return false;
     };
@@ -56,7 +56,7 @@ fn is_weights(data: &[u8]) -> bool {
         };
         counts_up &= key == position;
         end = end.saturating_add(size);
-        if size > LARGEST || key > LARGEST {
+        if size > MAX_KEY_OR_SIZE || key > MAX_KEY_OR_SIZE {
             return false;
         }
     }

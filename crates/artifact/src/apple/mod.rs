@@ -60,14 +60,14 @@ fn abridged_table<const N: usize>(
     columns: [&'static str; N],
     mut rows: impl Iterator<Item = [Cell; N]>,
 ) {
-    const SHOWN: usize = 32;
-    let shown = Vec::from_iter(rows.by_ref().take(SHOWN));
+    const MAX_ROWS: usize = 32;
+    let shown = Vec::from_iter(rows.by_ref().take(MAX_ROWS));
     match rows.count() {
         0 => summary.table(title, columns, shown),
         more => summary.table(
             format!(
-                "{title} (the first {SHOWN} of {}; the JSON has all)",
-                SHOWN + more
+                "{title} (the first {MAX_ROWS} of {}; the JSON has all)",
+                MAX_ROWS + more
             ),
             columns,
             shown,

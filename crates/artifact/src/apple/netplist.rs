@@ -73,9 +73,9 @@ fn build(
     events: impl Iterator<Item = Result<OwnedEvent, plist::Error>>,
     size: usize,
 ) -> (Option<Plist>, Option<String>) {
-    const GROWTH: usize = 64;
+    const MAX_GROWTH: usize = 64;
     let mut builder = Builder::default();
-    let mut budget = GROWTH * size;
+    let mut budget = MAX_GROWTH * size;
     let mut add = |event: Result<OwnedEvent, plist::Error>| {
         let event = event.map_err(|error| format!("not a valid property list: {error}"))?;
         let cost = match &event {
@@ -84,7 +84,7 @@ fn build(
             _ => 0,
         };
         budget = budget.checked_sub(8 + cost).ok_or(format!(
-            "shared objects expand the list more than {GROWTH} times"
+            "shared objects expand the list more than {MAX_GROWTH} times"
         ))?;
         builder.add(event)
     };

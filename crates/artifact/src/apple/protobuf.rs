@@ -73,7 +73,7 @@ pub(super) fn map_entry(entry: Reader<'_>) -> (String, Reader<'_>) {
 }
 
 /// The last field of `message` that has this number.
-pub(super) fn find(message: Reader<'_>, wanted: u64) -> Result<Option<Wire<'_>>> {
+fn find(message: Reader<'_>, wanted: u64) -> Result<Option<Wire<'_>>> {
     let mut found = None;
     fields(message, |number, wire| {
         found = if number == wanted { Some(wire) } else { found };
@@ -101,8 +101,8 @@ pub(super) fn integer(message: Reader<'_>, number: u64) -> Result<u64> {
 /// Every message or string that is the field `number` of `message`.
 pub(super) fn children(message: Reader<'_>, number: u64) -> Result<Vec<Reader<'_>>> {
     let mut found = Vec::new();
-    fields(message, |own, wire| {
-        if let (true, Wire::Bytes(bytes)) = (own == number, wire) {
+    fields(message, |field, wire| {
+        if let (true, Wire::Bytes(bytes)) = (field == number, wire) {
             found.push(bytes);
         }
         Ok(())
@@ -113,10 +113,10 @@ pub(super) fn children(message: Reader<'_>, number: u64) -> Result<Vec<Reader<'_
 /// The repeated integer field `number` of `message`, packed or not.
 pub(super) fn integers(message: Reader<'_>, number: u64) -> Result<Vec<u64>> {
     let mut found = Vec::new();
-    fields(message, |own, wire| {
+    fields(message, |field, wire| {
         match wire {
-            Wire::Varint(value) if own == number => found.push(value),
-            Wire::Bytes(packed) if own == number => {
+            Wire::Varint(value) if field == number => found.push(value),
+            Wire::Bytes(packed) if field == number => {
                 let mut at = 0;
                 while at < packed.len() {
                     found.push(varint(packed, &mut at)?);

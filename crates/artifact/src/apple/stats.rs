@@ -3,10 +3,22 @@
 use halscope_tensor::Stats;
 use serde_json::{Value, json};
 
-use crate::Cell;
+use crate::{Cell, Summary};
+
+/// Adds a table whose rows go on with the statistics of a weight, after `columns`.
+pub(super) fn stats_table<const N: usize>(
+    summary: &mut Summary,
+    title: impl Into<String>,
+    columns: [&'static str; N],
+    rows: impl Iterator<Item = ([Cell; N], Option<Stats>)>,
+) {
+    let columns = [&columns[..], &["min", "max", "mean", "zeros", "NaN", "inf"]].concat();
+    let rows = rows.map(|(cells, stats)| cells.into_iter().chain(stats_cells(stats)).collect());
+    summary.add_table(title.into(), columns, rows.collect());
+}
 
 /// The minimum, maximum, mean and zeros; and the NaNs and infinities, if there are any.
-pub(super) fn stats_cells(stats: Option<Stats>) -> [Cell; 6] {
+fn stats_cells(stats: Option<Stats>) -> [Cell; 6] {
     let Some(stats) = stats else {
         return [const { Cell::Empty }; 6];
     };

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use halscope_tensor::{DType, ShapedType};
 
-use super::blob::Record;
+use super::blob::{RECORD_SIZE, Record};
 use super::mil::BlobReference;
 use crate::{FileData, Folder, Reader};
 
@@ -25,10 +25,10 @@ pub struct Stored {
     pub member: String,
     pub(super) file: FileData,
     pub(super) record: Record,
-    /// The type that the reference gives it; or if that does not fit, a vector of its own type.
+    /// The type that the reference declares; after a mismatch, a vector of the record's type.
     pub ty: ShapedType,
     /// How the reference and the blob disagree, as a sentence.
-    pub misfit: Option<String>,
+    pub mismatch: Option<String>,
 }
 
 /// Why a reference leads to no blob. Each text is a sentence.
@@ -39,8 +39,8 @@ pub enum Unresolved {
     File(String),
     /// The file has no sound record at the offset.
     Record(String),
-    /// An earlier reference has said what is wrong with the file.
-    AsBefore,
+    /// The file cannot be read, and the error for an earlier reference gave the reason.
+    AlreadyReported,
 }
 
 impl Stored {
@@ -70,7 +70,7 @@ impl<'a> Store<'a> {
                 "`{name}` is in `{path}`, which is not under `@model_path/`"
             ))
         })?;
-        let member = plainly_spelt(&format!("{}{relative}", self.base));
+        let member = normalized(&format!("{}{relative}", self.base));
         let file = self.open(&member)?;
         let reader = Reader::new(&file);
         let record = find_record(reader, *offset).map_err(|why| {
@@ -78,11 +78,11 @@ impl<'a> Store<'a> {
                 "`{name}` refers to offset {offset} of `{member}`, {why}"
             ))
         })?;
-        let (ty, misfit) = match declared_type(reference, &record, reader) {
+        let (ty, mismatch) = match declared_type(reference, &record, reader) {
             Ok(ty) => (ty, None),
             Err(how) => {
-                let misfit = format!("`{name}` {how} (offset {offset} of `{member}`)");
-                (record.flat(reader), Some(misfit))
+                let mismatch = format!("`{name}` {how} (offset {offset} of `{member}`)");
+                (record.flat(reader), Some(mismatch))
             }
         };
         Ok(Stored {
@@ -90,25 +90,21 @@ impl<'a> Store<'a> {
             file,
             record,
             ty,
-            misfit,
+            mismatch,
         })
     }
 
     fn open(&mut self, member: &str) -> Result<FileData, Unresolved> {
         if let Some(known) = self.files.get(member) {
-            return known.clone().ok_or(Unresolved::AsBefore);
+            return known.clone().ok_or(Unresolved::AlreadyReported);
         }
-        let because = |why: &dyn std::fmt::Display| format!("cannot read `{member}`: {why}");
-        let opened = match self.folder.read(member) {
-            Ok(file) if file.starts_with(b"version https://git-lfs") => Err(Unresolved::File(
-                because(&"it is a Git LFS pointer; run `git lfs pull`"),
-            )),
-            Ok(file) => Ok(file),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Err(Unresolved::Absent(because(&error)))
+        let opened = self.folder.read(member).map_err(|error| {
+            let message = format!("cannot read `{member}`: {error}");
+            match error.kind() {
+                io::ErrorKind::NotFound => Unresolved::Absent(message),
+                _ => Unresolved::File(message),
             }
-            Err(error) => Err(Unresolved::File(because(&error))),
-        };
+        });
         self.files
             .insert(member.into(), opened.as_ref().ok().cloned());
         opened
@@ -116,7 +112,7 @@ impl<'a> Store<'a> {
 }
 
 /// A path without `.` parts and doubled slashes, so that one file is opened and listed once.
-fn plainly_spelt(path: &str) -> String {
+fn normalized(path: &str) -> String {
     let parts = Path::new(path).components();
     let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
     path.to_string_lossy().into_owned()
@@ -125,12 +121,12 @@ fn plainly_spelt(path: &str) -> String {
 /// The error continues the sentence "… refers to this offset,".
 fn find_record(file: Reader<'_>, offset: u64) -> Result<Record, String> {
     match Record::read(file, offset) {
-        Ok(record) if record.is_whole(file) => Ok(record),
+        Ok(record) if record.fits_in(file) => Ok(record),
         Ok(record) => Err(format!(
             "where a blob of {} bytes runs past the end of the file",
             record.size
         )),
-        Err(error) => match Record::read(file, offset.saturating_sub(64)) {
+        Err(error) => match Record::read(file, offset.saturating_sub(RECORD_SIZE)) {
             Ok(record) if record.data_offset == offset => Err(format!(
                 "which is a blob's data; its record is at {}",
                 record.offset

@@ -13,8 +13,8 @@ pub fn to_utf8(file: &[u8]) -> Cow<'_, str> {
 
 /// The start of a file, enough to tell its format by.
 pub(super) fn head(file: &[u8]) -> &[u8] {
-    const SIZE: usize = 64 << 10;
-    &file[..file.len().min(SIZE)]
+    const MAX_SIZE: usize = 64 << 10;
+    &file[..file.len().min(MAX_SIZE)]
 }
 
 /// Turns indices into the `text` of `file` into offsets in the file. Ask in rising order.

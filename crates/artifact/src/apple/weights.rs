@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::blob::{self, Record};
 use super::mil::Program;
-use super::stats::{stats_cells, stats_json};
+use super::stats::{stats_json, stats_table};
 use super::store::{Store, Stored, Unresolved};
 use crate::{Cell, FileData, Finding, Part, Reader, Summary, Tree};
 
@@ -50,16 +50,16 @@ impl Weights {
                 file,
                 record,
                 ty,
-                misfit,
+                mismatch,
             } = match store.follow(reference) {
                 Ok(stored) => stored,
-                Err(Unresolved::AsBefore) => continue,
+                Err(Unresolved::AlreadyReported) => continue,
                 Err(Unresolved::Absent(why) | Unresolved::File(why) | Unresolved::Record(why)) => {
                     report(why);
                     continue;
                 }
             };
-            misfit.into_iter().for_each(report);
+            mismatch.into_iter().for_each(report);
             // The functions of a program often repeat each other's constants.
             let key = (&reference.path, reference.offset, &reference.name);
             let index = *seen.entry(key).or_insert_with(|| {
@@ -80,14 +80,14 @@ impl Weights {
         for (member, file) in store
             .files
             .iter()
-            // The other blobs of a shared file are the other stages'.
+            // In a file that a pipeline shares, the remaining blobs belong to other stages.
             .filter(|(member, _)| !member.starts_with("../"))
             .filter_map(|(member, file)| Some((member, file.as_ref()?)))
         {
             let reader = Reader::new(file);
             // The file's own damage is reported with the file.
             for record in blob::records(reader, drop) {
-                if record.is_whole(reader) && !named.contains(&(member.clone(), record.offset)) {
+                if record.fits_in(reader) && !named.contains(&(member.clone(), record.offset)) {
                     weights.push(Weight::of_blob(
                         None,
                         record.flat(reader),
@@ -101,7 +101,7 @@ impl Weights {
         Self(weights)
     }
 
-    /// Each weight with its statistics, which weights that share a blob share too.
+    /// Each weight with its statistics, which are computed once for each blob.
     fn with_stats(&self) -> impl Iterator<Item = (&Weight, Stats)> {
         let mut known = HashMap::new();
         self.0.iter().map(move |weight| {
@@ -120,46 +120,24 @@ impl Weights {
             .all(|pair| pair[0].member == pair[1].member);
         let functions: HashSet<_> = self.0.iter().flat_map(|it| &it.functions).collect();
         let rows = self.with_stats().map(|(weight, stats)| {
-            let [min, max, mean, zeros, nan, inf] = stats_cells(Some(stats));
-            let name = weight.name.as_deref().unwrap_or("(not referred to)").into();
-            let member = (!has_one_file).then_some(weight.member.as_str()).into();
-            let size = Cell::Size(weight.data.len() as u64);
-            [
-                name,
+            let cells = [
+                weight.name.as_deref().unwrap_or("(not referred to)").into(),
                 (functions.len() > 1)
                     .then(|| weight.functions.join(", "))
                     .into(),
                 weight.ty.to_string().into(),
-                member,
+                (!has_one_file).then_some(weight.member.as_str()).into(),
                 Cell::Hex(weight.offset),
-                size,
-                min,
-                max,
-                mean,
-                zeros,
-                nan,
-                inf,
-            ]
+                Cell::Size(weight.data.len() as u64),
+            ];
+            (cells, Some(stats))
         });
         let title = match self.0.first() {
             Some(first) if has_one_file => format!("weights in {}", first.member),
             _ => "weights".to_owned(),
         };
-        let columns = [
-            "name",
-            "functions",
-            "type",
-            "file",
-            "offset",
-            "size",
-            "min",
-            "max",
-            "mean",
-            "zeros",
-            "NaN",
-            "inf",
-        ];
-        summary.table(title, columns, rows);
+        let columns = ["name", "functions", "type", "file", "offset", "size"];
+        stats_table(summary, title, columns, rows);
     }
 
     pub(super) fn json(&self) -> Value {

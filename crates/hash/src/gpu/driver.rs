@@ -28,17 +28,17 @@ pub(super) trait Driver: Sized + Send + Sync + 'static {
     fn device(&self) -> &Device;
     fn default_variant(&self) -> Variant;
     fn queue(this: &Arc<Self>) -> Result<Self::Queue, Error>;
-    /// `len` bytes of the device's own, which is not zero.
+    /// `len` bytes of the device's own memory. `len` is not zero.
     fn allocate(&self, len: usize) -> Result<Self::Memory, Error>;
     /// A view of the host's pages, which keeps them for as long as the device knows of them.
     fn map(&self, pages: Arc<Pages>) -> Result<Self::Memory, Error>;
 
     /// What a [`DeviceSlice`] calls this memory.
     fn handle(memory: &Self::Memory) -> usize;
-    /// The index of the GPU that holds a slice of this back end that is not empty, or the reason
-    /// why none does.
+    /// The index of the GPU that holds `slice`, or the reason why none does. The slice is of this
+    /// back end, and is not empty.
     fn locate(&self, slice: &DeviceSlice<'_>) -> Result<usize, String>;
-    /// The memory around a slice that was located here, and the slice's offset in it.
+    /// The memory around a slice that `locate` found on this GPU, and the slice's offset in it.
     fn borrow(&self, slice: &DeviceSlice<'_>) -> Result<(Self::Memory, usize), String>;
     /// Returns when the work that is queued on someone else's stream is done.
     ///
@@ -62,10 +62,11 @@ pub(super) trait Queue: Send + 'static {
     unsafe fn upload(&mut self, from: &[u8], to: &Self::Memory) -> Result<(), Error>;
     unsafe fn download(&mut self, from: &Self::Memory, to: &mut [u8]) -> Result<(), Error>;
     unsafe fn fill(&mut self, memory: &Self::Memory, len: usize, byte: u8) -> Result<(), Error>;
-    /// The count is not zero, and within [`Driver::MAX_BYTES_PER_LAUNCH`].
+    /// The launch has at least one record, and its input is within [`Driver::MAX_BYTES_PER_LAUNCH`].
     unsafe fn launch(&mut self, launch: Launch<'_, Self::Memory>) -> Result<(), Error>;
     /// Hashes runs of leaves, each in its own memory, whose digests follow each other from the
-    /// start of `digests`. None is empty, and all are within [`Driver::MAX_BYTES_PER_LAUNCH`].
+    /// start of `digests`. No run is empty, and together they are within
+    /// [`Driver::MAX_BYTES_PER_LAUNCH`].
     unsafe fn launch_leaves(
         &mut self,
         runs: &[(&Self::Memory, LeafRun)],

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{panic, thread};
 
 use super::driver::{Driver, Launch, Place, Queue};
-use super::tree::Trees;
+use super::tree::TreeHasher;
 use super::{Gpu, allocate, launch_all};
 use crate::backend::Settings;
 use crate::{DIGEST_LEN, DeviceSlice, Digest, Error, fingerprint};
@@ -36,7 +36,7 @@ impl<M> Borrowed<M> {
 type ByGpu<M> = BTreeMap<usize, Vec<Borrowed<M>>>;
 
 impl<D: Driver> Gpu<D> {
-    /// Sorts the slices that are not empty by GPU, opens those, and waits for the owners' streams.
+    /// Groups the non-empty slices by GPU, opens those GPUs, and waits for the owners' streams.
     ///
     /// The host does the waiting, since the call blocks anyway. Unlike an event, that works for a
     /// stream of any device.
@@ -48,10 +48,13 @@ impl<D: Driver> Gpu<D> {
                 return Err(unusable(format!("it is {} memory", slice.backend)));
             }
             let gpu = self.driver.locate(slice).map_err(unusable)?;
-            if let Entry::Vacant(unopened) = self.trees.entry(gpu) {
-                unopened.insert(Trees::new(Arc::new(D::open(gpu)?)));
+            if let Entry::Vacant(unopened) = self.tree_hashers.entry(gpu) {
+                unopened.insert(TreeHasher::new(Arc::new(D::open(gpu)?)));
             }
-            let (memory, offset) = self.trees[&gpu].driver.borrow(slice).map_err(unusable)?;
+            let (memory, offset) = self.tree_hashers[&gpu]
+                .driver
+                .borrow(slice)
+                .map_err(unusable)?;
             streams.extend(slice.stream.map(|stream| (gpu, stream)));
             by_gpu.entry(gpu).or_default().push(Borrowed {
                 index,
@@ -62,7 +65,7 @@ impl<D: Driver> Gpu<D> {
         }
         for (gpu, stream) in streams {
             // SAFETY: whoever made the slice vouched for its stream.
-            unsafe { self.trees[&gpu].driver.wait_for_stream(stream) }?;
+            unsafe { self.tree_hashers[&gpu].driver.wait_for_stream(stream) }?;
         }
         Ok(by_gpu)
     }
@@ -72,27 +75,27 @@ impl<D: Driver> Gpu<D> {
         slices: &[DeviceSlice<'_>],
     ) -> Result<Vec<Digest>, Error> {
         let by_gpu = self.borrow(slices)?;
-        let hash = |trees: &mut Trees<D>, slices: &[Borrowed<D::Memory>]| {
+        let hash = |hasher: &mut TreeHasher<D>, slices: &[Borrowed<D::Memory>]| {
             let inputs: Vec<_> = slices.iter().map(|s| (s.place(), s.len)).collect();
             // SAFETY: whoever made the slices vouched for them, and their streams are done.
-            let digests = unsafe { trees.of_device(&inputs) }?;
+            let digests = unsafe { hasher.of_device(&inputs) }?;
             let indices = slices.iter().map(|slice| slice.index);
             Ok::<Vec<_>, Error>(indices.zip(digests).collect())
         };
 
-        let mut jobs =
-            (self.trees.iter_mut()).filter_map(|(gpu, trees)| Some((trees, by_gpu.get(gpu)?)));
+        let mut jobs = (self.tree_hashers.iter_mut())
+            .filter_map(|(gpu, hasher)| Some((hasher, by_gpu.get(gpu)?)));
         let mut digests = vec![fingerprint(&[]); slices.len()];
-        let Some((trees, slices)) = jobs.next() else {
+        let Some((hasher, slices)) = jobs.next() else {
             return Ok(digests);
         };
         // Each further GPU is fed by a thread of its own.
         let outcomes = thread::scope(|scope| {
             let mut others = Vec::new();
-            for (trees, slices) in jobs {
-                others.push(thread::Builder::new().spawn_scoped(scope, || hash(trees, slices)));
+            for (hasher, slices) in jobs {
+                others.push(thread::Builder::new().spawn_scoped(scope, || hash(hasher, slices)));
             }
-            let mut outcomes = vec![hash(trees, slices)];
+            let mut outcomes = vec![hash(hasher, slices)];
             outcomes.extend(others.into_iter().map(|other| {
                 let other = other.map_err(|error| Error::system("start a thread", error))?;
                 (other.join()).unwrap_or_else(|payload| panic::resume_unwind(payload))
@@ -117,7 +120,7 @@ impl<D: Driver> Gpu<D> {
         let Some((gpu, borrowed)) = self.borrow(&[slice])?.pop_first() else {
             return Ok(());
         };
-        let (driver, input) = (&self.trees[&gpu].driver, borrowed[0].place());
+        let (driver, input) = (&self.tree_hashers[&gpu].driver, borrowed[0].place());
         let piece_len = digests.len().min(MAX_RECORDS_PER_PIECE * DIGEST_LEN);
         let (mut queue, output) = (D::queue(driver)?, allocate(&**driver, piece_len)?);
         for (piece, digests) in digests.chunks_mut(piece_len).enumerate() {

@@ -139,7 +139,7 @@ impl Driver for Metal {
 
     fn map(&self, pages: Arc<Pages>) -> Result<Memory, Error> {
         let (start, len) = (pages.bytes().cast(), pages.bytes().len());
-        // Metal may hold a buffer a little longer than we do, and this block for as long.
+        // Metal may keep the buffer after we drop it. It keeps this block, and so the pages, as long.
         let keeper = RcBlock::new(move |_: NonNull<c_void>, _: usize| _ = &pages);
         // SAFETY: these are whole pages, which the block keeps, and any thread may drop it.
         self.buffer(len, || unsafe {

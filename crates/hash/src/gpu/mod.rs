@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::driver::{Driver, Kernel, Launch, Place, Queue};
-use self::tree::Trees;
+use self::tree::TreeHasher;
 use crate::backend::{Engine, Resident, Settings};
 use crate::buffer::view_of;
 use crate::cpu::BLOCK_LEN;
@@ -51,8 +51,8 @@ struct Gpu<D: Driver> {
     /// Kept from one staged job to the next.
     stages: Vec<Stage<D>>,
     index: usize,
-    /// By their indices: this GPU, and any other that has held a slice to hash.
-    trees: BTreeMap<usize, Trees<D>>,
+    /// One for this GPU and for each other GPU that has held a slice to hash, by the GPU's index.
+    tree_hashers: BTreeMap<usize, TreeHasher<D>>,
 }
 
 impl<D: Driver> Gpu<D> {
@@ -60,7 +60,7 @@ impl<D: Driver> Gpu<D> {
         let driver = Arc::new(D::open(index)?);
         let queue = D::queue(&driver)?;
         Ok(Self {
-            trees: [(index, Trees::new(Arc::clone(&driver)))].into(),
+            tree_hashers: [(index, TreeHasher::new(Arc::clone(&driver)))].into(),
             index,
             driver,
             queue,
@@ -157,8 +157,8 @@ impl<D: Driver> Engine for Gpu<D> {
     }
 
     fn fingerprint(&mut self, _: &Settings, data: &[u8]) -> Result<Digest, Error> {
-        let trees = self.trees.get_mut(&self.index);
-        trees.expect("this GPU is open").of_host(data)
+        let hasher = self.tree_hashers.get_mut(&self.index);
+        hasher.expect("this GPU is open").of_host(data)
     }
 
     fn fingerprint_slices(&mut self, slices: &[DeviceSlice<'_>]) -> Result<Vec<Digest>, Error> {
@@ -186,11 +186,11 @@ fn allocate<D: Driver>(driver: &D, len: usize) -> Result<D::Memory, Error> {
 /// nothing, which calls for many pieces; each copy has a fixed cost, which calls for large ones.
 fn records_per_piece(count: usize, record_len: usize) -> usize {
     /// A thread takes a whole record, so long records still need this many to occupy a device.
-    const FEWEST: usize = 4096;
+    const MIN_RECORDS: usize = 4096;
     let widest = record_len.max(DIGEST_LEN);
     let piece_len = (count * widest / 32).clamp(1 << 20, 16 << 20);
-    let fewest = FEWEST.min((256 << 20) / widest);
-    (piece_len / widest).max(fewest).clamp(1, count)
+    let min_records = MIN_RECORDS.min((256 << 20) / widest);
+    (piece_len / widest).max(min_records).clamp(1, count)
 }
 
 /// Queues each piece's upload, kernel and download on the next stage in turn. A download is asked
@@ -205,12 +205,12 @@ unsafe fn pipeline<'a, D: Driver>(
     record_len: usize,
     pieces: impl ExactSizeIterator<Item = (&'a [u8], &'a mut [u8])>,
 ) -> Result<(), Error> {
-    let mut owed: [Option<&mut [u8]>; STAGES] = Default::default();
+    let mut pending_downloads: [Option<&mut [u8]>; STAGES] = Default::default();
     let turns = (0..stages.len()).cycle().take(pieces.len() + stages.len());
     let mut pieces = pieces.fuse();
     for turn in turns {
         let stage = &mut stages[turn];
-        if let Some(digests) = owed[turn].take() {
+        if let Some(digests) = pending_downloads[turn].take() {
             // SAFETY: the caller's promise.
             unsafe { stage.queue.download(&stage.output, digests) }?;
         }
@@ -220,7 +220,7 @@ unsafe fn pipeline<'a, D: Driver>(
                 stage.queue.upload(data, &stage.input)?;
                 stage.launch(settings, record_len, data.len() / record_len)?;
             }
-            owed[turn] = Some(digests);
+            pending_downloads[turn] = Some(digests);
         }
     }
     Ok(())

@@ -310,7 +310,7 @@ fn a_list_on_several_gpus_keeps_its_order() {
             .unzip();
         assert_eq!(gpu.fingerprint_slices(&slices).unwrap(), expected);
     }
-    assert_eq!(gpu.trees.len(), GPUS);
+    assert_eq!(gpu.tree_hashers.len(), GPUS);
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Fingerprints on one GPU: the device hashes the leaves, and the host the roots.
 //!
-//! A root is one stream, and for a large input it takes a core twice as long as the leaves take
-//! the GPU. So the leaves are launched in pieces, and the roots take in each piece's digests while
-//! later pieces run. A piece holds a share of many inputs, so that their roots advance at once.
+//! This is hard because a root is hashed serially: for a large input, one core needs twice as long
+//! for the root as the GPU needs for all the leaves. So the leaves are launched in pieces, and the
+//! roots take in each piece's digests while later pieces run. A piece holds a run of leaves from
+//! each of many inputs, so that their roots advance in parallel.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -23,23 +24,24 @@ const MAX_STAGED_LEAVES: usize = 4096;
 const DEVICE_STAGES: usize = 8;
 /// With fewer leaves in a piece, its roots take less time than waking threads for them.
 const MIN_PARALLEL_LEAVES: usize = 2048;
-/// A run costs the host as much as some leaves do, so many small inputs take turns instead.
+/// Each run has a fixed cost on the host. So with many inputs, a piece holds longer runs of only
+/// some of them, and the others wait for a later piece.
 const MIN_RUN_LEAVES: usize = 32;
 
 /// The queues and buffers for fingerprints, which are kept from one call to the next.
-pub(super) struct Trees<D: Driver> {
+pub(super) struct TreeHasher<D: Driver> {
     pub driver: Arc<D>,
     stages: Vec<Stage<D>>,
 }
 
-impl<D: Driver> Trees<D> {
+impl<D: Driver> TreeHasher<D> {
     pub(super) fn new(driver: Arc<D>) -> Self {
         let stages = Vec::new();
         Self { driver, stages }
     }
 
-    /// One group for each core, so that four pieces under way keep the device busy, and the first
-    /// is done soon.
+    /// One thread group for each of the GPU's cores. Four such pieces keep the device busy, and each
+    /// is small enough for the roots to start early.
     fn leaves_per_piece(&self) -> usize {
         let cores = self.driver.device().cores;
         let one_group_each = cores.map_or(usize::MAX, |n| (n * BLOCK_KERNEL_WIDTH) as usize);

@@ -18,7 +18,7 @@ pub(super) fn select<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
     let (a, b) = (call.tensor("a")?, call.tensor("b")?);
     let of_values = a.with_shape(broadcast(call, &a.shape, "b", &b.shape)?);
     let of_all = broadcast(call, &of_values.shape, "cond", &call.tensor("cond")?.shape)?;
-    // coremltools leaves `cond` out of the shape that it declares, so either shape is found.
+    // coremltools leaves `cond` out of the shape that it declares, so either shape is accepted.
     let is_declared = call
         .results
         .iter()

@@ -197,7 +197,7 @@ pub(super) fn one_hot<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
     Ok(Tensor { element, shape })
 }
 
-/// `shape` gives one number for each axis, and `non_zero` as many for each element that it finds.
+/// `shape` gives one number for each axis. `non_zero` gives such a row for each element it finds.
 pub(super) fn coordinates<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
     let rank = Some(call.tensor("x")?.rank() as i128);
     let shape = if call.kind() == "shape" {

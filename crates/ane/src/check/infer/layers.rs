@@ -1,8 +1,8 @@
 //! Products, normalisations and recurrent cells.
 
-use super::{Call, Inferred, Results, Stop, Tensor, broadcast};
+use super::{Call, Inferred, Results, Stop, Tensor, broadcast, extent_text};
 use crate::check::spelling::short;
-use crate::check::tensor::{Extent, extent_text, extents_agree};
+use crate::check::tensor::{Extent, extents_agree};
 
 /// The argument `name` is summed over `own` elements, and its partner over `other`.
 fn require_same_length(

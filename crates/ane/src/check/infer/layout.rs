@@ -1,4 +1,4 @@
-//! Operations that rearrange, join or part tensors.
+//! Operations that rearrange, join or split tensors.
 
 use super::{Call, Extent, Inferred, Results, Stop, Tensor, shape_in, shape_text};
 use crate::check::tensor::{Kind, volume};
@@ -27,7 +27,7 @@ pub(super) fn reshape<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
     let (asked, rank) = (shape_text(&shape), shape.len());
     let refuse =
         |why: String, help: &str| call.refuse("shape", format!("is {asked}, {why}"), help.into());
-    let mut open = None;
+    let mut inferred_axis = None;
     for (axis, extent) in shape.iter_mut().enumerate() {
         match *extent {
             // coremltools declares an extent of 0 here.
@@ -43,7 +43,7 @@ pub(super) fn reshape<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
                     .checked_sub(rank)
                     .map_or(Some(1), |it| x.shape[it])
             }
-            Some(-1) if open.is_none() => (open, *extent) = (Some(axis), Some(1)),
+            Some(-1) if inferred_axis.is_none() => (inferred_axis, *extent) = (Some(axis), Some(1)),
             Some(..0) => {
                 return Err(refuse(
                     "but only one extent can be -1, and none less".into(),
@@ -54,7 +54,7 @@ pub(super) fn reshape<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
         }
     }
     let (count, given) = (volume(&x.shape), volume(&shape));
-    if let Some(axis) = open {
+    if let Some(axis) = inferred_axis {
         shape[axis] = count
             .zip(given)
             .and_then(|(count, given)| count.checked_div(given));
@@ -85,7 +85,7 @@ pub(super) fn expand_dims<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
     Ok(result)
 }
 
-/// An axis that is named but is longer than 1 stays.
+/// An axis whose extent is not 1 is kept, even if `axes` names it.
 pub(super) fn squeeze<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
     let x = call.tensor("x")?;
     let axes = call.axes("axes", x.rank())?;
@@ -117,7 +117,7 @@ pub(super) fn reverse<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
     call.axes("axes", x.rank()).map(|_| x.clone())
 }
 
-/// The first of `values`, after checking that the others are like it but for `free_axis`.
+/// The type that all of `values` have. They may differ along `free_axis`, whose extent is unknown.
 fn common<'a>(call: &Call<'a>, free_axis: Option<usize>) -> Inferred<Tensor<'a>> {
     let first = first_value(call)?;
     let mut common = first.clone();

@@ -1,7 +1,7 @@
 //! The types that operations give, as coremltools defines them.
 //!
-//! A rule may take its arguments to fit the operation's signature. Where coremltools lets through
-//! what cannot be computed, such as an axis that does not exist, the rule is the stricter.
+//! A rule may assume that the call fits the operation's signature. coremltools accepts some calls
+//! that cannot be computed, such as result with an axis that does not exist. The rules refuse those.
 
 mod elementwise;
 mod indexing;
@@ -10,15 +10,17 @@ mod layout;
 mod quantized;
 mod windows;
 
+use halscope_artifact::apple::mil::{extent_text, shape_text};
+
 use super::call::{Call, Inferred, Stop};
-use super::tensor::{Extent, Tensor, shape_text};
+use super::tensor::{Extent, Tensor};
 use super::{Code, Fault};
 
 type Results<'a> = Inferred<Vec<Tensor<'a>>>;
 
 /// The types of the results of `call`.
 pub(super) fn results<'a>(call: &Call<'a>) -> Results<'a> {
-    let one = match call.kind() {
+    let result = match call.kind() {
         "split" => return layout::split(call),
         "topk" => return indexing::topk(call),
         "lstm" | "gru" | "rnn" => return layers::recurrent(call),
@@ -134,19 +136,19 @@ pub(super) fn results<'a>(call: &Call<'a>) -> Results<'a> {
         "constexpr_cast" => quantized::cast(call),
         _ => Err(Stop::Unknown),
     };
-    let one = one?;
-    if one.shape.iter().flatten().any(|&extent| extent < 0) {
+    let result = result?;
+    if result.shape.iter().flatten().any(|&extent| extent < 0) {
         let message = format!(
             "the arguments of `{}` give the shape {}",
             call.kind(),
-            shape_text(&one.shape)
+            shape_text(&result.shape)
         );
         let fault = Fault::new(Code::BadArgument, call.operation.at, message);
         return Err(Stop::Fault(
             fault.help("change them so that no extent is negative"),
         ));
     }
-    Ok(vec![one])
+    Ok(vec![result])
 }
 
 /// The shape that `a` and the argument `name`, of the shape `b`, broadcast to.

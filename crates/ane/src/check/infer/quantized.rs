@@ -1,7 +1,7 @@
 //! Quantized tensors, and the compressed forms of weights.
 
-use super::{Call, Extent, Inferred, Stop, Tensor, shape_in};
-use crate::check::tensor::{extent_text, volume};
+use super::{Call, Extent, Inferred, Stop, Tensor, extent_text, shape_in};
+use crate::check::tensor::volume;
 
 /// The scale and the zero point are scalars, or vectors along one axis.
 pub(super) fn affine<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
@@ -61,7 +61,7 @@ fn require_blocks(
     };
     call.require(data.shape.iter().zip(blocks).all(divides), name, || {
         (
-            format!("does not part {data} into whole blocks"),
+            format!("does not divide {data} into whole blocks"),
             "give it extents that divide those of the data".into(),
         )
     })

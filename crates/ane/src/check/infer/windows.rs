@@ -1,17 +1,17 @@
 //! Operations that slide a window over the last axes, or scale them.
 
-use super::{Call, Extent, Inferred, Tensor};
-use crate::check::tensor::{extent_text, extents_agree};
+use super::{Call, Extent, Inferred, Tensor, extent_text};
+use crate::check::tensor::extents_agree;
 
 /// How a window moves along each spatial axis.
-struct Motion {
+struct Window {
     strides: Vec<i128>,
     dilations: Vec<i128>,
-    /// Before and after together; `None` for as much as gives one result to a stride.
+    /// The sum of both ends. `None` is `same` padding: enough to give one result for each stride.
     padding: Option<Vec<i128>>,
 }
 
-impl Motion {
+impl Window {
     fn of(call: &Call<'_>, axes: usize) -> Inferred<Self> {
         let (strides, dilations) = (
             call.list_of("strides", axes, 1)?,
@@ -45,26 +45,26 @@ impl Motion {
         (kernel - 1) * self.dilations[axis] + 1
     }
 
-    /// The number of places of `kernel` along each spatial axis of `x`. With `rounds_up`, the last
-    /// place may hang over the end, as long as it starts before the padding there.
-    fn places(
+    /// The number of positions of `kernel` along each spatial axis of `x`. With `ceil_mode`, the
+    /// last window may hang over the end, as long as it starts before the trailing padding.
+    fn output_extents(
         &self,
         call: &Call<'_>,
         x: &Tensor<'_>,
         kernel: &[Extent],
-        rounds_up: bool,
+        ceil_mode: bool,
     ) -> Inferred<Vec<Extent>> {
-        let places = |(axis, (&extent, &kernel)): (usize, (&Extent, &Extent))| {
+        let output_extents = |(axis, (&extent, &kernel)): (usize, (&Extent, &Extent))| {
             let (Some(extent), Some(kernel), stride) = (extent, kernel, self.strides[axis]) else {
                 return Ok(None);
             };
             let span = self.span(axis, kernel);
             let same = || ((extent - 1).div_euclid(stride) * stride + span - extent).max(0);
             let padding = self.padding.as_ref().map_or_else(same, |it| it[axis]);
-            let slack = extent + padding - span + if rounds_up { stride - 1 } else { 0 };
+            let slack = extent + padding - span + if ceil_mode { stride - 1 } else { 0 };
             let steps = slack.div_euclid(stride);
             let starts_in_padding =
-                rounds_up && padding > 0 && 2 * steps * stride >= 2 * extent + padding;
+                ceil_mode && padding > 0 && 2 * steps * stride >= 2 * extent + padding;
             let count = steps + i128::from(!starts_in_padding);
             call.require(count > 0, "x", || {
                 let predicate = format!(
@@ -79,7 +79,7 @@ impl Motion {
             .iter()
             .zip(kernel)
             .enumerate()
-            .map(places)
+            .map(output_extents)
             .collect()
     }
 }
@@ -108,10 +108,10 @@ pub(super) fn conv<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
         )
     })?;
     call.require_shape("bias", &[outputs])?;
-    let motion = Motion::of(call, x.rank() - 2)?;
+    let window = Window::of(call, x.rank() - 2)?;
     let is_fixed = call.operand("weight").is_some_and(|it| it.is_constant);
     call.require(
-        is_fixed || motion.dilations.iter().all(|&it| it == 1),
+        is_fixed || window.dilations.iter().all(|&it| it == 1),
         "dilations",
         || {
             (
@@ -120,8 +120,8 @@ pub(super) fn conv<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
             )
         },
     )?;
-    let places = motion.places(call, x, &weight.shape[2..], false)?;
-    Ok(x.with_shape([vec![x.shape[0], outputs], places].concat()))
+    let output_extents = window.output_extents(call, x, &weight.shape[2..], false)?;
+    Ok(x.with_shape([vec![x.shape[0], outputs], output_extents].concat()))
 }
 
 fn require_channels(call: &Call<'_>, x: &Tensor<'_>, inputs: Extent, layout: &str) -> Inferred<()> {
@@ -153,13 +153,13 @@ pub(super) fn conv_transpose<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
         let spatial = shape[2..].iter().copied().map(Some);
         return Ok(x.with_shape([x.shape[0], outputs].into_iter().chain(spatial).collect()));
     }
-    let motion = Motion::of(call, x.rank() - 2)?;
+    let window = Window::of(call, x.rank() - 2)?;
     let spatial = (0..x.rank() - 2).map(|axis| {
-        let (extent, stride) = (x.shape[axis + 2]?, motion.strides[axis]);
-        Some(match &motion.padding {
+        let (extent, stride) = (x.shape[axis + 2]?, window.strides[axis]);
+        Some(match &window.padding {
             None => extent * stride,
             Some(padding) => {
-                (extent - 1) * stride + motion.span(axis, weight.shape[axis + 2]?) - padding[axis]
+                (extent - 1) * stride + window.span(axis, weight.shape[axis + 2]?) - padding[axis]
             }
         })
     });
@@ -167,27 +167,27 @@ pub(super) fn conv_transpose<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
 }
 
 pub(super) fn pool<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
-    let rounds_up = call.flag("ceil_mode", false)?;
+    let ceil_mode = call.flag("ceil_mode", false)?;
     let x = call.ranked(
         "x",
         3,
-        if rounds_up || call.kind() == "l2_pool" {
+        if ceil_mode || call.kind() == "l2_pool" {
             4
         } else {
             5
         },
     )?;
     let axes = x.rank() - 2;
-    let (kernel, motion) = (
+    let (kernel, window) = (
         call.list_of("kernel_sizes", axes, 1)?,
-        Motion::of(call, axes)?,
+        Window::of(call, axes)?,
     );
     call.require_positive("kernel_sizes", &kernel)?;
     let padding = call.list_of("pad", 2 * axes, 0)?;
-    if rounds_up {
-        let is_even = padding.chunks(2).all(|ends| ends[0] == ends[1]);
+    if ceil_mode {
+        let is_symmetric = padding.chunks(2).all(|ends| ends[0] == ends[1]);
         let is_same = call.choice("pad_type", &["same"]).is_ok();
-        call.require(is_even && !is_same, "ceil_mode", || {
+        call.require(is_symmetric && !is_same, "ceil_mode", || {
             (
                 "needs the same padding at both ends".into(),
                 "use `custom` padding, equal at both ends".into(),
@@ -195,10 +195,16 @@ pub(super) fn pool<'a>(call: &Call<'a>) -> Inferred<Tensor<'a>> {
         })?;
     }
     let kernel = Vec::from_iter(kernel.into_iter().map(Some));
-    Ok(x.with_shape([&x.shape[..2], &motion.places(call, x, &kernel, rounds_up)?].concat()))
+    Ok(x.with_shape(
+        [
+            &x.shape[..2],
+            &window.output_extents(call, x, &kernel, ceil_mode)?,
+        ]
+        .concat(),
+    ))
 }
 
-/// `x` with `change` applied to its height and its width, given the word for each.
+/// `x` with a new height and width. `change` is given "height" or "width", and the old extent.
 fn with_image<'a>(
     call: &Call<'a>,
     change: impl Fn(&str, Extent) -> Inferred<Extent>,

@@ -138,7 +138,7 @@ impl Check<'_> {
 
     fn section(&mut self, segment: &Segment, section: &Section) {
         let (record, size) = (self.port.size(), section.size);
-        // It is not known whether a section counts one batch or all. One compiler rounds it up.
+        // It is not known whether a section counts one batch or all. One compiler rounds it to pages.
         let fits = [record, self.port.batch_size.value]
             .into_iter()
             .any(|own| own == size.value || own.checked_next_multiple_of(PAGE) == Some(size.value));

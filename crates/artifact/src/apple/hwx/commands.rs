@@ -1,4 +1,4 @@
-//! The list of load commands, and those commands that need no file of their own.
+//! The list of load commands, and the commands that are too simple for a module of their own.
 
 use super::{HEADER_SIZE, Hwx, Port, Procedure, Segment, SymbolTable};
 use crate::{Finding, Reader, Result, Spanned, Tree};

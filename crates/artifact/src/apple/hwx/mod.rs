@@ -60,7 +60,7 @@ pub struct Hwx<'a> {
     file: Reader<'a>,
     /// The chip that it was compiled for.
     pub chip: Chip,
-    /// The compiler's account of itself and of its flags.
+    /// The text in which the compiler gives its version and its flags.
     pub(crate) banner: Option<String>,
     /// Every load command, in file order.
     pub(crate) commands: Vec<Command<'a>>,
@@ -156,13 +156,14 @@ impl<'a> Hwx<'a> {
         }
     }
 
-    /// If no task of a later chip names its buffers, a lone output is the last task's doing.
+    /// On later chips, it can happen that no task names a buffer. If there is only one output, the
+    /// last task is then taken to write it.
     fn guess_writer(&mut self) {
-        let is_mute =
+        let names_no_buffer =
             |task: &Task| task.evidence == Evidence::Reported && task.buffers == [None; 3];
         let mut outputs =
             (0..self.ports.len()).filter(|&index| self.ports[index].direction == Direction::Output);
-        if self.tasks.iter().all(is_mute)
+        if self.tasks.iter().all(names_no_buffer)
             && let (Some(output), None, Some(last)) =
                 (outputs.next(), outputs.next(), self.tasks.last_mut())
         {

@@ -80,7 +80,7 @@ pub(super) fn read(hwx: &Hwx<'_>, tree: &mut Tree) -> Vec<Task> {
         match tree.with_evidence(evidence, |tree| reader.read_all(hwx, tree)) {
             Ok(()) => {}
             Err(error) if evidence == Evidence::Confirmed => tree.report(error),
-            // The file may be sound and the report wrong.
+            // On a later chip, the published layout may be what is wrong, and not the file.
             Err(Error { location, message }) => {
                 tree.report(Finding::warning(
                     location,
@@ -192,7 +192,7 @@ impl TaskReader<'_> {
         Ok(())
     }
 
-    /// Keeps what `decode` makes of the task even if it fails.
+    /// Keeps the part of the task that `decode` has read, even if `decode` then fails.
     fn read_task(
         &mut self,
         bytes: Reader<'_>,

@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::Value;
 use crate::apple::join;
 
-/// An image's shapes are its width and height.
+/// For an image, each shape is a width and a height.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct Feature {
     pub(crate) image: Option<Image>,
-    /// Given only if there are other shapes.
+    /// Given only if the shape is flexible.
     pub(crate) default_shape: Option<Vec<u64>>,
     pub(crate) enumerated_shapes: Option<Vec<Vec<u64>>>,
     /// The least and the greatest extent of each axis. The greatest may be unbounded.

@@ -45,10 +45,10 @@ pub(super) fn token_at(text: &[u8], from: usize) -> Token {
         [b'-' | b'+' | b'.', next, ..] if next.is_ascii_alphanumeric() => {
             (Kind::Number, number_length(rest))
         }
-        [b'A'..=b'Z' | b'a'..=b'z' | b'_', ..] => (Kind::Word, run(rest, is_word_byte)),
+        [b'A'..=b'Z' | b'a'..=b'z' | b'_', ..] => (Kind::Word, run_length(rest, is_word_byte)),
         [mark, more @ ..] => (
             Kind::Mark(*mark),
-            1 + run(more, |byte| matches!(byte, 0x80..0xC0)),
+            1 + run_length(more, |byte| matches!(byte, 0x80..0xC0)),
         ),
     };
     Token {
@@ -58,9 +58,10 @@ pub(super) fn token_at(text: &[u8], from: usize) -> Token {
     }
 }
 
-/// The length in bytes of the token that `text` opens with.
+/// The length in bytes of the token that `text` opens with; 0 if it opens with a blank or a comment.
 pub fn token_length(text: &str) -> usize {
-    token_at(text.as_bytes(), 0).end
+    let token = token_at(text.as_bytes(), 0);
+    if token.start == 0 { token.end } else { 0 }
 }
 
 /// The value of a number token that is a decimal or hexadecimal integer.
@@ -133,7 +134,7 @@ fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'@' | b'.')
 }
 
-fn run(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
+fn run_length(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
     text.iter().take_while(|&&byte| belongs(byte)).count()
 }
 

@@ -13,7 +13,7 @@ pub use lexer::token_length;
 pub use parser::parse;
 pub use program::{BlobReference, Block, Function, Operation, Program, Variable};
 pub(super) use report::{summarize_variables, variables_json};
-pub use types::{Extent, Type, shape_text};
+pub use types::{Extent, Type, extent_text, shape_text};
 pub use value::{Binding, Form, Value};
 
 use self::lexer::Kind;

@@ -66,9 +66,9 @@ impl Parser<'_> {
             self.keyword("func")?;
             let name = self.take(Kind::Word, "the function's name")?;
             let mut function = Function::new(&name, at, self.locator.locate(at));
-            let known = self.program.references.len();
+            let first_new = self.program.references.len();
             let parsed = self.function(&mut function);
-            for reference in &mut self.program.references[known..] {
+            for reference in &mut self.program.references[first_new..] {
                 reference.function.clone_from(&function.name);
             }
             self.program.functions.push(function);
@@ -91,7 +91,7 @@ impl Parser<'_> {
         }
         self.body(&mut function.body)?;
         function.type_outputs()?;
-        self.expect(b';')
+        self.semicolon()
     }
 
     fn opset(&mut self) -> Result<String> {
@@ -140,7 +140,7 @@ impl Parser<'_> {
         while self.at_block() {
             operation.blocks.push(self.block()?);
         }
-        self.expect(b';')?;
+        self.semicolon()?;
         operation.range = start..self.consumed;
         Ok(operation)
     }
@@ -155,13 +155,13 @@ impl Parser<'_> {
         };
         match next() {
             Mark(b'<') => [next(), next(), next()] == [Word, Mark(b'>'), Mark(b'(')],
-            second => second == Mark(b'('),
+            peek_second => peek_second == Mark(b'('),
         }
     }
 
     fn at_block(&self) -> bool {
         let opens = |kind| matches!(kind, Kind::Mark(b'(' | b'{'));
-        opens(self.token.kind) || (self.token.kind == Kind::Word && opens(self.second()))
+        opens(self.token.kind) || (self.token.kind == Kind::Word && opens(self.peek_second()))
     }
 
     fn block(&mut self) -> Result<Block> {
@@ -190,9 +190,9 @@ impl Parser<'_> {
         let at = self.token.start;
         let name = self.take(Kind::Word, "the name of a parameter")?;
         self.expect(b'=')?;
-        let known = self.program.references.len();
+        let first_new = self.program.references.len();
         let value = self.value();
-        for reference in &mut self.program.references[known..] {
+        for reference in &mut self.program.references[first_new..] {
             reference.name = owner.map_or_else(
                 || clipped(&name).to_owned(),
                 |owner| owner.weight_name(&name),
@@ -234,7 +234,7 @@ impl Parser<'_> {
 
     fn type_argument(&mut self) -> Result<Type> {
         let setting = match self.token.kind {
-            Kind::Word if self.second() == Kind::Mark(b'=') => {
+            Kind::Word if self.peek_second() == Kind::Mark(b'=') => {
                 let name = self.take(Kind::Word, "a name")?;
                 self.advance();
                 if self.at(b'[') {
@@ -270,7 +270,9 @@ impl Parser<'_> {
             Kind::Mark(b'[') => Form::List(self.collect(b'[', b']', Self::value)?),
             Kind::Mark(b'(') => Form::Tuple(self.collect(b'(', b')', Self::value)?),
             Kind::Mark(b'{') => Form::Braces(self.collect(b'{', b'}', Self::value)?),
-            Kind::Word if matches!(self.second(), Kind::Mark(b'<' | b'(')) => self.typed_value()?,
+            Kind::Word if matches!(self.peek_second(), Kind::Mark(b'<' | b'(')) => {
+                self.typed_value()?
+            }
             _ => self.atom()?,
         };
         Ok(Value { at, form })
@@ -338,7 +340,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The kind of the token after the next.
-    fn second(&self) -> Kind {
+    fn peek_second(&self) -> Kind {
         lexer::token_at(self.source.as_bytes(), self.token.end).kind
     }
 
@@ -364,6 +366,17 @@ impl<'a> Parser<'a> {
             Ok(())
         } else {
             Err(self.unexpected(&format!("`{}`", char::from(mark))))
+        }
+    }
+
+    /// A missing `;` is reported where it belongs, since the next token is usually on another line.
+    fn semicolon(&mut self) -> Result<()> {
+        let (between, found) = (self.consumed..self.token.start, self.expect(b';'));
+        match found {
+            Err(error) if self.source[between.clone()].contains(['\n', '\r']) => {
+                Err(self.error(between.start, error.message))
+            }
+            _ => found,
         }
     }
 
@@ -431,11 +444,11 @@ impl<'a> Parser<'a> {
     }
 
     fn unexpected(&mut self, expected: &str) -> Error {
-        const QUOTED: usize = 40;
+        const MAX_QUOTED: usize = 40;
         let message = match (self.token.kind, self.text()) {
             (Kind::End, _) => format!("expected {expected}, found the end of the file"),
             (Kind::Unclosed, opening) => format!("this `{opening}` is never closed"),
-            (_, found) => format!("expected {expected}, found `{found:.QUOTED$}`"),
+            (_, found) => format!("expected {expected}, found `{found:.MAX_QUOTED$}`"),
         };
         self.error(self.token.start, message)
     }

@@ -36,7 +36,7 @@ pub struct Function {
     pub body: Block,
     /// Where it starts.
     pub at: usize,
-    /// The same place, for a finding.
+    /// The same place, in the form that a finding shows.
     pub(crate) location: Location,
 }
 

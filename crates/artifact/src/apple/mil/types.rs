@@ -89,13 +89,14 @@ impl fmt::Display for Type {
 }
 
 /// `[1, ?, 8]`
-pub fn shape_text(shape: &[Extent]) -> String {
+pub fn shape_text(shape: &[Option<impl fmt::Display + Copy>]) -> String {
     format!(
         "[{}]",
         join(shape.iter().map(|&extent| extent_text(extent)), ", ")
     )
 }
 
-fn extent_text(extent: Extent) -> String {
+/// `8` or `?`
+pub fn extent_text(extent: Option<impl fmt::Display>) -> String {
     extent.map_or_else(|| "?".to_owned(), |extent| extent.to_string())
 }

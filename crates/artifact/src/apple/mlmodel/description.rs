@@ -15,7 +15,7 @@ const RANGE: u64 = 31;
 #[derive(Default)]
 pub(super) struct Description {
     /// Empty if the model describes each function by itself.
-    own: Interface,
+    top_level: Interface,
     functions: HashMap<String, Interface>,
     pub(super) default_function: Option<String>,
 }
@@ -30,8 +30,8 @@ impl Description {
     pub(super) fn read(&mut self, description: Reader<'_>) -> Result<()> {
         fields(description, |number, wire| {
             match (number, wire) {
-                (1, Bytes(feature)) => self.own.inputs.push(read_feature(feature)?),
-                (10, Bytes(feature)) => self.own.outputs.push(read_feature(feature)?),
+                (1, Bytes(feature)) => self.top_level.inputs.push(read_feature(feature)?),
+                (10, Bytes(feature)) => self.top_level.outputs.push(read_feature(feature)?),
                 (20, Bytes(function)) => {
                     let [inputs, outputs] = [2, 3].map(|number| {
                         children(function, number)?
@@ -55,12 +55,12 @@ impl Description {
         let default = self.default_function.as_ref();
         default
             .and_then(|name| self.functions.get(name))
-            .unwrap_or(&self.own)
+            .unwrap_or(&self.top_level)
     }
 
     /// Marks the functions' inputs and outputs that are images or have flexible shapes.
     pub(super) fn annotate(&self, functions: &mut [Function]) {
-        let mut interfaces = HashMap::from([("main", &self.own)]);
+        let mut interfaces = HashMap::from([("main", &self.top_level)]);
         interfaces.extend(self.functions.iter().map(|(name, it)| (name.as_str(), it)));
         for Function { name, body, .. } in functions {
             let Some(Interface { inputs, outputs }) = interfaces.remove(name.as_str()) else {
@@ -79,6 +79,9 @@ impl Description {
 }
 
 fn read_feature(message: Reader<'_>) -> Result<Variable> {
+    const IMAGE: u64 = 4;
+    const ARRAY: u64 = 5;
+    /// By field number, from 1.
     const KINDS: [&str; 8] = [
         "int64",
         "double",
@@ -92,11 +95,11 @@ fn read_feature(message: Reader<'_>) -> Result<Variable> {
     let (mut ty, mut feature) = (None, Feature::default());
     if let Some(kinds) = child(message, 3)? {
         fields(kinds, |number, wire| {
-            if let (4, Bytes(image)) = (number, wire) {
+            if let (IMAGE, Bytes(image)) = (number, wire) {
                 feature = read_image(image)?;
             }
             match (number, wire) {
-                (5, Bytes(array)) => {
+                (ARRAY, Bytes(array)) => {
                     ty = Some(read_array_type(array)?);
                     feature = read_array_shapes(array)?;
                 }

@@ -29,10 +29,15 @@ pub fn is_model(data: &[u8]) -> bool {
     let mut at = 0;
     let mut next = || varint(file, &mut at).unwrap_or(0);
     let key_of = |number: u64| number << 3 | 2;
-    matches!([next(), next()], [0x08, 1..=32])
-        && [next(), next()][0] == key_of(2)
-        && [1, 10, 13, 20].map(key_of).contains(&[next(), next()][0])
-        && next() == key_of(1)
+    let (version_key, version) = (next(), next());
+    let (description_key, _length) = (next(), next());
+    let (feature_key, _length) = (next(), next());
+    let name_key = next();
+    matches!((version_key, version), (0x08, 1..=32))
+        && description_key == key_of(2)
+        // An input, an output, a state or a function.
+        && [1, 10, 13, 20].map(key_of).contains(&feature_key)
+        && name_key == key_of(1)
 }
 
 fn read<'a>(file: Reader<'a>, tree: &mut Tree) -> Parsed<'a> {
@@ -126,7 +131,7 @@ impl Contents for Model<'_> {
             "default function",
             self.description.default_function.as_deref(),
         );
-        // The functions of a program say the same, and more exactly.
+        // An ML program's functions show the inputs and outputs, with more exact types.
         if self.kind != Some("ML program") {
             let interface = self.description.interface();
             mil::summarize_variables(summary, &interface.inputs, &interface.outputs);

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::apple::protobuf::Wire::Bytes;
 use crate::apple::protobuf::{Depth, child, children, fields, integer, integers, string, text};
-use crate::apple::stats::{stats_cells, stats_json};
+use crate::apple::stats::{stats_json, stats_table};
 use crate::apple::{Histogram, abridged_table, clipped};
 use crate::{Cell, Part, Reader, Result, Summary, Tree};
 
@@ -149,24 +149,14 @@ impl<'a> Network<'a> {
             rows,
         );
         let rows = self.weights.iter().map(|weight| {
-            let [min, max, mean, zeros, nan, inf] = stats_cells(Some(weight.stats()));
-            let (name, ty) = (weight.name.as_str().into(), weight.ty.to_string().into());
-            [
-                name,
-                ty,
+            let cells = [
+                weight.name.as_str().into(),
+                weight.ty.to_string().into(),
                 Cell::Size(weight.data.len()),
-                min,
-                max,
-                mean,
-                zeros,
-                nan,
-                inf,
-            ]
+            ];
+            (cells, Some(weight.stats()))
         });
-        let columns = [
-            "name", "type", "size", "min", "max", "mean", "zeros", "NaN", "inf",
-        ];
-        summary.table("weights", columns, rows);
+        stats_table(summary, "weights", ["name", "type", "size"], rows);
     }
 
     pub(super) fn layers_json(&self) -> Value {
@@ -201,7 +191,7 @@ impl Weight<'_> {
     }
 }
 
-/// The field of a layer that is more than a vector, and its shape.
+/// The end of the name of a layer's one weight with several axes, and that weight's shape.
 fn kernel_shape(kind: &str, layer: Reader<'_>) -> Result<Option<(&'static str, Vec<u64>)>> {
     let numbers = |fields: &[u64]| -> Result<Vec<u64>> {
         fields.iter().map(|&field| integer(layer, field)).collect()

@@ -43,7 +43,7 @@ struct FunctionReader<'a> {
 impl FunctionReader<'_> {
     fn read(&mut self, message: Reader<'_>, depth: Depth, function: &mut Function) -> Result<()> {
         let mut bodies = Vec::new();
-        let read = fields(message, |number, wire| {
+        let mut read = fields(message, |number, wire| {
             match (number, wire) {
                 (1, Bytes(input)) => function.body.inputs.push(read_variable(input, depth)?),
                 (2, Bytes(opset)) => function.opset = string(opset),
@@ -52,11 +52,11 @@ impl FunctionReader<'_> {
             }
             Ok(())
         });
-        // A function may have a body for each of several opsets. The one for its own is run.
+        // A function may have a body for each of several opsets. The one for `function.opset` is run.
         let own = bodies.iter().find(|(opset, _)| *opset == function.opset);
         if let Some(&(_, body)) = own.or(bodies.last()) {
-            read.clone()
-                .and(self.read_block(body, depth, &mut function.body))?;
+            // The body is read even after an error, to keep as much as possible.
+            read = read.and(self.read_block(body, depth, &mut function.body));
         }
         read.and_then(|()| function.type_outputs())
     }

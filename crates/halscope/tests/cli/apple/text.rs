@@ -129,8 +129,8 @@ fn mil_errors_have_a_line_and_a_column() {
     let cases = [
         (
             "fp16 a = f(x = 1)\n  fp16 b = g();",
-            4,
             3,
+            18,
             "expected `;`, found `fp16`",
         ),
         (

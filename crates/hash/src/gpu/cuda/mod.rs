@@ -19,7 +19,7 @@ use crate::{Backend, DIGEST_LEN, Device, DeviceSlice, Error, Variant};
 
 const PTX: &str = concat!(include_str!("../../../kernels/blake2b.ptx"), "\0");
 /// The compute capability that the PTX is written for.
-const OLDEST: (u32, u32) = (6, 1);
+const MIN_CAPABILITY: (u32, u32) = (6, 1);
 
 pub(super) struct Cuda {
     context: Arc<Context>,
@@ -92,8 +92,8 @@ impl Driver for Cuda {
         };
         let context = Arc::new(retain_context(index).map_err(unavailable)?);
         let (device, capability) = context.query().map_err(failed("query the CUDA device"))?;
-        if capability < OLDEST {
-            let ((major, minor), name) = (OLDEST, device.name);
+        if capability < MIN_CAPABILITY {
+            let ((major, minor), name) = (MIN_CAPABILITY, device.name);
             return Err(unavailable(format!(
                 "{name} is older than compute capability {major}.{minor}"
             )));

@@ -9,7 +9,8 @@ use super::{Cuda, Memory, failed};
 use crate::Error;
 use crate::gpu::driver::{BLOCK_KERNEL_WIDTH, Driver, Kernel, Launch, LeafRun, Place, Queue};
 
-/// Tables of runs start this long, since freeing one waits for the whole device.
+/// A table of runs is allocated this large at once, since growing it frees the old one, and freeing
+/// memory waits for the whole device.
 const MIN_TABLE_LEN: usize = 64 << 10;
 
 pub(in crate::gpu) struct Stream {
