@@ -4,7 +4,7 @@ use std::fmt;
 
 use halscope_capture::payload::{Allocation, Dispatch, Timepoint};
 
-use crate::{Finding, Kernel, Place};
+use crate::{Finding, Kernel, Place, Span};
 
 /// A step, the ordering between steps, or a fault.
 #[derive(Clone, Copy, Debug)]
@@ -185,6 +185,11 @@ impl<'a> Launch<'_, 'a> {
         words(self.command.constants)
     }
 
+    /// Whether it is known to have no workgroups, so that a driver may skip it.
+    pub fn is_empty(&self) -> bool {
+        self.workgroups_from.is_none() && self.command.workgroup_count.contains(&0)
+    }
+
     /// The size of a workgroup: the command's, or else the kernel's own, or else zeros.
     pub fn workgroup_size(&self) -> [u32; 3] {
         match (self.command.workgroup_size, self.kernel.function) {
@@ -239,53 +244,6 @@ impl StepKind {
             Self::Update => "update",
             Self::Copy => "copy",
             Self::Dispatch => "dispatch",
-        }
-    }
-}
-
-/// A range of a buffer. Only in a capture with findings can it lie outside the buffer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-pub struct Span {
-    /// The buffer's id, or 0 if nothing is bound.
-    pub buffer: u64,
-    /// Where the range starts.
-    pub offset: u64,
-    /// Its length in bytes.
-    pub length: u64,
-}
-
-impl Span {
-    /// The range from `start` to `end` of a buffer.
-    pub fn between(buffer: u64, start: u64, end: u64) -> Self {
-        Self {
-            buffer,
-            offset: start,
-            length: end - start,
-        }
-    }
-
-    /// Where the range ends.
-    pub fn end(&self) -> u64 {
-        self.offset.saturating_add(self.length)
-    }
-
-    /// Whether all of `other` lies within it.
-    pub fn contains(&self, other: &Self) -> bool {
-        self.buffer == other.buffer && self.offset <= other.offset && other.end() <= self.end()
-    }
-
-    /// Whether the two have a byte in common.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.buffer == other.buffer && self.offset.max(other.offset) < self.end().min(other.end())
-    }
-}
-
-/// `b12[64..640]` is bytes 64 to 640 of buffer 12.
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.buffer {
-            0 => f.write_str("unbound"),
-            buffer => write!(f, "b{buffer}[{}..{}]", self.offset, self.end()),
         }
     }
 }

@@ -101,7 +101,7 @@ fn confirm(replay: &Replay<'_>, plan: &Plan, first: &Death) -> Result<Option<Dea
         suspects = again.suspects;
     }
 
-    // Stepping hides a race, so try the probes that it died between.
+    // Running step by step hides a race, so try the original probes, without their saves.
     let mut plan = plan.clone();
     plan.probes.iter_mut().for_each(|probe| probe.saves.clear());
     plan.saved_bytes = 0;

@@ -7,14 +7,14 @@ use halscope_rewrite::{Isolator, Moment, StoredIr};
 
 use crate::execute::Window;
 use crate::plan::{Planner, Until, Variant};
+use crate::region::joined_spans;
 use crate::tensors::{ALIGNMENT, UNWRITTEN};
-use crate::trace::joined;
 use crate::values::CHUNK;
 use crate::{Error, Failure, Region, Replay, Result};
 
 /// About the bytes of the records that load one range. A smaller gap is cheaper to keep.
 const LOAD_COST: u64 = 1024;
-/// The most ranges of one tensor that are looked at. Beyond them, its smallest gaps are kept.
+/// The most ranges of one tensor that are loaded. Beyond that, its smallest gaps are loaded too.
 const MAX_RANGES_OF_TENSOR: usize = 1 << 16;
 
 /// What a capture of one dispatch reads back, and what to expect of it.
@@ -69,11 +69,9 @@ impl Replay<'_> {
         let ranges = hulls.iter().copied().collect();
         self.memory_before(dispatch.step, &ranges, |piece, bytes| {
             for (hull, memory) in hulls.iter().zip(&mut memory) {
-                let (start, end) = (piece.offset.max(hull.offset), piece.end().min(hull.end()));
-                if piece.buffer == hull.buffer && start < end {
-                    let within =
-                        |span: &Span| (start - span.offset) as usize..(end - span.offset) as usize;
-                    memory[within(hull)].copy_from_slice(&bytes[within(&piece)]);
+                if let Some(common) = hull.intersection(&piece) {
+                    memory[hull.indices_of(&common)]
+                        .copy_from_slice(&bytes[piece.indices_of(&common)]);
                 }
             }
             Ok(())
@@ -97,7 +95,7 @@ impl Replay<'_> {
             let views = region.views();
             let each = MAX_RANGES_OF_TENSOR / views.len();
             let ranges = views.iter().flat_map(|view| view.merged_ranges(each));
-            joined(region.buffer, ranges, LOAD_COST)
+            joined_spans(region.buffer, ranges, LOAD_COST)
         });
         Ok((
             used.collect(),
@@ -105,10 +103,10 @@ impl Replay<'_> {
         ))
     }
 
-    /// Likewise without IR. A written range is kept too, since parts of it may stay as they were.
+    /// [`exact_ranges`](Self::exact_ranges) without IR: all bindings. A written range is kept too, since parts of it may stay as they were.
     fn guessed_ranges(&self, dispatch: &Dispatch) -> (Vec<Span>, Vec<Span>) {
-        let written = self.typing.written_ranges(&self.program, dispatch);
-        let operands = self.typing.operands(dispatch).into_iter();
+        let written = self.program.writes(dispatch.step);
+        let operands = self.guesser.operands(dispatch).into_iter();
         let used = operands.map(|operand| operand.span).chain(written.clone());
         (used.collect(), written)
     }

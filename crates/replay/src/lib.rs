@@ -4,12 +4,14 @@
 //! a scratch file, starts the runner on that, and reads the file while the runner goes on. What
 //! does not fit in the scratch budget is saved by further replays, a window at a time.
 //!
-//! The logic here knows two interfaces: an `Executor` carries out a plan, and a `Typing` guesses
-//! the tensors of a dispatch that the IR does not cover.
+//! `plan` says what one replay saves, and an `Executor` carries that out: `runner`, or a script in
+//! the unit tests. `blame` finds out why a runner stopped. The IR says which tensors the saved bytes
+//! are; without it, `tensors` guesses.
 
 mod blame;
 pub mod cause;
 mod compare;
+mod devices;
 mod error;
 mod execute;
 mod isolate;
@@ -31,23 +33,24 @@ mod tensors;
 pub mod timing;
 pub mod toolchain;
 mod trace;
-mod typing;
 mod values;
 mod verify;
+mod write;
 
 pub use compare::{
     Comparison, Coverage, OutputPair, Pair, TensorDifference, compare, conversions, narrower_type,
 };
 pub use error::{Ending, Error, Failure, MachineFault, Result, Whereabouts};
 pub use halscope_analysis::{Dispatch, Program, Readback};
+pub use halscope_tensor::{Difference, Tolerance, Worst};
 pub use isolate::Isolated;
-pub use region::{Region, Rows};
+pub use region::{Read, Region, Rows};
 pub use replay::{Caveat, Options, Progress, Replay};
 pub use results::Output;
 pub use runner::{Cleanup, OnSignal, set_own_folders};
 pub use search::{Held, Hit, Special};
 pub use shake::{Bug, BugKind, Effect, Shaken};
-pub use tensors::{Basis, Difference, Tolerance, Worst, Write};
-pub use trace::{Read, Side, Stray, Traced, Tracer};
+pub use trace::{Side, Stray, Traced, Tracer};
 pub use values::Values;
 pub use verify::{Case, HeatMap, Judged, Mismatch, Pattern, WorstElement};
+pub use write::{Basis, Write};

@@ -30,7 +30,7 @@ impl Variant {
         swaps: None,
         slack: 0,
     };
-    /// With memory that nothing has written recognisable as such.
+    /// With new allocations filled, so that memory which nothing has written can be recognised.
     pub(crate) const POISONED: Self = Self {
         poison: Some(UNWRITTEN),
         ..Self::RECORDED
@@ -103,6 +103,7 @@ impl<'r> Planner<'r> {
                 limit,
             });
         }
+        // The rewritten capture takes scratch space too, but its own records count for half at most.
         let capture = self.capture_length.min(limit / 2) + PROBE_COST * self.probes.len() as u64;
         let fits = self.saved_bytes == 0 || self.saved_bytes + needed + capture <= limit;
         Ok(fits && self.probes.len() < MAX_PROBES)
@@ -122,7 +123,7 @@ impl<'r> Planner<'r> {
         self.probes.len() - 1
     }
 
-    /// Has the last probe save a range.
+    /// Adds a range to what the last probe saves.
     pub(crate) fn save(&mut self, span: Span) -> Saved {
         let offset = self.saved_bytes;
         let probe = self.probes.last_mut().expect("a probe precedes its saves");

@@ -1,13 +1,14 @@
 //! Where a tensor that the IR names is, once the values of its indices are known.
 
-use halscope_analysis::{Span, Tensor, Tensors};
+use std::ops::Range;
+
+use halscope_analysis::{Span, Tensor, Tensors, join_spans};
 use halscope_tensor::{ShapedType, View};
 use serde::Serialize;
 
-use crate::Read;
-use crate::trace::joined;
+use crate::Values;
 
-/// A tensor that more indices address is taken whole.
+/// A gather or scatter with more indices than this has its tensor taken whole.
 const MAX_INDICES: u64 = 1 << 16;
 
 /// A tensor of a dispatch, or those of its rows that the dispatch touches.
@@ -32,6 +33,17 @@ pub struct Rows {
     pub dimension: usize,
     /// Each row's coordinates along those dimensions, in ascending order. There is at least one.
     pub indices: Vec<Vec<u64>>,
+}
+
+/// An operand, as it was before its dispatch ran.
+#[derive(Clone, Debug)]
+pub struct Read {
+    /// Where it is.
+    pub region: Region,
+    /// Its type.
+    pub ty: ShapedType,
+    /// Its elements, in row-major order.
+    pub values: Values,
 }
 
 impl Region {
@@ -98,7 +110,7 @@ impl Region {
 
     /// The hull of each run of neighbouring rows, or else of the whole tensor.
     pub(crate) fn hulls(&self) -> Vec<Span> {
-        joined(self.buffer, self.views().iter().map(View::hull), 0)
+        joined_spans(self.buffer, self.views().iter().map(View::hull), 0)
     }
 
     /// The byte of the buffer that holds the element at `index` in row-major order.
@@ -108,7 +120,7 @@ impl Region {
         views[(index / each) as usize].offset_of(index % each)
     }
 
-    /// The index in the whole tensor of the element at `index` among its own.
+    /// Turns an element's index in this region into its index in the whole tensor.
     pub fn index_in_whole(&self, index: u64) -> u64 {
         let Some(rows) = &self.rows else {
             return index;
@@ -119,7 +131,7 @@ impl Region {
         (self.view.ty().index(&coordinates)).expect("the indices are in range")
     }
 
-    /// The reverse, if the element is one of its own.
+    /// Turns an element's index in the whole tensor into its index in this region, if it is here.
     pub fn index_in_rows(&self, index: u64) -> Option<u64> {
         let Some(rows) = &self.rows else {
             return Some(index);
@@ -147,4 +159,17 @@ impl Region {
         };
         rows.indices.iter().map(row).collect()
     }
+}
+
+/// Ranges of one buffer as spans in ascending order. Those at most `max_gap` bytes apart are joined.
+pub(crate) fn joined_spans(
+    buffer: u64,
+    ranges: impl Iterator<Item = Range<u64>>,
+    max_gap: u64,
+) -> Vec<Span> {
+    let ranges = ranges.filter(|range| !range.is_empty());
+    let mut spans =
+        Vec::from_iter(ranges.map(|range| Span::between(buffer, range.start, range.end)));
+    join_spans(&mut spans, max_gap);
+    spans
 }

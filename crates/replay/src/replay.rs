@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use halscope_analysis::{Finding, Ir, Objects, Program};
+use halscope_analysis::{Finding, Ir, Program};
 use halscope_capture::Capture;
 use halscope_rewrite::{Locator, Order, Unordered};
 
@@ -14,18 +14,12 @@ use crate::plan::Variant;
 use crate::returned::Returned;
 use crate::runner::{ExternalFiles, Runner};
 use crate::tensors::Guesser;
-use crate::timing::Repeating;
-use crate::typing::Typing;
-use crate::{Error, OnSignal, Result};
+use crate::{Error, OnSignal, Result, devices, timing};
 
-/// The driver for executables that run on the CPU.
-const CPU_DRIVER: &str = "local-task";
-/// The driver that meets each wait on the runner's own thread.
-const BLOCKING_DRIVER: &str = "local-sync";
 /// The least number of steps between two checkpoints.
-const CHECKPOINT_SPACING: u64 = 256;
+const MIN_CHECKPOINT_SPACING: u64 = 256;
 
-/// Hears of each step that a runner is seen to reach. Every window starts again from 0.
+/// Is called with each step that a runner is seen to reach. Every window starts again from 0.
 pub type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 
 /// How to run a capture.
@@ -99,10 +93,10 @@ pub struct Replay<'a> {
     pub(crate) unordered: OnceLock<Unordered>,
     /// Made on first use: it takes a pass over the capture, which a trace does not need.
     pub(crate) returned: OnceLock<Returned>,
-    /// Set by the first timing: how dispatches are repeated, unless a profiler serves.
-    pub(crate) repeating: OnceLock<Option<Repeating>>,
+    /// Chosen by the first timing, so that all times of one replay can be compared.
+    pub(crate) timing_method: OnceLock<timing::Method>,
     pub(crate) executor: Box<dyn Executor>,
-    pub(crate) typing: Box<dyn Typing>,
+    pub(crate) guesser: Guesser,
 }
 
 impl<'a> Replay<'a> {
@@ -110,26 +104,12 @@ impl<'a> Replay<'a> {
     pub fn new(capture: Capture<'a>, options: Options) -> Result<Self> {
         let program = Program::with_ir(&capture, options.ir.clone());
         let objects = &program.run.objects;
-        let devices = choose_devices(&options.devices, objects)?;
+        let devices = devices::choose(&options.devices, objects)?;
         let runner = Runner::new(options.clone(), objects.devices(), &devices)?;
         if let Some(finding) = &program.blocker {
             return Err(Error::Unfit(Box::new(finding.clone())));
         }
-        let mut caveats = Vec::new();
-        for finding in &program.unmet_waits {
-            let record = (capture.records().map_while(Result::ok))
-                .find(|record| record.index() == finding.place.record);
-            let id = record.map(|record| record.header().device);
-            let blocking = (objects.devices().iter().zip(&devices))
-                .find(|&(&other, name)| Some(other) == id && name.starts_with(BLOCKING_DRIVER));
-            let finding = Box::new(finding.clone());
-            if let Some((_, device)) = blocking {
-                let device = device.clone();
-                return Err(Error::HangsOn { device, finding });
-            } else if caveats.is_empty() && finding.place.step.is_some() {
-                caveats.push(Caveat::UnmetWait(finding));
-            }
-        }
+        let mut caveats = Vec::from_iter(check_unmet_waits(&capture, &program, &devices)?);
         Ok(Self {
             files: ExternalFiles::locate(&program, &options.locator, &mut caveats)?,
             devices,
@@ -141,9 +121,9 @@ impl<'a> Replay<'a> {
             checkpoints: checkpoints(&program),
             unordered: OnceLock::new(),
             returned: OnceLock::new(),
-            repeating: OnceLock::new(),
+            timing_method: OnceLock::new(),
             executor: Box::new(runner),
-            typing: Box::new(Guesser::new(&program)),
+            guesser: Guesser::new(&program),
             program,
         })
     }
@@ -168,30 +148,35 @@ impl<'a> Replay<'a> {
     }
 }
 
-fn choose_devices(given: &[String], objects: &Objects<'_>) -> Result<Vec<String>> {
-    let ids = objects.devices();
-    match given {
-        [] => Ok(ids.iter().map(|&id| driver(id, objects).into()).collect()),
-        [one] => Ok(vec![one.clone(); ids.len()]),
-        each if each.len() == ids.len() => Ok(each.to_vec()),
-        each => Err(Error::Devices {
-            given: each.len(),
-            needed: ids.len(),
-        }),
+/// A wait that no earlier record meets is an error on a device that blocks on it. Elsewhere, the
+/// first one that holds back a step is a caveat.
+fn check_unmet_waits(
+    capture: &Capture<'_>,
+    program: &Program<'_>,
+    names: &[String],
+) -> Result<Option<Caveat>> {
+    let mut caveat = None;
+    for finding in &program.unmet_waits {
+        let record = (capture.records().map_while(Result::ok))
+            .find(|record| record.index() == finding.place.record);
+        let id = record.map(|record| record.header().device);
+        let blocking = (program.run.objects.devices().iter().zip(names))
+            .find(|&(&other, name)| Some(other) == id && name.starts_with(devices::LOCAL_SYNC));
+        let finding = Box::new(finding.clone());
+        if let Some((_, device)) = blocking {
+            let device = device.clone();
+            return Err(Error::HangsOn { device, finding });
+        } else if finding.place.step.is_some() {
+            caveat.get_or_insert(Caveat::UnmetWait(finding));
+        }
     }
-}
-
-/// The driver for a device's executables, or for any in the capture if it loads none.
-fn driver(device: u64, objects: &Objects<'_>) -> &'static str {
-    let all = objects.executables();
-    let executable = all.iter().find(|e| e.device == device).or(all.first());
-    (executable.and_then(|e| e.gpu_driver())).unwrap_or(CPU_DRIVER)
+    Ok(caveat)
 }
 
 fn checkpoints(program: &Program<'_>) -> Vec<u64> {
     let mut checkpoints = Vec::new();
     for step in program.standalone_steps() {
-        if step >= checkpoints.last().unwrap_or(&0) + CHECKPOINT_SPACING {
+        if step >= checkpoints.last().unwrap_or(&0) + MIN_CHECKPOINT_SPACING {
             checkpoints.push(step);
         }
     }

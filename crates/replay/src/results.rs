@@ -58,7 +58,7 @@ impl Replay<'_> {
         let Returned { reads, views } = self.returned();
         match &views[index] {
             Some(view) => Some(view.ty().dtype()),
-            None => self.typing.named_dtype(&reads[index]),
+            None => self.guesser.named_dtype(&reads[index]),
         }
     }
 
@@ -71,7 +71,7 @@ impl Replay<'_> {
     pub fn type_of(&self, output: &Output) -> (ShapedType, Basis) {
         match &output.ty {
             Some(ty) => (ty.clone(), Basis::Ir),
-            None => self.typing.result_type(&output.read, &output.values),
+            None => self.guesser.result_type(&output.read, &output.values),
         }
     }
 

@@ -3,7 +3,7 @@
 //! This is hard because IREE's records say neither which function was called nor what it returned.
 //! They show the host reading bytes: a loop's conditions, the results of earlier calls, and last
 //! those of the last call. A result without elements shows only as a read of a buffer that nothing
-//! wrote. So a signature is laid over the last reads, and stands if every size fits. For the other
+//! wrote. So a function's results are matched to the last reads, provided that every size fits. For the other
 //! reads, the data flow leads to the tensors that were read.
 
 use std::cell::LazyCell;
@@ -42,17 +42,17 @@ impl Returned {
         let last_dispatch = (program.dispatch_count().checked_sub(1))
             .and_then(|index| program.dispatch(index))
             .map(|dispatch| dispatch.step);
-        let is_late = |read: &&Readback| Some(read.step) > last_dispatch;
+        let is_after_dispatches = |read: &&Readback| Some(read.step) > last_dispatch;
         let functions = called_functions(ir);
         let mut loads = take_loads(program, ir, &mut reads);
         let mut last_reads = Vec::from_iter(reads.iter().chain(&program.blank_reads));
-        last_reads.retain(is_late);
+        last_reads.retain(is_after_dispatches);
         last_reads.sort_by_key(|read| read.step);
         let signature = signature(program, ir, &functions, &last_reads);
         let returned = &last_reads[last_reads.len() - signature.len()..];
         let returned = Vec::from_iter(returned.iter().copied().cloned());
         // A scalar that the function returns may be one of its last loads.
-        loads.retain(|load| is_late(&load));
+        loads.retain(|load| is_after_dispatches(&load));
         let scalars = functions.iter().map(scalar_count).max().unwrap_or(0);
         reads.extend(loads.drain(loads.len().saturating_sub(scalars)..));
         reads.retain(|read| returned.first().is_none_or(|first| read.step < first.step));
@@ -60,18 +60,18 @@ impl Returned {
 
         let flow = LazyCell::new(|| program.data_flow(&replay.capture));
         let is_reproducer = signature.is_empty() && program.dispatch_count() == 1;
-        let written = |read: &Readback| {
+        let view_as_written = |read: &Readback| {
             let origins = origins(program, &flow, read);
             as_written(&origins, read.span.length, is_reproducer)
         };
-        let mut views = Vec::from_iter(reads.iter().map(written));
+        let mut views = Vec::from_iter(reads.iter().map(view_as_written));
         views.extend(
             signature
                 .into_iter()
                 .zip(&returned)
                 .map(|(ty, read)| match ty {
                     Some(ty) => View::dense(ty, 0).ok(),
-                    None => written(read),
+                    None => view_as_written(read),
                 }),
         );
         reads.extend(returned);
@@ -108,7 +108,7 @@ fn called_functions(ir: &Ir) -> Vec<Function<'_>> {
 }
 
 /// Takes from `reads` those by which the module itself gets a number, such as a loop's condition.
-/// It has the queue allocate their memory, which an application that fetches a result does not.
+/// The module allocates their memory in queue order, and an application fetching a result does not.
 fn take_loads(program: &Program<'_>, ir: &Ir, reads: &mut Vec<Readback>) -> Vec<Readback> {
     let has_loads = (ir.module().ops()).any(|op| op.name() == "stream.resource.load");
     let is_load = |read: &mut Readback| {
@@ -145,13 +145,13 @@ fn signature(
     functions: &[Function<'_>],
     reads: &[&Readback],
 ) -> Vec<Option<ShapedType>> {
-    // Push constants give the extents that a length leaves open. A site's latest count.
+    // Push constants give the extents that a length leaves open. Each site's last dispatch counts.
     let constants = LazyCell::new(|| {
         let sited = |it: Dispatch| Some((ir.site(it.record)?.index(), it.constants));
         BTreeMap::from_iter(program.dispatches().filter_map(sited))
     });
     let mut fitting = functions.iter().filter_map(|&function| {
-        let lay_over = |results: &[Option<HostTensor>], sized: Sizing| {
+        let match_reads = |results: &[Option<HostTensor>], sized: Sizing| {
             let tensors =
                 (results.iter().enumerate()).filter(|(at, _)| function.returns_buffer(*at));
             let tensors = Vec::from_iter(tensors.map(|(_, tensor)| tensor));
@@ -163,10 +163,10 @@ fn signature(
             (types.collect::<Option<Vec<_>>>()).filter(|all| !all.is_empty())
         };
         let declared = declared_results(ir, function);
-        lay_over(&declared, HostTensor::with_len).or_else(|| {
+        match_reads(&declared, HostTensor::with_len).or_else(|| {
             let dispatched = constants.iter().map(|(&site, words)| (site, &words[..]));
-            let worked_out = lay_over(&function.results(dispatched), with_len_or_flat);
-            worked_out.or_else(|| lay_over(&declared, with_len_or_flat))
+            let worked_out = match_reads(&function.results(dispatched), with_len_or_flat);
+            worked_out.or_else(|| match_reads(&declared, with_len_or_flat))
         })
     });
     let first = fitting.next().unwrap_or_default();
@@ -176,6 +176,7 @@ fn signature(
     }
 }
 
+/// Gives a declared tensor the type that has so many bytes, if there is one.
 type Sizing = fn(&HostTensor, u64) -> Option<ShapedType>;
 
 /// Extents that nothing settles are not made up: the result is then flat.

@@ -1,19 +1,17 @@
-//! An executor and a typing for unit tests, which need no IREE.
+//! An executor for unit tests, which need no IREE.
 
 use std::io::Write as _;
 use std::sync::{Arc, Mutex};
 
-use halscope_analysis::{Dispatch, Program, Readback, Span};
+use halscope_analysis::Program;
 use halscope_capture::Capture;
 use halscope_rewrite::Moment;
-use halscope_tensor::{DType, ShapedType};
 use halscope_testkit::capture::{Builder, UNORDERED, range};
 
 use crate::execute::{Execution, Executor, Stopped};
 use crate::plan::Plan;
-use crate::tensors::Snapshot;
-use crate::typing::{Operand, Typing};
-use crate::{Basis, Ending, Replay, Result, Values, Write};
+use crate::tensors::Guesser;
+use crate::{Ending, Replay, Result, Values};
 
 pub(crate) const TENSOR_LENGTH: u64 = 16;
 /// The step of a [`chain`]'s first dispatch, which follows an allocation.
@@ -23,7 +21,7 @@ pub(crate) const CRASH: Ending = Ending::Signal(signal_hook::consts::SIGSEGV);
 /// A capture whose dispatches all rewrite one `4xf32`, which the host then reads.
 pub(crate) fn chain(dispatches: u64, with_barriers: bool) -> Vec<u8> {
     let mut builder = Builder::default();
-    let executable = builder.executable(&[("kernel", 0, 1)]);
+    let executable = builder.executable(&[("main_dispatch_0_elementwise_4_f32", 0, 1)]);
     let buffer = builder.allocate(TENSOR_LENGTH);
     let commands = builder.begin(true, 0);
     for _ in 0..dispatches {
@@ -102,6 +100,7 @@ impl Script {
         let program = Program::of(&capture);
         assert_eq!(program.blocker, None);
         Replay {
+            guesser: Guesser::new(&program),
             program,
             devices: vec!["script".into()],
             caveats: Vec::new(),
@@ -113,9 +112,8 @@ impl Script {
             unordered: Default::default(),
             original: None,
             returned: Default::default(),
-            repeating: Default::default(),
+            timing_method: Default::default(),
             executor: Box::new(self.clone()),
-            typing: Box::new(WholeBindings),
         }
     }
 }
@@ -174,35 +172,5 @@ impl Execution for Finished {
 
     fn values(&self) -> &Values {
         &self.values
-    }
-}
-
-/// Knows that each binding is one tensor of `f32`, which is read and written.
-struct WholeBindings;
-
-impl Typing for WholeBindings {
-    fn written_ranges(&self, _: &Program<'_>, dispatch: &Dispatch) -> Vec<Span> {
-        dispatch.bindings.to_vec()
-    }
-
-    fn writes(&self, _: &Dispatch, snapshots: &[Snapshot], _: Option<&ShapedType>) -> Vec<Write> {
-        let write = |snapshot: &Snapshot| {
-            let ty = ShapedType::flat(DType::F32, &snapshot.after);
-            Write::dense(snapshot, 0, ty, Basis::Name)
-        };
-        snapshots.iter().map(write).collect()
-    }
-
-    fn operands(&self, dispatch: &Dispatch) -> Vec<Operand> {
-        let operand = |(binding, &span)| Operand {
-            binding,
-            span,
-            dtype: Some(DType::F32),
-        };
-        dispatch.bindings.iter().enumerate().map(operand).collect()
-    }
-
-    fn result_type(&self, _: &Readback, bytes: &[u8]) -> (ShapedType, Basis) {
-        (ShapedType::flat(DType::F32, bytes), Basis::Name)
     }
 }

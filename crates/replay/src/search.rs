@@ -51,6 +51,13 @@ pub struct Held {
     pub offset: u64,
 }
 
+/// The special values in a write that were not there before its dispatch.
+struct Scan {
+    hit: Hit,
+    /// False if all of them are more likely ordinary values of another type, misread.
+    is_real: bool,
+}
+
 impl Special {
     /// What a sentence calls it.
     pub fn noun(self) -> &'static str {
@@ -98,17 +105,18 @@ impl Special {
 impl Write {
     /// The special values that the dispatch wrote here. A tensor of integers has none.
     pub fn find(&self, special: Special) -> Option<Hit> {
-        let (hit, is_real) = self.scan(special)?;
+        let Scan { hit, is_real } = self.scan(special)?;
         (is_real && !self.is_inconclusive()).then_some(hit)
     }
 
     /// Whether it has new special values that [`find`](Self::find) passes over only because
     /// nothing but the values suggests its type.
     pub fn may_have(&self, special: Special) -> bool {
-        self.is_inconclusive() && self.scan(special).is_some_and(|(_, is_real)| is_real)
+        self.is_inconclusive() && self.scan(special).is_some_and(|scan| scan.is_real)
     }
 
-    /// Any data has the 16 bits of a special value here and there, but 32 are no coincidence.
+    /// Whether its type is too weak a guess to report special values in. Data of any type contains
+    /// the pattern of a 16-bit NaN here and there, whereas a 32-bit one is no coincidence.
     fn is_inconclusive(&self) -> bool {
         self.basis == Basis::ValuesAlone && self.ty.dtype().size() <= 2
     }
@@ -116,11 +124,10 @@ impl Write {
     /// Whether it has new NaNs that [`find`](Self::find) passes over, as more likely other values
     /// of another type.
     pub fn has_false_nans(&self) -> bool {
-        self.scan(Special::Nan).is_some_and(|(_, is_real)| !is_real)
+        self.scan(Special::Nan).is_some_and(|scan| !scan.is_real)
     }
 
-    /// The new special values, and whether any of them is more than a misreading of another type.
-    fn scan(&self, special: Special) -> Option<(Hit, bool)> {
+    fn scan(&self, special: Special) -> Option<Scan> {
         // Where the type is in doubt, only a NaN as hardware makes them counts.
         let is_doubtful = LazyCell::new(|| {
             let is_guess = self.basis == Basis::Values && !self.is_shaped;
@@ -154,7 +161,7 @@ impl Write {
                 }
             });
         }
-        Some((hit?, is_real))
+        Some(Scan { hit: hit?, is_real })
     }
 }
 
@@ -184,7 +191,7 @@ impl Read {
 
 impl Replay<'_> {
     /// Replays up to a dispatch, and says which of its operands hold special values already.
-    /// `write` is where it goes on to put one, and lends its type to operands that have none.
+    /// `write` is the result in which one was found. Operands of unknown type are read as its type.
     pub fn held_before(
         &self,
         dispatch: &Dispatch,
@@ -194,7 +201,7 @@ impl Replay<'_> {
         if write.region.is_none() {
             return self.held_in_bindings(dispatch, write, special);
         }
-        let mut reads = self.read_by(dispatch)?;
+        let mut reads = self.before_running(dispatch)?.reads.unwrap_or_default();
         // A maximum starts from a fill of -inf, which explains no +inf that takes its place.
         if special == Special::Inf && reads.len() > 1 && write.find(Special::PositiveInf).is_some()
         {
@@ -209,19 +216,17 @@ impl Replay<'_> {
         write: &Write,
         special: Special,
     ) -> Result<Vec<Held>> {
-        let operands = self.typing.operands(dispatch);
+        let operands = self.guesser.operands(dispatch);
         let mut held: Vec<Option<Held>> = vec![None; operands.len()];
         let ranges = operands.iter().map(|operand| operand.span).collect();
         self.memory_before(dispatch.step, &ranges, |saved, bytes| {
             for (operand, held) in operands.iter().zip(&mut held) {
-                if !operand.span.overlaps(&saved) {
+                let Some(common) = operand.span.intersection(&saved) else {
                     continue;
-                }
+                };
                 let known = operand.dtype.filter(|_| write.basis != Basis::Given);
                 let dtype = known.unwrap_or(write.ty.dtype());
-                let start = operand.span.offset.max(saved.offset);
-                let end = operand.span.end().min(saved.end());
-                let part = &bytes[(start - saved.offset) as usize..(end - saved.offset) as usize];
+                let part = &bytes[saved.indices_of(&common)];
                 special.for_each(dtype, part, |offset, element| {
                     if !is_integer_nan(dtype, element) {
                         let first = Held {
@@ -229,7 +234,7 @@ impl Replay<'_> {
                             span: operand.span,
                             dtype,
                             count: 0,
-                            offset: start + offset as u64,
+                            offset: common.offset + offset as u64,
                         };
                         held.get_or_insert(first).count += 1;
                     }

@@ -1,7 +1,7 @@
 //! Replaying under changes that must not matter.
 //!
 //! This is hard because a run that goes differently proves nothing by itself: the cause may be the
-//! change, a kernel that wavers, or the machine. So the baseline runs one command at a time in
+//! change, a nondeterministic kernel, or the machine. So the baseline runs one command at a time in
 //! memory that is filled the same way each time, and each trial differs from it in one respect. A
 //! change is blamed only if the run without it matches the baseline once more and the run with it
 //! differs once more. Nondeterminism takes two odd runs, and one alone is an error.
@@ -139,13 +139,13 @@ struct Shaker<'s, 'a> {
     reads: &'s [Readback],
     repeats: u32,
     baseline: Vec<Digest>,
-    /// How often each outcome was had, of the runs that no change explains.
+    /// How often each outcome occurred, among the runs that no change explains.
     tally: HashMap<Outcome, usize>,
 }
 
 impl Shaker<'_, '_> {
     fn bugs(&mut self) -> Result<Vec<Bug>> {
-        // If even the baseline wavers, no other trial can prove anything.
+        // If even the baseline varies, no other trial can prove anything.
         if let Some(odd) = self.repeat(BASELINE, 1)? {
             return self.nondeterminism(BASELINE, odd);
         }
@@ -161,7 +161,7 @@ impl Shaker<'_, '_> {
             }
         }
         // A race or uninitialised memory would explain why plain runs differ. But a kernel that
-        // wavers only now and then can pass for either.
+        // varies only now and then can pass for either, so the baseline is repeated in their place.
         let variant = match suspicions.is_empty() {
             true => Variant::RECORDED,
             false => BASELINE,

@@ -120,7 +120,7 @@ impl From<Vec<u8>> for Values {
     }
 }
 
-/// A writer of mapped bytes, which has their pages released every few megabytes.
+/// A writer of mapped bytes, which calls `release` after every [`CHUNK`] of them.
 pub(crate) struct Streaming<'r, W> {
     out: W,
     release: &'r dyn Fn(),

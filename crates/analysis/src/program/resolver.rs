@@ -8,6 +8,7 @@ use super::timeline::TimelineBuilder;
 use crate::hal::MemoryType;
 use crate::{
     Action, Crossing, Event, Ir, Launch, Objects, Span, SpanSet, Step, Supply, Tensors, Traffic,
+    join_spans,
 };
 
 /// The most ranges that a write to one binding is split into, by weights or by a tensor's strides.
@@ -60,7 +61,7 @@ impl<'a> Resolver<'a> {
                     Some(tensors) => self.write_tensors(&tensors),
                     None => self.write_bindings(&launch, objects),
                 }
-                self.merge_writes();
+                join_spans(&mut self.writes, 0);
             }
             Action::Copy { source, .. } => self.note_read(source),
             Action::FileWrite { file, .. } => _ = self.files_written.insert(file),
@@ -111,17 +112,6 @@ impl<'a> Resolver<'a> {
             let rest = |part: Span| Span::between(part.buffer, part.offset, binding.end());
             self.writes.extend(parts.next().map(rest));
         }
-    }
-
-    fn merge_writes(&mut self) {
-        self.writes.sort_unstable();
-        self.writes.dedup_by(|next, merged| {
-            let touches = next.buffer == merged.buffer && next.offset <= merged.end();
-            if touches {
-                merged.length = merged.end().max(next.end()) - merged.offset;
-            }
-            touches
-        });
     }
 
     fn note_weights(&mut self, target: Span, objects: &Objects<'a>) {

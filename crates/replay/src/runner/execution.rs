@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::process::Supervisor;
-use super::{Watched, machine};
+use super::{TimedOutcome, machine};
 use crate::execute::{Execution, Stopped};
 use crate::plan::Plan;
 use crate::{Ending, Error, Options, Progress, Result, Values};
@@ -21,8 +21,8 @@ const MAX_LOG_READ: u64 = 1 << 20;
 /// The most marks that are read at once.
 const MAX_MARKS_READ: usize = 4096;
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
-/// The pause between two looks at marks that serve as a clock.
-const WATCH_INTERVAL: Duration = Duration::from_micros(40);
+/// The pause between two looks at the marks, where they serve as a clock.
+const TIMING_INTERVAL: Duration = Duration::from_micros(40);
 /// The pause while a profiler keeps the time. Each look takes a core from the kernels for a moment.
 const IDLE_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -72,25 +72,28 @@ impl RunnerExecution {
     }
 
     /// Waits for the runner to end or pass `limit`, and notes when each mark appears.
-    pub(super) fn watch(mut self, limit: Option<Duration>) -> Result<Result<Watched, Stopped>> {
-        let (mut sightings, mut looked) = (Vec::new(), Duration::ZERO);
+    pub(super) fn time_marks(
+        mut self,
+        limit: Option<Duration>,
+    ) -> Result<Result<TimedOutcome, Stopped>> {
+        let (mut sightings, mut last_look) = (Vec::new(), Duration::ZERO);
         while sightings.len() < self.steps.len() {
             let (has_ended, now) = (self.supervisor.status()?.is_some(), self.started.elapsed());
             self.read_marks()?;
-            sightings.resize(self.probes_passed, looked..self.started.elapsed());
+            sightings.resize(self.probes_passed, last_look..self.started.elapsed());
             if has_ended || limit.is_some_and(|limit| now > limit) {
                 break;
             }
             self.read_log()?;
-            looked = now;
-            thread::sleep(WATCH_INTERVAL);
+            last_look = now;
+            thread::sleep(TIMING_INTERVAL);
         }
         self.timeout = limit;
         self.poll_interval = IDLE_INTERVAL;
         let stopped = self.wait(None)?;
         let supervisor = self.supervisor;
         Ok(stopped.map_or(
-            Ok(Watched {
+            Ok(TimedOutcome {
                 supervisor,
                 sightings,
             }),

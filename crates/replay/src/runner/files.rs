@@ -1,4 +1,4 @@
-//! A capture's external files. Those that it writes are stood in for by scratch copies.
+//! A capture's external files. Scratch copies stand in for those that it writes.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -16,7 +16,7 @@ use crate::{Caveat, Program, Result};
 pub(crate) struct ExternalFiles {
     /// Those that are only read, by id.
     pub(crate) read_only: HashMap<u64, PathBuf>,
-    /// The others, by where they would be.
+    /// Those that are written, by path.
     written: HashMap<PathBuf, Written>,
 }
 

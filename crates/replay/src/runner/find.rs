@@ -17,10 +17,13 @@ const LAUNCHERS: [(&str, &str); 2] = [
     ("iree.compiler.tools.scripts", "iree/compiler/_mlir_libs"),
 ];
 
+/// How much of a program is read to see whether it is one of those launchers.
+const MAX_LAUNCHER_BYTES: u64 = 4096;
+
 static OWN_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
 
-/// Says where "beside this program" is, before the first search. An interpreter's own file is
-/// often far from the environment that halscope and IREE are installed in.
+/// Says where "beside this program" is, before the first search. Under Python this program is the
+/// interpreter, which is often far from the environment that halscope and IREE are installed in.
 pub fn set_own_folders(folders: Vec<PathBuf>) {
     OWN_FOLDERS.get_or_init(|| folders);
 }
@@ -63,7 +66,7 @@ pub(crate) fn is_executable(path: &Path) -> bool {
 /// and hides the signal that ends the program.
 pub(crate) fn behind_launcher(name: &str, launcher: &Path) -> Option<PathBuf> {
     let mut text = String::new();
-    let mut head = File::open(launcher).ok()?.take(4096);
+    let mut head = File::open(launcher).ok()?.take(MAX_LAUNCHER_BYTES);
     head.read_to_string(&mut text).ok()?;
     let module = name.replace('-', "_");
     let (_, folder) = LAUNCHERS.iter().find(|(package, _)| {

@@ -12,7 +12,7 @@ use crate::{Ending, MachineFault};
 
 /// A shell exits with this plus the signal that killed its command.
 const SHELL_SIGNAL_BASE: i32 = 128;
-/// A disk that has no room for this is full.
+/// A disk that has no room for this many bytes counts as full.
 const TRIAL_WRITE: usize = 64 << 10;
 
 /// What the C library, IREE and the GPU drivers print, in lower case.

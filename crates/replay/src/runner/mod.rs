@@ -5,12 +5,11 @@ mod files;
 pub(crate) mod find;
 mod machine;
 mod process;
-mod watched;
+mod timed;
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use halscope_rewrite::{Repeat, Tap};
@@ -23,7 +22,8 @@ pub use self::find::set_own_folders;
 pub(crate) use self::process::Supervisor;
 use self::process::create_private;
 pub use self::process::{Cleanup, OnSignal};
-pub(crate) use self::watched::{Sighting, Watch, Watched};
+pub(crate) use self::timed::{Sighting, TimedOutcome, TimedRun};
+use crate::devices::{LOCAL, LOCAL_SYNC, VULKAN};
 use crate::execute::{Execution, Executor};
 use crate::plan::{Plan, Until};
 use crate::values::Streaming;
@@ -33,11 +33,9 @@ const CAPTURE_NAME: &str = "tapped.ireereplay";
 const VALUES_NAME: &str = "values";
 /// The values start at a multiple of this, after the marks.
 const PAGE: u64 = 4096;
-/// The device that writes the values of devices which cannot write files.
-const HELPER_DEVICE: &str = "local-sync";
 
 pub(crate) struct Runner {
-    program: OsString,
+    program: PathBuf,
     devices: Vec<String>,
     options: Options,
     /// The ids of the devices that can neither read nor write files.
@@ -55,19 +53,20 @@ impl Runner {
                 .collect()
         };
         Ok(Self {
-            program: find::runner(options.runner.as_deref())?.into(),
+            program: find::runner(options.runner.as_deref())?,
             devices: devices.to_vec(),
             options,
-            without_files: of_driver("vulkan"),
-            local: of_driver("local-"),
+            without_files: of_driver(VULKAN),
+            local: of_driver(LOCAL),
         })
     }
 
-    /// The command that runs `plan`, but for the capture's path.
+    /// The command that runs `plan`. The caller adds the capture's path.
     fn command(&self, plan: &Plan) -> Command {
+        // A further device on the CPU saves the values of those that cannot write files.
         let needs_helper = !self.without_files.is_empty() && !plan.probes.is_empty();
         let devices = self.devices.iter().map(String::as_str);
-        let devices = devices.chain(needs_helper.then_some(HELPER_DEVICE));
+        let devices = devices.chain(needs_helper.then_some(LOCAL_SYNC));
         let mut command = Command::new(&self.program);
         command.args(devices.map(|device| format!("--device={device}")));
         command.args(&self.options.runner_arguments);

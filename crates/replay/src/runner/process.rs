@@ -1,7 +1,7 @@
 //! A private folder and a runner, neither of which outlives this process.
 //!
 //! This is hard because `SIGKILL` runs none of our code, and the runner may be a script around
-//! the real one. So a watchdog, a shell of a few words, leads the runner's process group and reads
+//! the real one. So a watchdog, a tiny shell script, leads the runner's process group and reads
 //! from a pipe that only this process holds. When the pipe closes, the watchdog removes the folder
 //! and kills the group. Linux's parent-death signal would not do: it follows the thread that
 //! started the child, and does not reach the child's own children.

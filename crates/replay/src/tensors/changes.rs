@@ -12,7 +12,7 @@ use crate::values::CHUNK;
 const LINE: usize = 16;
 /// Most of a binding stays the same, and is passed over by the page.
 const PAGE: usize = 4096;
-/// What one thread takes at a time.
+/// The bytes that one thread compares at a time.
 const TASK: usize = 512 << 10;
 /// Beyond this many runs, neighbours are joined.
 pub(super) const MAX_RUNS: usize = 1 << 16;
@@ -49,7 +49,7 @@ impl Snapshot {
     }
 }
 
-/// Appends a run, or extends the last if `bridges` what lies between them.
+/// Appends a run. If `bridges` accepts the gap before it, the last run is extended instead.
 pub(super) fn join(
     runs: &mut Vec<Range<usize>>,
     run: Range<usize>,

@@ -9,13 +9,15 @@ use halscope_tensor::{DType, ShapedType};
 
 use super::changes::join;
 use super::guess::{self, COMMON_TYPES};
-use super::{ALIGNMENT, Basis, Hint, Snapshot, UNWRITTEN, Write, parts};
-use crate::Dispatch;
+use super::{ALIGNMENT, Hint, Snapshot, UNWRITTEN, parts};
+use crate::{Basis, Dispatch, Write};
 
 /// Changes that are closer than this are one tensor, unless nothing has written what is between.
 const MAX_HOLE: usize = 4096;
 /// More separate ranges than this are one scattered write.
 const MAX_TENSORS: usize = 8;
+/// The bytes of the widest element that is guessed.
+pub(super) const MAX_ELEMENT_SIZE: usize = 8;
 /// The element types that a fused cast may give.
 pub(super) const CASTS: [DType; 8] = [
     DType::F32,
@@ -29,7 +31,8 @@ pub(super) const CASTS: [DType; 8] = [
 ];
 
 impl Snapshot {
-    /// The tensors that `dispatch` wrote here.
+    /// The tensors that `dispatch` wrote here. The readings of the changes are tried from the most
+    /// specific to the least.
     pub(crate) fn writes(&self, dispatch: &Dispatch, hint: &Hint) -> Vec<Write> {
         let runs = self.changes();
         let (Some(first), Some(last)) = (runs.first(), runs.last()) else {
@@ -41,23 +44,24 @@ impl Snapshot {
             dispatch,
             hint,
         };
-        let corrected = hint.corrected(&self.after[fitter.widen(&hull, DType::F32)]);
+        let corrected = hint.with_fused_cast(&self.after[fitter.widen(&hull, DType::F32)]);
         let fitter = Fitter {
             hint: corrected.as_ref().unwrap_or(hint),
             ..fitter
         };
-        let (mut groups, mut is_solid) = (Vec::new(), true);
+        // A group is a stretch of changes with only small holes.
+        let (mut groups, mut is_all_written) = (Vec::new(), true);
         for run in &runs {
             join(&mut groups, run.clone(), |hole| {
                 let is_written = !fitter.is_unwritten(hole.start..hole.end);
-                is_solid &= is_written;
+                is_all_written &= is_written;
                 is_written && hole.len() < MAX_HOLE
             });
         }
         if let Some(writes) = fitter.several_dynamic(&hull, &groups) {
             return writes;
         }
-        if is_solid && let Some(write) = fitter.as_named(&hull, groups.len() == 1) {
+        if is_all_written && let Some(write) = fitter.as_named(&hull, groups.len() == 1) {
             return vec![write];
         }
         if let Some(writes) = fitter.several(&hull, &groups) {
@@ -68,7 +72,7 @@ impl Snapshot {
         }
         groups
             .iter()
-            .flat_map(|group| fitter.group(group))
+            .flat_map(|group| fitter.one_group(group))
             .collect()
     }
 }
@@ -84,25 +88,25 @@ impl Fitter<'_> {
     /// The changes as one tensor of the type that the name gives, even if few of its bytes changed.
     fn as_named(&self, changed: &Range<usize>, is_dense: bool) -> Option<Write> {
         let dtype = self.hint.dtype()?;
-        (is_dense.then(|| self.dense(changed)).flatten()).or_else(|| {
+        (is_dense.then(|| self.filled_shape(changed)).flatten()).or_else(|| {
             let ty = self.hint.candidates(dtype, changed.len()).next()?;
-            let is_most = 2 * changed.len() as u64 > ty.byte_len();
-            let start = self.place(changed, &ty, is_most)?;
-            (self.hint.operation.is_some() || self.hint.basis == Basis::Given || is_most)
+            let fills_half = 2 * changed.len() as u64 > ty.byte_len();
+            let start = self.place(changed, &ty, fills_half)?;
+            (self.hint.operation.is_some() || self.hint.basis == Basis::Given || fills_half)
                 .then(|| self.write(start, ty, self.hint.basis))
         })
     }
 
     /// One stretch of changes as one tensor, or as several results side by side.
-    fn group(&self, changed: &Range<usize>) -> Vec<Write> {
-        (self.dense(changed).map(|write| vec![write]))
+    fn one_group(&self, changed: &Range<usize>) -> Vec<Write> {
+        (self.filled_shape(changed).map(|write| vec![write]))
             .or_else(|| self.several(changed, std::slice::from_ref(changed)))
             .unwrap_or_else(|| vec![self.flat(changed, changed)])
     }
 
-    /// A tensor in one of the name's shapes, nearly all of which changed: of the name's last type,
-    /// of an earlier one, as another of several results would be, or of one that a cast gives.
-    fn dense(&self, changed: &Range<usize>) -> Option<Write> {
+    /// A tensor in one of the name's shapes that the changes nearly fill. Its type is the name's
+    /// last one, or else an earlier one (a kernel may have several results), or else a cast's.
+    fn filled_shape(&self, changed: &Range<usize>) -> Option<Write> {
         let (&last, earlier) = self.hint.types.split_last()?;
         let other = |&dtype: &DType| {
             let write = self.nearly_filled(changed, dtype)?;
@@ -125,7 +129,7 @@ impl Fitter<'_> {
         })
     }
 
-    /// The name's shape with elements of another width, if the values bear that out.
+    /// The name's shape with elements of another width, if the values support that.
     fn cast(&self, changed: &Range<usize>) -> Option<Write> {
         let named = self
             .hint
@@ -148,40 +152,39 @@ impl Fitter<'_> {
         Some(self.write(start, ty, Basis::Values))
     }
 
-    /// The changes as they are, widened to whole elements. `solid` is a dense part of them.
+    /// The changes as a flat tensor, widened to whole elements. If the type must be guessed, that
+    /// is done from `solid`, a part of them without large holes.
     fn flat(&self, changed: &Range<usize>, solid: &Range<usize>) -> Write {
         let after = &self.snapshot.after;
-        let sample = parts::written(&after[self.align_down(solid.start, 8)..solid.end]);
+        let sample = parts::written_sample(
+            &after[self.align_down(solid.start, MAX_ELEMENT_SIZE)..solid.end],
+        );
         let is_fill = |range: Range<usize>, min_length: usize| {
             range.len() >= min_length && after[range].iter().all(|&byte| byte == UNWRITTEN)
         };
-        let whole = |dtype: &DType| {
+        let has_whole_elements = |dtype: &DType| {
             let range = self.widen(changed, *dtype);
             range.len().is_multiple_of(dtype.size())
-                // A real element's lowest byte equals the fill by chance; its highest hardly does.
+                // Widening must not take in unwritten bytes. An element's lowest byte may equal
+                // the fill by chance, but its highest hardly ever does.
                 && !is_fill(range.start..changed.start, 2)
                 && !is_fill(changed.end..range.end, 1)
         };
-        let (dtype, basis) = match self.hint.dtype().filter(whole) {
+        let (dtype, basis) = match self.hint.dtype().filter(has_whole_elements) {
             Some(dtype) => (dtype, self.hint.basis),
             None => {
-                let guessed = guess::likeliest(COMMON_TYPES.into_iter().filter(whole), &sample);
+                let guessed =
+                    guess::likeliest(COMMON_TYPES.into_iter().filter(has_whole_elements), &sample);
                 (guessed.unwrap_or(DType::I8), Basis::Values)
             }
         };
         let range = self.widen(changed, dtype);
         let ty = ShapedType::flat(dtype, &after[range.clone()]);
-        let write = self.write(range.start, ty, basis);
-        Write {
-            is_shaped: false,
-            may_be_transposed: false,
-            parts: parts::of(
-                &self.snapshot.before[write.start()..][..write.values.len()],
-                &write.values,
-                dtype.size(),
-            ),
-            ..write
-        }
+        let mut write = self.write(range.start, ty, basis);
+        let before = &self.snapshot.before[range.start..][..write.values.len()];
+        write.parts = parts::written_ranges(before, &write.values, dtype.size());
+        (write.is_shaped, write.may_be_transposed) = (false, false);
+        write
     }
 
     /// Many separate stretches of changes as one flat write that leaves out what lies between.
@@ -195,8 +198,8 @@ impl Fitter<'_> {
         write
     }
 
-    /// Where a tensor that covers the changes starts. Offsets that the dispatch was given come
-    /// first; `may_guess` allows the nearest aligned one too.
+    /// Where a tensor that covers the changes starts. The start of a binding is tried first, alone
+    /// and with each push constant as an offset. `may_guess` allows the nearest aligned place too.
     fn place(&self, changed: &Range<usize>, ty: &ShapedType, may_guess: bool) -> Option<usize> {
         let span = self.snapshot.span;
         let size = usize::try_from(ty.byte_len()).ok()?;
@@ -205,8 +208,8 @@ impl Fitter<'_> {
             let covers = start <= changed.start && changed.end <= end;
             covers
                 && end <= self.snapshot.after.len()
-                && !self.is_unwritten(start..changed.start.min(start + 8))
-                && !self.is_unwritten(changed.end.max(end.saturating_sub(8))..end)
+                && !self.is_unwritten(start..changed.start.min(start + MAX_ELEMENT_SIZE))
+                && !self.is_unwritten(changed.end.max(end.saturating_sub(MAX_ELEMENT_SIZE))..end)
         };
         let bindings = self.dispatch.bindings.iter();
         let given = (bindings.filter(|binding| binding.overlaps(&span))).flat_map(|binding| {
@@ -229,13 +232,12 @@ impl Fitter<'_> {
             Some(_) if basis == Basis::Name => Basis::Integers(ty.dtype()),
             _ => basis,
         };
-        Write {
-            may_be_transposed: self.hint.transposes,
-            ..Write::dense(self.snapshot, start, integers.unwrap_or(ty), basis)
-        }
+        let mut write = Write::dense(self.snapshot, start, integers.unwrap_or(ty), basis);
+        write.may_be_transposed = self.hint.transposes;
+        write
     }
 
-    /// Whether a range, which is long enough to tell, is as its allocation left it.
+    /// Whether a range starts with the fill of new allocations, for too long to be a coincidence.
     pub(super) fn is_unwritten(&self, range: Range<usize>) -> bool {
         let bytes = self.snapshot.after.get(range).unwrap_or_default();
         bytes.len() >= parts::MIN_FILL_LENGTH

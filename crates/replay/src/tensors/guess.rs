@@ -8,10 +8,13 @@ use super::UNWRITTEN;
 
 /// A type that comes later among the candidates must be more plausible by this much.
 const MARGIN: f64 = 0.05;
+/// The [`pair_evidence`] that is enough where only a 16-bit type fits the named shape.
+pub(super) const POSSIBLE_PAIRS: f64 = 1.0;
 /// The [`pair_evidence`] that is enough where the kernel's name mentions a 16-bit float.
 pub(super) const LIKELY_PAIRS: f64 = 4.0;
 /// The [`pair_evidence`] that is enough by itself.
 pub(super) const CERTAIN_PAIRS: f64 = 9.0;
+/// Of a long tensor, only this many evenly spaced samples of [`SAMPLE_LENGTH`] bytes are looked at.
 const SAMPLES: usize = 16;
 const SAMPLE_LENGTH: usize = 512;
 
@@ -26,7 +29,7 @@ pub(super) const COMMON_TYPES: [DType; 7] = [
     DType::I8,
 ];
 
-/// The first of the candidates whose values look about as natural as those of any other.
+/// The type in which `bytes` are most plausible. Near ties go to the earlier candidate.
 pub(super) fn likeliest(
     candidates: impl IntoIterator<Item = DType>,
     bytes: &[u8],
@@ -34,7 +37,7 @@ pub(super) fn likeliest(
     best(candidates, |&dtype| plausibility(dtype, bytes))
 }
 
-/// The first of the candidates that is about as plausible as any other.
+/// The most plausible candidate. Near ties go to the earlier one.
 pub(super) fn best<T>(
     candidates: impl IntoIterator<Item = T>,
     plausibility: impl Fn(&T) -> f64,
@@ -46,7 +49,7 @@ pub(super) fn best<T>(
     best.map(|(_, each)| each)
 }
 
-/// About the share of the non-zero values that are of a size that programs work with.
+/// A score from 0 to about 1: the share of the non-zero values whose magnitude is usual for `dtype`.
 pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
     let usual = match dtype {
         DType::F64 | DType::F32 => 1e-12..1e12,
@@ -55,17 +58,17 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
         DType::I64 | DType::I32 => 1.0..1e6,
         DType::I16 => 1.0..1e3,
         DType::I1 => return f64::from(u8::from(samples(bytes).flatten().all(|&byte| byte <= 1))),
-        // Every value of a narrower type is as natural as any other.
+        // Every value of a narrower type is as plausible as any other.
         _ => return 0.5,
     };
-    let (mut natural, mut all) = (0.0, 0);
+    let (mut plausible, mut all) = (0.0, 0);
     for (value, element) in sampled_elements(dtype, bytes).filter(|&(value, _)| value != 0.0) {
         all += 1;
-        natural += match dtype {
+        plausible += match dtype {
             // A NaN or infinity that matches in all 64 bits wins a tie with two integers.
             DType::F64 if is_hardware_special(dtype, element) => 1.0 + 2.0 * MARGIN,
             _ if usual.contains(&value.abs()) || is_hardware_special(dtype, element) => 1.0,
-            // Programs that go wrong reach both ends of so small a range.
+            // The range of `f16` is so small that faulty programs reach both of its ends.
             DType::F16 if value.is_finite() => 0.6,
             _ => 0.0,
         };
@@ -73,27 +76,28 @@ pub(super) fn plausibility(dtype: DType, bytes: &[u8]) -> f64 {
     match all {
         0 => 1.0,
         _ if dtype == DType::F32 && pair_evidence(bytes) > LIKELY_PAIRS => {
-            natural / f64::from(2 * all)
+            plausible / f64::from(2 * all)
         }
-        _ => natural / f64::from(all),
+        _ => plausible / f64::from(all),
     }
 }
 
-/// Whether most of the finite values are of no size that programs work with.
+/// Whether most of the finite values have an unusual magnitude, as when the type is wrong.
 pub(crate) fn is_noise(dtype: DType, bytes: &[u8]) -> bool {
     let finite = sampled_elements(dtype, bytes).filter(|(value, _)| value.is_finite());
     let finite: Vec<u8> = finite.flat_map(|(_, element)| element).copied().collect();
     dtype.size() > 1 && plausibility(dtype, &finite) < 0.5
 }
 
-/// Whether every byte is 0 or 1, and in places where no wider number would have a 1.
+/// Whether every byte is 0 or 1, with a 1 in the top byte of some word. Small 32-bit integers have
+/// none there.
 pub(super) fn are_booleans(bytes: &[u8]) -> bool {
     let mut tops = samples(bytes).flat_map(|sample| sample.iter().skip(3).step_by(4));
     plausibility(DType::I1, bytes) == 1.0 && tops.any(|&byte| byte == 1)
 }
 
-/// Whether integers are rather `f32`: natural as those, unnatural as they are, and of several
-/// finite values, since one repeated integer can look like a float.
+/// Whether bytes that are named as `integer` are plausible only as `f32`. That takes several
+/// distinct values, since one repeated integer can look like a float.
 pub(super) fn are_floats(integer: DType, bytes: &[u8]) -> bool {
     let values = samples(bytes).flat_map(|sample| DType::F32.values(sample));
     let finite = values.filter(|&value| value != 0.0 && value.is_finite());
@@ -131,10 +135,11 @@ pub(crate) fn is_hardware_special(dtype: DType, element: &[u8]) -> bool {
 
 /// How much likelier the bytes are 16-bit floats than 32-bit ones, as the logarithm of the odds.
 ///
-/// Read in pairs, 16-bit floats make quite natural 32-bit ones. But the lower half of a true `f32`
+/// Read in pairs, 16-bit floats make quite plausible 32-bit ones. But the lower half of a true `f32`
 /// is noise or zero, while in a pair it is a number of about the size of the upper.
 pub(super) fn pair_evidence(bytes: &[u8]) -> f64 {
-    // A word that repeats a half of an earlier one adds no evidence.
+    // A word that repeats a half of an earlier one adds no evidence. `seen` has a bit for each value
+    // of the lower half, and of the upper.
     let mut seen = [[0_u64; 1 << 10]; 2];
     let mut is_new = |side: usize, half: u16| {
         let (word, bit) = (&mut seen[side][usize::from(half >> 6)], 1 << (half & 63));
@@ -144,18 +149,25 @@ pub(super) fn pair_evidence(bytes: &[u8]) -> f64 {
         let is_of = |dtype| is_hardware_special(dtype, &half.to_le_bytes());
         is_of(DType::F16) || is_of(DType::BF16)
     };
+    // The exponent, and perhaps the first bits of the fraction.
     let magnitude = |half: u16| half >> 8 & 0x7f;
     let words = samples(bytes).flat_map(|sample| sample.as_chunks().0);
     let halves = words.map(|&[a, b, c, d]| [[a, b], [c, d]].map(u16::from_le_bytes));
     let evidence = halves
         .filter(|&[low, high]| (high == 0 || is_new(1, high)) && (low == 0 || is_new(0, low)))
         .map(|pair| match pair {
+            // A usual 16-bit float beside a zero would be a subnormal `f32`.
             [low, 0] if (0x30..0x60).contains(&magnitude(low)) => 0.7,
+            // Zeros and small integers say nothing.
             [_, 0 | 0xffff] => 0.0,
+            // A round `f32` has zeros in its lower half.
             [0, _] => -0.7,
+            // Two equal halves are a constant 16-bit tensor.
             [low, high] if low == high && low.to_le_bytes() != [UNWRITTEN; 2] => 10.0,
+            // NVIDIA's `f32` NaN has all bits set in its lower half.
             [0xffff, _] => 0.0,
             [low, _] if is_special(low) => 5.0,
+            // Neighbours in one tensor have similar exponents, and the noise of a fraction does not.
             [low, high] if magnitude(low).abs_diff(magnitude(high)) <= 12 => 1.4,
             _ => -1.4,
         });
@@ -170,18 +182,20 @@ pub(super) fn pair_evidence(bytes: &[u8]) -> f64 {
 pub(super) fn disguised_integers(dtype: DType, bytes: &[u8]) -> Option<DType> {
     let (integer, fraction_bits) = integer_and_fraction_bits(dtype)?;
     let small = 2_f64.powi(fraction_bits);
-    let (mut negative, mut subnormal, mut floats, mut either) = (0, 0, 0, 0);
+    let (mut negative, mut subnormal, mut floats, mut ambiguous) = (0, 0, 0, 0);
     for value in samples(bytes).flat_map(|sample| integer.values(sample)) {
         match value {
             0.0 => {}
-            -1.0 if dtype == DType::F16 => either += 1,
+            // All bits set is also the NaN of IREE's own conversion to `f16`.
+            -1.0 if dtype == DType::F16 => ambiguous += 1,
+            // `-small / 2` has the bits of the quiet NaN with a sign.
             _ if value <= -small || value >= small || value == -small / 2.0 => floats += 1,
             ..0.0 => negative += 1,
             _ => subnormal += 1,
         }
     }
     // Subnormals are common enough among 16-bit floats.
-    let telling = negative > 0 || (subnormal > 0 && (dtype.size() > 2 || either > 0));
+    let telling = negative > 0 || (subnormal > 0 && (dtype.size() > 2 || ambiguous > 0));
     let are_small = telling && floats * 4 <= negative + subnormal;
     (are_small || dtype == DType::F32 && are_large_integers(bytes)).then_some(integer)
 }

@@ -1,21 +1,30 @@
-//! Typing by kernels' names and by the bytes that changed.
+//! The guesses for one program: what its dispatches write and read, and the types of its results.
 
 use std::collections::HashSet;
 
-use halscope_analysis::{Dispatch, Program, Readback, Span, SpanSet};
+use halscope_analysis::{Dispatch, Program, Readback, Span};
 use halscope_tensor::{DType, ShapedType};
 
 use super::result::type_of_result;
-use super::{Basis, Hint, Snapshot, Write};
-use crate::typing::{Operand, Typing};
-use crate::{Replay, Traced};
+use super::{Hint, Snapshot};
+use crate::{Basis, Write};
 
-/// Watches every writable binding whole, and guesses where the tensors are.
+/// Guesses from what the names of a program's kernels say.
 pub(crate) struct Guesser {
     /// What each kernel's name says, by the kernel's index.
     hints: Vec<Hint>,
     /// The element types that any kernel's name mentions.
     named_types: HashSet<DType>,
+}
+
+/// A binding that a dispatch may read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Operand {
+    /// The binding's index.
+    pub(crate) binding: usize,
+    pub(crate) span: Span,
+    /// Its element type, if the kernel's name suggests one.
+    pub(crate) dtype: Option<DType>,
 }
 
 impl Guesser {
@@ -28,44 +37,20 @@ impl Guesser {
         }
     }
 
-    /// Demotes a guess from the values that no name bears out. `writers` are the kernels that may
+    /// Demotes a guess from the values that no name supports. `writers` are the kernels that may
     /// have written the tensor.
-    fn weigh(&self, basis: Basis, ty: &ShapedType, writers: &[usize]) -> Basis {
-        let is_borne_out = self.named_types.contains(&ty.dtype())
+    fn demote_unsupported(&self, basis: Basis, ty: &ShapedType, writers: &[usize]) -> Basis {
+        let is_supported = self.named_types.contains(&ty.dtype())
             || (writers.iter()).any(|&kernel| self.hints[kernel].gives_width_of(ty));
         match basis {
-            Basis::Values if !is_borne_out => Basis::ValuesAlone,
+            Basis::Values if !is_supported => Basis::ValuesAlone,
             _ => basis,
         }
     }
-}
 
-impl Replay<'_> {
-    /// Where a dispatch that was seen to write nothing may have written unseen. Memory that is
-    /// loaded as constants is not watched, since that would copy the weights at every dispatch.
-    pub fn unwatched(&self, traced: &Traced) -> Vec<Span> {
-        if !traced.writes.is_empty() || self.program.tensors(&traced.dispatch).is_some() {
-            return Vec::new();
-        }
-        let mut watched = SpanSet::default();
-        for span in self.program.writes(traced.dispatch.step) {
-            watched.insert(span);
-        }
-        let objects = &self.program.run.objects;
-        let compiled = objects.kernels()[traced.dispatch.kernel].compiled(objects);
-        (traced.dispatch.bindings.iter().enumerate())
-            .filter(|&(index, _)| compiled.and_then(|kernel| kernel.read_only(index)) != Some(true))
-            .flat_map(|(_, &binding)| watched.gaps(binding))
-            .collect()
-    }
-}
-
-impl Typing for Guesser {
-    fn written_ranges(&self, program: &Program<'_>, dispatch: &Dispatch) -> Vec<Span> {
-        program.writes(dispatch.step)
-    }
-
-    fn writes(
+    /// The tensors that a dispatch wrote, given a snapshot of each range that it may write. `given`
+    /// is the user's type. If that has no shape, only its element type is used.
+    pub(crate) fn writes(
         &self,
         dispatch: &Dispatch,
         snapshots: &[Snapshot],
@@ -77,13 +62,14 @@ impl Typing for Guesser {
         (snapshots.iter())
             .flat_map(|snapshot| snapshot.writes(dispatch, hint))
             .map(|mut write| {
-                write.basis = self.weigh(write.basis, &write.ty, &[dispatch.kernel]);
+                write.basis = self.demote_unsupported(write.basis, &write.ty, &[dispatch.kernel]);
                 write
             })
             .collect()
     }
 
-    fn operands(&self, dispatch: &Dispatch) -> Vec<Operand> {
+    /// The dispatch's distinct bindings, any of which it may read.
+    pub(crate) fn operands(&self, dispatch: &Dispatch) -> Vec<Operand> {
         let (bindings, named) = (&dispatch.bindings, &self.hints[dispatch.kernel].types);
         let first_float = named.iter().copied().find(|dtype| dtype.is_float());
         (bindings.iter().enumerate())
@@ -99,7 +85,9 @@ impl Typing for Guesser {
             .collect()
     }
 
-    fn named_dtype(&self, result: &Readback) -> Option<DType> {
+    /// A result's element type, if a kernel that may have written it is named for a tensor of
+    /// exactly its size. This needs no replay.
+    pub(crate) fn named_dtype(&self, result: &Readback) -> Option<DType> {
         let length = result.span.length;
         result.writers.iter().rev().find_map(|&kernel| {
             // A dynamic extent fits every type.
@@ -109,10 +97,11 @@ impl Typing for Guesser {
         })
     }
 
-    fn result_type(&self, result: &Readback, bytes: &[u8]) -> (ShapedType, Basis) {
+    /// The likely type of a result that has these bytes.
+    pub(crate) fn result_type(&self, result: &Readback, bytes: &[u8]) -> (ShapedType, Basis) {
         let writers = result.writers.iter().rev();
         let (ty, basis) = type_of_result(writers.map(|&kernel| &self.hints[kernel]), bytes);
-        let basis = self.weigh(basis, &ty, &result.writers);
+        let basis = self.demote_unsupported(basis, &ty, &result.writers);
         (ty, basis)
     }
 }

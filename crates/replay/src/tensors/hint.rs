@@ -6,7 +6,8 @@
 
 use halscope_tensor::{DType, ShapedType};
 
-use super::{Basis, guess};
+use super::guess;
+use crate::Basis;
 
 /// Operations whose loops are the result's dimensions, followed by this many that are reduced.
 const REDUCED_LOOPS: [(&str, usize); 9] = [
@@ -24,13 +25,14 @@ const REDUCED_LOOPS: [(&str, usize); 9] = [
 /// The extents of a shape, with `None` for one that is dynamic.
 type Extents = Vec<Option<u64>>;
 
+/// The shapes and types in a kernel's name, or those that the user gives instead.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Hint {
     /// The element types that are named, the result's last.
     pub(crate) types: Vec<DType>,
     /// The shapes that the result may have, the likeliest first.
     pub(crate) shapes: Vec<Extents>,
-    /// The operation, if it is one that leaves no doubt that the shape is the first.
+    /// The operation, if it is one of [`REDUCED_LOOPS`]. The first of `shapes` is then certain.
     pub(crate) operation: Option<&'static str>,
     /// Whether the operation sums, so that its own type need not be the result's.
     pub(crate) reduces: bool,
@@ -38,7 +40,7 @@ pub(crate) struct Hint {
     pub(crate) transposes: bool,
     /// The numbers of elements that the result may have, where the name has loops but no type.
     counts: Vec<u64>,
-    /// What the last of `types` rests on.
+    /// The evidence for the last of `types`.
     pub(crate) basis: Basis,
 }
 
@@ -51,18 +53,17 @@ impl Hint {
             .find(|rest| rest.starts_with(is_digit))
             .map_or(name, |rest| rest.trim_start_matches(is_digit));
         let words: Vec<&str> = summary.split('_').collect();
-        let Some(at) = words
-            .iter()
-            .rposition(|word| parse(word).is_some_and(|(_, types)| !types.is_empty()))
-        else {
+        let Some(at) = words.iter().rposition(|word| {
+            parse_extents_and_types(word).is_some_and(|(_, types)| !types.is_empty())
+        }) else {
             return Self {
                 counts: untyped_counts(&words),
                 ..Self::default()
             };
         };
-        let (mut extents, types) = parse(words[at]).unwrap_or_default();
+        let (mut extents, types) = parse_extents_and_types(words[at]).unwrap_or_default();
         if extents.is_empty() && at > 0 {
-            extents = parse(words[at - 1]).unwrap_or_default().0;
+            extents = parse_extents_and_types(words[at - 1]).unwrap_or_default().0;
         }
         let known = (REDUCED_LOOPS.iter()).find(|(operation, _)| words.contains(operation));
         let rank = extents
@@ -82,7 +83,7 @@ impl Hint {
         }
     }
 
-    /// The user's type, in the shapes that `named` offers if it is a scalar.
+    /// The user's type. If that has no shape, the shapes of `named` are kept.
     pub(crate) fn given(ty: &ShapedType, named: &Self) -> Self {
         let mut hint = Self {
             types: vec![ty.dtype()],
@@ -120,11 +121,11 @@ impl Hint {
     /// This hint with the type that a fused conversion gives, if the result's `bytes` show one.
     /// The name stops at the main operation, so an `f16` product that accumulates in `f32` is named
     /// for `f32`, and a quantised one that is scaled back to floats for `i32`.
-    pub(crate) fn corrected(&self, bytes: &[u8]) -> Option<Self> {
+    pub(crate) fn with_fused_cast(&self, bytes: &[u8]) -> Option<Self> {
         let dtype = match self.types[..] {
             _ if self.basis == Basis::Given => None,
             [.., last] if last.size() > 1 && guess::are_booleans(bytes) => Some(DType::I8),
-            [.., DType::F32] => self.narrowed(bytes),
+            [.., DType::F32] => self.narrow_float_in(bytes),
             // Sums and counts are seldom all as large as the bits of a float.
             [.., last @ (DType::I32 | DType::I64)] if self.reduces => {
                 guess::are_floats(last, bytes).then_some(DType::F32)
@@ -139,20 +140,21 @@ impl Hint {
     }
 
     /// The 16-bit float that a result named as `f32` holds, if its `bytes` show one.
-    fn narrowed(&self, bytes: &[u8]) -> Option<DType> {
+    fn narrow_float_in(&self, bytes: &[u8]) -> Option<DType> {
         const NARROW: [DType; 2] = [DType::BF16, DType::F16];
         let named = self.types.iter().copied().find(|ty| NARROW.contains(ty));
         let fits = |dtype| {
             let mut candidates = self.candidates(dtype, bytes.len());
             candidates.any(|ty| ty.byte_len() == bytes.len() as u64)
         };
-        let needed = match (fits(DType::F16), fits(DType::F32), named) {
+        let needed_evidence = match (fits(DType::F16), fits(DType::F32), named) {
             (false, true, _) => return None,
-            (true, false, _) => 1.0,
+            (true, false, _) => guess::POSSIBLE_PAIRS,
             (_, _, Some(_)) => guess::LIKELY_PAIRS,
             (_, _, None) => guess::CERTAIN_PAIRS,
         };
-        (guess::pair_evidence(bytes) > needed).then(|| named.or(guess::likeliest(NARROW, bytes)))?
+        (guess::pair_evidence(bytes) > needed_evidence)
+            .then(|| named.or(guess::likeliest(NARROW, bytes)))?
     }
 
     /// The tensors of `dtype` that the result may be, if it takes about `length` bytes. That
@@ -172,14 +174,16 @@ impl Hint {
     }
 }
 
-/// The elements in the leading loops of a name like `attention_4x8x4x8`.
+/// For a name without types, like `attention_4x8x4x8`: the products of its leading extents. One of
+/// them is likely the number of elements in the result.
 fn untyped_counts(words: &[&str]) -> Vec<u64> {
+    // A kernel on scalars is named `..._dispatch_3_elementwise`, without extents.
     if words == ["", "elementwise"] {
         return vec![1];
     }
     let extents = words
         .last()
-        .and_then(|word| parse(word))
+        .and_then(|word| parse_extents_and_types(word))
         .unwrap_or_default();
     let products = extents.0.into_iter().scan(1_u64, |count, extent| {
         *count = count.checked_mul(extent?)?;
@@ -189,7 +193,7 @@ fn untyped_counts(words: &[&str]) -> Vec<u64> {
 }
 
 /// Reads `4xDx8`, `i8xi8xi32` or `4x8xf32`.
-fn parse(word: &str) -> Option<(Extents, Vec<DType>)> {
+fn parse_extents_and_types(word: &str) -> Option<(Extents, Vec<DType>)> {
     let (mut extents, mut types) = (Vec::new(), Vec::new());
     for part in word.split('x') {
         match part {

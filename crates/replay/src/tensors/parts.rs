@@ -9,11 +9,13 @@ use crate::values::CHUNK;
 
 /// The fewest bytes of the allocation's fill that are no coincidence.
 pub(super) const MIN_FILL_LENGTH: usize = 4;
-/// How much [`written`] returns at most.
+/// The fewest runs of one length, evenly spaced, that are taken for a strided write.
+const MIN_REGULAR_RUNS: usize = 4;
+/// How much [`written_sample`] returns at most.
 const MAX_SAMPLE_LENGTH: usize = 8 << 10;
 
-/// The first of the bytes, without the words that are as their allocation left them.
-pub(super) fn written(bytes: &[u8]) -> Vec<u8> {
+/// A sample from the start of `bytes`, without the words that still hold the allocation's fill.
+pub(super) fn written_sample(bytes: &[u8]) -> Vec<u8> {
     let words = bytes
         .chunks(MIN_FILL_LENGTH)
         .filter(|word| word != &[UNWRITTEN; MIN_FILL_LENGTH]);
@@ -22,7 +24,7 @@ pub(super) fn written(bytes: &[u8]) -> Vec<u8> {
 
 /// The ranges of elements of `size` bytes that were written. An element that stayed the same counts
 /// too, unless nothing has ever written it, or such elements recur at a fixed stride.
-pub(super) fn of(before: &[u8], after: &[u8], size: usize) -> Vec<Range<usize>> {
+pub(super) fn written_ranges(before: &[u8], after: &[u8], size: usize) -> Vec<Range<usize>> {
     let everything = || std::iter::once(0..after.len()).collect();
     if after.len() > CHUNK {
         return everything();
@@ -36,7 +38,7 @@ pub(super) fn of(before: &[u8], after: &[u8], size: usize) -> Vec<Range<usize>> 
             return everything();
         }
     }
-    let is_regular = runs.len() >= 4
+    let is_regular = runs.len() >= MIN_REGULAR_RUNS
         && runs.windows(2).all(|pair| {
             (pair[1].len(), pair[1].start - pair[0].start)
                 == (runs[0].len(), runs[1].start - runs[0].start)

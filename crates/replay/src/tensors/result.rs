@@ -1,12 +1,13 @@
-//! The likely type of a result, of which only the bytes and the kernels that may have written it are known.
+//! The likely type of a result, from its bytes and the kernels that may have written it.
 
 use std::borrow::Cow;
 
 use halscope_tensor::{DType, ShapedType};
 
+use super::Hint;
 use super::fit::CASTS;
 use super::guess::{self, COMMON_TYPES};
-use super::{Basis, Hint};
+use crate::Basis;
 
 /// `hints` are those of the kernels that may have written it, the likeliest first.
 pub(crate) fn type_of_result<'h>(
@@ -15,11 +16,12 @@ pub(crate) fn type_of_result<'h>(
 ) -> (ShapedType, Basis) {
     let divides = |dtype: &DType| bytes.len().is_multiple_of(dtype.size());
     let fills = |ty: &ShapedType| ty.byte_len() == bytes.len() as u64;
-    // From the best evidence down: a shape in a name's last type, in an earlier one, and all else.
+    // Candidates come in tiers, the best first: a named shape in the name's last type, a named shape
+    // in an operand's type, a flat or cast result, and then any common type.
     let [mut last, mut earlier, mut others] = [const { Vec::new() }; 3];
     for hint in hints {
         let hint = hint
-            .corrected(bytes)
+            .with_fused_cast(bytes)
             .map_or(Cow::Borrowed(hint), Cow::Owned);
         let Some((&dtype, operands)) = hint.types.split_last() else {
             continue;

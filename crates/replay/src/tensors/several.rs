@@ -4,11 +4,17 @@ use std::ops::Range;
 
 use halscope_tensor::{DType, ShapedType};
 
-use super::fit::Fitter;
-use super::{ALIGNMENT, Write, guess};
+use super::fit::{Fitter, MAX_ELEMENT_SIZE};
+use super::{ALIGNMENT, guess};
+use crate::Write;
+
+/// In a dynamic shape, several results must be more plausible than this, and than a single result,
+/// by [`MIN_ADVANTAGE`].
+const MIN_PLAUSIBILITY: f64 = 0.9;
+const MIN_ADVANTAGE: f64 = 0.02;
 
 /// Where each result is in the snapshot, and its type.
-type Layout = Vec<(Range<usize>, ShapedType)>;
+type Placement = Vec<(Range<usize>, ShapedType)>;
 
 impl Fitter<'_> {
     /// Results in one of the name's shapes. `groups` are the stretches of changes within `hull`.
@@ -19,10 +25,10 @@ impl Fitter<'_> {
     ) -> Option<Vec<Write>> {
         let (last, lists) = (self.hint.dtype()?, self.type_lists());
         let shapes: Vec<_> = self.hint.candidates(last, hull.len()).collect();
-        let layouts = shapes.iter().flat_map(|ty| {
+        let placements = shapes.iter().flat_map(|ty| {
             (lists.iter()).filter_map(|types| self.lay_out(ty.shape(), types, hull, groups))
         });
-        Some(self.writes(guess::best(layouts, |layout| self.score(layout))?))
+        Some(self.writes(guess::best(placements, |placement| self.score(placement))?))
     }
 
     /// Results of different types in a dynamic shape. One result would fit as well, so the values
@@ -35,7 +41,7 @@ impl Fitter<'_> {
         let last = self.hint.dtype().filter(|_| self.hint.is_dynamic())?;
         let mut lists = self.type_lists();
         lists.retain(|types| types.iter().any(|&dtype| dtype != last));
-        let layouts = lists.iter().filter_map(|types| {
+        let placements = lists.iter().filter_map(|types| {
             let width: usize = types.iter().map(|dtype| dtype.size()).sum();
             let fewest = hull.len().saturating_sub(2 * ALIGNMENT) / width;
             (fewest.max(1)..=hull.len().div_ceil(width) + 1).find_map(|count| {
@@ -43,14 +49,14 @@ impl Fitter<'_> {
                 self.lay_out(ty.shape(), types, hull, groups)
             })
         });
-        let best = guess::best(layouts, |layout| self.score(layout))?;
+        let best = guess::best(placements, |placement| self.score(placement))?;
         let aligned = self.align_down(hull.start, ALIGNMENT)..hull.end;
         let alone = guess::plausibility(last, &self.snapshot.after[aligned]);
-        (self.score(&best) > alone.max(0.9) + 0.02).then(|| self.writes(best))
+        (self.score(&best) > alone.max(MIN_PLAUSIBILITY) + MIN_ADVANTAGE).then(|| self.writes(best))
     }
 
-    /// The types that the results may have: all the name's very last, or its last few in their
-    /// order or the reverse.
+    /// The lists of types that two or three results may have: the name's last type for all of them,
+    /// or the name's last few types, in order or reversed.
     fn type_lists(&self) -> Vec<Vec<DType>> {
         let (types, mut lists) = (&self.hint.types, Vec::new());
         for count in 2..=3 {
@@ -62,37 +68,39 @@ impl Fitter<'_> {
         lists
     }
 
+    /// Results of these `types` one after another, if they account for all the changes.
     fn lay_out(
         &self,
         shape: &[u64],
         types: &[DType],
         hull: &Range<usize>,
         groups: &[Range<usize>],
-    ) -> Option<Layout> {
-        let (mut end, mut layout) = (self.align_down(hull.start, ALIGNMENT), Layout::new());
+    ) -> Option<Placement> {
+        let (mut end, mut placement) = (self.align_down(hull.start, ALIGNMENT), Placement::new());
         for &dtype in types {
             let ty = ShapedType::new(shape, dtype)?;
             let start = self.align_down(end + ALIGNMENT - 1, ALIGNMENT);
             end = (start.checked_add(usize::try_from(ty.byte_len()).ok()?))
                 .filter(|&end| end <= self.snapshot.after.len())?;
-            layout.push((start..end, ty));
+            placement.push((start..end, ty));
         }
-        let is_inside = |at: usize| layout.iter().any(|(range, _)| range.contains(&at));
-        let fits = (hull.end..hull.end + 8).contains(&end)
+        let is_inside = |at: usize| placement.iter().any(|(range, _)| range.contains(&at));
+        let fits = (hull.end..hull.end + MAX_ELEMENT_SIZE).contains(&end)
             && (groups.iter()).all(|group| is_inside(group.start) && is_inside(group.end - 1))
-            && !(layout.iter()).any(|(range, _)| self.is_unwritten(range.clone()));
-        fits.then_some(layout)
+            && !(placement.iter()).any(|(range, _)| self.is_unwritten(range.clone()));
+        fits.then_some(placement)
     }
 
-    fn score(&self, layout: &Layout) -> f64 {
+    /// The mean plausibility of the results.
+    fn score(&self, placement: &Placement) -> f64 {
         let after = &self.snapshot.after;
-        let scores = (layout.iter())
+        let scores = (placement.iter())
             .map(|(range, ty)| guess::plausibility(ty.dtype(), &after[range.clone()]));
-        scores.sum::<f64>() / layout.len() as f64
+        scores.sum::<f64>() / placement.len() as f64
     }
 
-    fn writes(&self, layout: Layout) -> Vec<Write> {
+    fn writes(&self, placement: Placement) -> Vec<Write> {
         let write = |(range, ty): (Range<usize>, _)| self.write(range.start, ty, self.hint.basis);
-        layout.into_iter().map(write).collect()
+        placement.into_iter().map(write).collect()
     }
 }

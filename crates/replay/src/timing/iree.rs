@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::TimeSource;
-use super::profiler::{Activity, Profiler, QueuePosition, Work};
+use super::profiler::{Activity, Profiler, QueuePosition, Usable, Work};
 use crate::Result;
 use crate::runner::{Runner, Supervisor};
 
@@ -33,7 +33,7 @@ impl IreeProfiler {
     pub(super) const ON_DEVICE: &str = "dispatch-events,device-queue-events";
 
     /// The profiler for a runner that will make up to `events` events, or why there is none.
-    pub(super) fn find(runner: &Runner, mode: &'static str, events: usize) -> Result<Self, String> {
+    pub(super) fn find(runner: &Runner, mode: &'static str, events: usize) -> Usable<Self> {
         let missing = || format!("{READER} is neither beside the runner nor on PATH");
         Ok(Self {
             reader: runner.sibling(READER).ok_or_else(missing)?,
@@ -58,7 +58,7 @@ impl Profiler for IreeProfiler {
         Ok(())
     }
 
-    fn activities(&self, supervisor: &Supervisor) -> Result<Result<Vec<Activity>, String>> {
+    fn activities(&self, supervisor: &Supervisor) -> Result<Usable<Vec<Activity>>> {
         let mut command = Command::new(&self.reader);
         command.args(["export", "--format=ireeperf-jsonl"]);
         command.arg(supervisor.folder().join(BUNDLE));
@@ -72,7 +72,7 @@ impl Profiler for IreeProfiler {
     }
 }
 
-/// What is needed of a line. The CPU and Vulkan have different names for the same times.
+/// The fields that are used of a line of the export. The CPU and Vulkan have different names for the same times.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Row<'r> {
@@ -95,7 +95,7 @@ fn read(export: impl BufRead) -> io::Result<Vec<Activity>> {
     let (mut activities, mut names) = (Vec::new(), HashSet::<Arc<str>>::new());
     for line in export.lines() {
         let line = line?;
-        // What is no JSON is the program's complaint.
+        // A line that is not JSON is an error message of the reader.
         let row: Row<'_> =
             serde_json::from_str(&line).map_err(|error| match line.starts_with('{') {
                 true => io::Error::other(error),

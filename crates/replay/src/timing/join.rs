@@ -17,7 +17,7 @@ use super::schedule::{Job, Kind, Schedule};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Seen {
     /// When it ran as a whole, if the profiler says.
-    pub(super) whole: Option<Range<u64>>,
+    pub(super) overall: Option<Range<u64>>,
     /// When each of its jobs ran.
     pub(super) jobs: Vec<Option<Range<u64>>>,
 }
@@ -34,12 +34,13 @@ pub(super) fn join(
 
 fn unseen(schedule: &Schedule<'_>, passes: usize) -> Vec<Vec<Seen>> {
     let pass = schedule.submissions.iter().map(|submission| Seen {
-        whole: None,
+        overall: None,
         jobs: vec![None; submission.jobs.len()],
     });
     vec![pass.collect(); passes]
 }
 
+/// Joins by IREE's numbers of submissions and commands. None if they are missing or do not fit.
 fn by_number(
     schedule: &Schedule<'_>,
     passes: usize,
@@ -47,7 +48,7 @@ fn by_number(
 ) -> Option<Vec<Vec<Seen>>> {
     let devices = schedule.submissions.iter().map(|s| s.device + 1).max()?;
     let mut numbered = vec![Vec::new(); devices];
-    for (pass, index) in schedule.run(passes) {
+    for (pass, index) in schedule.submissions_of(passes) {
         numbered[schedule.submissions[index].device].push((pass, index));
     }
     let mut all = unseen(schedule, passes);
@@ -57,9 +58,9 @@ fn by_number(
         let &(pass, index) = numbered.get(device)?.get(submission)?;
         let (jobs, seen) = (schedule.jobs_of(index), &mut all[pass][index]);
         let (kernels, others): (Vec<_>, Vec<_>) = group.iter().partition(|a| is_kernel(a));
-        seen.whole = hull(others.into_iter().map(times));
+        seen.overall = hull(others.into_iter().map(times));
         for (at, kernel) in positions(jobs, &kernels)?.into_iter().zip(kernels) {
-            if !runs(&jobs[at], kernel) || seen.jobs[at].replace(times(kernel)).is_some() {
+            if !is_kernel_of(&jobs[at], kernel) || seen.jobs[at].replace(times(kernel)).is_some() {
                 return None;
             }
         }
@@ -67,7 +68,8 @@ fn by_number(
     Some(all)
 }
 
-/// Where among `jobs` each kernel is. Empty if events are missing and nothing tells which.
+/// Where among `jobs` each kernel is. The list is empty if events were dropped and nothing tells
+/// which. None if the kernels cannot be these jobs.
 fn positions(jobs: &[Job<'_>], kernels: &[&Activity]) -> Option<Vec<usize>> {
     let dispatches = || (0..jobs.len()).filter(|&at| jobs[at].dispatch().is_some());
     let launched = || dispatches().filter(|&at| !jobs[at].is_empty_dispatch());
@@ -86,14 +88,16 @@ fn positions(jobs: &[Job<'_>], kernels: &[&Activity]) -> Option<Vec<usize>> {
     }
 }
 
-/// A transfer that is expected before the next kernel: job `at` of submission `index`.
-struct Awaited {
+/// A transfer that is expected before the next kernel.
+struct ExpectedTransfer {
     pass: usize,
-    index: usize,
+    submission: usize,
+    /// Its position among the jobs of that submission.
     at: usize,
     bytes: u64,
 }
 
+/// Joins by the order of the launches alone.
 fn by_order(
     schedule: &Schedule<'_>,
     passes: usize,
@@ -102,48 +106,44 @@ fn by_order(
     let dispatches = || schedule.jobs.iter().filter(|job| job.dispatch().is_some());
     let launched = schedule.launches() * passes;
     let found = activities.iter().filter(|a| is_kernel(a)).count();
-    let has_empty = found != launched;
-    if has_empty && found != dispatches().count() * passes {
+    // Some drivers skip a dispatch that has no workgroups, and others report it.
+    let reports_empty = found != launched;
+    if reports_empty && found != dispatches().count() * passes {
         return Err(format!("the profiler saw {found} dispatches of {launched}"));
     }
 
     let mut all = unseen(schedule, passes);
     let mut rest = activities;
     let mut transfers = Vec::new();
-    // Joins the transfers up to the next kernel, and returns that.
-    let mut settle = |transfers: &mut Vec<Awaited>, all: &mut Vec<Vec<Seen>>| {
+    // Joins the transfers before the next kernel, and returns that kernel.
+    let mut join_up_to_kernel = |transfers: &mut Vec<ExpectedTransfer>,
+                                 all: &mut Vec<Vec<Seen>>| {
         let (before, after) = rest.split_at(rest.iter().take_while(|a| !is_kernel(a)).count());
         rest = after.get(1..).unwrap_or_default();
         // A driver also copies for its own ends, so an activity may be no step.
         let mut before = before.iter();
-        for Awaited {
-            pass,
-            index,
-            at,
-            bytes,
-        } in transfers.drain(..)
-        {
-            let fitting = before.find(|activity| activity.work == Work::Transfer(bytes));
-            all[pass][index].jobs[at] = fitting.map(times);
+        for expected in transfers.drain(..) {
+            let fitting = before.find(|activity| activity.work == Work::Transfer(expected.bytes));
+            all[expected.pass][expected.submission].jobs[expected.at] = fitting.map(times);
         }
         after.first()
     };
-    for (pass, index) in schedule.run(passes) {
+    for (pass, index) in schedule.submissions_of(passes) {
         for (at, job) in schedule.jobs_of(index).iter().enumerate() {
             match job.kind {
                 Kind::Transfer(0) => {}
-                Kind::Transfer(bytes) => transfers.push(Awaited {
+                Kind::Transfer(bytes) => transfers.push(ExpectedTransfer {
                     pass,
-                    index,
+                    submission: index,
                     at,
                     bytes,
                 }),
-                Kind::Dispatch { is_empty: true, .. } if !has_empty => {}
+                Kind::Dispatch { is_empty: true, .. } if !reports_empty => {}
                 Kind::Dispatch {
                     index: dispatch, ..
                 } => {
-                    let kernel =
-                        settle(&mut transfers, &mut all).filter(|kernel| runs(job, kernel));
+                    let kernel = join_up_to_kernel(&mut transfers, &mut all)
+                        .filter(|kernel| is_kernel_of(job, kernel));
                     let other =
                         || format!("the profiler saw another kernel as dispatch {dispatch}");
                     all[pass][index].jobs[at] = Some(times(kernel.ok_or_else(other)?));
@@ -151,7 +151,7 @@ fn by_order(
             }
         }
     }
-    settle(&mut transfers, &mut all);
+    join_up_to_kernel(&mut transfers, &mut all);
     Ok(all)
 }
 
@@ -169,7 +169,7 @@ pub(super) fn hull(times: impl Iterator<Item = Range<u64>>) -> Option<Range<u64>
 }
 
 /// Whether the activity may be this job's kernel. A GPU's symbols have `_` for a name's punctuation.
-fn runs(job: &Job<'_>, activity: &Activity) -> bool {
+fn is_kernel_of(job: &Job<'_>, activity: &Activity) -> bool {
     let (Kind::Dispatch { name, .. }, Work::Kernel(seen)) = (job.kind, &activity.work) else {
         return false;
     };

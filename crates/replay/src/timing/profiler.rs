@@ -9,6 +9,10 @@ use super::TimeSource;
 use crate::Result;
 use crate::runner::Supervisor;
 
+/// A value, or the reason why a profiler is of no use here. That is no failure: the reason becomes a
+/// note, and the dispatches are timed another way.
+pub(crate) type Usable<T> = Result<T, String>;
+
 /// Watches a runner, and tells afterwards what ran when.
 pub(crate) trait Profiler {
     fn source(&self) -> TimeSource;
@@ -16,12 +20,11 @@ pub(crate) trait Profiler {
     /// Sets up the runner's command. `folder` is its private scratch folder.
     fn attach(&self, runner: &mut Command, folder: &Path) -> io::Result<()>;
 
-    /// What happened in a runner that has ended well, in the order in which it was issued. The
-    /// inner error says why this profiler is of no use here, and another source is then tried.
-    fn activities(&self, supervisor: &Supervisor) -> Result<Result<Vec<Activity>, String>>;
+    /// What happened in a runner that has ended well, in the order in which it was issued.
+    fn activities(&self, supervisor: &Supervisor) -> Result<Usable<Vec<Activity>>>;
 }
 
-/// Something that kept a device busy, between two nanoseconds of any one clock.
+/// Something that kept a device busy, from `start` to `end` in nanoseconds of the profiler's clock.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Activity {
     pub(crate) work: Work,

@@ -12,17 +12,19 @@ use halscope_rewrite::{Bursts, Moment, Probe, Repeat};
 use super::{Pass, TimeSource, TimedStep, Timing};
 use crate::execute::Stopped;
 use crate::plan::{Plan, Until, Variant};
-use crate::runner::{Runner, Sighting, Watch};
+use crate::runner::{Runner, Sighting, TimedRun};
 use crate::{Replay, Result};
 
 /// How long a burst should last.
 const BURST: Duration = Duration::from_millis(3);
-/// A shorter time is lost in the jitter of the marks.
+/// A time shorter than this is lost in the jitter of the marks.
 const MIN_MEASURABLE: Duration = Duration::from_micros(50);
-/// The bursts that show how long one takes. The first run of a kernel may have to compile it.
+/// How many bursts of each dispatch a trial replay makes. The first run of a kernel may have to compile it.
 const TRIALS: usize = 2;
-/// The user is told if more than one in this many bursts is in doubt by more than that part.
-const BLURRED_SHARE: usize = 4;
+/// A burst is blurred if the doubt in its marks is more than this share of its time.
+const MAX_DOUBT: f64 = 0.25;
+/// The user is told if more than this share of the bursts is blurred.
+const MAX_BLURRED: f64 = 0.25;
 /// The most dispatches that are timed. Equal ones count once.
 const MAX_TIMED: usize = 8192;
 /// The most commands in all bursts together, for each of which the runner keeps memory.
@@ -40,10 +42,16 @@ pub(crate) struct Repeating {
     /// Why no profiler is used.
     reason: String,
     bursts: Vec<Bursts>,
-    /// For each dispatch that is timed: its step, its index, and the bursts that stand for it.
-    dispatches: Vec<(u64, u64, usize)>,
+    dispatches: Vec<TimedDispatch>,
     /// How long a replay took in which each burst was one run.
     expected: Duration,
+}
+
+struct TimedDispatch {
+    step: u64,
+    index: u64,
+    /// The position in [`Repeating::bursts`] of this dispatch, or of an equal one that stands for it.
+    timed_as: usize,
 }
 
 impl Repeating {
@@ -52,11 +60,11 @@ impl Repeating {
         let (mut bursts, dispatches) = distinct_dispatches(replay);
         let started = Instant::now();
         let measured = run(replay, runner, &bursts, TRIALS, None)?;
-        let measured = measured.map_err(|stopped| replay.explain(stopped))?;
+        let measured = measured.map_err(|stopped| replay.blame_timed_run(stopped))?;
         let expected = started.elapsed();
         lengthen(&mut bursts, &measured);
         // A short run can hardly be measured, so those bursts may still be far too short.
-        let limit = Some(limit(expected, &bursts, TRIALS));
+        let limit = Some(time_limit(expected, &bursts, TRIALS));
         let mut short: Vec<_> = bursts.iter().filter(|b| b.count > 1).cloned().collect();
         if let Ok(measured) = run(replay, runner, &short, TRIALS, limit)? {
             lengthen(&mut short, &measured);
@@ -82,7 +90,7 @@ impl Repeating {
              leave out transfers and gaps",
             self.reason
         )];
-        let limit = limit(self.expected, &self.bursts, passes);
+        let limit = time_limit(self.expected, &self.bursts, passes);
         let mut bursts = self.bursts.clone();
         let measured = match run(replay, runner, &bursts, passes, Some(limit))? {
             Ok(measured) => measured,
@@ -92,12 +100,13 @@ impl Repeating {
                      once, and times under a millisecond are rough"
                 ));
                 bursts.iter_mut().for_each(|bursts| bursts.count = 1);
-                run(replay, runner, &bursts, passes, None)?.map_err(|s| replay.explain(s))?
+                run(replay, runner, &bursts, passes, None)?
+                    .map_err(|s| replay.blame_timed_run(s))?
             }
         };
 
         let blurred = measured.iter().filter(|marks| is_blurred(marks)).count();
-        if blurred > measured.len() / BLURRED_SHARE {
+        if blurred as f64 > measured.len() as f64 * MAX_BLURRED {
             notes.push("the machine was too busy to time many of the repeats exactly".into());
         }
         if bursts.len() == MAX_TIMED {
@@ -109,10 +118,15 @@ impl Repeating {
         let overhead = overhead(&measured);
         let lay_out = |number: usize| {
             let mut pass = Pass::default();
-            for &(step, index, timed) in &self.dispatches {
-                let [_, start, end] = &measured[timed * passes + number];
+            for &TimedDispatch {
+                step,
+                index,
+                timed_as,
+            } in &self.dispatches
+            {
+                let [_, start, end] = &measured[timed_as * passes + number];
                 let burst = between(start, end).saturating_sub(overhead);
-                let nanoseconds = (burst.as_nanos() as u64 / bursts[timed].count as u64).max(1);
+                let nanoseconds = (burst.as_nanos() as u64 / bursts[timed_as].count as u64).max(1);
                 let (start, dispatch) = (pass.nanoseconds, Some(index));
                 pass.steps.push(TimedStep {
                     step,
@@ -152,7 +166,7 @@ fn overhead(measured: &[Marks]) -> Duration {
 /// Whether the marks around a burst were seen too late to tell its time.
 fn is_blurred([_, start, end]: &Marks) -> bool {
     let doubt = (start.end - start.start) + (end.end - end.start);
-    doubt * BLURRED_SHARE as u32 > (end.end - start.start).max(BURST)
+    doubt.div_duration_f64((end.end - start.start).max(BURST)) > MAX_DOUBT
 }
 
 /// Makes each dispatch's bursts last about [`BURST`], given the marks of its trials.
@@ -167,19 +181,19 @@ fn lengthen(all: &mut [Bursts], measured: &[Marks]) {
 }
 
 /// How long a replay with `each` bursts of these dispatches may take.
-fn limit(expected: Duration, bursts: &[Bursts], each: usize) -> Duration {
+fn time_limit(expected: Duration, bursts: &[Bursts], each: usize) -> Duration {
     (expected + BURST * bursts.len() as u32) * each as u32 * MAX_SLOWDOWN + PATIENCE
 }
 
-/// Bursts of one run for the first of each set of dispatches that differ only in their buffers, and
-/// [`Repeating::dispatches`].
-fn distinct_dispatches(replay: &Replay<'_>) -> (Vec<Bursts>, Vec<(u64, u64, usize)>) {
+/// Chooses the dispatches to repeat, with one run in each burst, and says which of them stands for
+/// each dispatch of the program. Dispatches that differ only in their buffers count as equal.
+fn distinct_dispatches(replay: &Replay<'_>) -> (Vec<Bursts>, Vec<TimedDispatch>) {
     let (mut bursts, mut dispatches, mut known) = (Vec::new(), Vec::new(), HashMap::new());
     walk(&replay.capture, |event, _| {
         if let Event::Step(step) = event
             && let Action::Dispatch(launch) = step.action
             && step.index < replay.program.steps
-            && (launch.workgroups_from.is_some() || !launch.command.workgroup_count.contains(&0))
+            && !launch.is_empty()
         {
             let lengths: Vec<_> = launch.bindings.iter().map(|span| span.length).collect();
             // A count that the device reads may be another each time.
@@ -202,11 +216,11 @@ fn distinct_dispatches(replay: &Replay<'_>) -> (Vec<Bursts>, Vec<(u64, u64, usiz
                     writes,
                 });
             }
-            dispatches.extend(
-                known
-                    .get(&key)
-                    .map(|&timed| (step.index, launch.index, timed)),
-            );
+            dispatches.extend(known.get(&key).map(|&timed_as| TimedDispatch {
+                step: step.index,
+                index: launch.index,
+                timed_as,
+            }));
         }
     });
     (bursts, dispatches)
@@ -227,7 +241,7 @@ fn run(
         let (moment, saves) = (Moment::Before(bursts.step), Vec::new());
         vec![Probe { moment, saves }; 3 * each]
     };
-    let watch = Watch {
+    let run = TimedRun {
         plan: Plan {
             probes: bursts.iter().flat_map(marks).collect(),
             variant: Variant::RECORDED,
@@ -239,8 +253,8 @@ fn run(
         replays: each + 1,
         timeout,
     };
-    let watched = runner.watch(replay, &watch)?;
-    Ok(watched.map(|watched| watched.sightings.as_chunks().0.to_vec()))
+    let outcome = runner.run_timed(replay, &run)?;
+    Ok(outcome.map(|outcome| outcome.sightings.as_chunks().0.to_vec()))
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ const RECORD_BYTES: u64 = 256;
 /// One pass over the program.
 #[derive(Debug, Default)]
 pub(super) struct Schedule<'p> {
-    pub(super) submissions: Vec<Submission>,
+    pub(super) submissions: Vec<QueueOperation>,
     pub(super) jobs: Vec<Job<'p>>,
     /// The steps that only the first pass makes.
     pub(super) setup: Vec<u64>,
@@ -20,9 +20,9 @@ pub(super) struct Schedule<'p> {
     pub(super) bytes: u64,
 }
 
-/// One queue operation.
+/// What the timing needs to know of a submission.
 #[derive(Debug)]
-pub(super) struct Submission {
+pub(super) struct QueueOperation {
     /// The device's position among the capture's.
     pub(super) device: usize,
     pub(super) jobs: Range<usize>,
@@ -85,7 +85,7 @@ impl<'p> Schedule<'p> {
             Event::Submit(submission) if submission.record < program.records => {
                 let device = (objects.devices().iter()).position(|&id| id == submission.device);
                 command = 0;
-                submissions.push(Submission {
+                submissions.push(QueueOperation {
                     device: device.unwrap_or_default(),
                     jobs: jobs.len()..jobs.len(),
                     is_setup: false,
@@ -116,8 +116,7 @@ impl<'p> Schedule<'p> {
                         Kind::Dispatch {
                             index: launch.index,
                             name: kernel.is_named.then_some(&*kernel.name),
-                            is_empty: launch.workgroups_from.is_none()
-                                && launch.command.workgroup_count.contains(&0),
+                            is_empty: launch.is_empty(),
                         }
                     }
                     Action::Fill { target: span, .. }
@@ -150,7 +149,7 @@ impl<'p> Schedule<'p> {
     }
 
     /// The pass and the index of each queue operation of a runner that makes this many passes.
-    pub(super) fn run(&self, passes: usize) -> impl Iterator<Item = (usize, usize)> {
+    pub(super) fn submissions_of(&self, passes: usize) -> impl Iterator<Item = (usize, usize)> {
         (0..passes).flat_map(move |pass| {
             (0..self.submissions.len())
                 .filter(move |&index| pass == 0 || !self.submissions[index].is_setup)
@@ -168,10 +167,10 @@ fn last_transient(objects: &Objects<'_>) -> u64 {
     transient.map(|buffer| buffer.allocated).max().unwrap_or(0)
 }
 
-/// Whether every pass can share what this action does: it allocates a buffer that lasts, or loads
-/// weights into one, or would release one.
+/// Whether every pass can share what this action does: it allocates, loads weights into or releases
+/// a lasting buffer.
 ///
-/// A buffer lasts unless another transient one may reuse its memory. A new buffer in each pass would
+/// A buffer lasts unless a later transient buffer may reuse its memory. A new buffer in each pass would
 /// have new pages, and the kernels that first touch them would never be warm.
 fn is_setup(action: &Action<'_, '_>, objects: &Objects<'_>, last_transient: u64) -> bool {
     let lasts = |buffer: &&Buffer| buffer.released.is_none_or(|step| step > last_transient);

@@ -39,15 +39,16 @@ impl Copies {
 
 /// The weights that are still as they were loaded, and so can be read from their files.
 #[derive(Default)]
-pub(super) struct Weights {
+pub(super) struct IntactWeights {
     /// By step, the range that it loads and the bytes of the file that go there.
     loads: HashMap<u64, (Span, Values)>,
     /// By buffer and offset, the step whose load nothing has overwritten.
     intact: RangeMap<(u64, u64), u64>,
 }
 
-impl Weights {
-    /// Those in a file that cannot be mapped, or that the capture writes to, are left out.
+impl IntactWeights {
+    /// Finds the loads of weights. Those from a file that cannot be mapped, or that the capture
+    /// writes to, are left out.
     pub(super) fn of(replay: &Replay<'_>) -> Self {
         let mut files: HashMap<&Path, Option<Values>> = HashMap::new();
         let mut load = |supply: Supply<'_>| {
@@ -91,8 +92,7 @@ impl Weights {
     pub(super) fn find(&self, span: Span) -> Option<Values> {
         let (range, step) = self.intact.get_key_value(&(span.buffer, span.offset))?;
         let (target, bytes) = &self.loads[step];
-        let start = (span.offset - target.offset) as usize;
-        (span.end() <= range.end.1).then(|| bytes.slice(start..start + span.length as usize))
+        (span.end() <= range.end.1).then(|| bytes.slice(target.indices_of(&span)))
     }
 }
 
@@ -103,10 +103,10 @@ mod tests {
     #[test]
     fn a_weight_is_found_only_between_its_load_and_its_overwriting() {
         let of = |start, end| Span::between(1, start, end);
-        let mut weights = Weights::default();
+        let mut weights = IntactWeights::default();
         let bytes = Values::from(Vec::from_iter(0..8));
         weights.loads.insert(3, (of(8, 16), bytes));
-        let found = |weights: &Weights, span| weights.find(span).map(|bytes| bytes.to_vec());
+        let found = |weights: &IntactWeights, span| weights.find(span).map(|bytes| bytes.to_vec());
         assert_eq!(found(&weights, of(9, 11)), None);
         weights.step(3, &[of(8, 16)]);
         assert_eq!(found(&weights, of(9, 11)), Some(vec![1, 2]));

@@ -9,14 +9,15 @@ use std::borrow::Cow;
 use halscope_analysis::Span;
 use halscope_tensor::{ShapedType, View};
 
+use crate::region::joined_spans;
 use crate::{Region, Values};
 
-/// As many bytes as the runner saves in the time that it takes to start on another range.
+/// The overhead of saving one more range, as the bytes that the runner could copy in that time.
 pub(super) const RANGE_COST: u64 = 32 << 10;
 /// The most parts that one view is cut into.
 const MAX_PARTS: u64 = 1 << 16;
 
-/// The way to one tensor's values.
+/// A tensor, cut into parts.
 pub(super) struct Cut {
     pub(super) ty: ShapedType,
     /// Their elements, one part after another, are the tensor's in row-major order.
@@ -30,7 +31,7 @@ impl Cut {
         let parts: Vec<View> = region.views().iter().flat_map(split).collect();
         Self {
             ty: region.ty(),
-            ranges: joined(region.buffer, parts.iter().map(View::hull), RANGE_COST),
+            ranges: joined_spans(region.buffer, parts.iter().map(View::hull), RANGE_COST),
             parts,
         }
     }
@@ -69,25 +70,6 @@ fn bits_of(ty: &ShapedType) -> u64 {
     ty.count() * u64::from(ty.dtype().bits())
 }
 
-/// Sorts ranges of a buffer, and joins those that are no more than `gap` bytes apart.
-pub(crate) fn joined(
-    buffer: u64,
-    ranges: impl Iterator<Item = std::ops::Range<u64>>,
-    gap: u64,
-) -> Vec<Span> {
-    let mut ranges: Vec<_> = ranges.filter(|range| !range.is_empty()).collect();
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, joined| {
-        let is_near = next.start <= joined.end.saturating_add(gap);
-        if is_near {
-            joined.end = joined.end.max(next.end);
-        }
-        is_near
-    });
-    let span = |range: std::ops::Range<u64>| Span::between(buffer, range.start, range.end);
-    ranges.into_iter().map(span).collect()
-}
-
 /// The parts of a view: one for each index of as many outer dimensions as is cheapest.
 fn split(view: &View) -> Vec<View> {
     let shape = view.ty().shape();
@@ -107,9 +89,9 @@ fn split(view: &View) -> Vec<View> {
     let count = |depth: usize| shape[..depth].iter().product::<u64>();
     let cost = |depth: usize| {
         let first = part(depth, 0);
-        let can_be_joined = depth == 0 || bits_of(first.ty()).is_multiple_of(8);
+        let ends_on_a_byte = depth == 0 || bits_of(first.ty()).is_multiple_of(8);
         let each = (first.hull().end - first.hull().start).saturating_add(RANGE_COST);
-        (can_be_joined && count(depth) <= MAX_PARTS).then(|| each.saturating_mul(count(depth)))
+        (ends_on_a_byte && count(depth) <= MAX_PARTS).then(|| each.saturating_mul(count(depth)))
     };
     let costs = (0..=shape.len()).filter_map(|depth| Some((cost(depth)?, depth)));
     let depth = costs.min().map_or(0, |(_, depth)| depth);

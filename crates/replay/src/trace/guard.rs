@@ -12,7 +12,8 @@ use halscope_analysis::Span;
 use halscope_tensor::View;
 use serde::Serialize;
 
-use super::cut::{Cut, RANGE_COST, joined};
+use super::cut::{Cut, RANGE_COST};
+use crate::region::joined_spans;
 use crate::{Region, Values};
 
 /// Bytes of one buffer that a dispatch changed, though none of its results lies there.
@@ -50,8 +51,8 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    /// Up to `margin` bytes on either side of each saved range of the results, and the gaps in
-    /// those. `size_of` gives a buffer's length.
+    /// Covers up to `margin` bytes on either side of each saved range of the results, and the gaps
+    /// inside those ranges. `size_of` gives a buffer's length.
     pub(super) fn around(
         results: &[(&Region, &Cut)],
         margin: u64,
@@ -72,7 +73,7 @@ impl Guard {
                     }
                 }
             }
-            joined(buffer, wanted.into_iter(), RANGE_COST)
+            joined_spans(buffer, wanted.into_iter(), RANGE_COST)
         };
         Self {
             ranges: buffers.into_iter().flat_map(of_buffer).collect(),
@@ -92,13 +93,12 @@ impl Guard {
             let own = results.iter().filter(|region| region.buffer == buffer);
             let views = Vec::from_iter(own.map(|region| region.views()));
             let ranges = (views.iter()).map(|views| views.iter().flat_map(View::ranges).peekable());
-            let mut written = Written(ranges.collect());
+            let mut written = ResultRanges(ranges.collect());
             let (mut changed, mut first, mut last) = (0, None, 0);
             for (range, (before, after)) in saved {
                 let mut at = range.offset;
                 while let Some(gap) = written.first_gap(at..range.end()) {
-                    let part =
-                        (gap.start - range.offset) as usize..(gap.end - range.offset) as usize;
+                    let part = range.indices_of(&Span::between(buffer, gap.start, gap.end));
                     let (old, new) = (&before[part.clone()], &after[part]);
                     if old != new {
                         let bytes = (gap.start..).zip(old.iter().zip(new));
@@ -119,9 +119,9 @@ impl Guard {
 
 /// For each result in a buffer, its ranges in ascending order. There may be millions, so they are
 /// walked once and never listed.
-struct Written<I: Iterator>(Vec<Peekable<I>>);
+struct ResultRanges<I: Iterator>(Vec<Peekable<I>>);
 
-impl<I: Iterator<Item = Range<u64>>> Written<I> {
+impl<I: Iterator<Item = Range<u64>>> ResultRanges<I> {
     /// The first stretch of `within` that no result holds. Each call must start beyond the last.
     fn first_gap(&mut self, mut within: Range<u64>) -> Option<Range<u64>> {
         while !within.is_empty() {

@@ -5,31 +5,34 @@
 //! row that is written into it, yet where that row lies may depend on values that only a replay can
 //! give. And the scratch space is limited, so a long capture takes several replays.
 //!
-//! `watch` says what one dispatch needs saved, `cut` how a tensor of the IR's becomes ranges, and
-//! `schedule` fills a window with dispatches, leaving out the `copies` that are at hand. `guard`
-//! watches the bytes around the results.
+//! - `wanted`: which of a dispatch's tensors are asked for.
+//! - `cut`: the ranges that hold one tensor.
+//! - `guard`: the bytes around the results, which must not change.
+//! - `watch`: all the ranges to save around one dispatch, and the tensors that they make.
+//! - `copies`: the ranges that need not be saved again.
+//! - `schedule`: filling each window with as many dispatches as fit.
 
 mod copies;
 mod cut;
 mod guard;
 mod schedule;
+mod wanted;
 mod watch;
 
 use std::collections::VecDeque;
 use std::iter;
 
-use halscope_analysis::{Dispatch, Selector, TENSOR_ALIGNMENT, Tensors};
+use halscope_analysis::{Dispatch, Selector, Span, SpanSet, TENSOR_ALIGNMENT, Tensors};
 use halscope_tensor::ShapedType;
 
-use self::copies::Weights;
-pub(crate) use self::cut::joined;
+use self::copies::IntactWeights;
 pub use self::guard::{Side, Stray};
-use self::schedule::{Pending, Schedule, Source};
-use self::watch::Scope;
+use self::schedule::{Pending, Schedule, Storage};
+use self::wanted::Wanted;
 use crate::execute::Window;
 use crate::plan::Variant;
 use crate::tensors::Snapshot;
-use crate::{Region, Replay, Result, Values, Write};
+use crate::{Read, Region, Replay, Result, Write};
 
 /// The most that an allocation grows so that a write past its end shows.
 const MAX_SLACK: u64 = 4096;
@@ -50,17 +53,6 @@ pub struct Traced {
     pub strays: Vec<Stray>,
     /// Without IR, all that it could have changed.
     pub(crate) snapshots: Vec<Snapshot>,
-}
-
-/// An operand, as it was before its dispatch ran.
-#[derive(Clone, Debug)]
-pub struct Read {
-    /// Where it is.
-    pub region: Region,
-    /// Its type.
-    pub ty: ShapedType,
-    /// Its elements, in row-major order.
-    pub values: Values,
 }
 
 /// A trace under way: it gives the chosen dispatches in execution order, while the runner works
@@ -90,9 +82,12 @@ impl<'a> Replay<'a> {
         Tracer::of_one(dispatch).with_reads(self).advance(self)
     }
 
-    /// One dispatch with its operands alone, which are there even if it crashes.
+    /// One dispatch with its operands alone, which are there even if it crashes. Of an indexed
+    /// operand, only the rows that are read are given.
     pub fn before_running(&self, dispatch: &Dispatch) -> Result<Traced> {
-        self.traced_in(Scope::Rows, dispatch)
+        let mut tracer = Tracer::of_one(dispatch).with_reads(self);
+        tracer.schedule.wanted = Wanted::Reads;
+        tracer.advance(self)
     }
 
     /// The tensors that one dispatch writes.
@@ -109,36 +104,38 @@ impl<'a> Replay<'a> {
         dispatch: &Dispatch,
         tensors: &Tensors,
     ) -> Result<[Vec<Region>; 2]> {
-        let scope = Scope::WritesAndReads;
-        let indices = match scope.needs_indices(tensors) {
-            true => self.reads_in(scope.for_indices(), dispatch)?,
-            false => Vec::new(),
-        };
-        let region = |tensor| scope.region(tensor, tensors, &indices);
+        let (wanted, mut indices) = (Wanted::ReadsAndWrites, Vec::new());
+        if wanted.needs_indices(tensors) {
+            let mut scout = Tracer::of_one(dispatch).with_reads(self);
+            scout.schedule.is_scout = true;
+            indices = scout.advance(self)?.reads.unwrap_or_default();
+        }
+        let region = |tensor| wanted.region(tensor, tensors, &indices);
         Ok([&tensors.reads, &tensors.writes].map(|all| all.iter().map(region).collect()))
     }
 
-    /// The operands of a dispatch that has IR. Of an indexed one, only the rows that it reads.
-    pub(crate) fn read_by(&self, dispatch: &Dispatch) -> Result<Vec<Read>> {
-        self.reads_in(Scope::Rows, dispatch)
-    }
-
-    fn reads_in(&self, scope: Scope, dispatch: &Dispatch) -> Result<Vec<Read>> {
-        Ok(self.traced_in(scope, dispatch)?.reads.unwrap_or_default())
-    }
-
-    fn traced_in(&self, scope: Scope, dispatch: &Dispatch) -> Result<Traced> {
-        let mut tracer = Tracer::of_one(dispatch);
-        tracer.schedule.scope = scope;
-        tracer.schedule.weights = Some(Weights::of(self));
-        tracer.advance(self)
+    /// Where a dispatch that was seen to write nothing may have written unseen. Memory that is
+    /// loaded as constants is not watched, since that would copy the weights at every dispatch.
+    pub fn unwatched(&self, traced: &Traced) -> Vec<Span> {
+        if !traced.writes.is_empty() || self.program.tensors(&traced.dispatch).is_some() {
+            return Vec::new();
+        }
+        let mut watched = SpanSet::default();
+        for span in self.program.writes(traced.dispatch.step) {
+            watched.insert(span);
+        }
+        let objects = &self.program.run.objects;
+        let compiled = objects.kernels()[traced.dispatch.kernel].compiled(objects);
+        (traced.dispatch.bindings.iter().enumerate())
+            .filter(|&(index, _)| compiled.and_then(|kernel| kernel.read_only(index)) != Some(true))
+            .flat_map(|(_, &binding)| watched.gaps(binding))
+            .collect()
     }
 }
 
 impl Tracer {
     /// Traces the dispatches that `selector` chooses. Nothing runs until the first is asked for.
-    /// With `given`, all writes are read as that element type, and in that shape unless it is a
-    /// scalar's.
+    /// With `given`, all writes are read as that element type, and in that shape if it has one.
     pub fn new(replay: &Replay<'_>, selector: &Selector, given: Option<ShapedType>) -> Self {
         let chosen = replay.program.select(&replay.capture, selector);
         Self::of_chosen(chosen).with_given(given)
@@ -170,18 +167,18 @@ impl Tracer {
         Self::of(chosen, Variant::POISONED)
     }
 
-    /// Has it give each dispatch's [operands](Traced::reads) too. Weights that nothing has written
+    /// Makes the trace give each dispatch's [operands](Traced::reads) too. Weights that nothing has written
     /// since they were loaded are mapped from their files, and take no scratch space.
     #[must_use]
     pub fn with_reads(mut self, replay: &Replay<'_>) -> Self {
-        self.schedule.scope = Scope::WritesAndReads;
-        self.schedule.weights = Some(Weights::of(replay));
+        self.schedule.wanted = Wanted::ReadsAndWrites;
+        self.schedule.weights = Some(IntactWeights::of(replay));
         self
     }
 
-    /// Has it trust no kernel to stay within its results. Up to `margin` bytes on either side of
-    /// each are watched for [strays](Traced::strays), and operands are saved anew for each
-    /// dispatch. Nothing is saved of a dispatch that has no IR.
+    /// Makes the trace check that kernels stay within their results. Up to `margin` bytes on either
+    /// side of each result are watched for [strays](Traced::strays), and operands are saved anew for
+    /// each dispatch. Nothing is saved of a dispatch that has no IR.
     #[must_use]
     pub fn guarded(mut self, margin: u64) -> Self {
         // A device may copy only whole words.
@@ -202,7 +199,7 @@ impl Tracer {
         self.schedule.stop();
     }
 
-    /// The next dispatch of the replay that this was made for. An error is the last item.
+    /// The next dispatch. `replay` must be the one that the trace was made for. An error is the last item.
     pub fn next(&mut self, replay: &Replay<'_>) -> Option<Result<Traced>> {
         if self.remaining == 0 {
             return None;
@@ -228,8 +225,8 @@ impl Tracer {
         let next = self.pending.pop_front().expect("a window has a dispatch");
         let window = self.window.insert(window.wait_for(replay, next.probe)?);
         let before = Vec::from_iter(next.before.into_iter().map(|source| match source {
-            Source::Saved(saved) => window.values(saved),
-            Source::File(values) => {
+            Storage::Saved(saved) => window.values(saved),
+            Storage::File(values) => {
                 // The weights of earlier dispatches would otherwise add up in resident memory.
                 values.release();
                 values

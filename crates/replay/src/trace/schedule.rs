@@ -5,39 +5,52 @@ use std::collections::VecDeque;
 use halscope_analysis::{Dispatch, Span, Tensors};
 use halscope_rewrite::Moment;
 
-use super::copies::{Copies, Weights};
-use super::watch::{Scope, Watch};
-use super::{Read, Tracer};
+use super::Tracer;
+use super::copies::{Copies, IntactWeights};
+use super::wanted::Wanted;
+use super::watch::Watch;
 use crate::plan::{Plan, Planner, Saved, Until, Variant};
-use crate::{Replay, Result, Values};
+use crate::{Read, Replay, Result, Values};
 
 /// A dispatch that a window saves.
 pub(super) struct Pending {
     pub(super) dispatch: Dispatch,
-    /// The probe after which all is there.
+    /// The probe after which all of its ranges are saved.
     pub(super) probe: usize,
     pub(super) watch: Watch,
     /// Where each range of [`Watch::before`] will be.
-    pub(super) before: Vec<Source>,
+    pub(super) before: Vec<Storage>,
     /// Where each range of [`Watch::after`] will be.
     pub(super) after: Vec<Saved>,
 }
 
-pub(super) enum Source {
+/// Where the bytes of a range are to be read from.
+pub(super) enum Storage {
     Saved(Saved),
     /// The file that the range was loaded from.
     File(Values),
 }
 
+/// A window while it is being planned.
+struct Draft<'r> {
+    planner: Planner<'r>,
+    copies: Copies,
+    /// Whether the previous step was chosen, and so has a probe after it.
+    follows_probe: bool,
+}
+
+/// What a trace saves, and how far its planning has come.
 pub(super) struct Schedule {
     pub(super) variant: Variant,
     /// By dispatch index.
     chosen: Vec<bool>,
-    pub(super) scope: Scope,
+    pub(super) wanted: Wanted,
+    /// Whether this trace fetches only the indices of the wanted tensors, for another trace.
+    pub(super) is_scout: bool,
     /// The first position in execution order that no window has covered.
     pub(super) position: u64,
     /// Only if operands are wanted.
-    pub(super) weights: Option<Weights>,
+    pub(super) weights: Option<IntactWeights>,
     /// If kernels are not trusted: how many bytes around their results are watched.
     pub(super) margin: Option<u64>,
     /// The trace that runs ahead for indices. It starts when the first are needed.
@@ -51,7 +64,8 @@ impl Schedule {
         Self {
             variant,
             chosen,
-            scope: Scope::Writes,
+            wanted: Wanted::Writes,
+            is_scout: false,
             position: 0,
             weights: None,
             margin: None,
@@ -64,18 +78,20 @@ impl Schedule {
         self.scout = None;
     }
 
-    /// Plans as many as the budget allows of the next `wanted` chosen dispatches. A range is saved
-    /// after each dispatch that writes it, and before one only if no earlier copy still holds.
+    /// Plans the next chosen dispatches: as many as the budget allows, and at most `remaining`.
     pub(super) fn next_window(
         &mut self,
         replay: &Replay<'_>,
-        wanted: usize,
+        remaining: usize,
     ) -> Result<(Plan, VecDeque<Pending>)> {
         let (program, order) = (&replay.program, replay.order(self.variant));
-        let mut planner = Planner::new(replay);
-        let (mut copies, mut pending) = (Copies::default(), VecDeque::new());
-        let mut follows_probe = false;
-        while pending.len() < wanted {
+        let mut draft = Draft {
+            planner: Planner::new(replay),
+            copies: Copies::default(),
+            follows_probe: false,
+        };
+        let mut pending = VecDeque::new();
+        while pending.len() < remaining {
             let step = order.step_in_place_of(self.position);
             let dispatch = program.dispatch_at(step);
             let tensors = dispatch.as_ref().and_then(|it| program.tensors(it));
@@ -97,57 +113,83 @@ impl Schedule {
                     indices => indices?,
                 };
                 let watch = self.watch(replay, &dispatch, tensors.as_ref(), &indices);
-                let known = Vec::from_iter(watch.before().map(|span| self.find(&copies, span)));
-                let unknown = (watch.before().zip(&known)).filter(|(_, known)| known.is_none());
-                let spans = unknown.map(|(span, _)| span).chain(watch.after());
-                let bytes = spans.map(|span| span.length).fold(0, u64::saturating_add);
-                match planner.has_room(step, bytes) {
-                    Ok(true) => {}
+                match self.add_probes(&mut draft, dispatch, watch) {
+                    Ok(Some(added)) => {
+                        after.clone_from(&added.after);
+                        pending.push_back(added);
+                    }
                     Err(error) if pending.is_empty() => return Err(error),
                     _ => {
                         self.scouted = Some(Ok(indices));
                         break;
                     }
                 }
-                let mut probe = 0;
-                if !follows_probe || known.iter().any(Option::is_none) || !self.scope.has_writes() {
-                    probe = planner.probe(Moment::Before(step));
-                }
-                let mut save = |span| {
-                    let saved = planner.save(span);
-                    copies.insert(saved);
-                    Source::Saved(saved)
-                };
-                let before = (watch.before().zip(known))
-                    .map(|(span, known)| known.unwrap_or_else(|| save(span)))
-                    .collect();
-                // Operands alone are there even if the dispatch crashes.
-                if self.scope.has_writes() {
-                    probe = planner.probe(Moment::After(step));
-                }
-                after.extend(watch.after().map(|span| planner.save(span)));
-                pending.push_back(Pending {
-                    dispatch,
-                    probe,
-                    watch,
-                    before,
-                    after: after.clone(),
-                });
             }
             if is_untrusted {
-                // Wherever it has written, the next dispatch must be judged on what it really got.
-                copies = Copies::default();
+                // The kernel may have written anywhere, and the next one must be judged on the
+                // operands that it really got.
+                draft.copies = Copies::default();
                 changed.extend(after.iter().map(|saved| saved.span));
             }
-            changed.iter().for_each(|&span| copies.forget(span));
-            after.into_iter().for_each(|saved| copies.insert(saved));
+            changed.iter().for_each(|&span| draft.copies.forget(span));
+            for saved in after {
+                draft.copies.insert(saved);
+            }
             if let Some(weights) = &mut self.weights {
                 weights.step(step, &changed);
             }
-            follows_probe = is_chosen;
+            draft.follows_probe = is_chosen;
             self.position += 1;
         }
-        Ok((planner.finish(self.variant, Until::LastProbe), pending))
+        let plan = draft.planner.finish(self.variant, Until::LastProbe);
+        Ok((plan, pending))
+    }
+
+    /// Adds the probes around one dispatch, unless the window has no room for them. A range is saved
+    /// before the dispatch only if no earlier copy of it still holds.
+    fn add_probes(
+        &self,
+        draft: &mut Draft<'_>,
+        dispatch: Dispatch,
+        watch: Watch,
+    ) -> Result<Option<Pending>> {
+        let (planner, copies) = (&mut draft.planner, &mut draft.copies);
+        let (before, after) = (watch.before(), watch.after());
+        let known = Vec::from_iter(before.iter().map(|&span| self.find(copies, span)));
+        let unknown = (before.iter().zip(&known)).filter(|(_, known)| known.is_none());
+        let to_save = unknown.map(|(span, _)| span).chain(&after);
+        let bytes = to_save.map(|span| span.length).fold(0, u64::saturating_add);
+        if !planner.has_room(dispatch.step, bytes)? {
+            return Ok(None);
+        }
+
+        // Without a probe after it, the operands are delivered even if the dispatch crashes.
+        let probes_after = !self.is_scout && self.wanted != Wanted::Reads;
+        // Even a probe that saves nothing tells a crash in this dispatch from one just before it.
+        let probes_before =
+            !probes_after || !draft.follows_probe || known.iter().any(Option::is_none);
+        let mut probe = 0;
+        if probes_before {
+            probe = planner.probe(Moment::Before(dispatch.step));
+        }
+        let mut save = |span| {
+            let saved = planner.save(span);
+            copies.insert(saved);
+            Storage::Saved(saved)
+        };
+        let before = (before.into_iter().zip(known))
+            .map(|(span, known)| known.unwrap_or_else(|| save(span)))
+            .collect();
+        if probes_after {
+            probe = planner.probe(Moment::After(dispatch.step));
+        }
+        Ok(Some(Pending {
+            dispatch,
+            probe,
+            watch,
+            before,
+            after: after.into_iter().map(|span| planner.save(span)).collect(),
+        }))
     }
 
     fn watch(
@@ -157,7 +199,11 @@ impl Schedule {
         tensors: Option<&Tensors>,
         indices: &[Read],
     ) -> Watch {
-        let watch = Watch::new(replay, dispatch, tensors, self.scope, indices);
+        let watch = match tensors {
+            None => Watch::Guessed(replay.program.writes(dispatch.step)),
+            Some(tensors) if self.is_scout => Watch::of_indices(tensors, self.wanted),
+            Some(tensors) => Watch::of_tensors(tensors, self.wanted, indices),
+        };
         let Some(margin) = self.margin else {
             return watch;
         };
@@ -171,13 +217,14 @@ impl Schedule {
         })
     }
 
-    fn find(&self, copies: &Copies, span: Span) -> Option<Source> {
+    fn find(&self, copies: &Copies, span: Span) -> Option<Storage> {
         let loaded = self.weights.as_ref().and_then(|weights| weights.find(span));
-        (loaded.map(Source::File)).or_else(|| copies.find(span).map(Source::Saved))
+        (loaded.map(Storage::File)).or_else(|| copies.find(span).map(Storage::Saved))
     }
 
-    /// The ranges of which no copy is trusted after a dispatch. That is more than the IR says it
-    /// writes: if a faulty kernel overruns its result, the next must be shown what it really got.
+    /// The ranges whose copies are stale after a dispatch. These are whole bindings, and so more
+    /// than the IR says that it writes: a faulty kernel may overrun its result into an operand of
+    /// the next.
     fn may_change(
         &self,
         replay: &Replay<'_>,
@@ -189,7 +236,7 @@ impl Schedule {
                 .map(|write| dispatch.bindings[write.binding])
                 .collect(),
             None if self.weights.is_some() => dispatch.bindings.to_vec(),
-            None => replay.typing.written_ranges(&replay.program, dispatch),
+            None => replay.program.writes(dispatch.step),
         }
     }
 
@@ -199,21 +246,24 @@ impl Schedule {
         if let Some(scouted) = self.scouted.take() {
             return scouted;
         }
-        let scope = self.scope;
-        if !tensors.is_some_and(|tensors| scope.needs_indices(tensors)) {
+        let wanted = self.wanted;
+        if self.is_scout || !tensors.is_some_and(|tensors| wanted.needs_indices(tensors)) {
             return Ok(Vec::new());
         }
         let scout = self.scout.get_or_insert_with(|| {
             let program = &replay.program;
             let chosen = (program.dispatches().zip(&self.chosen)).map(|(dispatch, &is_chosen)| {
-                is_chosen && (program.tensors(&dispatch)).is_some_and(|it| scope.needs_indices(&it))
+                is_chosen
+                    && (program.tensors(&dispatch)).is_some_and(|it| wanted.needs_indices(&it))
             });
             let mut scout = Tracer::of(chosen.collect(), self.variant);
             scout.schedule.position = self.position;
-            scout.schedule.scope = scope.for_indices();
+            (scout.schedule.wanted, scout.schedule.is_scout) = (wanted, true);
             Box::new(scout)
         });
-        let traced = scout.next(replay).expect("the scout has the same choice")?;
+        let traced = scout
+            .next(replay)
+            .expect("the scout chooses every dispatch that needs indices")?;
         Ok(traced.reads.unwrap_or_default())
     }
 }

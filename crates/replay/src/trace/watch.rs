@@ -1,97 +1,38 @@
 //! What is saved around one dispatch, and which tensors those bytes are.
 //!
-//! With IR that is each written tensor, once, after the dispatch. Without, it is all that the
-//! dispatch may write, before and after, for a [`Typing`](crate::typing::Typing) to guess from.
+//! With IR, each written tensor is saved once, after the dispatch. Without IR, all that the dispatch
+//! may write is saved both before and after it, and the tensors are guessed from what changed.
 
 use halscope_analysis::{Dispatch, Span, Tensor, Tensors};
 use halscope_tensor::ShapedType;
 
+use super::Traced;
 use super::cut::Cut;
 use super::guard::Guard;
-use super::{Read, Traced};
+use super::wanted::Wanted;
 use crate::tensors::Snapshot;
-use crate::{Error, Region, Replay, Result, Values, Write};
-
-/// An indexed tensor up to this size is taken whole: that costs less than a replay for its indices.
-const MAX_WHOLE_BYTES: u64 = 256 << 10;
-
-/// Which of a dispatch's tensors are wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Scope {
-    Writes,
-    WritesAndReads,
-    /// The operands, and of an indexed one only the rows that are read, however small it is.
-    Rows,
-    /// The index tensors that a trace of the other scope needs.
-    IndicesOf(&'static Scope),
-}
-
-impl Scope {
-    pub(super) fn for_indices(self) -> Self {
-        Self::IndicesOf(match self {
-            Self::Writes => &Self::Writes,
-            Self::WritesAndReads => &Self::WritesAndReads,
-            Self::Rows | Self::IndicesOf(_) => &Self::Rows,
-        })
-    }
-
-    pub(super) fn has_writes(self) -> bool {
-        matches!(self, Self::Writes | Self::WritesAndReads)
-    }
-
-    pub(super) fn needs_indices(self, tensors: &Tensors) -> bool {
-        !self.indices(tensors).is_empty()
-    }
-
-    /// The wanted reads and writes.
-    fn choose(self, tensors: &Tensors) -> [&[Tensor]; 2] {
-        match self {
-            Self::Writes => [&[], &tensors.writes],
-            Self::WritesAndReads => [&tensors.reads, &tensors.writes],
-            Self::Rows => [&tensors.reads, &[]],
-            Self::IndicesOf(_) => [&[], &[]],
-        }
-    }
-
-    fn wants_rows_of(self, tensor: &Tensor) -> bool {
-        self == Self::Rows || tensor.view.ty().byte_len() > MAX_WHOLE_BYTES
-    }
-
-    /// As much of a tensor as is wanted, given the values of the index tensors that this needs.
-    pub(super) fn region(self, tensor: &Tensor, all: &Tensors, indices: &[Read]) -> Region {
-        match self.wants_rows_of(tensor) {
-            true => Region::rows_of(tensor, all, indices),
-            false => Region::whole(tensor),
-        }
-    }
-
-    fn indices(self, tensors: &Tensors) -> Vec<Region> {
-        let wanted = self.choose(tensors).into_iter().flatten();
-        let mut regions = Vec::new();
-        for region in (wanted.filter(|tensor| self.wants_rows_of(tensor)))
-            .filter_map(|tensor| Region::indices_of(tensor, tensors))
-        {
-            if !regions.contains(&region) {
-                regions.push(region);
-            }
-        }
-        regions
-    }
-}
+use crate::{Error, Read, Region, Replay, Result, Values, Write};
 
 pub(super) enum Watch {
-    /// The ranges that it may write.
+    /// The ranges that a dispatch without IR may write.
     Guessed(Vec<Span>),
-    Exact {
-        reads: Option<Vec<(Region, Cut)>>,
-        writes: Vec<Target>,
-        /// The indices that chose the rows, and what the scout found in them.
-        indices: Vec<(Cut, Values)>,
-        guard: Guard,
-    },
+    Exact(Exact),
 }
 
-pub(super) struct Target {
+/// The tensors that are saved of a dispatch with IR. Their ranges are saved in the order of these
+/// fields, and [`traced`](Self::traced) takes the bytes back in that order.
+#[derive(Default)]
+pub(super) struct Exact {
+    /// The index tensors that chose the rows, and what the scout found in them. They are saved
+    /// again, to make sure that this replay computes the same indices.
+    indices: Vec<(Cut, Values)>,
+    reads: Option<Vec<(Region, Cut)>>,
+    writes: Vec<Target>,
+    guard: Guard,
+}
+
+/// A tensor that the dispatch writes.
+struct Target {
     region: Region,
     cut: Cut,
     /// Whether the dispatch may leave some elements as they were, as in a scatter's whole target.
@@ -99,22 +40,9 @@ pub(super) struct Target {
 }
 
 impl Watch {
-    /// `indices` are the values of the index tensors that `scope` needs.
-    pub(super) fn new(
-        replay: &Replay<'_>,
-        dispatch: &Dispatch,
-        tensors: Option<&Tensors>,
-        scope: Scope,
-        indices: &[Read],
-    ) -> Self {
-        let Some(tensors) = tensors else {
-            return Self::Guessed(replay.typing.written_ranges(&replay.program, dispatch));
-        };
-        let with_cut = |region: Region| {
-            let cut = Cut::of(&region);
-            (region, cut)
-        };
-        let region = |tensor: &Tensor| with_cut(scope.region(tensor, tensors, indices));
+    /// Watches the wanted tensors. `indices` are the values of the [`Wanted::indices`].
+    pub(super) fn of_tensors(tensors: &Tensors, wanted: Wanted, indices: &[Read]) -> Self {
+        let region = |tensor: &Tensor| with_cut(wanted.region(tensor, tensors, indices));
         let target = |tensor: &Tensor| {
             let (region, cut) = region(tensor);
             Target {
@@ -123,30 +51,31 @@ impl Watch {
                 cut,
             }
         };
-        let [reads, writes] = scope.choose(tensors);
-        Self::Exact {
-            reads: match scope {
-                Scope::Writes => None,
-                Scope::IndicesOf(other) => {
-                    Some(other.indices(tensors).into_iter().map(with_cut).collect())
-                }
-                _ => Some(reads.iter().map(region).collect()),
-            },
-            writes: writes.iter().map(target).collect(),
+        Self::Exact(Exact {
             indices: (indices.iter())
                 .map(|index| (Cut::of(&index.region), index.values.clone()))
                 .collect(),
+            reads: (wanted.reads(tensors)).map(|reads| reads.iter().map(region).collect()),
+            writes: wanted.writes(tensors).iter().map(target).collect(),
             guard: Guard::default(),
-        }
+        })
+    }
+
+    /// Watches only the [`Wanted::indices`], and gives them as the reads.
+    pub(super) fn of_indices(tensors: &Tensors, wanted: Wanted) -> Self {
+        Self::Exact(Exact {
+            reads: Some(wanted.indices(tensors).into_iter().map(with_cut).collect()),
+            ..Exact::default()
+        })
     }
 
     /// Watches `margin` bytes around the results too. Without IR there are no results to go by,
-    /// and nothing is watched.
+    /// and nothing is watched. `size_of` gives a buffer's length.
     pub(super) fn guarded(mut self, margin: u64, size_of: impl Fn(u64) -> u64) -> Self {
         match &mut self {
             Self::Guessed(ranges) => ranges.clear(),
-            Self::Exact { .. } if margin == 0 => {}
-            Self::Exact { writes, guard, .. } => {
+            Self::Exact(_) if margin == 0 => {}
+            Self::Exact(Exact { writes, guard, .. }) => {
                 let results = writes.iter().map(|write| (&write.region, &write.cut));
                 *guard = Guard::around(&Vec::from_iter(results), margin, size_of);
             }
@@ -155,36 +84,29 @@ impl Watch {
     }
 
     /// The ranges whose bytes are needed as they are before the dispatch.
-    pub(super) fn before(&self) -> impl Iterator<Item = Span> + use<> {
+    pub(super) fn before(&self) -> Vec<Span> {
         match self {
             Self::Guessed(ranges) => ranges.clone(),
-            Self::Exact {
-                reads,
-                writes,
-                indices,
-                guard,
-            } => {
-                let kept = writes.iter().filter(|write| write.is_partly_kept);
-                let cuts = (indices.iter().map(|(cut, _)| cut))
-                    .chain(reads.iter().flatten().map(|(_, cut)| cut))
+            Self::Exact(exact) => {
+                let kept = exact.writes.iter().filter(|write| write.is_partly_kept);
+                let cuts = (exact.indices.iter().map(|(cut, _)| cut))
+                    .chain(exact.reads.iter().flatten().map(|(_, cut)| cut))
                     .chain(kept.map(|write| &write.cut));
                 let ranges = cuts.flat_map(|cut| &cut.ranges);
-                ranges.chain(&guard.ranges).copied().collect()
+                ranges.chain(&exact.guard.ranges).copied().collect()
             }
         }
-        .into_iter()
     }
 
-    /// The ranges whose bytes are needed as they are after it.
-    pub(super) fn after(&self) -> impl Iterator<Item = Span> + use<> {
+    /// The ranges whose bytes are needed as they are after the dispatch.
+    pub(super) fn after(&self) -> Vec<Span> {
         match self {
             Self::Guessed(ranges) => ranges.clone(),
-            Self::Exact { writes, guard, .. } => {
-                let ranges = writes.iter().flat_map(|write| &write.cut.ranges);
-                ranges.chain(&guard.ranges).copied().collect()
+            Self::Exact(exact) => {
+                let ranges = exact.writes.iter().flat_map(|write| &write.cut.ranges);
+                ranges.chain(&exact.guard.ranges).copied().collect()
             }
         }
-        .into_iter()
     }
 
     /// The dispatch's tensors, given the bytes of each range of `before` and of `after`.
@@ -192,34 +114,36 @@ impl Watch {
         self,
         replay: &Replay<'_>,
         dispatch: Dispatch,
+        [before, after]: [&[Values]; 2],
+        given: Option<&ShapedType>,
+    ) -> Result<Traced> {
+        let ranges = match self {
+            Self::Exact(exact) => return exact.traced(dispatch, [before, after], given),
+            Self::Guessed(ranges) => ranges.into_iter().zip(before.iter().zip(after)),
+        };
+        let snapshots = Vec::from_iter(ranges.map(|(span, (before, after))| Snapshot {
+            span,
+            before: before.clone(),
+            after: after.clone(),
+        }));
+        Ok(Traced {
+            writes: replay.guesser.writes(&dispatch, &snapshots, given),
+            reads: None,
+            strays: Vec::new(),
+            dispatch,
+            snapshots,
+        })
+    }
+}
+
+impl Exact {
+    fn traced(
+        self,
+        dispatch: Dispatch,
         [mut before, mut after]: [&[Values]; 2],
         given: Option<&ShapedType>,
     ) -> Result<Traced> {
-        let (reads, writes, indices, guard) = match self {
-            Self::Exact {
-                reads,
-                writes,
-                indices,
-                guard,
-            } => (reads, writes, indices, guard),
-            Self::Guessed(ranges) => {
-                let snapshot = |(span, (before, after)): (Span, (&Values, &Values))| Snapshot {
-                    span,
-                    before: before.clone(),
-                    after: after.clone(),
-                };
-                let ranges = ranges.into_iter().zip(before.iter().zip(after));
-                let snapshots: Vec<Snapshot> = ranges.map(snapshot).collect();
-                return Ok(Traced {
-                    writes: replay.typing.writes(&dispatch, &snapshots, given),
-                    reads: None,
-                    strays: Vec::new(),
-                    dispatch,
-                    snapshots,
-                });
-            }
-        };
-        for (cut, scouted) in indices {
+        for (cut, scouted) in self.indices {
             if *take(&cut, &mut before) != *scouted {
                 return Err(Error::UnsteadyIndices(dispatch.step));
             }
@@ -229,15 +153,15 @@ impl Watch {
             ty: cut.ty,
             region,
         };
-        let reads = reads.map(|reads| reads.into_iter().map(read).collect());
+        let reads = (self.reads).map(|reads| reads.into_iter().map(read).collect());
         let write = |target: Target| {
             let kept = (target.is_partly_kept).then(|| take(&target.cut, &mut before));
             Write::exact(target.region, take(&target.cut, &mut after), kept, given)
         };
-        let writes = Vec::from_iter(writes.into_iter().map(write));
+        let writes = Vec::from_iter(self.writes.into_iter().map(write));
         let results = Vec::from_iter(writes.iter().filter_map(|write| write.region.as_ref()));
         Ok(Traced {
-            strays: guard.strays(&results, before, after),
+            strays: self.guard.strays(&results, before, after),
             writes,
             reads,
             dispatch,
@@ -246,7 +170,12 @@ impl Watch {
     }
 }
 
-/// Assembles a tensor from the first of `saved`, and leaves the rest there.
+fn with_cut(region: Region) -> (Region, Cut) {
+    let cut = Cut::of(&region);
+    (region, cut)
+}
+
+/// Assembles a tensor from the first entries of `saved`, and advances `saved` past them.
 fn take(cut: &Cut, saved: &mut &[Values]) -> Values {
     let (own, rest) = saved.split_at(cut.ranges.len());
     *saved = rest;

@@ -1,12 +1,12 @@
 //! Judging a dispatch against its kernel's IR, on the operands that it really got.
 //!
-//! This is hard because a difference proves little. A right kernel may round otherwise than the IR
-//! says, and passes on whatever errors it is given. So each dispatch is judged alone, from its
+//! This is hard because a difference proves little. A correct kernel may round differently from the
+//! IR, and passes on any errors in its operands. So each dispatch is judged alone, from its
 //! traced operands and within the reference's bounds, and what the reference cannot evaluate is
 //! counted as unchecked.
 //!
-//! `case` hands a traced dispatch to the reference, and `pattern` says where the elements lie that
-//! the reference does not accept.
+//! `case` hands a traced dispatch to the reference, and `pattern` describes where the rejected
+//! elements lie.
 
 mod case;
 mod pattern;
@@ -18,15 +18,12 @@ use serde::Serialize;
 
 pub use self::case::Case;
 pub use self::pattern::{HeatMap, Pattern};
-use crate::{Replay, Stray, Traced};
-
-/// The only driver whose kernels may multiply `f32` as TF32.
-const TF32_DRIVER: &str = "cuda";
+use crate::{Replay, Stray, Traced, devices};
 
 /// The verdict on one dispatch, and its grounds.
 #[derive(Clone, Debug, Serialize)]
 pub struct Judged {
-    /// The worst of those on its results, or `wrong` if it wrote outside them.
+    /// The worst verdict on any of its results, or `wrong` if it wrote outside them.
     pub verdict: Verdict,
     /// Why some or all of its elements could not be checked.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -130,12 +127,12 @@ impl Replay<'_> {
         judged
     }
 
-    /// `options`, with TF32 allowed only if this dispatch's device has it.
+    /// `options`, with TF32 allowed only if this dispatch runs on CUDA.
     pub fn options_for(&self, dispatch: &Dispatch, options: &Options) -> Options {
         let objects = &self.program.run.objects;
         let executable = objects.executable(objects.kernels()[dispatch.kernel].executable);
         let mut options = *options;
-        options.allowances.tf32 &= executable.and_then(|it| it.gpu_driver()) == Some(TF32_DRIVER);
+        options.allowances.tf32 &= executable.and_then(|it| it.gpu_driver()) == Some(devices::CUDA);
         options
     }
 }

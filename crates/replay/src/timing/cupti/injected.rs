@@ -81,7 +81,7 @@ static mut CUPTI: Option<Cupti> = None;
 static mut OUTPUT: *mut c_void = null_mut();
 
 impl Cupti {
-    /// The first of the libraries, which line ends separate, that loads.
+    /// The first library that loads. `candidates` has one path on each line.
     unsafe fn load(mut candidates: *mut c_char) -> Option<Self> {
         while !candidates.is_null() {
             // SAFETY: the caller gives a C string that may be changed.

@@ -16,7 +16,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::TimeSource;
-use super::profiler::{Activity, Profiler};
+use super::profiler::{Activity, Profiler, Usable};
 use crate::Result;
 use crate::runner::{Runner, Supervisor};
 
@@ -32,7 +32,7 @@ pub(super) struct Cupti {
 
 impl Cupti {
     /// Whether CUPTI is there shows only in the runner, whose loader may have paths of its own.
-    pub(super) fn find(runner: &Runner) -> Result<Self, String> {
+    pub(super) fn find(runner: &Runner) -> Usable<Self> {
         if INJECTED.is_empty() {
             return Err("this build of halscope cannot use CUPTI".into());
         } else if std::env::var_os(INJECTION).is_some_and(|path| !path.is_empty()) {
@@ -63,7 +63,7 @@ impl Profiler for Cupti {
         Ok(())
     }
 
-    fn activities(&self, supervisor: &Supervisor) -> Result<Result<Vec<Activity>, String>> {
+    fn activities(&self, supervisor: &Supervisor) -> Result<Usable<Vec<Activity>>> {
         supervisor.ensure_alive()?;
         Ok(match File::open(supervisor.folder().join(RECORDS_NAME)) {
             Ok(file) => records::read(BufReader::new(file)),

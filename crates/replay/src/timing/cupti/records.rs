@@ -12,13 +12,13 @@
 
 use std::io::BufRead;
 
-use crate::timing::profiler::{Activity, Work};
+use crate::timing::profiler::{Activity, Usable, Work};
 
 const HOW_TO_GET: &str = "`pip install nvidia-cuda-cupti` beside halscope or IREE brings it \
     (nvidia-cuda-cupti-cu12 for a driver older than 580), or set CUDA_HOME";
 
 /// The activities in the order in which they were issued, or why they are of no use.
-pub(super) fn read(records: impl BufRead) -> Result<Vec<Activity>, String> {
+pub(super) fn read(records: impl BufRead) -> Usable<Vec<Activity>> {
     let mut found = Vec::new();
     for line in records.lines().map_while(Result::ok) {
         match line.split_once(' ').unwrap_or((&line, "")) {

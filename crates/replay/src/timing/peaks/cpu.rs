@@ -1,5 +1,5 @@
 //! Measuring the CPU. The arithmetic is in assembly, so that no compiler or build profile changes it.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, reason = "this is SIMD code")]
 
 use std::hint::black_box;
 use std::sync::Mutex;
@@ -7,13 +7,13 @@ use std::time::Instant;
 
 use super::Peaks;
 
-/// Each round takes a few milliseconds. The best counts, since others can only slow one down.
+/// Each round takes a few milliseconds. The best counts, since other load can only slow a round down.
 const ARITHMETIC_ROUNDS: usize = 8;
 const COPY_ROUNDS: usize = 3;
 const ITERATIONS: u64 = 1 << 19;
-/// Shared among the threads. It is more than most caches hold, and still quick to allocate.
+/// The bytes that all threads copy within, together. That is more than most caches hold, and still quick to allocate.
 const MEMORY: usize = 128 << 20;
-/// Many cores come with a large cache.
+/// A CPU with many cores has a large cache too, so the total grows with the threads.
 const MIN_MEMORY_OF_THREAD: usize = 16 << 20;
 
 pub(super) fn measure(threads: usize) -> Option<Peaks> {
@@ -21,7 +21,7 @@ pub(super) fn measure(threads: usize) -> Option<Peaks> {
         .num_threads(threads)
         .build()
         .ok()?;
-    // `work` returns its amount, and an amount a nanosecond is billions a second.
+    // `work` returns its operations or bytes. Those per nanosecond are billions per second.
     let best_rate = |rounds, work: &(dyn Fn(usize) -> u64 + Sync)| {
         let round = |_| {
             let start = Instant::now();

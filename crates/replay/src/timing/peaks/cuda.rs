@@ -1,5 +1,5 @@
 //! The rated peaks of an NVIDIA GPU, from its attributes. Asking takes no context and no memory.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, reason = "this is device code")]
 
 use cudarc::driver::result::{self, device};
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute};

@@ -6,7 +6,7 @@ mod cuda;
 
 use std::thread;
 
-use crate::Replay;
+use crate::{Replay, devices};
 
 /// A device's greatest rates.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,10 +28,10 @@ impl Replay<'_> {
             return None;
         }
         match device.split_once(':').unwrap_or((device, "")) {
-            ("local-sync", _) => cpu::measure(1),
-            ("local-task", _) => cpu::measure(thread::available_parallelism().ok()?.get()),
+            (devices::LOCAL_SYNC, _) => cpu::measure(1),
+            (devices::LOCAL_TASK, _) => cpu::measure(thread::available_parallelism().ok()?.get()),
             #[cfg(target_os = "linux")]
-            ("cuda", path) => cuda::rated(path.trim_matches('/')),
+            (devices::CUDA, path) => cuda::rated(path.trim_matches('/')),
             _ => None,
         }
     }

@@ -4,7 +4,9 @@ mod with_iree;
 
 use halscope_testkit::capture::{Builder, UNORDERED, range};
 
-use super::profiler::{QueuePosition, Work};
+use super::join::join;
+use super::profiler::{Activity, QueuePosition, Work};
+use super::schedule::Schedule;
 use super::*;
 use crate::scripted::Script;
 
@@ -86,7 +88,7 @@ fn measured(activities: &[Activity]) -> Result<Pass, String> {
     let bytes = capture();
     let replay = Script::deaths(|_| None).replay(&bytes, u64::MAX);
     let schedule = Schedule::of(&replay);
-    let [pass] = layout::passes(&schedule, &join(&schedule, 2, activities)?)
+    let [pass] = passes::lay_out(&schedule, &join(&schedule, 2, activities)?)
         .try_into()
         .unwrap();
     Ok(pass)

@@ -11,12 +11,13 @@ const MAX_LISTED: usize = 4;
 pub(super) struct Axis {
     pub(super) dimension: usize,
     pub(super) extent: u64,
+    /// One bit for each coordinate.
     pub(super) bits: Vec<u64>,
 }
 
 /// The marked coordinates of an [`Axis`].
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Along {
+pub(super) enum Spread {
     /// All, or most without any regularity.
     All,
     Run(Range<u64>),
@@ -54,41 +55,43 @@ impl Axis {
         self.marked().next().unwrap_or(0)..self.marked().last().map_or(0, |last| last + 1)
     }
 
-    pub(super) fn along(&self) -> Along {
+    /// The simplest description of the marked coordinates.
+    pub(super) fn spread(&self) -> Spread {
         let (count, hull) = (self.count(), self.hull());
         if count == self.extent {
-            return Along::All;
+            return Spread::All;
         } else if count == hull.end - hull.start {
-            return Along::Run(hull);
+            return Spread::Run(hull);
         }
         let start = hull.start;
         let in_first_run = (start..).zip(self.marked()).take_while(|(a, b)| a == b);
         let length = in_first_run.count() as u64;
         let period = self.marked().nth(length as usize).unwrap_or(hull.end) - start;
         let periodic = (start..self.extent).filter(|at| (at - start) % period < length);
-        // Any two coordinates have a period.
+        // Any two runs have a period, so it takes a third, or two that divide the dimension evenly.
         let repeats = count > 2 * length || start < period && self.extent == 2 * period;
         if repeats && periodic.eq(self.marked()) {
-            Along::Periodic {
+            Spread::Periodic {
                 start,
                 length,
                 period,
             }
         } else if count <= MAX_LISTED as u64 {
-            Along::Listed(self.marked().collect())
+            Spread::Listed(self.marked().collect())
         } else if count as f64 > self.extent as f64 * MIN_DENSITY {
-            Along::All
+            Spread::All
         } else {
-            Along::Irregular
+            Spread::Irregular
         }
     }
 
-    /// The least run, or run of every so many, that holds the marked coordinates, and its size.
-    pub(super) fn cover(&self) -> (Along, u64) {
+    /// The smallest run, or set of evenly spaced coordinates, that holds all the marked ones, and how
+    /// many coordinates that has.
+    pub(super) fn cover(&self) -> (Spread, u64) {
         let hull = self.hull();
         let period = self
             .marked()
-            .fold(0, |gcd, at| greatest_divisor(gcd, at - hull.start))
+            .fold(0, |divisor, at| gcd(divisor, at - hull.start))
             .max(1);
         let (start, length) = (hull.start % period, 1);
         let (in_period, in_run) = (
@@ -96,9 +99,9 @@ impl Axis {
             hull.end - hull.start,
         );
         if self.count() <= 2 || in_run <= in_period {
-            return (Along::Run(hull), in_run);
+            return (Spread::Run(hull), in_run);
         }
-        let periodic = Along::Periodic {
+        let periodic = Spread::Periodic {
             start,
             length,
             period,
@@ -107,7 +110,7 @@ impl Axis {
     }
 }
 
-impl Along {
+impl Spread {
     pub(super) fn words(&self, noun: &str, axis: &Axis) -> Option<String> {
         Some(match *self {
             Self::All => return None,
@@ -133,10 +136,6 @@ impl Along {
     }
 }
 
-fn greatest_divisor(a: u64, b: u64) -> u64 {
-    if b == 0 {
-        a
-    } else {
-        greatest_divisor(b, a % b)
-    }
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }

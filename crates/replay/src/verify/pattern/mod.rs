@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use self::axis::{Along, Axis};
+use self::axis::{Axis, Spread};
 
 /// The least share of a block that must be wrong for the block to describe the elements.
 const MIN_DENSITY: f64 = 0.5;
@@ -96,11 +96,11 @@ impl Pattern {
         };
         let exact = match is_sample {
             true => None,
-            false => marked.exactly(),
+            false => marked.exact_words(),
         };
         Self {
             is_vague: exact.is_none(),
-            words: exact.unwrap_or_else(|| marked.roughly(is_sample)),
+            words: exact.unwrap_or_else(|| marked.rough_words(is_sample)),
             bounds,
             map,
         }
@@ -141,8 +141,8 @@ struct Marked<'a> {
 }
 
 impl Marked<'_> {
-    /// Words that say which elements they are, but for some that are right by luck.
-    fn exactly(&self) -> Option<String> {
+    /// Words that say which elements are marked, apart from some that are right by luck.
+    fn exact_words(&self) -> Option<String> {
         let Self { count, total, .. } = *self;
         let is_run = count == self.hull.end - self.hull.start;
         let product: u64 = self.axes.iter().map(Axis::count).product();
@@ -165,21 +165,24 @@ impl Marked<'_> {
         } else if (count as f64) <= product as f64 * MIN_DENSITY {
             return None;
         }
-        let along = Vec::from_iter(self.axes.iter().map(Axis::along));
-        if let Some(words) = self.block(&along) {
+        let spreads = Vec::from_iter(self.axes.iter().map(Axis::spread));
+        if let Some(words) = self.block(&spreads) {
             return Some(words);
         }
-        let irregular = along.iter().filter(|&it| *it == Along::Irregular).count();
-        let words = self.words(along.iter().map(Some))?;
-        (irregular == 0 || count == product && along.len() > 1).then(|| format!("in {words}"))
+        let irregular = spreads
+            .iter()
+            .filter(|&it| *it == Spread::Irregular)
+            .count();
+        let words = self.words(spreads.iter().map(Some))?;
+        (irregular == 0 || count == product && spreads.len() > 1).then(|| format!("in {words}"))
     }
 
     /// Words for the regularities that chance does not explain.
-    fn roughly(&self, is_sample: bool) -> String {
+    fn rough_words(&self, is_sample: bool) -> String {
         let covers = Vec::from_iter(self.axes.iter().map(|axis| {
-            let (along, size) = axis.cover();
+            let (spread, size) = axis.cover();
             let share = size as f64 / axis.extent as f64;
-            (share <= MIN_DENSITY && self.is_unlikely(share)).then_some(along)
+            (share <= MIN_DENSITY && self.is_unlikely(share)).then_some(spread)
         }));
         let is_dense = self.count as f64 > self.total as f64 * MIN_DENSITY;
         match (self.words(covers.iter().map(Option::as_ref)), is_sample) {
@@ -217,13 +220,13 @@ impl Marked<'_> {
     }
 
     /// Words for a block that is cut off along two or more dimensions.
-    fn block(&self, along: &[Along]) -> Option<String> {
+    fn block(&self, spreads: &[Spread]) -> Option<String> {
         let mut runs = Vec::new();
-        for along in along {
-            match along {
-                Along::All => {}
-                Along::Run(run) if run.end - run.start == 1 => {}
-                Along::Run(run) => runs.push(run),
+        for spread in spreads {
+            match spread {
+                Spread::All => {}
+                Spread::Run(run) if run.end - run.start == 1 => {}
+                Spread::Run(run) => runs.push(run),
                 _ => return None,
             }
         }
@@ -237,16 +240,17 @@ impl Marked<'_> {
     }
 
     /// `rows 2..4 and the last column`. None if no dimension is restricted.
-    fn words<'a>(&self, along: impl Iterator<Item = Option<&'a Along>>) -> Option<String> {
-        let each = (self.axes.iter().zip(along).enumerate()).filter_map(|(at, (axis, along))| {
-            let (noun, of) = match (self.axes.len(), self.axes.len() - at) {
-                (1, _) => ("element", String::new()),
-                (_, 1) => ("column", String::new()),
-                (_, 2) => ("row", String::new()),
-                _ => ("slice", format!(" of dimension {}", axis.dimension)),
-            };
-            Some(along?.words(noun, axis)? + &of)
-        });
+    fn words<'a>(&self, spreads: impl Iterator<Item = Option<&'a Spread>>) -> Option<String> {
+        let each =
+            (self.axes.iter().zip(spreads).enumerate()).filter_map(|(at, (axis, spread))| {
+                let (noun, of) = match (self.axes.len(), self.axes.len() - at) {
+                    (1, _) => ("element", String::new()),
+                    (_, 1) => ("column", String::new()),
+                    (_, 2) => ("row", String::new()),
+                    _ => ("slice", format!(" of dimension {}", axis.dimension)),
+                };
+                Some(spread?.words(noun, axis)? + &of)
+            });
         Some(Vec::from_iter(each).join(" and ")).filter(|words| !words.is_empty())
     }
 }
