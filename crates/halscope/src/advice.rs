@@ -1,21 +1,20 @@
 //! An error as the terminal shows it.
 
 use halscope_session::Error;
-use halscope_session::advice::way_out;
+use halscope_session::advice::describe;
 
-/// The error and its causes, then the way out if there is one.
-pub(crate) fn explain(error: &anyhow::Error) -> String {
-    let way_out = (error.chain()).find_map(|cause| way_out(cause.downcast_ref()?));
-    match way_out {
-        Some(way_out) => format!("{error:#}; {way_out}"),
-        None => format!("{error:#}"),
-    }
-}
+use crate::term;
 
-/// All that one of IREE's tools printed, if its failure is the error.
-pub(crate) fn log_of(error: &anyhow::Error) -> &str {
+/// Prints what one of IREE's programs said, if it failed, and then the error with its way out.
+pub(crate) fn print(error: &anyhow::Error) {
     match error.downcast_ref() {
-        Some(Error::Tool { error, .. }) => error.log(),
-        _ => "",
+        Some(tool @ Error::Tool { .. }) => term::pass_on(tool.log()),
+        Some(runner) => {
+            for line in runner.log().lines().filter(|line| !line.trim().is_empty()) {
+                term::note(format_args!("the runner says: {line}"));
+            }
+        }
+        None => {}
     }
+    term::error(describe(error.as_ref()));
 }

@@ -113,7 +113,7 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
         Command::Rewrite(args) => args.run(out),
         Command::Diff(args) => args.run(out.outlive_reader()),
         Command::Extract(args) => args.run(out.outlive_reader()),
-        Command::Repair(args) => args.run(out),
+        Command::Repair(args) => args.run(),
         Command::Ane(args) => args.run(out.outlive_reader()),
         Command::Hash(args) => args.run(out),
         Command::HashBench(args) => args.run(out.outlive_reader()),

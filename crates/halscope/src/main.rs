@@ -36,8 +36,7 @@ fn main() -> ExitCode {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            term::pass_on(advice::log_of(&error));
-            term::error(advice::explain(&error));
+            advice::print(&error);
             ExitCode::from(2)
         }
     }

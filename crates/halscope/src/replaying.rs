@@ -1,26 +1,23 @@
 //! What the commands that execute a capture share: the runner's flags, and its failures.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::ops::Deref;
-use std::os::unix::ffi::OsStrExt;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use halscope_replay::{Dispatch, Progress};
 use halscope_rewrite::Remap;
-use halscope_session::{DispatchChoice, Error, ReplayError, ReplayOptions, Replayer};
+use halscope_session::{DispatchChoice, ReplayError, ReplayOptions, Replayer};
 use indicatif::ProgressBar;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, named_program};
 use crate::term::{self, Out, parse_size, progress};
-
-const REMAP: &str = "--replay_file_remap=";
-const SUBSTITUTION: &str = "--replay_executable_substitution=";
 
 /// How a capture is run.
 #[derive(clap::Args)]
@@ -73,7 +70,7 @@ pub(crate) struct DispatchFlags {
 }
 
 impl DispatchFlags {
-    pub(crate) fn resolve(&self, replay: &Replaying<'_>) -> Result<Dispatch> {
+    pub(crate) fn resolve(&self, replay: &Replaying) -> Result<Dispatch> {
         let choice =
             (self.dispatch.map(DispatchChoice::Index)).or(self.step.map(DispatchChoice::Step));
         Ok(replay.dispatch(choice.expect("clap requires one of the two"))?)
@@ -118,17 +115,17 @@ impl RunnerFlags {
     ];
 
     /// Checks a capture and gets it ready to run.
-    pub(crate) fn prepare<'a>(&self, file: &'a CaptureFile) -> Result<Replaying<'a>> {
+    pub(crate) fn prepare(&self, file: &CaptureFile) -> Result<Replaying> {
         Replaying::new(file, self.options()?, progress::items("replaying step", 0))
     }
 
     /// [`prepare`](Self::prepare), for a command that lags behind the runner. The bar follows the
     /// steps that the callback is told.
-    pub(crate) fn prepare_followed<'a>(
+    pub(crate) fn prepare_followed(
         &self,
-        file: &'a CaptureFile,
+        file: &CaptureFile,
         label: &'static str,
-    ) -> Result<(Replaying<'a>, Progress)> {
+    ) -> Result<(Replaying, Progress)> {
         let mut replaying = Replaying::new(file, self.options()?, ProgressBar::hidden())?;
         replaying.bar = progress::items(label, replaying.step_count());
         let shown = replaying.bar.clone();
@@ -136,21 +133,13 @@ impl RunnerFlags {
     }
 
     /// Gets two captures ready to run side by side, each with half of the scratch space.
-    pub(crate) fn prepare_pair<'a>(
+    pub(crate) fn prepare_pair(
         &self,
-        a: &'a CaptureFile,
-        b: &'a CaptureFile,
+        a: &CaptureFile,
+        b: &CaptureFile,
         other: &OtherFlags,
-    ) -> Result<(Replaying<'a>, Replaying<'a>)> {
-        let mut second = self.options()?;
-        second.scratch_limit /= 2;
-        let first = ReplayOptions {
-            substitutions: Vec::new(),
-            ..second.clone()
-        };
-        if !other.device_b.is_empty() {
-            second.devices.clone_from(&other.device_b);
-        }
+    ) -> Result<(Replaying, Replaying)> {
+        let [first, second] = self.options()?.for_pair(&other.device_b);
         Ok((
             Replaying::new(a, first, progress::items("replaying step", 0))?,
             Replaying::new(b, second, ProgressBar::hidden())?,
@@ -177,36 +166,20 @@ impl RunnerFlags {
             scratch_limit: self.scratch_limit,
             ..Default::default()
         };
-        // The library acts on these three itself, so they are not just passed on.
         for flag in &self.runner_flags {
-            if let Some(remap) = value_of(flag, REMAP) {
-                let remap = Remap::parse(remap.to_owned()).map_err(|why| anyhow!("{REMAP}: {why}"));
-                options.remaps.push(remap?);
-            } else if let Some(device) = value_of(flag, "--device=") {
-                options.devices.push(device.to_string_lossy().into_owned());
-            } else if let Some(substitution) = value_of(flag, SUBSTITUTION) {
-                options.substitutions.push(substitution.to_owned());
-            } else {
-                options.runner_arguments.push(flag.clone());
-            }
+            (options.add_runner_argument(flag)).map_err(anyhow::Error::msg)?;
         }
         Ok(options)
     }
 }
 
-fn value_of<'f>(flag: &'f OsStr, start: &str) -> Option<&'f OsStr> {
-    let value = flag.as_bytes().strip_prefix(start.as_bytes());
-    value.map(OsStr::from_bytes)
-}
-
 /// A [`Replayer`] with its progress bar.
-pub(crate) struct Replaying<'a> {
+pub(crate) struct Replaying {
     replayer: Replayer,
-    file: &'a CaptureFile,
     bar: ProgressBar,
 }
 
-impl Deref for Replaying<'_> {
+impl Deref for Replaying {
     type Target = Replayer;
 
     fn deref(&self) -> &Replayer {
@@ -214,18 +187,14 @@ impl Deref for Replaying<'_> {
     }
 }
 
-impl<'a> Replaying<'a> {
-    fn new(file: &'a CaptureFile, mut options: ReplayOptions, bar: ProgressBar) -> Result<Self> {
+impl Replaying {
+    fn new(file: &CaptureFile, mut options: ReplayOptions, bar: ProgressBar) -> Result<Self> {
         let shown = bar.clone();
         options.on_progress = Some(Arc::new(move |step| shown.set_position(step)));
         let replayer = file.replay(&options)?;
         replayer.caveats().iter().for_each(term::note);
         bar.set_length(replayer.step_count());
-        Ok(Self {
-            replayer,
-            file,
-            bar,
-        })
+        Ok(Self { replayer, bar })
     }
 
     /// Shows what has been printed so far, if someone is watching.
@@ -245,36 +214,19 @@ impl<'a> Replaying<'a> {
     /// replay stopped, if it did.
     pub(crate) fn finish(&self, out: &mut Out, error: Option<ReplayError>) -> Result<Outcome> {
         self.clear();
-        let mut outcome = self.file.warn_of_damage(out, &self.damage()?)?;
-        if let Some(failure) = self.recorded_failure() {
-            term::warn(format_args!("{}: {failure}", self.file.name()));
-            outcome = Outcome::Found;
+        out.flush()?;
+        let warnings = self.warnings()?;
+        warnings.iter().for_each(term::warn);
+        match error {
+            Some(error) => Err(self.error(error).into()),
+            None => Ok(Outcome::found_if(!warnings.is_empty())),
         }
-        error.map_or(Ok(outcome), |error| Err(self.explain(error)))
     }
 
-    /// Passes on what the runner said, and gives the message for an error.
-    pub(crate) fn explain(&self, error: ReplayError) -> anyhow::Error {
-        self.clear();
-        pass_on(error.log());
-        self.error(error).into()
-    }
-
-    /// Takes the progress bar away, and passes on what the runner said if there is no answer.
+    /// Takes the progress bar away, now that there is an answer or an error.
     pub(crate) fn settle<T>(&self, answer: halscope_session::Result<T>) -> Result<T> {
         self.clear();
-        match &answer {
-            Err(Error::RunnerDied { log, .. }) => pass_on(log),
-            Err(Error::Replay { error, .. }) => pass_on(error.log()),
-            _ => {}
-        }
         Ok(answer?)
-    }
-}
-
-fn pass_on(log: &str) {
-    for line in log.lines().filter(|line| !line.trim().is_empty()) {
-        term::note(format_args!("the runner says: {line}"));
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use halscope_analysis::{Indices, Selector};
 use halscope_report::page;
 use halscope_session::{
-    CheckOptions, Damage, Error, OpenOptions, ReplayOptions, Session, Steps, StepsOptions, advice,
+    CheckOptions, Damage, Error, OpenOptions, ReplayOptions, Session, Steps, StepsOptions,
 };
 use pyo3::prelude::*;
 
@@ -85,7 +85,6 @@ impl Capture {
             let options = page::Options {
                 selector: &Selector::default(),
                 measures: &page::Measures::default(),
-                advise: advice::with_ways_out,
             };
             let mut html = Vec::new();
             page::write(&session, options, &mut html)?;

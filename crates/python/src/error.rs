@@ -1,11 +1,10 @@
 //! Errors as exceptions, and warnings as Python's, both in the command line's words.
 
-use std::error::Error as StdError;
 use std::fmt::{self, Display};
-use std::{io, iter};
+use std::io;
 
 use halscope_session::Error;
-use halscope_session::advice::way_out;
+use halscope_session::advice::describe;
 use pyo3::prelude::*;
 
 /// The module that defines the exceptions and the warning.
@@ -47,24 +46,15 @@ impl Display for Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let causes = iter::successors(Some(&error as &dyn StdError), |&error| error.source());
-        let mut message = Vec::from_iter(causes.map(ToString::to_string)).join(": ");
-        message.extend(way_out(&error).map(|way_out| format!("; {way_out}")));
         let class = match &error {
             Error::Open { source, .. } if source.kind() == io::ErrorKind::NotFound => "NoSuchFile",
             Error::OutputExists(_) => "OutputExists",
             _ => "Error",
         };
-        let log = match &error {
-            Error::Tool { error, .. } => error.log().to_owned(),
-            Error::Replay { error, .. } => error.log().to_owned(),
-            Error::RunnerDied { log, .. } => log.clone(),
-            _ => String::new(),
-        };
         Self {
             class,
-            message,
-            log,
+            message: describe(&error),
+            log: error.log().to_owned(),
         }
     }
 }

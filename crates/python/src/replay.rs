@@ -10,7 +10,7 @@ use halscope_session::{
 use pyo3::prelude::*;
 
 use crate::arguments::{SelectorArguments, invalid, with_runner};
-use crate::capture::{Capture, warn_of_damage};
+use crate::capture::Capture;
 use crate::elements::Elements;
 use crate::error::{Failure, Result};
 use crate::job::{self, Caller};
@@ -33,10 +33,7 @@ impl Runnable {
     pub(crate) fn prepare<T>(&self, caller: &Caller<T>) -> Result<Replayer> {
         let replayer = self.session.replay(&self.options)?;
         replayer.caveats().iter().for_each(|it| caller.warn(it));
-        warn_of_damage(caller, &self.session, &replayer.damage()?);
-        if let Some(failure) = replayer.recorded_failure() {
-            caller.warn(format_args!("{}: {failure}", self.session.name()));
-        }
+        replayer.warnings()?.iter().for_each(|it| caller.warn(it));
         Ok(replayer)
     }
 }
@@ -102,7 +99,7 @@ pub(crate) fn verify(
         let replayer = runnable.prepare(caller)?;
         options.selector = select(replayer.session())?;
         let mut answer = replayer.verify(&options)?;
-        replayer.ensure_chosen(answer.dispatches.len(), &options.selector)?;
+
         if let Some(error) = answer.error.take() {
             let failure = Failure::from(replayer.error(error));
             if !answer.may_explain_failure() {

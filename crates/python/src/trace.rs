@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use halscope_analysis::{Indices, Selector};
 use halscope_replay::Special;
-use halscope_session::{self as session, Guesses, Replayer, TraceOptions, TracedDispatch};
+use halscope_session::{self as session, Replayer, TraceOptions, TracedDispatch};
 use pyo3::prelude::*;
 
 use crate::arguments::{SelectorArguments, invalid};
@@ -34,7 +34,6 @@ pub(crate) struct Trace {
 struct Work {
     trace: session::Trace,
     replayer: Replayer,
-    stop_at: Vec<Special>,
 }
 
 #[pymethods]
@@ -76,11 +75,7 @@ impl Trace {
             if within.is_none() {
                 replayer.ensure_chosen(chosen, &options.selector)?;
             }
-            let work = Work {
-                trace,
-                replayer,
-                stop_at: options.stop_at,
-            };
+            let work = Work { trace, replayer };
             Ok(Self {
                 chosen,
                 unstarted: Some(work).into(),
@@ -112,11 +107,10 @@ fn narrow(selector: &mut Selector, within: Range<u64>) {
 }
 
 impl Work {
-    fn run(self, caller: &Caller<Item>) -> Result<()> {
-        let mut guesses = Guesses::default();
-        for traced in self.trace {
+    fn run(mut self, caller: &Caller<Item>) -> Result<()> {
+        for traced in &mut self.trace {
             let traced = traced.map_err(|error| self.replayer.error(error))?;
-            guesses.add(&traced, &self.stop_at);
+
             let item = item(&traced)?;
             let tensors = item.1.iter().chain(&item.2);
             match tensors.map(|it| it.values.len()).sum::<usize>() {
@@ -124,7 +118,10 @@ impl Work {
                 _ => caller.give_and_wait(item),
             }
         }
-        guesses.warnings().for_each(|it| caller.warn(it));
+        self.trace
+            .guesses()
+            .warnings()
+            .for_each(|it| caller.warn(it));
         Ok(())
     }
 }

@@ -4,12 +4,13 @@
 //! list every variant, so that a new error does not compile until its way out is decided.
 
 use std::borrow::Cow;
+use std::iter;
 
 use halscope_analysis::Selector;
+use halscope_analysis::overview::ObstacleKind;
 use halscope_replay::{Ending, MachineFault};
 use halscope_rewrite::{StoredIrError, reshape};
 
-use crate::info::{Info, ObstacleKind};
 use crate::{Error, IrError, OtherFile, Place, ReplayError, RunError, RunOptions, Tool, ToolError};
 
 const HOW_TO_RECORD: &str =
@@ -26,6 +27,16 @@ pub const FOR_MOVED_FILE: &str =
 /// Why a comparison of two captures has no verdict.
 pub const NOTHING_COMPARED: &str = "nothing could be compared: no dispatches pair up, and the host \
     reads no result; `halscope diff` shows how the programs differ";
+
+/// An error and its causes on one line, and then the way out if one of them has one.
+pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = || iter::successors(Some(error), |&error| error.source());
+    let message = Vec::from_iter(causes().map(ToString::to_string)).join(": ");
+    match causes().find_map(|cause| way_out(cause.downcast_ref()?)) {
+        Some(way_out) => format!("{message}; {way_out}"),
+        None => message,
+    }
+}
 
 /// What the user can do about `error`, unless its message says so already.
 pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
@@ -86,6 +97,7 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         | Error::Read { .. }
         | Error::Io(_)
         | Error::CannotExplain { .. }
+        | Error::NoLayerCompared(_)
         | Error::NoCalls { why: Some(_), .. }
         | Error::OutputIsInput(_)
         | Error::OutsideFolder { .. } => return None,
@@ -272,17 +284,14 @@ fn for_other_file(found: &OtherFile) -> Cow<'static, str> {
     })
 }
 
-/// Adds the way out to each obstacle to replay.
-pub fn with_ways_out(mut info: Info) -> Info {
-    for obstacle in &mut info.obstacles {
-        obstacle.message += match obstacle.kind {
-            ObstacleKind::Damaged => "; `halscope repair` salvages what is intact",
-            ObstacleKind::OldFormat => "; `halscope rewrite --upgrade` converts it",
-            ObstacleKind::Error => "; `halscope check` lists all that is wrong",
-            ObstacleKind::FileOnVulkan => "; `halscope rewrite --embed-files` takes the weights in",
-            ObstacleKind::File => FOR_MOVED_FILE,
-            ObstacleKind::NoDevice => "",
-        };
+/// Follows an obstacle to replay.
+pub(crate) fn for_obstacle(kind: ObstacleKind) -> &'static str {
+    match kind {
+        ObstacleKind::Damaged => "; `halscope repair` salvages what is intact",
+        ObstacleKind::OldFormat => "; `halscope rewrite --upgrade` converts it",
+        ObstacleKind::Error => "; `halscope check` lists all that is wrong",
+        ObstacleKind::FileOnVulkan => "; `halscope rewrite --embed-files` takes the weights in",
+        ObstacleKind::File => FOR_MOVED_FILE,
+        ObstacleKind::NoDevice => "",
     }
-    info
 }

@@ -42,6 +42,13 @@ pub struct Check {
     pub damage: Vec<Damage>,
 }
 
+impl Check {
+    /// Whether there is an error, or a warning where those are denied.
+    pub fn fails(&self, deny_warnings: bool) -> bool {
+        self.errors > 0 || (deny_warnings && self.warnings > 0)
+    }
+}
+
 impl Session {
     /// Checks the capture, and the contents of those external files whose digest it has.
     pub fn check(&self, options: &CheckOptions) -> Result<Check> {

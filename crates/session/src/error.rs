@@ -138,6 +138,8 @@ pub enum Error {
     },
     #[error("{name} holds no arrays of numbers")]
     EmptyReference { name: String },
+    #[error("{0}")]
+    NoLayerCompared(String),
     #[error("two files or two folders can be compared, not one of each")]
     FileAgainstFolder,
 
@@ -162,4 +164,16 @@ pub enum Error {
     /// A failed read or write whose message already names the file.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Error {
+    /// What one of IREE's programs printed, if its failure is the error.
+    pub fn log(&self) -> &str {
+        match self {
+            Self::Tool { error, .. } => error.log(),
+            Self::Replay { error, .. } => error.log(),
+            Self::RunnerDied { log, .. } => log,
+            _ => "",
+        }
+    }
 }

@@ -8,9 +8,9 @@ use halscope_analysis::{Coverage, FailedCalls, Ir, Objects, Span};
 use halscope_capture::{FileReference, FileValidation, Version};
 use serde::Serialize;
 
-pub use halscope_analysis::overview::{ObstacleKind, Total};
+pub use halscope_analysis::overview::Total;
 
-use crate::{Damage, Result, Session, SourceLine, as_text};
+use crate::{Damage, Result, Session, SourceLine, advice, as_text};
 
 /// How many of the buffers that make the peak are named.
 const MAX_PEAK_BUFFERS: usize = 5;
@@ -70,8 +70,9 @@ pub struct Info {
     pub damage: Vec<Damage>,
     /// Whether there are no `obstacles`.
     pub can_replay: bool,
-    /// Why IREE's runner would not get through it as it is, on this machine.
-    pub obstacles: Vec<Obstacle>,
+    /// Why IREE's runner would not get through it as it is, on this machine, each with its
+    /// way out.
+    pub obstacles: Vec<String>,
 }
 
 /// An executable that the capture loads.
@@ -176,17 +177,6 @@ pub struct Bytes {
     pub unreadable: u64,
 }
 
-/// A reason why the capture cannot be replayed.
-#[derive(Clone, Debug, Serialize)]
-#[serde(transparent)]
-pub struct Obstacle {
-    /// Tells a front end which way out to offer.
-    #[serde(skip)]
-    pub kind: ObstacleKind,
-    /// The reason in words.
-    pub message: String,
-}
-
 impl Session {
     /// Summarises the capture, in one pass that skips the data of its records.
     pub fn info(&self) -> Result<Info> {
@@ -202,7 +192,7 @@ impl Session {
         let ir = self.ir()?;
         let damage = self.damage(run.damage.as_ref())?;
         let obstacles: Vec<_> = (overview.obstacles().into_iter())
-            .map(|(kind, message)| Obstacle { kind, message })
+            .map(|(kind, message)| message + advice::for_obstacle(kind))
             .collect();
         Ok(Info {
             version: self.capture()?.version(),

@@ -53,13 +53,14 @@ pub use replaying::{
     BugReport, Cause, DispatchChoice, ExplainOptions, ExplainedElement, Explanation, Guesses,
     Hazard, Hazards, HeldValues, Located, OperandElement, Operation, OutOfRange, Place, ReadTensor,
     ReplayOptions, Replayer, Reproducer, Run, RunError, RunFailure, RunOptions, RunResult,
-    SearchHit, Shake, ShakeFinding, Supplier, TensorLayout, TensorSummary, Term, Trace,
-    TraceOptions, TracedDispatch, Trial, VerdictCounts, Verification, VerifiedDispatch,
-    VerifyOptions, WrittenTensor, write_note,
+    SearchHit, SearchVerdict, Shake, ShakeFinding, Supplier, TensorLayout, TensorSummary, Term,
+    Trace, TraceOptions, TracedDispatch, Trial, VerdictCounts, Verification, VerifiedDispatch,
+    VerifyOptions, WrittenTensor, mismatch_lines,
 };
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};
 pub use step::{Action, Dispatch, FilePosition, SourceLine, Step, Transfer, memory_type_names};
 pub use step_reader::{StepRead, StepReader, StepTensor};
 pub use steps::{Steps, StepsOptions, StepsSummary};
-pub use text::{Count, Size, as_text, plural};
+pub(crate) use text::as_text;
+pub use text::{Count, Float, Size, complex_text, element_text, percent, plural};

@@ -41,6 +41,13 @@ pub struct Salvage {
     pub remaining_error: Option<Finding>,
 }
 
+impl Repaired {
+    /// Whether nothing was wrong with the input or its IR.
+    pub fn was_undamaged(&self) -> bool {
+        self.salvage.damage.is_empty() && self.ir_damage.is_none()
+    }
+}
+
 impl Salvage {
     pub(crate) fn new(session: &Session, repair: &halscope_rewrite::Repair) -> Self {
         Self {

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use halscope_tensor::DType;
 use serde::Serializer;
 
 /// A number of bytes: `640 B`, `2.9 MiB`.
@@ -52,8 +53,53 @@ pub fn plural(count: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
+/// A tensor's element: whole numbers in full, and the others to five significant digits.
+#[derive(Clone, Copy)]
+pub struct Float(pub f64);
+
+impl Display for Float {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let value = self.0;
+        let rounded = format!("{value:.4e}").parse().unwrap_or(value);
+        f.pad(&match value.abs() {
+            size if size < 1e15 && value.fract() == 0.0 => value.to_string(),
+            1e-4..1e6 => rounded.to_string(),
+            _ => format!("{rounded:e}"),
+        })
+    }
+}
+
+/// An element with all its digits, since five may not tell two apart.
+pub fn element_text(value: f64, dtype: DType) -> String {
+    match dtype.part() {
+        DType::F64 => format!("{value:?}"),
+        dtype if dtype.is_float() => format!("{:?}", value as f32),
+        _ => value.to_string(),
+    }
+}
+
+/// `1+2i` or `1-2i`.
+pub fn complex_text(real: &str, imaginary: &str) -> String {
+    let sign = if imaginary.starts_with('-') { "" } else { "+" };
+    format!("{real}{sign}{imaginary}i")
+}
+
+/// A share as a percentage. Only exactly none shows as `0%`, and only exactly all as `100%`.
+pub fn percent(share: f64) -> String {
+    match share {
+        0.0 => "0%".to_owned(),
+        1.0 => "100%".to_owned(),
+        ..0.001 => "<0.1%".to_owned(),
+        ..1.0 => format!("{:.1}%", (share * 100.0).min(99.9)),
+        _ => format!("{:.1}%", (share * 100.0).max(100.1)),
+    }
+}
+
 /// Serialises a field as it displays, for `#[serde(serialize_with = "as_text")]`.
-pub fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn as_text<S: Serializer>(
+    value: &impl Display,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_str(value)
 }
 
@@ -65,6 +111,15 @@ mod tests {
     fn sizes_change_unit_before_they_round_up() {
         let shown = [0, 1023, 1024, (1 << 20) - 1, u64::MAX].map(|n| Size(n).to_string());
         assert_eq!(shown, ["0 B", "1023 B", "1.0 KiB", "1.0 MiB", "16.0 EiB"]);
+    }
+
+    #[test]
+    fn a_share_is_never_rounded_to_none_or_all() {
+        let shown = [0.0, 1e-9, 0.103, 0.99999, 1.0, 1.00001, 2.5].map(percent);
+        assert_eq!(
+            shown,
+            ["0%", "<0.1%", "10.3%", "99.9%", "100%", "100.1%", "250.0%"]
+        );
     }
 
     #[test]

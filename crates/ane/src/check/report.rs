@@ -106,6 +106,11 @@ pub struct Place {
 }
 
 impl Report {
+    /// Whether there is an error, or a warning where those are denied.
+    pub fn fails(&self, deny_warnings: bool) -> bool {
+        self.errors > 0 || (deny_warnings && self.warnings > 0)
+    }
+
     pub(super) fn new(target: Target) -> Self {
         Self {
             target,

@@ -9,6 +9,7 @@
 mod descriptor;
 mod editor;
 mod geometry;
+mod listing;
 mod registers;
 mod strings;
 
@@ -17,6 +18,7 @@ use halscope_artifact::{Finding, Reader, Severity, Tree};
 use halscope_tensor::DType;
 
 pub use editor::Change;
+pub use listing::{ListedChange, Listing};
 
 use self::editor::Editor;
 use self::geometry::Geometry;

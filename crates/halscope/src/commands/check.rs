@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, TypedValueParser};
 use halscope_analysis::Code;
 use halscope_session::{Check, CheckOptions};
 
 use crate::Outcome;
 use crate::files::StepsFlags;
 use crate::term::{self, Count, Out, plural};
-use crate::view::finding_text;
+use crate::view::{Deny, finding_text, one_of};
 
 /// Find what is wrong with a capture, without running it
 ///
@@ -34,19 +34,9 @@ pub(crate) struct Args {
     read: StepsFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Deny {
-    Warnings,
-}
-
 fn code_parser() -> impl TypedValueParser<Value = Code> {
-    let values = Code::ALL
-        .iter()
-        .map(|code| PossibleValue::new(code.name()).help(code.summary()));
-    PossibleValuesParser::new(values).try_map(|name| {
-        let code = Code::ALL.iter().find(|code| code.name() == name);
-        code.copied().ok_or("no such code")
-    })
+    let choice = |&code: &Code| (PossibleValue::new(code.name()).help(code.summary()), code);
+    one_of(Code::ALL.iter().map(choice))
 }
 
 impl Args {
@@ -68,8 +58,7 @@ impl Args {
                 plural(ir.kernels, "kernel"),
             ));
         }
-        let denied = check.warnings > 0 && self.deny.is_some();
-        Ok(Outcome::found_if(check.errors > 0 || denied))
+        Ok(Outcome::found_if(check.fails(self.deny.is_some())))
     }
 }
 

@@ -118,7 +118,7 @@ fn print(out: &mut Out, manifest: &Manifest, folder: &Path) -> io::Result<()> {
         section.print(out)?;
     }
     let count = plural(manifest.files.len(), "file");
-    let size = Size(manifest.files.iter().map(|entry| entry.size).sum());
+    let size = Size(manifest.size());
     let mut section = Section::new("Wrote");
     section.line(format_args!(
         "{count} ({size}) and {MANIFEST} in {}",

@@ -7,7 +7,7 @@ use halscope_session::Salvage;
 
 use crate::Outcome;
 use crate::files::{CaptureFile, ReadOptions};
-use crate::term::{self, Out, Size, plural};
+use crate::term::{self, Size, plural};
 
 /// Salvage a torn or unclosed capture, so that IREE's tools take it
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(crate) fn run(self, _out: &mut Out) -> Result<Outcome> {
+    pub(crate) fn run(self) -> Result<Outcome> {
         let file = CaptureFile::open(&self.file, self.read)?;
         let progress = file.progress("repairing");
         let repaired = file.repair(&self.out, self.force)?;
@@ -44,9 +44,9 @@ impl Args {
                 "its IR is damaged ({why}) and stays so; `halscope rewrite --attach-ir` replaces it"
             ));
         }
-        let is_whole = salvage.damage.is_empty() && repaired.ir_damage.is_none();
+
         let dropped = match salvage.dropped_bytes {
-            _ if is_whole => "nothing was damaged, and nothing dropped".to_owned(),
+            _ if repaired.was_undamaged() => "nothing was damaged, and nothing dropped".to_owned(),
             0 => "dropped nothing".to_owned(),
             bytes => format!("dropped the last {}", plural(bytes, "byte")),
         };

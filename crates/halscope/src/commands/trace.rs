@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use halscope_replay::{Region, Special};
 use halscope_session::{
-    Guesses, OutputFolder, ReplayError, SearchHit, TensorSummary, TraceOptions, TracedDispatch,
+    Guesses, SearchHit, SearchVerdict, TensorSummary, TraceOptions, TracedDispatch,
 };
 use halscope_tensor::{ShapedType, Stats};
 
@@ -15,7 +15,7 @@ use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
 use crate::term::style::{DIM, ERROR, GOOD, paint};
 use crate::term::{self, Count, Out, Safe, plural};
-use crate::view::{SelectorFlags, cause_text, out_of_range_text, place_text, stats_text};
+use crate::view::{SelectorFlags, cause_text, place_text, stats_text};
 
 /// Replay one dispatch at a time, and show what each wrote
 ///
@@ -89,18 +89,16 @@ impl Args {
             reads: self.reads,
             stop_at: self.stop_at.into_iter().map(Special::from).collect(),
         };
-        let trace = replay.trace(&options);
+        let mut trace = replay.trace(&options);
         let chosen = trace.remaining();
         replay.ensure_chosen(chosen, &options.selector)?;
 
-        let (mut stopped, mut error) = (false, None);
-        let mut guesses = Guesses::default();
-        for traced in trace {
+        let mut error = None;
+        for traced in &mut trace {
             let Ok(mut traced) = traced.map_err(|failed| error = Some(failed)) else {
                 break;
             };
-            stopped = traced.stop.is_some() || traced.out_of_range.is_some();
-            guesses.add(&traced, &options.stop_at);
+
             if let Some(folder) = &mut folder {
                 traced.save(folder, replay.dispatch_count())?;
             }
@@ -112,40 +110,54 @@ impl Args {
         }
         let wild_index = error.as_ref().and_then(|it| replay.out_of_range_at(it));
         replay.clear();
-        match wild_index.as_ref().map(out_of_range_text) {
-            Some(text) if self.json => term::note(text),
-            Some(text) => writeln!(out, "\nIn the dispatch that crashes, {}", Safe(text))?,
+        match wild_index {
+            Some(found) if self.json => term::note(found),
+            Some(found) => writeln!(out, "\nIn the dispatch that crashes, {}", Safe(found))?,
             None => {}
         }
-        // Up to its own crash, the program's tensors are all there. Any other error leaves a gap.
-        if matches!(error, None | Some(ReplayError::Failed(_))) {
-            folder.map(OutputFolder::commit).transpose()?;
-        } else if folder.is_some() {
-            term::note("the trace is incomplete, so no tensor is saved after all");
+        match folder {
+            Some(_) if trace.is_incomplete() => {
+                term::note("the trace is incomplete, so no tensor is saved after all");
+            }
+            Some(folder) => folder.commit()?,
+            None => {}
         }
         if chosen == 0 {
             term::note("the capture has no dispatch to trace");
-        } else if !self.json && !options.stop_at.is_empty() && !stopped && error.is_none() {
-            let nouns: Vec<_> = options.stop_at.into_iter().map(Special::noun).collect();
-            let verdict = format!("No {}", nouns.join(" or "));
-            let traced = plural(chosen, "dispatch");
-            if guesses.leave_doubt() {
-                writeln!(
-                    out,
-                    "\n{verdict} is proved in the {traced} traced, but one may be there."
-                )?;
-            } else {
-                writeln!(
-                    out,
-                    "\n{} is written by the {traced} traced.",
-                    paint(GOOD, verdict)
-                )?;
-            }
+        } else if let Some(verdict) = trace.verdict().filter(|_| !self.json) {
+            print_verdict(out, verdict, &options.stop_at, chosen)?;
         }
         out.flush()?;
-        note_guesses(&guesses, self.json);
-        Ok(replay.finish(out, error)?.max(Outcome::found_if(stopped)))
+        note_guesses(trace.guesses(), self.json);
+        let found = Outcome::found_if(trace.verdict() == Some(SearchVerdict::Found));
+        Ok(replay.finish(out, error)?.max(found))
     }
+}
+
+fn print_verdict(
+    out: &mut Out,
+    verdict: SearchVerdict,
+    sought: &[Special],
+    traced: usize,
+) -> Result<()> {
+    let nouns = Vec::from_iter(sought.iter().map(|special| special.noun()));
+    let (none, traced) = (
+        format!("No {}", nouns.join(" or ")),
+        plural(traced, "dispatch"),
+    );
+    match verdict {
+        // It has been shown with its dispatch.
+        SearchVerdict::Found => {}
+        SearchVerdict::Absent => {
+            let none = paint(GOOD, none);
+            writeln!(out, "\n{none} is written by the {traced} traced.")?;
+        }
+        SearchVerdict::Unproved => writeln!(
+            out,
+            "\n{none} is proved in the {traced} traced, but one may be there."
+        )?,
+    }
+    Ok(())
 }
 
 /// Says once what the trace could not be sure of. In JSON, each tensor says what it rests on.
@@ -205,7 +217,7 @@ fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
     if let Some(found) = &traced.out_of_range {
         let heading = paint(ERROR, "An index out of range");
         writeln!(out, "\n{heading} is used by {}", place_text(place, None))?;
-        writeln!(out, "    {}", Safe(out_of_range_text(found)))?;
+        writeln!(out, "    {}", Safe(found))?;
     }
     if let Some(hit) = &traced.stop {
         print_hit(out, traced, hit)?;

@@ -9,10 +9,10 @@ mod text;
 use std::fmt::Display;
 use std::io::Write;
 
-pub(crate) use halscope_session::{Count, Size, plural};
+pub(crate) use halscope_session::{Count, Float, Size, plural};
 pub(crate) use out::Out;
 pub(crate) use table::{Cell, Section, columns};
-pub(crate) use text::{Float, Safe, parse_size};
+pub(crate) use text::{Safe, parse_size};
 
 /// Tells the user something that is no fault.
 pub(crate) fn note(message: impl Display) {

@@ -54,22 +54,6 @@ pub(crate) fn parse_size(text: &str) -> Result<u64, String> {
     }
 }
 
-/// A tensor's element: whole numbers in full, and the others to five significant digits.
-#[derive(Clone, Copy)]
-pub(crate) struct Float(pub f64);
-
-impl Display for Float {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = self.0;
-        let rounded = format!("{value:.4e}").parse().unwrap_or(value);
-        f.pad(&match value.abs() {
-            size if size < 1e15 && value.fract() == 0.0 => value.to_string(),
-            1e-4..1e6 => rounded.to_string(),
-            _ => format!("{rounded:e}"),
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,6 @@
 //! What an operation inside a kernel did.
 
-use halscope_session::{Cause, Number, OutOfRange};
+use halscope_session::{Cause, Number};
 
 use super::complex_text;
 use crate::term::{Count, Float};
@@ -58,17 +58,4 @@ pub(crate) fn cause_text(cause: &Cause) -> String {
         }
         Cause::Unknown { reason } => format!("no operation can be named: {reason}"),
     }
-}
-
-/// ``index 9 is out of range for an extent of 8 in `tensor.extract`, model.mlir:7``.
-pub(crate) fn out_of_range_text(found: &OutOfRange) -> String {
-    let what = match (&found.index[..], &found.shape[..]) {
-        ([index], [extent]) => format!("index {index} is out of range for an extent of {extent}"),
-        (index, shape) => format!("index {index:?} is out of range for the shape {shape:?}"),
-    };
-    format!(
-        "{what} in `{}`{}",
-        found.operation.operation,
-        found.operation.line_text()
-    )
 }

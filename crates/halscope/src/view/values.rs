@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use halscope_tensor::{DType, DifferenceSummary, Number, Stats, WorstElement};
 
+use super::{complex_text, element_text, percent};
 use crate::term::style::{ERROR, WARNING, paint};
 use crate::term::{Count, Float};
 
@@ -58,30 +59,6 @@ pub(crate) fn worst_text(worst: &WorstElement, dtype: DType) -> String {
         element(worst.value, worst.value_imag),
         element(worst.reference, worst.reference_imag),
     )
-}
-
-/// An element with all its digits, since five may not tell two apart.
-pub(crate) fn element_text(value: f64, dtype: DType) -> String {
-    match dtype.part() {
-        DType::F64 => format!("{value:?}"),
-        dtype if dtype.is_float() => format!("{:?}", value as f32),
-        _ => value.to_string(),
-    }
-}
-
-/// `1+2i` or `1-2i`.
-pub(crate) fn complex_text(real: &str, imaginary: &str) -> String {
-    let sign = if imaginary.starts_with('-') { "" } else { "+" };
-    format!("{real}{sign}{imaginary}i")
-}
-
-/// A share from 0 to 1, which rounds to neither end unless it is there.
-pub(crate) fn percent(share: f64) -> String {
-    match share {
-        0.0 | 1.0 => format!("{}%", share * 100.0),
-        ..0.001 => "<0.1%".to_owned(),
-        _ => format!("{:.1}%", (share * 100.0).min(99.9)),
-    }
 }
 
 /// How far values may be apart.

@@ -81,7 +81,7 @@ struct Unequal {
 
 /// The worst of some pairs.
 #[derive(Serialize)]
-pub(super) struct Error {
+pub(super) struct WorstError {
     /// The largest absolute difference. Absent if an element is finite on one side only.
     largest: Option<f64>,
     differs: bool,
@@ -107,7 +107,7 @@ impl Pair {
     }
 }
 
-impl Error {
+impl WorstError {
     /// `None` if there are no pairs.
     pub(super) fn of<'p>(pairs: impl Iterator<Item = &'p Pair>) -> Option<Self> {
         let each = pairs.map(|pair| match &pair.unequal {
@@ -129,7 +129,7 @@ impl Error {
 
 impl Measures {
     /// Adds what comparing the capture with `other` found, under `tolerance`.
-    pub fn add_comparison(
+    pub(super) fn add_comparison(
         &mut self,
         found: &Comparison,
         other: &Replayer,

@@ -53,11 +53,7 @@ impl<'o> Data<'o> {
         overview: &'o Overview<'_>,
         options: Options<'o>,
     ) -> Result<Self> {
-        let Options {
-            selector,
-            measures,
-            advise,
-        } = options;
+        let Options { selector, measures } = options;
         let capture = &session.capture()?;
         let (run, activity, findings) = (&overview.run, &overview.activity, &overview.findings);
         let landmarks = (findings.kept.iter())
@@ -88,7 +84,7 @@ impl<'o> Data<'o> {
         scopes.end_all(steps);
 
         let mut totals = BTreeMap::from([("buffers".to_owned(), run.objects.buffers().len())]);
-        let mut info = json!(advise(session.info_from(overview)?));
+        let mut info = json!(session.info_from(overview)?);
         for (key, value) in info.as_object_mut().into_iter().flatten() {
             if let Value::Array(list) = value {
                 totals.insert(key.clone(), list.len());

@@ -66,7 +66,7 @@ impl From<&layers::Layer> for Layer {
 
 impl Measures {
     /// Adds what comparing the capture with the layers at `reference` found.
-    pub fn add_layers(&mut self, found: &LayerComparison, reference: &Path) {
+    pub(super) fn add_layers(&mut self, found: &LayerComparison, reference: &Path) {
         // Where there are too many, those that say least are left out.
         let mut kept = Vec::from_iter(found.layers.iter().enumerate());
         kept.sort_by_key(|(_, it)| {

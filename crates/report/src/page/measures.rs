@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use halscope_session::{Span, Verdict};
+use halscope_session::{Error, Span, Verdict};
 use halscope_tensor::Stats;
 use serde::Serialize;
 
-use super::against::{Against, Error, Pair};
+use super::against::{Against, Pair, WorstError};
 use super::heat::Heat;
 use super::layers::Layers;
 use super::time::{Stretch, Time};
@@ -21,7 +21,14 @@ pub struct Measures {
     pub(super) time: Option<Time>,
     pub(super) verify: Option<Verdicts>,
     pub(super) reference: Option<Layers>,
-    missing: Vec<(&'static str, String)>,
+    /// What was asked for and is not there, and why.
+    pub(super) missing: Vec<(&'static str, String)>,
+    /// What the runs add to [`Summary::faults`](super::Summary::faults).
+    #[serde(skip)]
+    pub(super) faults: Vec<String>,
+    /// Why the first run that failed did so. The page can still be written.
+    #[serde(skip)]
+    pub stopped: Option<Error>,
 }
 
 #[derive(Default, Serialize)]
@@ -85,7 +92,7 @@ pub(super) struct Measured<'m> {
     #[serde(skip_serializing_if = "Option::is_none")]
     writes: Option<&'m [Write]>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Error>,
+    error: Option<WorstError>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pairs: Option<&'m [Pair]>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -114,11 +121,6 @@ impl Measures {
         .chain(self.verify.iter().flat_map(Verdicts::landmarks))
     }
 
-    /// Says on the page why there is no `what`, although it was asked for.
-    pub fn add_missing(&mut self, what: &'static str, why: String) {
-        self.missing.push((what, why));
-    }
-
     /// Sums up some steps. `in_full` asks for the first one's writes, pairs and grounds as well.
     pub(super) fn within(&self, steps: Range<u64>, in_full: bool) -> Measured<'_> {
         let written = || (self.values.iter()).flat_map(|v| v.dispatches.range(steps.clone()));
@@ -132,7 +134,7 @@ impl Measures {
             .map(ValueRange::from),
             writes: (written().next().filter(|_| in_full))
                 .and_then(|(_, written)| written.writes.as_deref()),
-            error: Error::of(pairs().flat_map(|(_, pairs)| pairs)),
+            error: WorstError::of(pairs().flat_map(|(_, pairs)| pairs)),
             pairs: (pairs().next().filter(|_| in_full)).map(|(_, pairs)| &pairs[..]),
             time: (self.time.as_ref()).and_then(|time| time.within(steps.clone())),
             verdicts: verify

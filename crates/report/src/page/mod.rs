@@ -13,20 +13,22 @@ mod ir;
 mod kernels;
 mod layers;
 mod measures;
-mod running;
+mod runs;
 mod scopes;
 mod time;
+mod values;
 mod verdicts;
 
 use std::io::Write;
 use std::path::Path;
 
-use halscope_analysis::{FailedCalls, Selector, Severity};
-use halscope_session::{Damage, Info, Result, Session};
+use halscope_analysis::overview::Overview;
+use halscope_analysis::{Selector, Severity};
+use halscope_session::{Damage, Result, Session, plural};
 
 use self::data::Data;
 pub use self::measures::Measures;
-pub use self::verdicts::Wording;
+pub use self::runs::Runs;
 
 /// The most kernels, buffers, files, executables, devices and names of scopes that are listed.
 const MAX_ROWS: usize = 5000;
@@ -38,8 +40,6 @@ pub struct Options<'o> {
     pub selector: &'o Selector,
     /// What running the capture showed.
     pub measures: &'o Measures,
-    /// Lets a front end add its own way out to each obstacle to replay.
-    pub advise: fn(Info) -> Info,
 }
 
 /// What a page shows.
@@ -49,12 +49,8 @@ pub struct Summary {
     pub steps: u64,
     /// How many of them the page has in full. The others are counted in groups.
     pub steps_in_full: u64,
-    /// How many findings are errors.
-    pub errors: u64,
-    /// The step that writes the first NaN, if the values were traced and one does.
-    pub first_nan: Option<u64>,
-    /// The failed call that ended the recording, if one did.
-    pub recorded_failure: Option<FailedCalls>,
+    /// What it shows to be wrong with the program, each to follow the words "it shows".
+    pub faults: Vec<String>,
     /// All that is wrong with the capture as a file.
     pub damage: Vec<Damage>,
 }
@@ -67,11 +63,20 @@ pub fn write(session: &Session, options: Options<'_>, out: impl Write) -> Result
     Ok(Summary {
         steps: overview.run.steps,
         steps_in_full: data.steps_in_full(),
-        errors: overview.findings.count(Severity::Error),
-        first_nan: (options.measures.values.as_ref()).and_then(|values| values.first_nan),
-        recorded_failure: overview.run.failure(),
+        faults: faults(&overview, options.measures),
         damage: session.damage(overview.run.damage.as_ref())?,
     })
+}
+
+fn faults(overview: &Overview<'_>, measures: &Measures) -> Vec<String> {
+    let errors = overview.findings.count(Severity::Error);
+    let first_nan = measures.values.as_ref().and_then(|values| values.first_nan);
+    let faults = [
+        (errors > 0).then(|| plural(errors, "error")),
+        (overview.run.failure()).map(|failure| format!("that {failure}")),
+        first_nan.map(|step| format!("a NaN, first in step {step}")),
+    ];
+    Vec::from_iter(faults.into_iter().flatten().chain(measures.faults.clone()))
 }
 
 /// A page is passed around, so it does not tell where a capture was kept.

@@ -1,6 +1,5 @@
 //! How long the steps took.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use halscope_session::profile::{KernelTime, Profile};
@@ -34,8 +33,8 @@ pub(super) struct Stretch(u64, u64, u64, Option<f32>);
 
 impl Measures {
     /// Adds what timing the capture found.
-    pub fn add_time(&mut self, profile: &Profile) {
-        let longest = (profile.dispatches.iter()).min_by_key(|it| Reverse(it.nanoseconds));
+    pub(super) fn add_time(&mut self, profile: &Profile) {
+        let longest = profile.longest_first().into_iter().next();
         self.time = Some(Time {
             source: timed::source_text(profile),
             notes: profile.notes.clone(),

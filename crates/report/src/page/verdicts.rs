@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use halscope_replay::Mismatch;
-use halscope_session::{Fit, Hazard, Verdict, VerdictCounts, Verification, VerifiedDispatch};
+use halscope_session::{
+    Fit, Hazard, Verdict, VerdictCounts, Verification, VerifiedDispatch, mismatch_lines,
+};
 use serde::Serialize;
 
 use super::Measures;
@@ -18,17 +19,6 @@ const MAX_GROUNDS: usize = 8;
 
 /// How many wrong dispatches are kept in full in a long capture, whatever else is.
 const MAX_LANDMARKS: usize = 16;
-
-/// The front end's sentences, so that the page says what its `verify` says.
-#[derive(Clone, Copy)]
-pub struct Wording {
-    /// About a result that is wrong or suspect.
-    pub mismatch: fn(&Mismatch) -> [String; 2],
-    /// About all else that a verdict rests on.
-    pub remarks: fn(&VerifiedDispatch) -> Vec<String>,
-    /// About an operation whose values overflow.
-    pub hazard: fn(&Hazard) -> String,
-}
 
 #[derive(Serialize)]
 pub(super) struct Verdicts {
@@ -68,7 +58,7 @@ impl Ground {
 
 impl Measures {
     /// Adds the verdicts, with as many of their grounds as there is room for, the gravest first.
-    pub fn add_verdicts(&mut self, found: &Verification, wording: Wording) {
+    pub(super) fn add_verdicts(&mut self, found: &Verification) {
         let mut overflows = BTreeMap::<u64, Vec<&Hazard>>::new();
         for hazard in (found.hazards.hazards.iter()).filter(|it| it.kind == Fit::Overflow) {
             overflows.entry(hazard.place.step).or_default().push(hazard);
@@ -80,7 +70,7 @@ impl Measures {
             let (step, verdict) = (dispatch.place.step, dispatch.judged.verdict);
             let is_first = *first.entry(verdict).or_insert(step) == step;
             let grounds = match is_first || bytes < MAX_GROUND_BYTES {
-                true => grounds(dispatch, overflows.get(&step).map_or(&[], |it| it), wording),
+                true => grounds(dispatch, overflows.get(&step).map_or(&[], |it| it)),
                 false => Vec::new(),
             };
             bytes += grounds.iter().map(Ground::size).sum::<usize>();
@@ -100,13 +90,13 @@ impl Measures {
     }
 }
 
-fn grounds(dispatch: &VerifiedDispatch, overflows: &[&Hazard], wording: Wording) -> Vec<Ground> {
+fn grounds(dispatch: &VerifiedDispatch, overflows: &[&Hazard]) -> Vec<Ground> {
     let mismatches = dispatch.judged.mismatches.iter().map(|it| Ground {
-        lines: (wording.mismatch)(it).into(),
+        lines: mismatch_lines(it).into(),
         heat: Some(Heat::of_marks(&it.shape, &it.pattern.map)),
     });
-    let remarks = (wording.remarks)(dispatch).into_iter().take(MAX_GROUNDS);
-    let overflows = (overflows.iter().take(MAX_GROUNDS)).map(|it| (wording.hazard)(it));
+    let remarks = dispatch.remarks().into_iter().take(MAX_GROUNDS);
+    let overflows = (overflows.iter().take(MAX_GROUNDS)).map(|it| it.overflow_text());
     (mismatches.take(MAX_GROUNDS))
         .chain(remarks.chain(overflows).map(Ground::remark))
         .collect()

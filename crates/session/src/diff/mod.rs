@@ -40,6 +40,13 @@ pub struct Diff {
     pub notes: Vec<String>,
 }
 
+impl Diff {
+    /// Whether all weights could be read, so that `equal` holds for the whole captures.
+    pub fn is_complete(&self) -> bool {
+        self.sides.iter().all(|side| side.unread_weights == 0)
+    }
+}
+
 /// One capture of a [`Diff`].
 #[derive(Clone, Debug, Serialize)]
 pub struct Totals {
@@ -121,6 +128,11 @@ impl KernelChange {
     /// How often each capture dispatches it.
     pub fn dispatches(&self) -> [u64; 2] {
         (self.sides.each_ref()).map(|side| side.as_ref().map_or(0, |kernel| kernel.dispatches))
+    }
+
+    /// Whether both captures have it, but do not dispatch it equally often.
+    pub fn dispatch_count_changed(&self) -> bool {
+        matches!(&self.sides, [Some(a), Some(b)] if a.dispatches != b.dispatches)
     }
 
     fn new(pair: KernelPair<'_>, diff: &diff::Diff<'_>, irs: [Option<&Ir>; 2]) -> Self {

@@ -100,6 +100,13 @@ pub struct Manifest {
     pub missing: Missing,
 }
 
+impl Manifest {
+    /// The bytes of data in all the files.
+    pub fn size(&self) -> u64 {
+        self.files.iter().map(|entry| entry.size).sum()
+    }
+}
+
 /// What a capture lacks of the data that was asked for.
 #[derive(Clone, Debug)]
 pub struct Missing {

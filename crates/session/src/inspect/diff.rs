@@ -22,7 +22,7 @@ pub type Pair = [Option<PathBuf>; 2];
 #[derive(Debug)]
 pub struct Pairing {
     /// In the order of their names.
-    pub pairs: Vec<Pair>,
+    pairs: Vec<Pair>,
     /// What was passed over in the folders.
     pub skipped: Vec<Skipped>,
 }
@@ -73,8 +73,24 @@ pub struct Comparison<'a> {
     pub max_listed: usize,
 }
 
+impl Pairing {
+    /// Hands the comparison of each pair to `take`, and returns whether all are identical.
+    pub fn compare(
+        &self,
+        max_listed: usize,
+        max_decompressed: u64,
+        mut take: impl FnMut(&Comparison<'_>) -> io::Result<()>,
+    ) -> Result<bool> {
+        let mut are_identical = true;
+        for pair in &self.pairs {
+            are_identical &= compare(pair, max_listed, max_decompressed, &mut take)?;
+        }
+        Ok(are_identical)
+    }
+}
+
 /// Hands the comparison of `pair` to `take`, and returns whether the files are identical.
-pub fn compare(
+fn compare(
     pair: &Pair,
     max_listed: usize,
     max_decompressed: u64,

@@ -1,11 +1,12 @@
 //! Where the time of one capture goes.
 
+use std::cmp::Reverse;
+
 use halscope_analysis::FailedCalls;
 use serde::Serialize;
 
 use super::TimeSource;
-use crate::Located;
-use crate::{Place, SourceLine};
+use crate::{Located, Place, SourceLine};
 
 /// The times of one capture. Each is a median over the turns.
 #[derive(Clone, Debug, Serialize)]
@@ -40,6 +41,25 @@ pub struct Profile {
     /// How many runner processes were measured.
     #[serde(skip)]
     pub turns: usize,
+}
+
+impl Profile {
+    /// What part of the whole run this much time is.
+    pub fn share(&self, nanoseconds: u64) -> f64 {
+        nanoseconds as f64 / self.total_nanoseconds.max(1) as f64
+    }
+
+    /// What part of the whole run the chosen dispatches take.
+    pub fn share_of_chosen(&self) -> f64 {
+        self.kernels.iter().map(|kernel| kernel.share).sum()
+    }
+
+    /// The chosen dispatches, the longest first.
+    pub fn longest_first(&self) -> Vec<&TimedDispatch> {
+        let mut dispatches = Vec::from_iter(&self.dispatches);
+        dispatches.sort_by_key(|dispatch| Reverse(dispatch.nanoseconds));
+        dispatches
+    }
 }
 
 /// The time of one dispatch, as it ran among the others.

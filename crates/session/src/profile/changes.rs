@@ -43,6 +43,18 @@ pub struct ProfileComparison {
     pub turns: usize,
 }
 
+impl ProfileComparison {
+    /// How much longer the whole takes in B, noise included.
+    pub fn nanoseconds(&self) -> i64 {
+        increase(self.sides.each_ref().map(|side| side.total_nanoseconds))
+    }
+
+    /// Whether B is slower by more than this share of A's time, counting only what is beyond noise.
+    pub fn is_slower_by_more_than(&self, share: f64) -> bool {
+        self.slowdown > share
+    }
+}
+
 /// One of the two captures.
 #[derive(Clone, Debug, Serialize)]
 pub struct ProfiledSide {

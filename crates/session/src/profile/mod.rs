@@ -75,9 +75,7 @@ impl Turns {
 impl Replayer {
     /// Times each dispatch as it runs among the others.
     pub fn profile(&self, options: &ProfileOptions) -> Result<Profile> {
-        let selector = &options.selector;
-        let chosen = self.with(|replay| replay.program.select(replay.capture(), selector));
-        self.ensure_chosen(chosen.iter().filter(|&&is| is).count(), selector)?;
+        let chosen = self.choose(&options.selector)?;
         let (repeat, is_warm) = options.turns.resolve(&[self]);
         let (mut samples, passes) = self.first_turn(is_warm)?;
         for _ in 1..repeat {

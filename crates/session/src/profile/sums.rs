@@ -10,8 +10,7 @@ use super::samples::{Samples, typical};
 use super::{
     Bound, KernelTime, LineTime, Peaks, Profile, ProfileOptions, TimedDispatch, TimedTransfer,
 };
-use crate::Located;
-use crate::{Replayer, SourceLine};
+use crate::{Located, Replayer, SourceLine};
 
 /// `chosen` says for each dispatch whether it is listed.
 pub(super) fn profile(

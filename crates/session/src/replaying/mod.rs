@@ -2,25 +2,24 @@
 
 mod bug_report;
 mod explain;
+mod grounds;
 mod guesses;
 mod isolate;
+mod options;
 mod run;
 mod shake;
 mod summary;
 mod trace;
+mod traced;
 mod verify;
 
-use std::ffi::OsString;
-use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
-use std::{env, fmt};
+use std::{env, fmt, io};
 
 use halscope_analysis::{Action, Event, FailedCalls, Readback, Selector, interpret};
-use halscope_replay::{Caveat, Cleanup, Failure, Options, Progress, Replay};
-use halscope_rewrite::{Locator, Remap};
+use halscope_replay::{Caveat, Cleanup, Failure, Options, Replay};
+use halscope_rewrite::Locator;
 use self_cell::self_cell;
 
 pub use self::bug_report::{BugReport, Trial};
@@ -28,56 +27,17 @@ pub use self::explain::{
     Cause, ExplainOptions, ExplainedElement, Explanation, Hazard, Hazards, OperandElement,
     Operation, OutOfRange, Supplier, Term,
 };
+pub use self::grounds::mismatch_lines;
 pub use self::guesses::Guesses;
 pub use self::isolate::{DispatchChoice, Reproducer};
+pub use self::options::ReplayOptions;
 pub use self::run::{Run, RunError, RunOptions, RunResult};
 pub use self::shake::{Shake, ShakeFinding};
 pub use self::summary::{Located, Place, RunFailure, TensorLayout, TensorSummary};
-pub use self::trace::{
-    HeldValues, ReadTensor, SearchHit, Trace, TraceOptions, TracedDispatch, WrittenTensor,
-    write_note,
-};
+pub use self::trace::{SearchVerdict, Trace, TraceOptions};
+pub use self::traced::{HeldValues, ReadTensor, SearchHit, TracedDispatch, WrittenTensor};
 pub use self::verify::{VerdictCounts, Verification, VerifiedDispatch, VerifyOptions};
 use crate::{Damage, Error, ReplayError, Result, Session, cleanup};
-
-/// How the runner is told to replace an executable.
-const SUBSTITUTION_ARGUMENT: &str = "--replay_executable_substitution=";
-
-/// How to execute a capture.
-#[derive(Clone)]
-pub struct ReplayOptions {
-    /// IREE's `iree-run-replay`, or its folder. By default it is beside this program or on `PATH`.
-    pub runner: Option<PathBuf>,
-    /// A device for each of the capture's, or one for all, or none to go by its executables.
-    pub devices: Vec<String>,
-    /// Where external files have moved.
-    pub remaps: Vec<Remap>,
-    /// Executables to replace, each spelt `ID=PATH` as the runner takes it.
-    pub substitutions: Vec<OsString>,
-    /// Further arguments for the runner.
-    pub runner_arguments: Vec<OsString>,
-    /// How long one execution of the runner may take.
-    pub timeout: Option<Duration>,
-    /// The most bytes to keep in `TMPDIR`. What does not fit is saved by further replays.
-    pub scratch_limit: u64,
-    /// Told each step that a runner is seen to reach.
-    pub on_progress: Option<Progress>,
-}
-
-impl Default for ReplayOptions {
-    fn default() -> Self {
-        Self {
-            runner: None,
-            devices: Vec::new(),
-            remaps: Vec::new(),
-            substitutions: Vec::new(),
-            runner_arguments: Vec::new(),
-            timeout: None,
-            scratch_limit: 2 << 30,
-            on_progress: None,
-        }
-    }
-}
 
 self_cell!(
     struct OwnedReplay {
@@ -101,14 +61,10 @@ pub struct Replayer {
 impl Session {
     /// Checks the capture, finds its files and the runner, and chooses devices. Nothing runs yet.
     pub fn replay(&self, options: &ReplayOptions) -> Result<Replayer> {
-        let substitutions = (options.substitutions.iter())
-            .map(|value| OsString::from_iter([SUBSTITUTION_ARGUMENT.as_ref(), value.as_os_str()]));
         let session = self.clone();
         let resolved = Options {
             runner: options.runner.clone(),
-            runner_arguments: substitutions
-                .chain(options.runner_arguments.clone())
-                .collect(),
+            runner_arguments: options.all_runner_arguments(),
             devices: options.devices.clone(),
             ir: self.ir()?,
             locator: self.locator(&options.remaps),
@@ -126,23 +82,17 @@ impl Session {
                 error: Box::new(error),
             })
         })?;
-        let substitutes = options.substitutions.iter().filter_map(|value| {
-            let path = value.as_bytes().splitn(2, |&byte| byte == b'=').nth(1)?;
-            Some(std::ffi::OsStr::from_bytes(path).into())
-        });
-        let substituted = options.substitutions.iter().map(|value| {
-            let text = value.to_string_lossy();
-            text.split(['=', '@']).next()?.parse().ok()
-        });
         Ok(Replayer {
             replay: Arc::new(replay),
-            substitutes: substitutes.collect(),
-            substituted: substituted.collect(),
+            substitutes: options.substitute_paths().collect(),
+            substituted: options.substituted_ids().collect(),
             locator: self.locator(&options.remaps),
         })
     }
 }
 
+/// Registers a child process or scratch folder of `replay` for [`cleanup`], until the returned
+/// guard is dropped.
 pub(crate) fn on_signal(
     start: &mut dyn FnMut() -> io::Result<Cleanup>,
 ) -> io::Result<Box<dyn Send>> {
@@ -210,6 +160,15 @@ impl Replayer {
         self.with(|replay| self.session().damage(replay.program.run.damage.as_ref()))
     }
 
+    /// A warning for each way in which the file is damaged, and one if the recorded run failed.
+    /// With any of these, what is replayed may not be the whole run.
+    pub fn warnings(&self) -> Result<Vec<String>> {
+        let name = self.session().name();
+        let damage = self.damage()?.into_iter().map(|it| format!("{name}: {it}"));
+        let failure = self.recorded_failure().map(|it| format!("{name}: {it}"));
+        Ok(damage.chain(failure).collect())
+    }
+
     /// The files that no output may replace: the capture, its weights and substituted executables.
     pub fn inputs(&self) -> Vec<&Path> {
         let mut paths: Vec<&Path> = self.with(|replay| replay.external_files().collect());
@@ -247,7 +206,7 @@ impl Replayer {
     }
 
     /// `the runner crashed (SIGSEGV) in dispatch 1 (step 7)  kernel main_dispatch_1`.
-    pub fn failure_text(&self, failure: &Failure) -> String {
+    fn failure_text(&self, failure: &Failure) -> String {
         match failure.step() {
             Some(step) => format!("the runner {} in {}", failure.ending, self.step_text(step)),
             None => failure.to_string(),
@@ -269,6 +228,13 @@ impl Replayer {
             devices: self.devices().into(),
             log: failure.log,
         }
+    }
+
+    /// For each dispatch, whether `selector` chooses it. Choosing none is an error.
+    pub(crate) fn choose(&self, selector: &Selector) -> Result<Vec<bool>> {
+        let chosen = self.with(|replay| replay.program.select(replay.capture(), selector));
+        self.ensure_chosen(chosen.iter().filter(|&&is| is).count(), selector)?;
+        Ok(chosen)
     }
 
     /// It is an error if a selector has chosen no dispatch.
@@ -301,7 +267,7 @@ impl Replayer {
     }
 
     /// A death of the runner that has repeated.
-    pub fn program_failure(&self, failure: &Failure) -> RunFailure {
+    pub(crate) fn program_failure(&self, failure: &Failure) -> RunFailure {
         RunFailure {
             message: self.failure_text(failure),
             at: failure.step().map(|step| self.place(step)),

@@ -127,6 +127,7 @@ impl Replayer {
             let name = self.session().name();
             return Err(Error::NothingToVerifyAgainst { name });
         }
+        let chosen = self.choose(&options.selector)?;
         let mut answer = Verification {
             first: None,
             counts: VerdictCounts::default(),
@@ -143,7 +144,7 @@ impl Replayer {
             answer.error = self.judge_each(replay, options, &mut answer).err();
             answer.failure = answer.error.as_ref().map(|error| self.failure(error));
             if answer.failure.is_some() {
-                self.add_unreached(replay, &options.selector, &mut answer);
+                self.add_unreached(replay, &chosen, &mut answer);
             }
         });
         Ok(answer)
@@ -189,9 +190,9 @@ impl Replayer {
         Ok(())
     }
 
-    /// These are no findings, whatever is denied: the machine may be why the replay ended.
-    fn add_unreached(&self, replay: &Replay<'_>, selector: &Selector, answer: &mut Verification) {
-        let chosen = replay.program.select(replay.capture(), selector);
+    /// Adds the chosen dispatches that the replay did not reach, as unchecked. They are no findings
+    /// even if that verdict is denied, since the machine may be why the replay ended.
+    fn add_unreached(&self, replay: &Replay<'_>, chosen: &[bool], answer: &mut Verification) {
         let dispatches = (replay.program.dispatches()).filter(|it| chosen[it.index as usize]);
         let crashed = answer
             .failure
@@ -230,6 +231,11 @@ impl Verification {
             source_line,
             out_of_range,
         });
+    }
+
+    /// The first dispatch whose verdict is `wrong`.
+    pub fn first_wrong(&self) -> Option<&VerifiedDispatch> {
+        (self.dispatches.iter()).find(|it| it.judged.verdict == Verdict::Wrong)
     }
 
     /// Whether a dispatch uses an index out of range.

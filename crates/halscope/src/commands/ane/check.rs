@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, TypedValueParser};
 use halscope_ane::check::{
     Checker, Code, Detour, Excerpt, Finding, Function, Place, Report, Severity, Target,
 };
@@ -16,6 +16,7 @@ use crate::Outcome;
 use crate::files::Input;
 use crate::term::style::{DIM, ERROR, HEADING, WARNING, paint};
 use crate::term::{Count, Out, Safe, plural};
+use crate::view::{Deny, one_of};
 
 /// How many findings of one code, or detours of one function, the text shows. The JSON has all.
 const MAX_ERRORS_SHOWN: u64 = 20;
@@ -50,18 +51,9 @@ pub(super) struct Args {
     json: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Deny {
-    Warnings,
-}
-
 fn code_parser() -> impl TypedValueParser<Value = Code> {
-    let values =
-        (Code::ALL.iter()).map(|code| PossibleValue::new(code.name()).help(code.summary()));
-    PossibleValuesParser::new(values).try_map(|name| {
-        let code = Code::ALL.iter().find(|code| code.name() == name);
-        code.copied().ok_or("no such code")
-    })
+    let choice = |&code: &Code| (PossibleValue::new(code.name()).help(code.summary()), code);
+    one_of(Code::ALL.iter().map(choice))
 }
 
 impl Args {
@@ -87,8 +79,7 @@ impl Args {
         } else {
             print(out, &self.program, &report)?;
         }
-        let is_denied = report.warnings > 0 && self.deny.is_some();
-        Ok(Outcome::found_if(report.errors > 0 || is_denied))
+        Ok(Outcome::found_if(report.fails(self.deny.is_some())))
     }
 }
 

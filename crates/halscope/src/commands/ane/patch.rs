@@ -4,18 +4,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use halscope_ane::patch::{self, Change, DTYPES, Patched, Refusal, Request};
+use halscope_ane::patch::{self, DTYPES, Patched, Refusal, Request};
 use halscope_artifact::{Cell, Format, Summary};
 use halscope_tensor::DType;
-use serde_json::{Value, json};
 
 use crate::Outcome;
 use crate::commands::inspect::summary;
 use crate::files::{Input, OutputFile};
 use crate::term::{Out, Safe};
-
-const NEVER_RUN: &str =
-    "No patched program is known to have run on a Neural Engine; docs/ane.md has the evidence.";
 
 /// Change the element type of a port of a .hwx
 ///
@@ -99,56 +95,30 @@ impl Args {
     }
 
     fn report(&self, patched: &Patched, out: &mut impl Write) -> io::Result<()> {
-        let Patched {
-            port,
-            from,
-            changes,
-            caveats,
-            ..
-        } = patched;
-        let notes = Vec::from_iter(caveats.iter().map(String::as_str).chain([NEVER_RUN]));
+        let listing = patched.listing(self.dtype);
         if self.json {
-            let changes = changes.iter().map(|Change { range, what, old, new }| {
-                json!({ "offset": range.start, "size": range.len(), "what": what, "old": old, "new": new })
-            });
-            let document = json!({
-                "port": port,
-                "from": from,
-                "to": self.dtype.name(),
-                "changes": Value::from_iter(changes),
-                "notes": notes,
-            });
-            return writeln!(out, "{document:#}");
+            serde_json::to_writer_pretty(&mut *out, &listing)?;
+            return writeln!(out);
         }
-
-        let mut listing = Summary::default();
-        let rows = changes.iter().map(
-            |Change {
-                 range,
-                 what,
-                 old,
-                 new,
-             }| {
-                [
-                    Cell::Hex(range.start as u64),
-                    what.as_str().into(),
-                    old.as_str().into(),
-                    new.as_str().into(),
-                ]
-            },
-        );
-        listing.table(
-            format!("port {port}: {from} -> {}", self.dtype),
-            ["offset", "field", "old", "new"],
-            rows,
-        );
-        if changes.is_empty() {
-            listing.note(format!(
+        let (port, from, mut text) = (listing.port, listing.from, Summary::default());
+        let rows = listing.changes.iter().map(|change| {
+            let offset = Cell::Hex(change.offset as u64);
+            [
+                offset,
+                change.what.into(),
+                change.old.into(),
+                change.new.into(),
+            ]
+        });
+        let title = format!("port {port}: {from} -> {}", self.dtype);
+        text.table(title, ["offset", "field", "old", "new"], rows);
+        if listing.changes.is_empty() {
+            text.note(format!(
                 "Port {port} is {from} already, so nothing changed."
             ));
         }
-        notes.into_iter().for_each(|note| listing.note(note));
-        summary::print(out, &listing, 0)?;
+        listing.notes.into_iter().for_each(|note| text.note(note));
+        summary::print(out, &text, 0)?;
         writeln!(out, "wrote {}", Safe(self.out.display()))
     }
 }

@@ -35,14 +35,14 @@ pub(super) fn print(out: &mut Out, diff: &Diff, all: bool) -> io::Result<()> {
         let text = Text { diff, all };
         let sections = [text.kernels(), text.data(), text.steps()];
         (totals(diff).iter().chain(&sections)).try_for_each(|section| section.print(out))?;
-    } else if unread == [0, 0] {
+    } else if diff.is_complete() {
         writeln!(out, "The captures are equal in meaning.")?;
     } else {
         writeln!(out, "Nothing differs in what could be compared.")?;
     }
     let mut section = Section::new("Note");
     diff.notes.iter().for_each(|note| section.line(note));
-    if unread != [0, 0] {
+    if !diff.is_complete() {
         section.line(format_args!(
             "the weights of {} in A and {} in B could not be read; --remap OLD=NEW finds a file \
              that has moved",
@@ -158,7 +158,7 @@ impl Text<'_> {
             (count(|kernel| kernel.code_changed), "changed in code"),
             (count(|kernel| kernel.renamed), "renamed"),
             (
-                count(dispatch_count_changed),
+                count(KernelChange::dispatch_count_changed),
                 "dispatched more or less often",
             ),
         ]));
@@ -279,7 +279,7 @@ fn kernel_row(change: &KernelChange) -> Vec<Cell> {
             },
         );
     }
-    if dispatch_count_changed(change) {
+    if change.dispatch_count_changed() {
         facts.push(arrow(change.dispatches().map(Count)) + " dispatches");
     }
     match &change.sides {
@@ -294,10 +294,6 @@ fn kernel_row(change: &KernelChange) -> Vec<Cell> {
         Cell::new(facts.join(", ")),
         Cell::new(source.unwrap_or_default()).style(DIM),
     ]
-}
-
-fn dispatch_count_changed(kernel: &KernelChange) -> bool {
-    matches!(&kernel.sides, [Some(a), Some(b)] if a.dispatches != b.dispatches)
 }
 
 fn data_row(data: &DataChange) -> Vec<Cell> {

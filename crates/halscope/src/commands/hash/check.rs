@@ -25,7 +25,7 @@ pub(super) fn lists(paths: &[PathBuf], method: &Method, out: &mut Out) -> Result
             Err(error) => {
                 unread += 1;
                 out.flush()?;
-                term::error(crate::advice::explain(&error));
+                crate::advice::print(&error);
                 continue;
             }
         };
@@ -144,7 +144,7 @@ fn check(entries: &[Entry], method: &Method, out: &mut Out) -> Result<usize> {
             Ok(_) => (style::ERROR, "FAILED"),
             Err(error) => {
                 out.flush()?;
-                term::error(crate::advice::explain(&error));
+                crate::advice::print(&error);
                 (style::ERROR, "FAILED open or read")
             }
         };

@@ -22,7 +22,7 @@ use self::source::Source;
 use self::target::Target;
 use crate::Outcome;
 use crate::files::{Input, OutputFile};
-use crate::term::{self, Out, plural};
+use crate::term::{Out, plural};
 
 /// The bytes in a BLAKE2b-256 digest.
 pub(super) const DIGEST_LEN: usize = 32;
@@ -222,7 +222,7 @@ fn print_digests(files: &[PathBuf], method: &Method, out: &mut Out) -> Result<Ou
                 Err(error) => {
                     unread += 1;
                     out.flush()?;
-                    term::error(crate::advice::explain(&error));
+                    crate::advice::print(&error);
                 }
             }
             Ok(flush_if(on_terminal, out)?)

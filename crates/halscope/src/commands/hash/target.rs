@@ -2,10 +2,11 @@
 
 use std::num::NonZeroUsize;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 use halscope_hash::{Backend, Variant};
 
 use crate::term;
+use crate::view::one_of;
 
 const MOST_THREADS: usize = 1024;
 
@@ -46,20 +47,6 @@ impl Target {
         });
         one_of(backends.chain(paths))
     }
-}
-
-/// Parses a flag that takes one of some names.
-pub(crate) fn one_of<T>(
-    choices: impl Iterator<Item = (&'static str, T)>,
-) -> impl TypedValueParser<Value = T>
-where
-    T: Copy + Send + Sync + 'static,
-{
-    let choices: Vec<_> = choices.collect();
-    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(move |name| {
-        let choice = choices.iter().find(|choice| choice.0 == name);
-        choice.expect("clap takes only the names given").1
-    })
 }
 
 pub(crate) fn record_len(text: &str) -> Result<usize, String> {

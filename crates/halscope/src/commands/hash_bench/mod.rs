@@ -22,6 +22,7 @@ use super::hash::target::{self, Target};
 use crate::Outcome;
 use crate::files::OutputFile;
 use crate::term::{self, Out};
+use crate::view::one_of;
 
 /// How long a sweep over the default counts may take, the start-up of the devices included.
 const BUDGET: Duration = Duration::from_secs(19);
@@ -43,7 +44,7 @@ pub(crate) struct Args {
     backend: Vec<Target>,
 
     /// The kernels [default: all that the device has]
-    #[arg(long, value_delimiter = ',', value_parser = target::one_of(Variant::ALL.iter().map(|&v| (v.name(), v))))]
+    #[arg(long, value_delimiter = ',', value_parser = one_of(Variant::ALL.iter().map(|&v| (v.name(), v))))]
     variant: Vec<Variant>,
 
     /// Where the messages and digests lie; the CPU has only `shared` [default: all]

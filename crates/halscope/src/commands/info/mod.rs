@@ -9,7 +9,6 @@ use anyhow::Result;
 use crate::Outcome;
 use crate::files::StepsFlags;
 use crate::term::Out;
-use halscope_session::advice;
 
 /// Summarise a capture on one screen
 #[derive(clap::Args)]
@@ -28,7 +27,7 @@ impl Args {
     pub(crate) fn run(self, out: &mut Out) -> Result<Outcome> {
         let file = self.read.open(&self.file)?;
         let progress = file.progress("reading");
-        let info = advice::with_ways_out(file.info()?);
+        let info = file.info()?;
         drop(progress);
         if self.json {
             out.json(&info)?;

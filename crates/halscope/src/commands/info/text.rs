@@ -288,10 +288,7 @@ fn replay(info: &Info) -> Section {
     }
     for (index, obstacle) in info.obstacles.iter().enumerate() {
         let verdict = if index == 0 { "no" } else { "" };
-        section.row([
-            Cell::new(verdict).style(ERROR),
-            Cell::new(&obstacle.message),
-        ]);
+        section.row([Cell::new(verdict).style(ERROR), Cell::new(obstacle)]);
     }
     section
 }

@@ -22,16 +22,16 @@ pub(super) fn run(a: &Path, b: &Path, args: &Args, out: &mut Out) -> Result<Outc
     let pairing = diff::pair(a, b)?;
     pairing.skipped.iter().for_each(warn_of_skipped);
     let compare_all = |show: &mut dyn FnMut(&Comparison<'_>) -> io::Result<()>| {
-        let mut identical = true;
-        for pair in &pairing.pairs {
-            identical &=
-                diff::compare(pair, args.max_listed(), args.read.max_decompressed, |it| {
-                    warn(it);
-                    show(it)
-                })?;
-        }
-        anyhow::Ok(identical)
+        pairing.compare(
+            args.max_listed(),
+            args.read.max_decompressed,
+            |comparison| {
+                warn(comparison);
+                show(comparison)
+            },
+        )
     };
+
     let identical;
     if args.json {
         let mut files = Files::new(out);

@@ -13,7 +13,7 @@ use crate::Outcome;
 use crate::files::{OtherIrFlag, StepsFlags};
 use crate::replaying::{OtherFlags, RunnerFlags, after_help};
 use crate::term::{self, Out};
-use crate::view::SelectorFlags;
+use crate::view::{SelectorFlags, percent};
 
 /// The most rows of a section.
 const MAX_ROWS: usize = 12;
@@ -106,7 +106,10 @@ impl Args {
             false => two::print(out, &found, [&a, &b])?,
         }
         let outcome = a.finish(out, None)?.max(b.finish(out, None)?);
-        let Some(limit) = self.fail_above.filter(|&limit| found.slowdown > limit) else {
+        let Some(limit) = self
+            .fail_above
+            .filter(|&limit| found.is_slower_by_more_than(limit))
+        else {
             return Ok(outcome);
         };
         term::note(format_args!(
@@ -146,11 +149,6 @@ fn time(nanoseconds: u64) -> String {
         Some((scale, unit)) => format!("{} {unit}", rounded(nanoseconds as f64 / scale)),
         None => format!("{nanoseconds} ns"),
     }
-}
-
-/// `4.2%` or `30%`.
-fn percent(share: f64) -> String {
-    format!("{:.1$}%", 100.0 * share, usize::from(share.abs() < 0.0995))
 }
 
 /// How the times were taken.

@@ -1,14 +1,14 @@
 //! The profile of one capture, as text.
 
-use std::cmp::Reverse;
 use std::io;
 
 use halscope_session::Replayer;
 use halscope_session::profile::{Bound, KernelTime, Profile, TimeSource, TimedDispatch};
 
-use super::{MAX_ROWS, percent, rounded, source_text, time};
+use super::{MAX_ROWS, rounded, source_text, time};
 use crate::term::style::{DIM, NAME, WARNING};
 use crate::term::{Cell, Count, Out, Section, plural};
+use crate::view::percent;
 
 /// The most rows of the sections that follow the kernels.
 const MAX_DETAILS: usize = 5;
@@ -20,12 +20,12 @@ pub(super) fn print(
     replayer: &Replayer,
     has_selector: bool,
 ) -> io::Result<()> {
-    let most = if has_selector { MAX_ROWS } else { MAX_DETAILS };
+    let max_rows = if has_selector { MAX_ROWS } else { MAX_DETAILS };
     let sections = [
-        whole(found, has_selector),
+        total(found, has_selector),
         kernels(found),
         lines(found),
-        dispatches(found, most),
+        dispatches(found, max_rows),
         source(found, replayer),
     ];
     sections.iter().try_for_each(|section| section.print(out))
@@ -41,10 +41,10 @@ fn headings(numbers: &[&str], texts: &[&str]) -> Vec<Cell> {
     cells.map(|cell| cell.style(DIM)).collect()
 }
 
-fn whole(found: &Profile, has_selector: bool) -> Section {
+fn total(found: &Profile, has_selector: bool) -> Section {
     let mut section = Section::new("Time");
     let total = time(found.total_nanoseconds);
-    let share = |part: u64| percent(part as f64 / found.total_nanoseconds.max(1) as f64);
+    let share = |part: u64| percent(found.share(part));
     section.line(match found.source {
         TimeSource::Repeated => format!("{total} in dispatches; transfers and gaps are unknown"),
         _ => format!(
@@ -55,7 +55,7 @@ fn whole(found: &Profile, has_selector: bool) -> Section {
         ),
     });
     if has_selector {
-        let share = percent(found.kernels.iter().fold(0.0, |sum, it| sum + it.share));
+        let share = percent(found.share_of_chosen());
         let chosen = plural(found.dispatches.len(), "dispatch");
         section.line(format_args!("{share} of it is in the {chosen} chosen"));
     }
@@ -102,7 +102,7 @@ fn bound(kernel: &KernelTime) -> Option<String> {
         Bound::Compute => "compute",
         Bound::Memory => "memory",
     };
-    Some(format!("{name:7} {:>4}", percent(kernel.share_of_peak?)))
+    Some(format!("{name:7} {:>5}", percent(kernel.share_of_peak?)))
 }
 
 fn lines(found: &Profile) -> Section {
@@ -122,13 +122,12 @@ fn lines(found: &Profile) -> Section {
     section
 }
 
-fn dispatches(found: &Profile, most: usize) -> Section {
+fn dispatches(found: &Profile, max_rows: usize) -> Section {
     let mut section = Section::new("Longest");
     if !found.dispatches.is_empty() {
         section.row(headings(&["time", "spread"], &[]));
     }
-    let mut longest = Vec::from_iter(&found.dispatches);
-    longest.sort_by_key(|dispatch| Reverse(dispatch.nanoseconds));
+
     let row = |dispatch: &TimedDispatch| {
         [
             right(time(dispatch.nanoseconds)),
@@ -136,7 +135,7 @@ fn dispatches(found: &Profile, most: usize) -> Section {
             Cell::new(&dispatch.at),
         ]
     };
-    section.rows(most, longest.into_iter().map(row));
+    section.rows(max_rows, found.longest_first().into_iter().map(row));
     section
 }
 

@@ -5,9 +5,10 @@ use std::io;
 use halscope_session::Replayer;
 use halscope_session::profile::{Alteration, Change, Group, ProfileComparison};
 
-use super::{MAX_ROWS, percent, source_text, time};
+use super::{MAX_ROWS, source_text, time};
 use crate::term::style::{DIM, ERROR, GOOD};
 use crate::term::{Cell, Out, Section, plural};
+use crate::view::percent;
 
 /// The most changes that are shown of one group.
 const MAX_MEMBERS: usize = 4;
@@ -18,7 +19,7 @@ pub(super) fn print(
     sides: [&Replayer; 2],
 ) -> io::Result<()> {
     let sections = [
-        whole(found),
+        total(found),
         changes(found),
         noise(found),
         source(found, sides),
@@ -42,10 +43,10 @@ fn slower_or_faster(share: f64) -> String {
     }
 }
 
-fn whole(found: &ProfileComparison) -> Section {
+fn total(found: &ProfileComparison) -> Section {
     let mut section = Section::new("Time");
     let [a, b] = found.sides.each_ref().map(|side| side.total_nanoseconds);
-    let difference = signed(b as i64 - a as i64);
+    let difference = signed(found.nanoseconds());
     section.line(format_args!("A {}, B {}: {difference}", time(a), time(b)));
     let verdict = match found.slowdown {
         0.0 if found.changes.is_empty() => Cell::new("no change beyond the noise"),
@@ -179,8 +180,8 @@ fn explanation(change: &Change) -> String {
 fn noise(found: &ProfileComparison) -> Section {
     let mut section = Section::new("Noise");
     section.line(format_args!(
-        "{} each would miss less than about {} in a typical kernel, or {} in all together; \
-         --repeat {} looks longer",
+        "{} each may miss a change of up to about {} in a typical kernel, or {} in all together; \
+         --repeat {} finds smaller ones",
         plural(found.turns, "turn"),
         percent(found.resolution),
         percent(found.uniform_resolution),

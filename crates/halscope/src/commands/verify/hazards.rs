@@ -6,8 +6,8 @@ use anyhow::Result;
 use halscope_session::{Fit, Hazard, Hazards};
 
 use crate::term::style::{ERROR, GOOD, WARNING, paint};
-use crate::term::{Count, Float, Out, Safe, plural};
-use crate::view::{percent, place_text};
+use crate::term::{Count, Out, Safe, plural};
+use crate::view::place_text;
 
 /// The most hazards of one kind that are shown.
 const MAX_SHOWN: usize = 10;
@@ -78,39 +78,5 @@ fn print_hazard(out: &mut Out, hazard: &Hazard) -> Result<()> {
         Safe(&operation.operation),
         Safe(operation.line_text()),
     )?;
-    Ok(writeln!(out, "    {}", reach_text(hazard))?)
-}
-
-/// An overflow in one line, for where its dispatch is shown already.
-pub(super) fn overflow_text(hazard: &Hazard) -> String {
-    let (name, line) = (&hazard.operation.operation, hazard.operation.line_text());
-    format!("overflow in `{name}`{line}: {}", reach_text(hazard))
-}
-
-fn reach_text(hazard: &Hazard) -> String {
-    let (largest, limit, margin) = (
-        Float(hazard.largest.0),
-        Float(hazard.limit.0),
-        hazard.margin.0,
-    );
-    let (dtype, share) = (hazard.dtype.name(), percent(hazard.share));
-    let what = if hazard.of_operand {
-        "an operand"
-    } else {
-        "it"
-    };
-    let times = |factor: f64| Float(format!("{factor:.2e}").parse().unwrap_or(factor));
-    match hazard.kind {
-        Fit::Fits => format!(
-            "{what} reaches {largest}, and could grow {} times",
-            times(margin)
-        ),
-        Fit::Underflow => format!(
-            "{what} is {largest} or less in {share} of its values that are not zero; {dtype} has none under {limit}"
-        ),
-        Fit::Overflow | Fit::Saturation => format!(
-            "{what} reaches {largest}, {} times {dtype}'s largest value of {limit}; {share} of its values overflow",
-            times(margin.recip())
-        ),
-    }
+    Ok(writeln!(out, "    {}", hazard.reach_text())?)
 }

@@ -7,22 +7,15 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use halscope_report::page::Wording;
+
 use halscope_session::{Allowances, Hazards, Sample, Verdict, VerifyOptions};
 use halscope_tensor::DType;
 
 use crate::files::StepsFlags;
 use crate::replaying::{RunnerFlags, after_help};
-use crate::term::{self, Out, parse_size};
+use crate::term::{Out, parse_size};
 use crate::view::{SelectorFlags, parse_tolerance};
 use crate::{Outcome, advice};
-
-/// The sentences of this command, which `report` shows too.
-pub(super) const WORDING: Wording = Wording {
-    mismatch: text::mismatch_lines,
-    remarks: text::remarks,
-    hazard: hazards::overflow_text,
-};
 
 /// Say which dispatch does not compute what its IR says
 ///
@@ -112,7 +105,7 @@ impl Args {
         };
         let mut verification = replay.verify(&options)?;
         replay.clear();
-        replay.ensure_chosen(verification.dispatches.len(), &options.selector)?;
+
         match self.json {
             true => out.json(&verification)?,
             false => text::print(out, &verification, self.all)?,
@@ -120,7 +113,7 @@ impl Args {
         let found = Outcome::found_if(verification.has_finding());
         match replay.finish(out, verification.error.take()) {
             Err(error) if verification.may_explain_failure() => {
-                term::error(advice::explain(&error));
+                advice::print(&error);
                 Ok(found)
             }
             outcome => Ok(outcome?.max(found)),

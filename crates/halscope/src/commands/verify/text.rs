@@ -4,14 +4,13 @@ use std::io::Write;
 
 use anstyle::Style;
 use anyhow::Result;
-use halscope_replay::{HeatMap, Mismatch, Side, Stray};
-use halscope_session::{Verdict, Verification, VerifiedDispatch};
-use halscope_tensor::{DType, ShapedType};
+use halscope_replay::HeatMap;
+use halscope_session::{Verdict, Verification, VerifiedDispatch, mismatch_lines};
 use indexmap::IndexMap;
 
 use crate::term::style::{DIM, ERROR, GOOD, WARNING, paint};
 use crate::term::{Count, Out, Safe, plural};
-use crate::view::{complex_text, element_text, out_of_range_text, percent, place_text};
+use crate::view::place_text;
 
 /// The most findings that are shown in full, and the most dispatches that one of them lists.
 const MAX_SHOWN: usize = 10;
@@ -34,8 +33,7 @@ pub(super) fn print(out: &mut Out, verification: &Verification, all: bool) -> Re
         }
     }
     super::hazards::print(out, &verification.hazards, all)?;
-    let mut dispatches = verification.dispatches.iter();
-    if let Some(wrong) = dispatches.find(|it| it.judged.verdict == Verdict::Wrong) {
+    if let Some(wrong) = verification.first_wrong() {
         let index = wrong.place.dispatch.unwrap_or_default();
         let command = format!("halscope isolate FILE --dispatch {index} --mlir -o DIR");
         writeln!(out, "\n`{command}` writes a bug report")?;
@@ -148,71 +146,10 @@ fn print_grounds(out: &mut Out, dispatch: &VerifiedDispatch) -> Result<()> {
             print_map(out, &mismatch.pattern.map)?;
         }
     }
-    for remark in remarks(dispatch) {
+    for remark in dispatch.remarks() {
         writeln!(out, "    {}", Safe(remark))?;
     }
     Ok(())
-}
-
-/// The grounds of a verdict other than its mismatches.
-pub(super) fn remarks(dispatch: &VerifiedDispatch) -> Vec<String> {
-    let judged = &dispatch.judged;
-    let reason = judged.reason.as_ref().map(|reason| match judged.verdict {
-        Verdict::Unchecked => reason.clone(),
-        _ => format!("not all was checked: {reason}"),
-    });
-    let wild_index = dispatch.out_of_range.as_ref().map(out_of_range_text);
-    (judged.strays.iter().map(stray_text))
-        .chain(wild_index.or(reason))
-        .collect()
-}
-
-/// How many elements are wrong and where, and the worst of them.
-pub(super) fn mismatch_lines(mismatch: &Mismatch) -> [String; 2] {
-    let Mismatch { write, checked, .. } = *mismatch;
-    let ty = ShapedType::new(&mismatch.shape[..], mismatch.dtype).expect("it was a tensor's");
-    let (count, verdict, others) = match (mismatch.wrong, mismatch.suspect) {
-        (0, suspect) => (suspect, Verdict::Suspect, String::new()),
-        (wrong, 0) => (wrong, Verdict::Wrong, String::new()),
-        (wrong, suspect) => (
-            wrong,
-            Verdict::Wrong,
-            format!(" and {} suspect", Count(suspect)),
-        ),
-    };
-    let noun = match checked == ty.count() {
-        true => "element",
-        false => "checked element",
-    };
-    let extent = format!(
-        "result {write}, {ty}: {} of {} {verdict} ({}){others}, {}",
-        Count(count),
-        plural(checked, noun),
-        percent(count as f64 / checked as f64),
-        mismatch.pattern.words,
-    );
-    let worst = &mismatch.worst;
-    let [value, expected] = [worst.value, worst.expected].map(|it| number_text(it, mismatch.dtype));
-    let allowed = match (worst.bound.0, verdict) {
-        (0.0, _) => " exactly".to_owned(),
-        (bound, _) if !bound.is_finite() && verdict == Verdict::Wrong => String::new(),
-        (bound, Verdict::Wrong) => format!(" ± {bound:.1e}"),
-        (bound, _) => format!(" ± {bound:.1e}, and typically ± {:.1e}", worst.typical.0),
-    };
-    let index = &worst.index;
-    [
-        extent,
-        format!("the worst, at {index:?}, is {value} where the IR gives {expected}{allowed}"),
-    ]
-}
-
-fn number_text(number: halscope_session::Number, dtype: DType) -> String {
-    use halscope_session::Number::{Complex, Float, Int};
-    match number {
-        Float(value) => element_text(value, dtype),
-        Complex(re, im) => complex_text(&element_text(re, dtype), &element_text(im, dtype)),
-        Int(value) => value.to_string(),
-    }
 }
 
 fn print_map(out: &mut Out, map: &HeatMap) -> Result<()> {
@@ -228,19 +165,4 @@ fn print_map(out: &mut Out, map: &HeatMap) -> Result<()> {
         writeln!(out, "        {}", paint(DIM, line))?;
     }
     Ok(())
-}
-
-fn stray_text(stray: &Stray) -> String {
-    let Stray { span, write, .. } = *stray;
-    let distance = plural(stray.distance, "byte");
-    let place = match (stray.side, stray.distance) {
-        (Side::Between, _) => "between the rows of".to_owned(),
-        (Side::After, 0) => "right after the end of".to_owned(),
-        (Side::After, _) => format!("{distance} after the end of"),
-        (Side::Before, _) => format!("{} before", plural(stray.distance + 1, "byte")),
-    };
-    let changed = plural(stray.changed, "byte");
-    format!(
-        "it changed {changed} outside its results, in {span}, which starts {place} result {write}"
-    )
 }

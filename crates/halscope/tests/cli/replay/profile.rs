@@ -105,7 +105,7 @@ fn a_thousand_times_the_work_is_named_first_and_fails_one_way() {
 
     let command = replay("profile", &heavy.capture).arg(&light.capture);
     let text = command.args(flags).exits(0).stdout;
-    for part in ["as fast", "other code", "main.mlir:3", "looks longer"] {
+    for part in ["as fast", "other code", "main.mlir:3", "finds smaller ones"] {
         assert!(text.contains(part), "{text}");
     }
 }

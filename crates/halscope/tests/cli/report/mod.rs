@@ -45,6 +45,17 @@ fn list(value: &Value) -> &[Value] {
 
 #[test]
 #[ignore = "needs IREE's runner"]
+fn verifying_no_dispatch_is_refused_as_verify_refuses_it() {
+    let (folder, capture) = (Folder::default(), sample("ir/cache"));
+    let out = folder.join("report.html");
+    let command = halscope().arg("report").arg(capture).arg(runner());
+    let command = command.args(["--verify", "--kernel=none", "-o"]).arg(&out);
+    assert!(command.exits(2).stderr.contains("matches none"));
+    assert!(!out.exists());
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
 fn against_holds_what_compare_finds() {
     let (folder, capture, runner) = (Folder::default(), sample("captures/mlp"), runner());
     let against = |other: &str, more: &[&str], code| {

@@ -1,18 +1,15 @@
 //! `halscope report`.
 
-mod measuring;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ArgGroup;
-use halscope_report::page;
-use halscope_session::advice;
+use halscope_report::page::{self, Measures, Runs};
+
 use halscope_session::compare::CompareOptions;
 use halscope_session::layers::Reference;
 use halscope_tensor::ShapedType;
 
-use self::measuring::Measuring;
 use crate::Outcome;
 use crate::files::{OtherIrFlag, StepsFlags};
 use crate::replaying::{OtherFlags, Replaying, RunnerFlags};
@@ -88,13 +85,13 @@ impl Args {
         );
         let open_reference = |path: &Path| Reference::open(path, &self.read.tools());
         let reference = self.reference.as_deref().map(open_reference).transpose()?;
-        let runs = self.values || self.time || self.verify || reference.is_some();
-        let replays: Vec<Replaying<'_>> = match &file_b {
+        let is_run = self.values || self.time || self.verify || reference.is_some();
+        let replays: Vec<Replaying> = match &file_b {
             Some(file_b) => {
                 let (a, b) = self.runner.prepare_pair(&file, file_b, &self.other)?;
                 vec![a, b]
             }
-            None if runs => vec![self.runner.prepare(&file)?],
+            None if is_run => vec![self.runner.prepare(&file)?],
             None => Vec::new(),
         };
         let inputs = replays
@@ -105,36 +102,27 @@ impl Args {
         let mut output = file.create_file(&self.out, self.force, &inputs.collect::<Vec<_>>())?;
 
         let selector = self.selector.resolve(&file)?;
-        let mut measuring = Measuring::default();
-        if let [a, others @ ..] = &replays[..] {
-            let options = CompareOptions {
+        let runs = Runs {
+            selector: &selector,
+            verify: self.verify,
+            time: self.time,
+            values: self.values,
+            reference: reference.as_ref().zip(self.reference.as_deref()),
+            against: replays.get(1).map(|b| &**b),
+            compare: CompareOptions {
                 tolerance: self.tolerance.into(),
                 given: self.given,
-            };
-            // First, since it refuses a capture without IR.
-            if self.verify {
-                measuring.verdicts(a, &selector)?;
-            }
-            if self.time {
-                measuring.time(a);
-            }
-            if self.values {
-                measuring.values(a, &selector, options.given.clone());
-            }
-            if let Some((reference, path)) = reference.as_ref().zip(self.reference.as_deref()) {
-                measuring.layers(a, reference, path, &options);
-            }
-            if let [b] = others {
-                measuring.comparison([a, b], &options)?;
-            }
-        }
-        replays.iter().for_each(Replaying::clear);
+            },
+        };
+        let measures = match replays.first() {
+            Some(a) => a.settle(Measures::of(a, &runs))?,
+            None => Measures::default(),
+        };
 
         let progress = file.progress("reading");
         let options = page::Options {
             selector: &selector,
-            measures: &measuring.measures,
-            advise: advice::with_ways_out,
+            measures: &measures,
         };
         let summary = page::write(&file, options, &mut output)?;
         drop(progress);
@@ -149,26 +137,16 @@ impl Args {
                 plural(steps, "step"),
             ));
         }
-        let mut outcome = tell_faults(&summary, measuring.faults);
+        for fault in &summary.faults {
+            term::note(format_args!("it shows {fault}"));
+        }
+        let mut outcome = Outcome::found_if(!summary.faults.is_empty());
         outcome = outcome.max(file.warn_of_damage(out, &summary.damage)?);
         if let [_, b] = &replays[..] {
             outcome = outcome.max(b.finish(out, None)?);
         }
-        measuring.stopped.map_or(Ok(outcome), Err)
+        measures
+            .stopped
+            .map_or(Ok(outcome), |error| Err(error.into()))
     }
-}
-
-/// Says why the exit status is 1, if it is.
-fn tell_faults(summary: &page::Summary, measured: Vec<String>) -> Outcome {
-    let (errors, nan) = (summary.errors, summary.first_nan);
-    let faults = [
-        (errors > 0).then(|| plural(errors, "error")),
-        (summary.recorded_failure).map(|failure| format!("that {failure}")),
-        nan.map(|step| format!("a NaN, first in step {step}")),
-    ];
-    let faults = Vec::from_iter(faults.into_iter().flatten().chain(measured));
-    for fault in &faults {
-        term::note(format_args!("it shows {fault}"));
-    }
-    Outcome::found_if(!faults.is_empty())
 }

@@ -1,4 +1,4 @@
-//! Running the capture, and keeping as much of the values as the page has room for.
+//! Tracing the capture, and keeping as much of the values as the page has room for.
 
 use halscope_analysis::Selector;
 use halscope_replay::Special;
@@ -28,7 +28,7 @@ impl Measures {
     /// # Errors
     ///
     /// If the replay ends early. What came before is kept, and the page says why there is no more.
-    pub fn add_values(
+    pub(super) fn add_values(
         &mut self,
         replayer: &Replayer,
         selector: &Selector,
