@@ -84,6 +84,9 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
             "`halscope record MODEL` makes a capture that holds it; or compile with \
              --dump-compilation-phases-to=DIR --mlir-print-debuginfo, and give --ir DIR"
         }
+        Error::PartialRecord { .. } => "the size must be a multiple of --each",
+        Error::NoDigests(_) => "`halscope hash FILE...` writes them",
+        Error::ListNamesItself => "give the list as a file",
         Error::FileAgainstFolder => "give --diff two of a kind",
         Error::OutputExists(_) => "--force replaces it",
         Error::OutputIsDirectory(_) => "name a file in it",
@@ -99,6 +102,8 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         | Error::CannotExplain { .. }
         | Error::NoLayerCompared(_)
         | Error::NoCalls { why: Some(_), .. }
+        | Error::OtherDigests { .. }
+        | Error::Hash(_)
         | Error::OutputIsInput(_)
         | Error::OutsideFolder { .. } => return None,
     }))

@@ -10,7 +10,8 @@ use halscope_rewrite::reshape;
 use halscope_tensor::ShapedType;
 
 use crate::extract::Missing;
-use crate::{IrError, OtherFile, Place, Size, ToolError, plural};
+use crate::hashing::OtherHash;
+use crate::{Count, IrError, OtherFile, Place, Size, ToolError, plural};
 
 /// The result of a question.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -140,6 +141,24 @@ pub enum Error {
     EmptyReference { name: String },
     #[error("{0}")]
     NoLayerCompared(String),
+    #[error(
+        "{} ends in a partial record: {} of {} at offset {}",
+        path.display(), Count(*rest), plural(*record_len, "byte"), Count(*offset)
+    )]
+    PartialRecord {
+        path: PathBuf,
+        rest: u64,
+        record_len: usize,
+        offset: u64,
+    },
+    #[error("{} has no line of the form `DIGEST  FILE` with a digest of 256 to 512 bits", .0.display())]
+    NoDigests(PathBuf),
+    #[error("{} has {hash}", path.display())]
+    OtherDigests { path: PathBuf, hash: OtherHash },
+    #[error("a list on standard input cannot name standard input")]
+    ListNamesItself,
+    #[error(transparent)]
+    Hash(#[from] halscope_hash::Error),
     #[error("two files or two folders can be compared, not one of each")]
     FileAgainstFolder,
 

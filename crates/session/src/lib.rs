@@ -8,7 +8,7 @@
 
 pub mod advice;
 mod check;
-pub mod checkpoint;
+
 pub mod cleanup;
 pub mod compare;
 mod damage;
@@ -17,6 +17,7 @@ mod error;
 pub mod extract;
 mod files;
 mod finding;
+pub mod hashing;
 pub mod info;
 pub mod inspect;
 mod ir;

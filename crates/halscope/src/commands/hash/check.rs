@@ -3,18 +3,14 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
+use halscope_session::hashing::{Diagnosis, List, Method};
 
-use super::list::{self, Entry, List};
-use super::other_hash::OtherHash;
-use super::{DIGEST_LEN, Method, flush_if};
+use super::{flush_if, start_progress};
 use crate::Outcome;
-use crate::files::Input;
+
 use crate::term::style::{self, paint};
 use crate::term::{self, Out, Safe, plural};
-
-/// How many files are hashed again to learn why nothing in a list matches.
-const MAX_RETRIED: usize = 3;
 
 pub(super) fn lists(paths: &[PathBuf], method: &Method, out: &mut Out) -> Result<Outcome> {
     let (mut total, mut failed, mut unread, mut outcome) = (0, 0, 0, Outcome::Clean);
@@ -30,15 +26,14 @@ pub(super) fn lists(paths: &[PathBuf], method: &Method, out: &mut Out) -> Result
             }
         };
         outcome = outcome.max(Outcome::found_if(list.malformed > 0));
-        for entry in &mut list.entries {
-            entry.trim_name(Path::exists);
-        }
-        let failures = check(&list.entries, method, out)?;
+        let failures = check(&mut list, method, out)?;
         total += list.entries.len();
         failed += failures;
         if failures == list.entries.len() {
             out.flush()?;
-            explain_failure(path, &list.entries, method);
+            if let Some(diagnosis) = method.diagnose(&list, start_progress) {
+                print_diagnosis(path, &diagnosis);
+            }
         }
     }
     out.flush()?;
@@ -58,21 +53,7 @@ pub(super) fn lists(paths: &[PathBuf], method: &Method, out: &mut Out) -> Result
 /// Reads a list that has at least one entry, and warns of its malformed lines.
 pub(super) fn read(path: &Path) -> Result<List> {
     let name = path.display();
-    let list =
-        list::read(&Input::open(path)?[..]).with_context(|| format!("cannot read {name}"))?;
-    if list.entries.is_empty() {
-        match list.other_hash {
-            Some(hash) => bail!("{name} has {hash}"),
-            None => bail!(
-                "{name} has no line of the form `DIGEST  FILE` with a digest of 256 to 512 bits; \
-                 `halscope hash FILE...` writes them"
-            ),
-        }
-    }
-    ensure!(
-        path != "-" || list.entries.iter().all(|entry| entry.path != path),
-        "a list on standard input cannot name standard input"
-    );
+    let list = List::open(path)?;
     if let Some(first) = list.first_malformed {
         let lines = plural(list.malformed, "malformed line");
         let cause = list.other_hash.map(|hash| format!(": it has {hash}"));
@@ -84,74 +65,40 @@ pub(super) fn read(path: &Path) -> Result<List> {
     Ok(list)
 }
 
-/// Says which other hash made a list in which nothing matches. A line of `sha256sum` looks just
-/// like ours, so the evidence is that hash of the smallest files.
-fn explain_failure(list: &Path, entries: &[Entry], method: &Method) {
-    let file_len = |entry: &Entry| {
-        let metadata = entry.path.metadata().ok().filter(|_| entry.path != *"-")?;
-        metadata.is_file().then_some(metadata.len())
-    };
-    let mut files: Vec<_> = (entries.iter())
-        .filter_map(|entry| Some((file_len(entry)?, entry)))
-        .collect();
-    files.sort_by_key(|&(len, _)| len);
-    let mut retried = files.iter().take(MAX_RETRIED);
+fn print_diagnosis(list: &Path, diagnosis: &Diagnosis) {
     let list = list.display();
-    match retried.find_map(|(_, entry)| true_hash(entry, method)) {
-        Some(cause) => term::warn(format_args!("{list} has {cause}")),
-        // A stream cannot be read again.
-        None if files.is_empty() && entries.iter().all(|entry| !is_missing(entry)) => {
-            term::note(format_args!(
-                "{list} may be of another hash, such as SHA-256; fingerprints need --tree"
+    match diagnosis {
+        Diagnosis::Fingerprints => {
+            term::warn(format_args!(
+                "{list} has fingerprints; check it with --tree"
             ));
         }
-        None => {}
-    }
-}
-
-fn is_missing(entry: &Entry) -> bool {
-    entry.path != *"-" && !entry.path.exists()
-}
-
-/// The hash other than `tried` that gives an entry's digest, and the way to check it.
-fn true_hash(entry: &Entry, tried: &Method) -> Option<String> {
-    let (path, len) = entry.file();
-    let matches = |digest: Result<String>| digest.is_ok_and(|digest| digest == entry.digest);
-    let (ours, advice) = match tried {
-        Method::Whole => (
-            Method::Tree(Box::default()),
-            "fingerprints; check it with --tree",
-        ),
-        Method::Tree(_) | Method::TreeOnGpu(_) => {
-            (Method::Whole, "plain digests; check it without --tree")
+        Diagnosis::PlainDigests => {
+            term::warn(format_args!(
+                "{list} has plain digests; check it without --tree"
+            ));
         }
-    };
-    let fits = len == DIGEST_LEN || matches!(ours, Method::Whole);
-    if fits && matches(ours.digest(path, len, true)) {
-        return Some(advice.to_owned());
+        Diagnosis::OtherHash(hash) => term::warn(format_args!("{list} has {hash}")),
+        Diagnosis::OnlyStreams => term::note(format_args!(
+            "{list} may be of another hash, such as SHA-256; fingerprints need --tree"
+        )),
     }
-    let mut lookalikes = OtherHash::ALL.into_iter().filter(|hash| hash.len == len);
-    let found = lookalikes.find(|hash| hash.digest.is_some_and(|digest| matches(digest(path))));
-    found.map(|hash| hash.to_string())
 }
 
 /// Prints a verdict for each entry, and counts those that fail.
-fn check(entries: &[Entry], method: &Method, out: &mut Out) -> Result<usize> {
-    let (mut failed, on_terminal) = (0, io::stdout().is_terminal());
-    method.digest_all(entries, Entry::file, |entry, digest| {
-        let (style, verdict) = match digest {
-            Ok(digest) if digest == entry.digest => (style::GOOD, "OK"),
-            Ok(_) => (style::ERROR, "FAILED"),
+fn check(list: &mut List, method: &Method, out: &mut Out) -> io::Result<usize> {
+    let on_terminal = io::stdout().is_terminal();
+    method.check(list, start_progress, |path, matches| {
+        let verdict = match matches {
+            Ok(true) => paint(style::GOOD, "OK"),
+            Ok(false) => paint(style::ERROR, "FAILED"),
             Err(error) => {
                 out.flush()?;
-                crate::advice::print(&error);
-                (style::ERROR, "FAILED open or read")
+                crate::advice::print(&error.into());
+                paint(style::ERROR, "FAILED open or read")
             }
         };
-        failed += usize::from(verdict != "OK");
-        let name = Safe(entry.path.display());
-        writeln!(out, "{name}: {}", paint(style, verdict))?;
-        Ok(flush_if(on_terminal, out)?)
-    })?;
-    Ok(failed)
+        writeln!(out, "{}: {verdict}", Safe(path.display()))?;
+        flush_if(on_terminal, out)
+    })
 }

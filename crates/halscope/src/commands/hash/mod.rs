@@ -1,31 +1,21 @@
 //! `halscope hash`.
 
 mod check;
-mod each;
-mod list;
-mod other_hash;
-mod source;
-mod striped;
 pub(super) mod target;
 mod tensors;
 
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail, ensure};
-use halscope_hash::{Backend, Fingerprinter, Hasher};
-use rayon::prelude::*;
+use halscope_hash::{Backend, Hasher};
+use halscope_session::hashing::{Method, hash_each, list_line};
 
-use self::source::Source;
 use self::target::Target;
 use crate::Outcome;
-use crate::files::{Input, OutputFile};
-use crate::term::{Out, plural};
-
-/// The bytes in a BLAKE2b-256 digest.
-pub(super) const DIGEST_LEN: usize = 32;
+use crate::files::OutputFile;
+use crate::term::{Out, Safe, plural, progress};
 
 /// Hash files with BLAKE2b-256: whole, record by record, or as a tree
 ///
@@ -82,12 +72,9 @@ impl Args {
         if !self.tensors.is_empty() {
             return self.hash_tensors(out);
         }
-        let method = match self.tree.then(|| self.hasher()).transpose()? {
-            Some(cpu) if cpu.backend() == Backend::Cpu => {
-                Method::Tree(Box::new(cpu.fingerprinter()?))
-            }
-            Some(gpu) => Method::TreeOnGpu(Mutex::new(gpu)),
-            None => Method::Whole,
+        let method = match self.tree {
+            true => Method::tree(self.hasher()?)?,
+            false => Method::Whole,
         };
         match self.check {
             true => check::lists(&self.files, &method, out.outlive_reader()),
@@ -130,7 +117,14 @@ impl Args {
         {
             Some(output) => {
                 let mut file = OutputFile::create(output, self.force, &[path])?;
-                each::hash(&mut hasher, self.threads, path, record_len, &mut file)?;
+                hash_each(
+                    &mut hasher,
+                    self.threads,
+                    path,
+                    record_len,
+                    &mut file,
+                    start_progress,
+                )?;
                 file.commit()?;
             }
             None if io::stdout().is_terminal() => {
@@ -138,96 +132,33 @@ impl Args {
                     "--each writes raw bytes; name a file with -o, or pipe them to `xxd -p -c 32`"
                 )
             }
-            None => each::hash(&mut hasher, self.threads, path, record_len, out)?,
+            None => hash_each(
+                &mut hasher,
+                self.threads,
+                path,
+                record_len,
+                out,
+                start_progress,
+            )?,
         }
         Ok(Outcome::Clean)
     }
 }
 
-/// How a file becomes one digest.
-enum Method {
-    Whole,
-    /// An empty fingerprint, to be cloned for each file.
-    Tree(Box<Fingerprinter>),
-    TreeOnGpu(Mutex<Hasher>),
-}
-
-impl Method {
-    /// The digest of a file in hex. Only whole-file digests come in lengths other than 32 bytes.
-    fn digest(&self, path: &Path, len: usize, show_progress: bool) -> Result<String> {
-        const BLOCK_LEN: usize = 16 << 20;
-        let source = || Source::open(path, show_progress);
-        match self {
-            Self::Whole => {
-                let mut state = blake2b_simd::Params::new().hash_length(len).to_state();
-                source()?.stream(|block| _ = state.update(block))?;
-                Ok(state.finalize().to_hex().to_string())
-            }
-            Self::Tree(empty) => {
-                let mut tree = Fingerprinter::clone(empty);
-                source()?.blocks(BLOCK_LEN, |block| {
-                    tree.update(block);
-                    Ok(())
-                })?;
-                Ok(tree.finish().to_string())
-            }
-            Self::TreeOnGpu(hasher) => {
-                let mut hasher = hasher.lock().unwrap_or_else(PoisonError::into_inner);
-                Ok(hasher.fingerprint(&Input::open(path)?)?.to_string())
-            }
-        }
-    }
-
-    /// Calls `report` with the digest of each item's file, in order. `file` gives the path and the
-    /// digest's length.
-    fn digest_all<T: Sync>(
-        &self,
-        items: &[T],
-        file: impl Fn(&T) -> (&Path, usize) + Sync,
-        mut report: impl FnMut(&T, Result<String>) -> Result<()>,
-    ) -> Result<()> {
-        // A whole-file hash keeps only one core busy, so several files are hashed at once.
-        let at_once = match self {
-            Self::Whole if items.len() > 1 => 8 * rayon::current_num_threads(),
-            _ => 1,
-        };
-        for batch in items.chunks(at_once) {
-            let digest = |item, alone| {
-                let (path, len) = file(item);
-                self.digest(path, len, alone)
-            };
-            // Streams are read in the order given, for two names may lead to the same one.
-            let is_file = |item| file(item).0 != Path::new("-") && file(item).0.is_file();
-            let digests: Vec<_> = match batch.len() > 1 && batch.iter().all(is_file) {
-                true => batch.par_iter().map(|item| digest(item, false)).collect(),
-                false => batch.iter().map(|item| digest(item, true)).collect(),
-            };
-            for (item, digest) in batch.iter().zip(digests) {
-                report(item, digest)?;
-            }
-        }
-        Ok(())
-    }
-}
-
 fn print_digests(files: &[PathBuf], method: &Method, out: &mut Out) -> Result<Outcome> {
     let (mut unread, on_terminal) = (0, io::stdout().is_terminal());
-    method.digest_all(
-        files,
-        |path| (path, DIGEST_LEN),
-        |path, digest| {
-            match digest {
-                Ok(digest) => list::write_line(out, &digest, path, on_terminal)?,
-                Err(error) if files.len() == 1 => return Err(error),
-                Err(error) => {
-                    unread += 1;
-                    out.flush()?;
-                    crate::advice::print(&error);
-                }
+    method.digest_files(files, start_progress, |path, digest| -> Result<()> {
+        match digest {
+            Ok(digest) => write_line(out, &digest, path, on_terminal)?,
+            Err(error) if files.len() == 1 => return Err(error.into()),
+            Err(error) => {
+                unread += 1;
+                out.flush()?;
+                crate::advice::print(&error.into());
             }
-            Ok(flush_if(on_terminal, out)?)
-        },
-    )?;
+        }
+        Ok(flush_if(on_terminal, out)?)
+    })?;
     if unread > 0 {
         out.flush()?;
         bail!(
@@ -241,4 +172,36 @@ fn print_digests(files: &[PathBuf], method: &Method, out: &mut Out) -> Result<Ou
 /// Someone who is watching sees each line as it comes.
 fn flush_if(on_terminal: bool, out: &mut Out) -> io::Result<()> {
     if on_terminal { out.flush() } else { Ok(()) }
+}
+
+fn start_progress(len: u64) -> Box<dyn Fn(u64) + Sync> {
+    let bar = progress::bytes("hashing", len);
+    Box::new(move |hashed| bar.inc(hashed))
+}
+
+/// Writes one line of a list. Only for a terminal are all control characters escaped.
+fn write_line(
+    out: &mut impl Write,
+    digest: &str,
+    path: &Path,
+    on_terminal: bool,
+) -> io::Result<()> {
+    let line = list_line(digest, path);
+    match on_terminal {
+        true => write!(out, "{}", Safe(String::from_utf8_lossy(&line)))?,
+        false => out.write_all(&line)?,
+    }
+    writeln!(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_terminal_gets_no_control_characters() {
+        let mut line = Vec::new();
+        write_line(&mut line, "00", Path::new("a\u{1b}[2J"), true).unwrap();
+        assert_eq!(line, b"00  a\\u{1b}[2J\n");
+    }
 }

@@ -8,7 +8,7 @@ use halscope_hash::{Backend, Variant};
 use crate::term;
 use crate::view::one_of;
 
-const MOST_THREADS: usize = 1024;
+const MAX_THREADS: usize = 1024;
 
 /// The variants of the CPU back end, which `--backend` also takes.
 pub(crate) const INSTRUCTION_SETS: [Variant; 4] = [
@@ -59,6 +59,6 @@ pub(crate) fn record_len(text: &str) -> Result<usize, String> {
 
 pub(crate) fn threads(text: &str) -> Result<NonZeroUsize, String> {
     (text.parse().ok())
-        .filter(|count: &NonZeroUsize| count.get() <= MOST_THREADS)
-        .ok_or_else(|| format!("expected 1 to {MOST_THREADS}"))
+        .filter(|count: &NonZeroUsize| count.get() <= MAX_THREADS)
+        .ok_or_else(|| format!("expected 1 to {MAX_THREADS}"))
 }

@@ -1,14 +1,13 @@
 //! `--tensors`: a fingerprint for each tensor of a checkpoint.
 
-use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use halscope_hash::Hasher;
-use halscope_session::checkpoint::{self, Fingerprint, Verdict};
+use halscope_session::hashing::checkpoint::{self, Fingerprint, Verdict};
 
-use super::{check, list};
+use super::{check, write_line};
 use crate::Outcome;
 use crate::files::Input;
 use crate::term::style::{self, paint};
@@ -34,7 +33,7 @@ fn fingerprints(shards: &[PathBuf], hasher: &mut Hasher) -> Result<Vec<Fingerpri
 pub(super) fn print(shards: &[PathBuf], hasher: &mut Hasher, out: &mut Out) -> Result<Outcome> {
     let on_terminal = io::stdout().is_terminal();
     for Fingerprint { name, digest } in fingerprints(shards, hasher)? {
-        list::write_line(out, &digest, Path::new(&name), on_terminal)?;
+        write_line(out, &digest, Path::new(&name), on_terminal)?;
     }
     Ok(Outcome::Clean)
 }
@@ -51,15 +50,8 @@ pub(super) fn check(
     let any_malformed = lists.iter().any(|list| list.malformed > 0);
     let tensors = fingerprints(shards, hasher)?;
 
-    let names: HashSet<_> = tensors.iter().map(|tensor| &*tensor.name).collect();
     let entries = lists.into_iter().flat_map(|list| list.entries);
-    let listed = Vec::from_iter(entries.map(|mut entry| {
-        entry.trim_name(|name| names.contains(&*name.to_string_lossy()));
-        Fingerprint {
-            name: entry.path.to_string_lossy().into_owned(),
-            digest: entry.digest,
-        }
-    }));
+    let listed = checkpoint::listed(entries, &tensors);
 
     let (verdicts, mut failed) = (checkpoint::compare(&tensors, &listed), 0);
     for &(name, verdict) in &verdicts {

@@ -1,33 +1,28 @@
 //! `halscope hash-bench`.
 
-mod json;
-mod measure;
 mod plan;
-mod shape;
 mod svg;
-mod sweep;
 mod text;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use clap::builder::{PossibleValue, TypedValueParser};
 use halscope_hash::Variant;
+use halscope_session::hashing::bench::{
+    CutShort, Failure, Measurement, Memory, Plan, Report, Shape, deadline,
+};
 
-use self::measure::{Measurement, Memory};
-use self::shape::Shape;
+use self::plan::Sweep;
+use self::text::show_count;
 use super::hash::target::{self, Target};
 use crate::Outcome;
 use crate::files::OutputFile;
-use crate::term::{self, Out};
+use crate::term::{self, Out, progress};
 use crate::view::one_of;
-
-/// How long a sweep over the default counts may take, the start-up of the devices included.
-const BUDGET: Duration = Duration::from_secs(19);
-/// What each back end gets of it at least, and all that the CPU gets when a GPU is to follow.
-const LEAST_SHARE: Duration = Duration::from_secs(4);
 
 /// Measure batch BLAKE2b-256 on the CPU and GPU, and check every digest
 ///
@@ -48,7 +43,7 @@ pub(crate) struct Args {
     variant: Vec<Variant>,
 
     /// Where the messages and digests lie; the CPU has only `shared` [default: all]
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = memory_parser())]
     memory: Vec<Memory>,
 
     /// Hash records of N bytes
@@ -87,6 +82,17 @@ pub(crate) struct Args {
     /// Replace the plot if it exists
     #[arg(long, requires = "svg")]
     force: bool,
+}
+
+fn memory_parser() -> impl TypedValueParser<Value = Memory> {
+    one_of(Memory::ALL.map(|memory| {
+        let help = match memory {
+            Memory::Device => "In the GPU's own memory",
+            Memory::Shared => "In host memory, used in place",
+            Memory::Staged => "In host memory, copied in pieces while others are hashed",
+        };
+        (PossibleValue::new(memory.name()).help(help), memory)
+    }))
 }
 
 fn count(text: &str) -> Result<usize, &'static str> {
@@ -130,7 +136,7 @@ impl Args {
         let mut plans = plan::make(&self)?;
         let devices: Vec<_> = plans
             .iter()
-            .map(|plan| (plan.hasher.backend(), plan.hasher.device()))
+            .map(|Sweep { plan, .. }| (plan.hasher.backend(), plan.hasher.device()))
             .collect();
         if !self.json {
             text::print_devices(out, &devices, shape, self.seed)?;
@@ -139,21 +145,15 @@ impl Args {
 
         let (mut results, mut failure) = (Vec::new(), Ok(()));
         let last = plans.len() - 1;
-        for (i, plan) in plans.iter_mut().enumerate() {
-            let least = Instant::now() + LEAST_SHARE;
-            let deadline = if i == last {
-                least.max(start + BUDGET)
-            } else {
-                least
-            };
+        for (i, Sweep { plan, optional }) in plans.iter_mut().enumerate() {
             let before = results.len();
-            let swept = sweep::run(plan, self.seed, deadline, &mut results);
+            let swept = self.sweep(plan, deadline(start, i == last), &mut results);
             if !self.json {
                 text::print_tables(out, &results[before..])?;
                 out.flush()?;
             }
             match swept {
-                Err(error) if plan.optional => term::note(format_args!("{error:#}")),
+                Err(error) if *optional => term::note(format_args!("{error:#}")),
                 Err(error) if results.is_empty() => return Err(error),
                 swept => failure = failure.and(swept),
             }
@@ -164,11 +164,43 @@ impl Args {
             plot.commit()?;
         }
         match self.json {
-            true => out.json(&json::document(&devices, shape, self.seed, &results))?,
+            true => out.json(&Report::new(&devices, shape, self.seed, &results))?,
             false => text::print_verdict(out, shape, &results)?,
         }
         out.flush()?;
         failure.map(|()| outcome(&results))
+    }
+
+    /// Measures one back end, with a progress bar, and says why if it stops short.
+    fn sweep(
+        &self,
+        plan: &mut Plan,
+        deadline: Instant,
+        results: &mut Vec<Measurement>,
+    ) -> Result<()> {
+        let (backend, items) = (plan.hasher.backend(), self.shape().items());
+        let bar = progress::items(backend.name(), 0);
+        let swept = plan.sweep(self.seed, deadline, results, &|done, total| {
+            bar.set_length(total);
+            bar.set_position(done);
+        });
+        drop(bar);
+        let (count, why) = match swept {
+            Ok(None) => return Ok(()),
+            Ok(Some(CutShort::Memory(count))) => (count, "for lack of memory"),
+            Ok(Some(CutShort::Time(count))) => {
+                (count, "to save time; --count measures any count in full")
+            }
+            Err(Failure { count, error }) => {
+                let context = format!("cannot measure {} {items} on {backend}", show_count(count));
+                return Err(anyhow::Error::new(error).context(context));
+            }
+        };
+        let count = show_count(count);
+        term::note(format_args!(
+            "the {backend} sweep is cut short at {count} {items}, {why}"
+        ));
+        Ok(())
     }
 }
 
@@ -179,8 +211,8 @@ fn outcome(results: &[Measurement]) -> Outcome {
 #[cfg(test)]
 mod tests {
     use halscope_hash::{Backend, Hasher};
+    use halscope_session::hashing::bench::{Setting, Workload};
 
-    use super::measure::{Setting, Workload};
     use super::*;
 
     #[test]
@@ -210,7 +242,7 @@ mod tests {
         }
         assert!(!printed.contains("Best"), "{printed}");
 
-        let document = json::document(&[], Shape::MESSAGES, 0, &results);
+        let document = serde_json::json!(Report::new(&[], Shape::MESSAGES, 0, &results));
         assert_eq!(document["results"][0]["mismatches"], 1);
         assert_eq!(document["results"][0]["first_mismatches"][0]["index"], 7);
         assert!(document["best"].is_null());

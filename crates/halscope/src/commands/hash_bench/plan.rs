@@ -1,19 +1,13 @@
-//! From the flags to the devices and settings to measure.
+//! From the flags to the back ends to measure.
 
 use anyhow::{Result, bail};
 use halscope_hash::{Backend, Hasher, Variant};
+use halscope_session::hashing::bench::{Memory, Plan, Request, Shape};
 
 use super::Args;
-use super::measure::{Memory, Setting};
-use super::shape::Shape;
+use super::text::shape_flag;
 use crate::commands::hash::target::INSTRUCTION_SETS;
 use crate::term;
-
-const CPU_COUNTS: [usize; 4] = [1 << 16, 1 << 18, 1 << 20, 1 << 22];
-const GPU_COUNTS: [usize; 5] = [1 << 18, 1 << 20, 1 << 22, 1 << 24, 1 << 26];
-const WIDTHS: [u32; 6] = [32, 64, 128, 256, 512, 1024];
-/// A GPU has one kernel for all but 32-byte messages, and its groups are this wide.
-const GENERAL_WIDTH: u32 = 128;
 
 const NATIVE_GPU: Backend = if cfg!(target_os = "macos") {
     Backend::Metal
@@ -21,28 +15,15 @@ const NATIVE_GPU: Backend = if cfg!(target_os = "macos") {
     Backend::Cuda
 };
 
-/// What to measure on one back end.
-pub(super) struct Plan {
-    pub hasher: Hasher,
-    pub shape: Shape,
-    /// In rising order.
-    pub counts: Vec<usize>,
-    pub settings: Vec<Setting>,
-    pub asked: Asked,
+/// The plan for one back end.
+pub(super) struct Sweep {
+    pub plan: Plan,
     /// Whether no flag calls for this back end, so that its failure is only worth a note.
     pub optional: bool,
 }
 
-/// What the user spelt out, and so must not be left out to save time.
-#[derive(Clone, Copy)]
-pub(super) struct Asked {
-    pub counts: bool,
-    pub variants: bool,
-    pub widths: bool,
-}
-
 /// At least one plan, the CPU's first. A flag that no chosen back end can honour is an error.
-pub(super) fn make(args: &Args) -> Result<Vec<Plan>> {
+pub(super) fn make(args: &Args) -> Result<Vec<Sweep>> {
     let whole_cpu = (args.backend.iter())
         .any(|target| target.backend == Backend::Cpu && target.variant.is_none());
     let paths = (args.backend.iter()).filter_map(|target| target.variant.filter(|_| !whole_cpu));
@@ -64,7 +45,7 @@ pub(super) fn make(args: &Args) -> Result<Vec<Plan>> {
         .first()
         .map(|variant| format!("--variant {variant}")))
     .or(args.width.first().map(|width| format!("--width {width}")));
-    if let (Some(flag), Some(shape)) = (&tuning, args.shape().flag()) {
+    if let (Some(flag), Some(shape)) = (&tuning, shape_flag(args.shape())) {
         bail!("{flag} is for 32-byte messages; a GPU has one kernel for {shape}");
     }
     let needs_gpu = tuning.or(copied.map(|memory| format!("--memory {}", memory.name())));
@@ -93,103 +74,30 @@ pub(super) fn make(args: &Args) -> Result<Vec<Plan>> {
         let optional = unrestricted && backend != Backend::Cpu;
         match Hasher::new(backend) {
             Err(error) if optional => term::note(error),
-            hasher => match plan(args, hasher?, variants, optional) {
+            hasher => match plan(args, hasher?, variants) {
                 Err(error) if optional => term::note(error),
-                plan => plans.push(plan?),
+                plan => plans.push(Sweep {
+                    plan: plan?,
+                    optional,
+                }),
             },
         }
     }
     Ok(plans)
 }
 
-fn plan(
-    args: &Args,
-    mut hasher: Hasher,
-    asked_variants: &[Variant],
-    optional: bool,
-) -> Result<Plan> {
-    let (device, shape) = (hasher.device(), args.shape());
-    let is_general = hasher.backend() != Backend::Cpu && shape != Shape::MESSAGES;
-    let variants = match is_general {
-        true => vec![hasher.variant()],
-        false => or_default(asked_variants, &hasher.variants()),
-    };
-    for &variant in &variants {
-        hasher.set_variant(variant)?;
+fn plan(args: &Args, hasher: Hasher, variants: &[Variant]) -> Result<Plan> {
+    let (shape, on_cpu) = (args.shape(), hasher.backend() == Backend::Cpu);
+    if !on_cpu && shape != Shape::MESSAGES && args.memory.contains(&Memory::Shared) {
+        bail!("--memory shared is for 32-byte messages on a GPU; use device or staged");
     }
-
-    let (counts, memories, asked_widths, widths) = match device.max_width {
-        None => {
-            let threads = args
-                .threads
-                .iter()
-                .map(|count| count.get() as u32)
-                .collect();
-            (
-                &CPU_COUNTS[..],
-                vec![Memory::Shared],
-                threads,
-                vec![device.cores.unwrap_or(1)],
-            )
-        }
-        Some(_) if is_general => {
-            if args.memory.contains(&Memory::Shared) {
-                bail!("--memory shared is for 32-byte messages on a GPU; use device or staged");
-            }
-            let memories = or_default(&args.memory, &[Memory::Device, Memory::Staged]);
-            (&GPU_COUNTS[..], memories, Vec::new(), vec![GENERAL_WIDTH])
-        }
-        Some(max) => {
-            for &width in &args.width {
-                hasher.set_width(width)?;
-            }
-            let possible = |width: &u32| (device.execution_width..=max).contains(width);
-            let widths = WIDTHS.into_iter().filter(possible).collect();
-            (
-                &GPU_COUNTS[..],
-                or_default(&args.memory, &Memory::ALL),
-                args.width.clone(),
-                widths,
-            )
-        }
-    };
-    let mut widths = or_default(&asked_widths, &widths);
-    let counts = Vec::from_iter(counts.iter().map(|&count| shape.count_like(count)));
-    let mut counts = or_default(&args.count, &counts);
-    widths.sort_unstable();
-    counts.sort_unstable();
-
-    let mut settings = Vec::new();
-    for &memory in &memories {
-        for &variant in &variants {
-            settings.extend(widths.iter().map(|&width| Setting {
-                variant,
-                memory,
-                width,
-            }));
-        }
-    }
-    let asked = Asked {
-        counts: !args.count.is_empty(),
-        variants: !asked_variants.is_empty(),
-        widths: !asked_widths.is_empty(),
-    };
-    Ok(Plan {
-        hasher,
+    let threads = Vec::from_iter(args.threads.iter().map(|count| count.get() as u32));
+    let request = Request {
         shape,
-        counts,
-        settings,
-        asked,
-        optional,
-    })
-}
-
-/// The values of a flag without repeats, or else the default.
-fn or_default<T: Copy + PartialEq>(given: &[T], default: &[T]) -> Vec<T> {
-    let values = if given.is_empty() { default } else { given };
-    let firsts = values
-        .iter()
-        .enumerate()
-        .filter(|&(i, value)| !values[..i].contains(value));
-    firsts.map(|(_, &value)| value).collect()
+        variants,
+        memories: &args.memory,
+        counts: &args.count,
+        widths: if on_cpu { &threads } else { &args.width },
+    };
+    Ok(Plan::new(hasher, request)?)
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use halscope_hash::{Backend, Device};
+use halscope_session::hashing::bench::{Measurement, Shape, fastest, group_by};
 
-use super::measure::{Measurement, fastest, group_by, show_count};
-use super::shape::Shape;
+use super::text::show_count;
 use crate::term::{Count, Safe};
 
 const WIDTH: usize = 720;

@@ -1,17 +1,17 @@
 //! The results for people.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::io::{self, Write};
 
 use halscope_hash::{Backend, Device};
+use halscope_session::hashing::bench::{Measurement, Memory, Shape, best, fastest, group_by};
 
-use super::measure::{Measurement, Memory, best, fastest, group_by, show_count};
-use super::shape::Shape;
 use crate::term::style::{DIM, ERROR, GOOD, HEADING, NAME, paint};
-use crate::term::{Safe, plural};
+use crate::term::{Count, Safe, plural};
 
 /// How many settings have their wrong digests shown.
-const MOST_SHOWN: usize = 3;
+const MAX_SHOWN: usize = 3;
 
 pub(super) fn print_devices(
     out: &mut impl Write,
@@ -120,7 +120,7 @@ pub(super) fn print_verdict(
 ) -> io::Result<()> {
     writeln!(out)?;
     let wrong: Vec<_> = results.iter().filter(|result| !result.is_right()).collect();
-    for result in wrong.iter().take(MOST_SHOWN) {
+    for result in wrong.iter().take(MAX_SHOWN) {
         let count = plural(result.mismatches.count, "wrong digest");
         writeln!(out, "{} from {}", paint(ERROR, count), flags(result))?;
         for mismatch in &result.mismatches.first {
@@ -166,7 +166,7 @@ fn flags(result: &Measurement) -> String {
     let count = show_count(*count).to_string().replace(',', "");
     let has_choice = *backend == Backend::Cpu || *shape == Shape::MESSAGES;
     let flags = [
-        shape.flag(),
+        shape_flag(*shape),
         Some(format!("--backend {backend}")),
         has_choice.then(|| format!("--variant {}", setting.variant)),
         Some(format!(
@@ -176,6 +176,23 @@ fn flags(result: &Measurement) -> String {
         has_choice.then(|| format!("--{} {}", width_name(*backend), setting.width)),
     ];
     Vec::from_iter(flags.into_iter().flatten()).join(" ")
+}
+
+/// A count as people say it: `2^20`, or else `1,000`.
+pub(super) fn show_count(count: usize) -> impl fmt::Display {
+    fmt::from_fn(move |f| match count {
+        1024.. if count.is_power_of_two() => f.pad(&format!("2^{}", count.ilog2())),
+        _ => fmt::Display::fmt(&Count(count as u64), f),
+    })
+}
+
+/// The flag that asks for a shape, unless it is the default.
+pub(super) fn shape_flag(shape: Shape) -> Option<String> {
+    match shape {
+        Shape::MESSAGES => None,
+        Shape::Records(len) => Some(format!("--record-size {len}")),
+        Shape::Tree => Some("--tree".to_owned()),
+    }
 }
 
 fn width_name(backend: Backend) -> &'static str {

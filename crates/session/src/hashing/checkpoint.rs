@@ -3,13 +3,14 @@
 //! A fingerprint is that of the tensor's bytes, little-endian and in row-major order. So it equals
 //! that of the same tensor in memory, whichever format holds it. Types and shapes do not count.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
 use halscope_hash::{Backend, Digest, Hasher};
 use halscope_tensor::arrays::{self, Array};
 use halscope_tensor::irpa::{self, Parameter, Storage};
 
+use super::Entry;
 use crate::{Input, OnProgress, Size};
 
 /// How much is hashed at a time. Every splat's pattern divides it.
@@ -185,6 +186,21 @@ pub enum Verdict {
     OnlyListed,
     /// The checkpoint has it, and the list does not.
     Unlisted,
+}
+
+/// The entries of a list as fingerprints of the tensors of `checkpoint`.
+pub fn listed(
+    entries: impl Iterator<Item = Entry>,
+    checkpoint: &[Fingerprint],
+) -> Vec<Fingerprint> {
+    let names: HashSet<_> = checkpoint.iter().map(|tensor| &*tensor.name).collect();
+    Vec::from_iter(entries.map(|mut entry| {
+        entry.trim_name(|name| names.contains(&*name.to_string_lossy()));
+        Fingerprint {
+            name: entry.path.to_string_lossy().into_owned(),
+            digest: entry.digest,
+        }
+    }))
 }
 
 /// A verdict on every tensor of a checkpoint, and then on those that only the list has. Tensors

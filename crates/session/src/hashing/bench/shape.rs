@@ -3,11 +3,12 @@
 use std::fmt;
 
 /// The length that the tuned kernels take.
-pub(super) const MESSAGE_LEN: usize = 32;
+const MESSAGE_LEN: usize = 32;
 const LEAF_LEN: usize = 16384;
 
+/// How the bytes of a batch become digests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub enum Shape {
     /// A digest for each record of this many bytes.
     Records(usize),
     /// One fingerprint. Its leaves are what is counted.
@@ -15,10 +16,11 @@ pub(super) enum Shape {
 }
 
 impl Shape {
-    pub(super) const MESSAGES: Self = Self::Records(MESSAGE_LEN);
+    /// Records of 32 bytes, for which a GPU has several tuned kernels.
+    pub const MESSAGES: Self = Self::Records(MESSAGE_LEN);
 
     /// The bytes in each of what is counted.
-    pub(super) fn record_len(self) -> usize {
+    pub fn record_len(self) -> usize {
         match self {
             Self::Records(len) => len,
             Self::Tree => LEAF_LEN,
@@ -26,7 +28,7 @@ impl Shape {
     }
 
     /// The name of what is counted.
-    pub(super) fn items(self) -> &'static str {
+    pub fn items(self) -> &'static str {
         match self {
             Self::MESSAGES => "messages",
             Self::Records(_) => "records",
@@ -35,19 +37,10 @@ impl Shape {
     }
 
     /// The crate whose digests are expected.
-    pub(super) fn reference(self) -> &'static str {
+    pub fn reference(self) -> &'static str {
         match self {
             Self::Records(_) => "RustCrypto's blake2",
             Self::Tree => "blake2b_simd",
-        }
-    }
-
-    /// The flag that asks for it, unless it is the default.
-    pub(super) fn flag(self) -> Option<String> {
-        match self {
-            Self::MESSAGES => None,
-            Self::Records(len) => Some(format!("--record-size {len}")),
-            Self::Tree => Some("--tree".to_owned()),
         }
     }
 

@@ -1,20 +1,22 @@
-//! The hashes whose lists are mistaken for ours, so that `--check` can name the cause.
+//! The hashes whose lists are mistaken for ours, so that a failed check can name the cause.
 
 use std::fmt;
 use std::path::Path;
 
-use anyhow::Result;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 
+use super::StartProgress;
 use super::source::Source;
+use crate::Result;
 
-#[derive(Clone, Copy)]
-pub(super) struct OtherHash {
+/// A hash that is not BLAKE2b.
+#[derive(Clone, Copy, Debug)]
+pub struct OtherHash {
     name: &'static str,
     /// The bytes in a digest.
-    pub len: usize,
+    pub(super) len: usize,
     /// Gives a file's digest in hex. Digests shorter than ours are told by their length instead.
-    pub digest: Option<fn(&Path) -> Result<String>>,
+    pub(super) digest: Option<fn(&Path, StartProgress) -> Result<String>>,
 }
 
 impl OtherHash {
@@ -58,9 +60,8 @@ impl fmt::Display for OtherHash {
     }
 }
 
-fn hex_digest<H: Digest>(path: &Path) -> Result<String> {
+fn hex_digest<H: Digest>(path: &Path, progress: StartProgress) -> Result<String> {
     let mut state = H::new();
-    Source::open(path, true)?.stream(|block| state.update(block))?;
-    let digest = state.finalize();
-    Ok(digest.iter().map(|byte| format!("{byte:02x}")).collect())
+    Source::open(path, Some(progress))?.stream(|block| state.update(block))?;
+    Ok(hex::encode(state.finalize()))
 }

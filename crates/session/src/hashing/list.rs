@@ -1,7 +1,7 @@
 //! Lists of digests, as `b2sum` writes and reads them.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -9,21 +9,23 @@ use encoding_rs_io::DecodeReaderBytes;
 
 use super::DIGEST_LEN;
 use super::other_hash::OtherHash;
-use crate::term::Safe;
+use crate::{Error, Input, Result};
 
 /// A byte that would break a line or an escape, and the letter that stands for it after a
 /// backslash. A line whose name has any starts with a backslash.
 const ESCAPES: [(u8, u8); 3] = [(b'\\', b'\\'), (b'\n', b'n'), (b'\r', b'r')];
 
+/// One line of a list.
 #[derive(Debug, PartialEq)]
-pub(super) struct Entry {
+pub struct Entry {
     /// In lower-case hex.
     pub digest: String,
+    /// The name of the file, or of the tensor.
     pub path: PathBuf,
 }
 
 impl Entry {
-    /// The file, and the bytes in its digest.
+    /// The file, and the length of its digest in bytes.
     pub(super) fn file(&self) -> (&Path, usize) {
         (&self.path, self.digest.len() / 2)
     }
@@ -38,23 +40,41 @@ impl Entry {
     }
 }
 
+/// A list that has been read.
 #[derive(Default)]
-pub(super) struct List {
+pub struct List {
+    /// Its well-formed lines.
     pub entries: Vec<Entry>,
+    /// How many other lines it has, apart from comments and blank ones.
     pub malformed: usize,
-    /// Counting lines from 1.
+    /// The first of those, counted from 1.
     pub first_malformed: Option<usize>,
     /// What made the malformed lines, if they tell.
     pub other_hash: Option<OtherHash>,
 }
 
-/// Writes one line. Only for a terminal are other control characters escaped too.
-pub(super) fn write_line(
-    out: &mut impl Write,
-    digest: &str,
-    path: &Path,
-    on_terminal: bool,
-) -> io::Result<()> {
+impl List {
+    /// Reads a list, which must have at least one entry.
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = Input::open(path)?;
+        let path = path.to_owned();
+        let list = read(&bytes[..]).map_err(|source| Error::Read {
+            path: path.clone(),
+            source,
+        })?;
+        match (list.entries.is_empty(), list.other_hash) {
+            (true, Some(hash)) => Err(Error::OtherDigests { path, hash }),
+            (true, None) => Err(Error::NoDigests(path)),
+            _ if path == *"-" && list.entries.iter().any(|entry| entry.path == path) => {
+                Err(Error::ListNamesItself)
+            }
+            _ => Ok(list),
+        }
+    }
+}
+
+/// One line of a list, without its newline.
+pub fn list_line(digest: &str, path: &Path) -> Vec<u8> {
     let raw = path.as_os_str().as_bytes();
     let mut name = Vec::new();
     for &byte in raw {
@@ -64,15 +84,10 @@ pub(super) fn write_line(
         }
     }
     let mark = if name.len() > raw.len() { "\\" } else { "" };
-    write!(out, "{mark}{digest}  ")?;
-    match on_terminal {
-        true => write!(out, "{}", Safe(String::from_utf8_lossy(&name)))?,
-        false => out.write_all(&name)?,
-    }
-    writeln!(out)
+    [mark.as_bytes(), digest.as_bytes(), b"  ", &name].concat()
 }
 
-pub(super) fn read(file: impl Read) -> io::Result<List> {
+fn read(file: impl Read) -> io::Result<List> {
     // Windows PowerShell redirects output as UTF-16. Any other list stays bytes, as its names are.
     let text = BufReader::new(DecodeReaderBytes::new(file));
     let mut list = List::default();
@@ -184,8 +199,7 @@ mod tests {
     #[test]
     fn any_name_survives_a_round_trip() {
         for name in ["a", " a b ", "*a", "a\\n", "a\nb\r", "#", "(a) = b"] {
-            let mut line = Vec::new();
-            write_line(&mut line, &"ab".repeat(32), Path::new(name), false).unwrap();
+            let line = list_line(&"ab".repeat(32), Path::new(name));
             assert_eq!(parse(&line).entries, [entry(name)]);
         }
     }
@@ -224,12 +238,5 @@ mod tests {
             (list.entries.len(), list.malformed, list.first_malformed),
             (1, 8, Some(2))
         );
-    }
-
-    #[test]
-    fn a_terminal_gets_no_control_characters() {
-        let mut line = Vec::new();
-        write_line(&mut line, "00", Path::new("a\u{1b}[2J"), true).unwrap();
-        assert_eq!(line, b"00  a\\u{1b}[2J\n");
     }
 }

@@ -5,41 +5,38 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use indicatif::ProgressBar;
-
-use crate::files::Input;
-use crate::term::progress;
+use super::StartProgress;
+use crate::{Error, Input, Result};
 
 /// Shorter files are done before a progress bar could be read.
-const LEAST_WITH_PROGRESS: u64 = 256 << 20;
+const MIN_LEN_WITH_PROGRESS: u64 = 256 << 20;
 /// Shorter files are quicker to read than to map.
-const LEAST_MAPPED: u64 = 256 << 10;
+const MIN_MAPPED_LEN: u64 = 256 << 10;
 /// A longer block of a pipe goes to a temporary file instead of the heap.
-const MOST_BUFFERED: usize = 256 << 20;
+const MAX_BUFFERED_LEN: usize = 256 << 20;
 
 pub(super) struct Source<'a> {
     path: &'a Path,
     file: File,
     /// The bytes left, if it is a regular file that tells.
     len: Option<u64>,
-    progress: ProgressBar,
+    on_hashed: Box<dyn Fn(u64) + Sync>,
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn open(path: &'a Path, show_progress: bool) -> Result<Self> {
+    pub(super) fn open(path: &'a Path, progress: Option<StartProgress>) -> Result<Self> {
         let file = Input::open_stream(path)?;
         let metadata = file.metadata().ok().filter(|metadata| metadata.is_file());
         let len = metadata.map(|metadata| metadata.len());
-        let progress = match len {
-            Some(len @ LEAST_WITH_PROGRESS..) if show_progress => progress::bytes("hashing", len),
-            _ => ProgressBar::hidden(),
+        let on_hashed = match (len, progress) {
+            (Some(len @ MIN_LEN_WITH_PROGRESS..), Some(start)) => start(len),
+            _ => Box::new(|_| {}),
         };
         Ok(Self {
             path,
             file,
             len,
-            progress,
+            on_hashed,
         })
     }
 
@@ -47,12 +44,12 @@ impl<'a> Source<'a> {
     /// threads. Only such a file is for `read_at`.
     pub(super) fn shareable_len(&self) -> Option<u64> {
         let at_start = || (&self.file).stream_position().is_ok_and(|at| at == 0);
-        self.len.filter(|&len| len >= LEAST_MAPPED && at_start())
+        self.len.filter(|&len| len >= MIN_MAPPED_LEN && at_start())
     }
 
     pub(super) fn read_at(&self, offset: u64, block: &mut [u8]) -> Result<()> {
-        (self.file.read_exact_at(block, offset)).with_context(|| self.unreadable())?;
-        self.progress.inc(block.len() as u64);
+        (self.file.read_exact_at(block, offset)).map_err(|error| self.unreadable(error))?;
+        (self.on_hashed)(block.len() as u64);
         Ok(())
     }
 
@@ -67,10 +64,10 @@ impl<'a> Source<'a> {
                     piece.len()
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => 0,
-                Err(error) => return Err(error).with_context(|| self.unreadable()),
+                Err(error) => return Err(self.unreadable(error)),
             };
             reader.consume(len);
-            self.progress.inc(len as u64);
+            (self.on_hashed)(len as u64);
         }
     }
 
@@ -87,12 +84,12 @@ impl<'a> Source<'a> {
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let mapped = match self.len {
-            Some(LEAST_MAPPED..) => Input::map(&self.file),
+            Some(MIN_MAPPED_LEN..) => Input::map(&self.file),
             _ => None,
         };
         let whole = match mapped {
-            None if len > MOST_BUFFERED => {
-                Some(Input::drain(&self.file).with_context(|| self.unreadable())?)
+            None if len > MAX_BUFFERED_LEN => {
+                Some(Input::drain(&self.file).map_err(|error| self.unreadable(error))?)
             }
             mapped => mapped,
         };
@@ -101,7 +98,7 @@ impl<'a> Source<'a> {
             return whole.chunks(len).try_for_each(|block| {
                 take(block)?;
                 whole.release(block);
-                self.progress.inc(block.len() as u64);
+                (self.on_hashed)(block.len() as u64);
                 Ok(())
             });
         }
@@ -110,7 +107,7 @@ impl<'a> Source<'a> {
         loop {
             block.clear();
             let read = (&self.file).take(len as u64).read_to_end(&mut block);
-            let read = read.with_context(|| self.unreadable())?;
+            let read = read.map_err(|error| self.unreadable(error))?;
             take(&block)?;
             if read < len {
                 return Ok(());
@@ -118,7 +115,8 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn unreadable(&self) -> String {
-        format!("cannot read {}", self.path.display())
+    fn unreadable(&self, source: io::Error) -> Error {
+        let path = self.path.to_owned();
+        Error::Read { path, source }
     }
 }

@@ -1,4 +1,4 @@
-//! `--each` for short records of a regular file, on many cores.
+//! The digests of short records of a regular file, on many cores.
 //!
 //! Sharing each block of a mapping among the cores spends most of its time on page faults, on giving
 //! pages back and on waiting for the slowest core. Here each thread reads a block of its own into
@@ -10,11 +10,11 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use anyhow::Result;
 use halscope_hash::Hasher;
 
 use super::DIGEST_LEN;
 use super::source::Source;
+use crate::Result;
 
 /// A block and its digests fit in a core's second-level cache.
 const BLOCK_LEN: usize = 512 << 10;
@@ -28,7 +28,7 @@ const BLOCKS_AHEAD: usize = 3;
 struct Job {
     offset: u64,
     len: usize,
-    /// Room for the digests, which has been used before.
+    /// Room for the digests. An earlier job's buffer is used again.
     digests: Vec<u8>,
     reply: SyncSender<Result<Vec<u8>>>,
 }
@@ -52,7 +52,7 @@ pub(super) fn hash(
             thread::Builder::new().spawn_scoped(scope, work)?;
         }
         let mut write = |reply: Receiver<Result<Vec<u8>>>| -> Result<Vec<u8>> {
-            let digests = reply.recv()??;
+            let digests = reply.recv().expect("a thread answers each job")?;
             out.write_all(&digests)?;
             Ok(digests)
         };
@@ -67,7 +67,8 @@ pub(super) fn hash(
                 len: (len - offset).min(block_len as u64) as usize,
                 digests: digests.unwrap_or_default(),
                 reply,
-            })?;
+            })
+            .expect("the queue outlives this loop");
         }
         (pending.into_iter()).try_for_each(|reply| write(reply).map(drop))
     })

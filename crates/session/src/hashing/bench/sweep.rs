@@ -2,83 +2,95 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
 use halscope_hash::{Error, Hasher};
 
-use super::measure::{Measurement, Setting, Workload, fastest, group_by, show_count};
-use super::plan::{Asked, Plan};
-use super::shape::Shape;
-use crate::term::{self, progress};
+use super::plan::Asked;
+use super::{Measurement, Plan, Setting, Shape, Workload, fastest, group_by};
+use crate::OnProgress;
 
-const OUT_OF_TIME: &str = "to save time; --count measures any count in full";
+/// How long a sweep over the default counts may take, the start-up of the devices included.
+const BUDGET: Duration = Duration::from_secs(19);
+/// What each back end gets of it at least, and all that the CPU gets when a GPU is to follow.
+const MIN_SHARE: Duration = Duration::from_secs(4);
 
-/// Counts that the user asked for are measured in full. The default ones go on, with ever fewer
-/// settings, for as long as the last count's cost says that they will end by `deadline`. What was
-/// measured before an error is in `results`.
-pub(super) fn run(
-    plan: &mut Plan,
-    seed: u64,
-    deadline: Instant,
-    results: &mut Vec<Measurement>,
-) -> Result<()> {
-    let (backend, items) = (plan.hasher.backend(), plan.shape.items());
-    let bar = progress::items(
-        backend.name(),
-        (plan.counts.len() * plan.settings.len()) as u64,
-    );
-    let mut settings = plan.settings.clone();
+/// Why a sweep did not finish a count, with that count.
+#[derive(Clone, Copy, Debug)]
+pub enum CutShort {
+    /// It would have taken too long.
+    Time(usize),
+    /// The batch does not fit.
+    Memory(usize),
+}
 
-    let stop = |count, why: &str| {
-        let count = show_count(count);
-        bar.suspend(|| {
-            term::note(format_args!(
-                "the {backend} sweep is cut short at {count} {items}, {why}"
-            ))
-        });
-    };
-    // Predictions normally end a sweep sooner. This catches a device too slow for the first count.
-    let in_time = || plan.asked.counts || Instant::now() < deadline;
+/// Why a count could not be measured.
+#[derive(Debug)]
+pub struct Failure {
+    /// That count.
+    pub count: usize,
+    /// What the back end said.
+    pub error: Error,
+}
 
-    for (level, &count) in plan.counts.iter().enumerate() {
-        bar.set_length(bar.position() + ((plan.counts.len() - level) * settings.len()) as u64);
-        let remaining = bar
-            .wrap_iter(settings.iter().copied())
-            .take_while(|_| in_time());
-        let before = results.len();
-        let setup = match measure_all(
-            &mut plan.hasher,
-            plan.shape,
-            count,
-            seed,
-            remaining,
-            results,
-        ) {
-            Err(Error::OutOfMemory { .. }) if level > 0 && !plan.asked.counts => {
-                stop(count, "for lack of memory");
-                break;
-            }
-            setup => setup.with_context(|| {
-                format!("cannot measure {} {items} on {backend}", show_count(count))
-            })?,
-        };
-        let measured = &results[before..];
-        if measured.len() < settings.len() {
-            stop(count, OUT_OF_TIME);
-            break;
-        }
-
-        if let (Some(&next), false) = (plan.counts.get(level + 1), plan.asked.counts) {
-            let factor = next as f64 / count as f64;
-            let left = deadline.saturating_duration_since(Instant::now() + setup.mul_f64(factor));
-            let is_last = level + 2 == plan.counts.len();
-            settings = affordable(measured, plan.asked, factor, left, is_last);
-            if settings.is_empty() {
-                stop(next, OUT_OF_TIME);
-                break;
-            }
-        }
+/// When the sweep of a back end that begins now must end, in a benchmark that began at `start`.
+pub fn deadline(start: Instant, is_last: bool) -> Instant {
+    let earliest = Instant::now() + MIN_SHARE;
+    match is_last {
+        true => earliest.max(start + BUDGET),
+        false => earliest,
     }
-    Ok(())
+}
+
+impl Plan {
+    /// Counts that the user asked for are measured in full. The default ones go on, with ever fewer
+    /// settings, for as long as the last count's cost says that they will end by `deadline`. What was
+    /// measured before an error is in `results`. Progress is counted in settings.
+    pub fn sweep(
+        &mut self,
+        seed: u64,
+        deadline: Instant,
+        results: &mut Vec<Measurement>,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Option<CutShort>, Failure> {
+        let (mut settings, mut done) = (self.settings.clone(), 0);
+        // Predictions normally end a sweep sooner. This catches a device too slow for the first count.
+        let in_time = || self.asked.counts || Instant::now() < deadline;
+        for (level, &count) in self.counts.iter().enumerate() {
+            let total = done + ((self.counts.len() - level) * settings.len()) as u64;
+            let remaining = (settings.iter().copied().take_while(|_| in_time())).inspect(|_| {
+                on_progress(done, total);
+                done += 1;
+            });
+            let before = results.len();
+            let setup = match measure_all(
+                &mut self.hasher,
+                self.shape,
+                count,
+                seed,
+                remaining,
+                results,
+            ) {
+                Err(Error::OutOfMemory { .. }) if level > 0 && !self.asked.counts => {
+                    return Ok(Some(CutShort::Memory(count)));
+                }
+                setup => setup.map_err(|error| Failure { count, error })?,
+            };
+            let measured = &results[before..];
+            if measured.len() < settings.len() {
+                return Ok(Some(CutShort::Time(count)));
+            }
+            if let (Some(&next), false) = (self.counts.get(level + 1), self.asked.counts) {
+                let factor = next as f64 / count as f64;
+                let left =
+                    deadline.saturating_duration_since(Instant::now() + setup.mul_f64(factor));
+                let is_last = level + 2 == self.counts.len();
+                settings = affordable(measured, self.asked, factor, left, is_last);
+                if settings.is_empty() {
+                    return Ok(Some(CutShort::Time(next)));
+                }
+            }
+        }
+        Ok(None)
+    }
 }
 
 /// Returns how long the workload took to set up.

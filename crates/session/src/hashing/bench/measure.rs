@@ -1,6 +1,5 @@
 //! Timing one setting, and checking what it computed.
 
-use std::fmt;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
@@ -10,27 +9,30 @@ use halscope_hash::{
 use rayon::prelude::*;
 
 use super::shape::Shape;
-use crate::commands::hash::DIGEST_LEN;
-use crate::term::Count;
+use crate::hashing::DIGEST_LEN;
 
+/// Fills the digests beforehand, so that a check cannot pass on those of an earlier setting.
 const POISON: u8 = 0xa5;
-const FEWEST_RUNS: usize = 5;
-const MOST_RUNS: usize = 1000;
+const MIN_RUNS: usize = 5;
+const MAX_RUNS: usize = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Memory {
-    /// In the GPU's own memory
+/// Where the messages and digests lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// In the GPU's own memory.
     Device,
-    /// In host memory, used in place
+    /// In host memory, used in place.
     Shared,
-    /// In host memory, copied in pieces while others are hashed
+    /// In host memory, copied in pieces while others are hashed.
     Staged,
 }
 
 impl Memory {
-    pub(super) const ALL: [Self; 3] = [Self::Device, Self::Shared, Self::Staged];
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Device, Self::Shared, Self::Staged];
 
-    pub(super) fn name(self) -> &'static str {
+    /// Its name in flags and JSON.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Device => "device",
             Self::Shared => "shared",
@@ -39,65 +41,77 @@ impl Memory {
     }
 }
 
+/// One way to hash a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Setting {
+pub struct Setting {
+    /// The kernel.
     pub variant: Variant,
+    /// Where the batch lies.
     pub memory: Memory,
     /// The threads in a GPU's group, or all of the CPU's.
     pub width: u32,
 }
 
+/// The time of one setting, and whether its digests were right.
 #[derive(Clone)]
-pub(super) struct Measurement {
+pub struct Measurement {
+    /// Where it ran.
     pub backend: Backend,
+    /// How it ran.
     pub setting: Setting,
+    /// What was hashed.
     pub shape: Shape,
+    /// The records in the batch.
     pub count: usize,
+    /// How many runs were timed.
     pub runs: usize,
+    /// The median of their times.
     pub median: Duration,
     /// The interquartile range of the times, as a fraction of their median.
     pub spread: f64,
+    /// The wrong digests.
     pub mismatches: Mismatches,
     /// How long poisoning and checking took.
-    pub overhead: Duration,
+    pub(super) overhead: Duration,
 }
 
 impl Measurement {
-    pub(super) fn hashes_per_second(&self) -> f64 {
+    /// The rate at the median time.
+    pub fn hashes_per_second(&self) -> f64 {
         self.count as f64 / self.median.as_secs_f64()
     }
 
-    pub(super) fn bytes_per_second(&self) -> f64 {
+    /// The same in bytes read.
+    pub fn bytes_per_second(&self) -> f64 {
         self.hashes_per_second() * self.shape.record_len() as f64
     }
 
-    pub(super) fn is_right(&self) -> bool {
+    /// Whether every digest was right.
+    pub fn is_right(&self) -> bool {
         self.mismatches.count == 0
     }
 
     /// How long the same setting would take to measure with `factor` times the messages.
     pub(super) fn cost_at(&self, factor: f64) -> Duration {
-        let runs = self.median.mul_f64(factor * (1 + FEWEST_RUNS) as f64);
-        runs.max(least_time(self.backend)) + self.overhead.mul_f64(factor)
+        let runs = self.median.mul_f64(factor * (1 + MIN_RUNS) as f64);
+        runs.max(min_time(self.backend)) + self.overhead.mul_f64(factor)
     }
 }
 
 /// The fastest of some measurements.
-pub(super) fn fastest<'a>(
-    among: impl IntoIterator<Item = &'a Measurement>,
-) -> Option<&'a Measurement> {
+pub fn fastest<'a>(among: impl IntoIterator<Item = &'a Measurement>) -> Option<&'a Measurement> {
     among
         .into_iter()
         .max_by(|a, b| a.hashes_per_second().total_cmp(&b.hashes_per_second()))
 }
 
 /// The fastest of those that computed the right digests.
-pub(super) fn best(results: &[Measurement]) -> Option<&Measurement> {
+pub fn best(results: &[Measurement]) -> Option<&Measurement> {
     fastest(results.iter().filter(|result| result.is_right()))
 }
 
 /// Splits measurements by `key`, keeping the order in which each key first appears.
-pub(super) fn group_by<'a, K: PartialEq>(
+pub fn group_by<'a, K: PartialEq>(
     results: impl IntoIterator<Item = &'a Measurement>,
     key: impl Fn(&Measurement) -> K,
 ) -> Vec<Vec<&'a Measurement>> {
@@ -111,22 +125,15 @@ pub(super) fn group_by<'a, K: PartialEq>(
     groups
 }
 
-/// A count as people say it: `2^20`, or else `1,000`.
-pub(super) fn show_count(count: usize) -> impl fmt::Display {
-    fmt::from_fn(move |f| match count {
-        1024.. if count.is_power_of_two() => f.pad(&format!("2^{}", count.ilog2())),
-        _ => fmt::Display::fmt(&Count(count as u64), f),
-    })
-}
-
 /// How long the runs of one setting last at least. The CPU shares its cores, and needs longer.
-fn least_time(backend: Backend) -> Duration {
+fn min_time(backend: Backend) -> Duration {
     Duration::from_millis(if backend == Backend::Cpu { 100 } else { 5 })
 }
 
 /// Seeded messages, room for their digests, and what those should be.
-pub(super) struct Workload {
+pub struct Workload {
     shape: Shape,
+    /// The bytes that are hashed.
     pub messages: SharedBuffer,
     digests: SharedBuffer,
     verifier: Verifier,
@@ -135,12 +142,8 @@ pub(super) struct Workload {
 }
 
 impl Workload {
-    pub(super) fn new(
-        hasher: &Hasher,
-        shape: Shape,
-        count: usize,
-        seed: u64,
-    ) -> Result<Self, Error> {
+    /// Makes `count` records from `seed`, and their expected digests.
+    pub fn new(hasher: &Hasher, shape: Shape, count: usize, seed: u64) -> Result<Self, Error> {
         let digest_count = if shape == Shape::Tree { 1 } else { count };
         let mut messages = hasher.allocate(count.saturating_mul(shape.record_len()))?;
         let digests = hasher.allocate(digest_count.saturating_mul(DIGEST_LEN))?;
@@ -159,11 +162,7 @@ impl Workload {
     }
 
     /// Poisons the digests, hashes once to warm up and then repeatedly, and checks every digest.
-    pub(super) fn measure(
-        &mut self,
-        hasher: &mut Hasher,
-        setting: Setting,
-    ) -> Result<Measurement, Error> {
+    pub fn measure(&mut self, hasher: &mut Hasher, setting: Setting) -> Result<Measurement, Error> {
         let (backend, record_len) = (hasher.backend(), self.shape.record_len());
         hasher.set_variant(setting.variant)?;
         match NonZeroUsize::new(setting.width as usize) {
@@ -188,7 +187,7 @@ impl Workload {
         }
         let poisoning = start.elapsed();
 
-        let times = time(least_time(backend), || self.hash(hasher, setting.memory))?;
+        let times = time(min_time(backend), || self.hash(hasher, setting.memory))?;
 
         let start = Instant::now();
         if let (Some(batch), true) = (&mut self.batch, digests_on_device) {
@@ -231,12 +230,12 @@ impl Workload {
 
 /// The times of the runs after the first, shortest first.
 fn time(
-    least: Duration,
+    min_time: Duration,
     mut run: impl FnMut() -> Result<(), Error>,
 ) -> Result<Vec<Duration>, Error> {
     run()?;
     let (first, mut times) = (Instant::now(), Vec::new());
-    while times.len() < FEWEST_RUNS || (times.len() < MOST_RUNS && first.elapsed() < least) {
+    while times.len() < MIN_RUNS || (times.len() < MAX_RUNS && first.elapsed() < min_time) {
         let start = Instant::now();
         run()?;
         times.push(start.elapsed());

@@ -1,42 +1,38 @@
-//! `--each`: one digest for every record of a file.
+//! One digest for every record of a file.
 
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::{mem, panic, thread};
 
-use anyhow::{Result, ensure};
 use halscope_hash::{Backend, Hasher};
 
 use super::source::Source;
-use super::{DIGEST_LEN, striped};
-use crate::term::{Count, plural};
+use super::{DIGEST_LEN, StartProgress, striped};
+use crate::{Error, Result};
 
 /// Streams the digests of a file's records to `out`, writing each block's while the next is hashed.
-pub(super) fn hash(
+pub fn hash_each(
     hasher: &mut Hasher,
     threads: Option<NonZeroUsize>,
     path: &Path,
     record_len: usize,
     out: &mut impl Write,
+    progress: StartProgress,
 ) -> Result<()> {
-    let whole_records = |len: u64| {
-        let rest = len % record_len as u64;
-        ensure!(
-            rest == 0,
-            "{} ends in a partial record: {} of {} at offset {}; the size must be a multiple of --each",
-            path.display(),
-            Count(rest),
-            plural(record_len, "byte"),
-            Count(len - rest),
-        );
-        Ok(())
+    let ensure_whole_records = |len: u64| match len % record_len as u64 {
+        0 => Ok(()),
+        rest => Err(Error::PartialRecord {
+            path: path.to_owned(),
+            rest,
+            record_len,
+            offset: len - rest,
+        }),
     };
-
-    let source = Source::open(path, true)?;
+    let source = Source::open(path, Some(progress))?;
     let can_stripe = hasher.backend() == Backend::Cpu && record_len <= striped::MAX_RECORD_LEN;
     if let Some(len) = source.shareable_len().filter(|_| can_stripe) {
-        whole_records(len)?;
+        ensure_whole_records(len)?;
         let threads = threads.map_or_else(rayon::current_num_threads, NonZeroUsize::get);
         let hashers = (0..threads).map(|_| on_one_thread(hasher));
         let hashers = hashers.collect::<Result<_>>()?;
@@ -45,9 +41,9 @@ pub(super) fn hash(
 
     let block_len = record_len * records_per_block(hasher.backend(), record_len);
     let (mut digests, mut ready, mut len) = (Vec::new(), Vec::new(), 0);
-    source.blocks_if(block_len, whole_records, |block| {
+    source.blocks_if(block_len, ensure_whole_records, |block| {
         len += block.len() as u64;
-        whole_records(len)?;
+        ensure_whole_records(len)?;
         digests.resize(block.len() / record_len * DIGEST_LEN, 0);
         thread::scope(|scope| -> Result<()> {
             let job = || hasher.hash_records(record_len, block, &mut digests);
