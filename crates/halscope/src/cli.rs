@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::term::Out;
-use crate::{Outcome, borrowed, commands, help};
+use crate::{Outcome, commands, flag_tips, help};
 
 /// Shows what an accelerator was asked to do and checks what it did.
 #[derive(Parser)]
@@ -81,7 +81,7 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() => {
             let command = args.get(1).and_then(|it| it.to_str()).unwrap_or_default();
-            borrowed::with_tip(usage, &definition(), command).exit()
+            flag_tips::with_tip(usage, &definition(), command).exit()
         }
         Err(help) => {
             write!(out, "{}", help.render())?;
@@ -89,7 +89,7 @@ pub(crate) fn run(out: &mut Out) -> Result<Outcome> {
         }
     };
     if cli.command.uses_every_core() {
-        // Started on first use instead, the pool would panic if it could not be.
+        // Rayon would start its pool on first use, and panic there if a thread cannot be made.
         (rayon::ThreadPoolBuilder::new().build_global())
             .context("cannot start a thread for each core; RAYON_NUM_THREADS sets fewer")?;
     }

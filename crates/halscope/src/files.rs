@@ -16,14 +16,14 @@ use crate::term::{self, Out, parse_size, progress};
 
 /// The flags of every command that reads a capture.
 #[derive(clap::Args, Clone, Copy)]
-pub(crate) struct ReadOptions {
+pub(crate) struct ReadFlags {
     /// Refuse a gzip or zstd capture that unpacks to more than this
     #[arg(long, value_name = "SIZE", default_value = "8GiB", value_parser = parse_size)]
     #[arg(display_order = 100)]
     pub(crate) max_decompressed: u64,
 }
 
-impl Default for ReadOptions {
+impl Default for ReadFlags {
     fn default() -> Self {
         Self {
             max_decompressed: OpenOptions::default().max_decompressed,
@@ -70,7 +70,7 @@ pub(crate) struct StepsFlags {
     #[command(flatten)]
     compiler: CompilerFlag,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadFlags,
 }
 
 /// The IR of the second of two captures.
@@ -116,13 +116,13 @@ pub(crate) struct CaptureFile {
 }
 
 impl CaptureFile {
-    pub(crate) fn open(path: &Path, flags: ReadOptions) -> Result<Self> {
+    pub(crate) fn open(path: &Path, flags: ReadFlags) -> Result<Self> {
         Self::open_with_ir(path, flags, None, ToolPaths::default())
     }
 
     pub(crate) fn open_with_ir(
         path: &Path,
-        flags: ReadOptions,
+        flags: ReadFlags,
         ir: Option<&Path>,
         tools: ToolPaths,
     ) -> Result<Self> {
@@ -149,7 +149,8 @@ impl CaptureFile {
         bar
     }
 
-    /// Has `bar` follow the bytes that are written, from the first on, in place of the records.
+    /// A callback for the bytes that are written. From its first call on, `bar` shows those and no
+    /// longer the records that are read.
     pub(crate) fn follow_writing(&self, bar: &ProgressBar) -> impl Fn(u64, u64) + Sync {
         let started = Once::new();
         move |done, total| {

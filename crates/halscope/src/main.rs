@@ -1,10 +1,10 @@
 //! The `halscope` binary: flags and printers over the workspace's libraries.
 
 mod advice;
-mod borrowed;
 mod cli;
 mod commands;
 mod files;
+mod flag_tips;
 mod help;
 mod interrupt;
 mod replaying;

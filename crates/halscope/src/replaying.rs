@@ -119,8 +119,8 @@ impl RunnerFlags {
         Replaying::new(file, self.options()?, progress::items("replaying step", 0))
     }
 
-    /// [`prepare`](Self::prepare), for a command that lags behind the runner. The bar follows the
-    /// steps that the callback is told.
+    /// [`prepare`](Self::prepare), for a command that is slower than the runner. The bar does not
+    /// follow the runner, but the steps that are passed to the returned callback.
     pub(crate) fn prepare_followed(
         &self,
         file: &CaptureFile,

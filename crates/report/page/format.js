@@ -42,8 +42,13 @@ export function real(value, digits = 4) {
 /** JSON has no NaN or infinity, so they come as text. @param {Real} value */
 export const toNumber = (value) => Number(String(value).replace("inf", "Infinity"));
 
-/** @param {number} part @param {number} whole */
-export const percent = (part, whole) => `${real((100 * part) / Math.max(whole, 1), 3)}%`;
+/** `49.8%`, `<0.1%`: never rounded to none or all. @param {number} part @param {number} whole */
+export function percent(part, whole) {
+  const share = (100 * part) / Math.max(whole, 1);
+  if (share === 0 || share === 100) return `${share}%`;
+  if (share < 0.1) return "<0.1%";
+  return `${TENTHS.format(share < 100 ? Math.min(share, 99.9) : Math.max(share, 100.1))}%`;
+}
 
 /** `b12[64..640]`. @param {Span} span */
 export const spanText = ({ buffer, offset, length }) =>

@@ -2,7 +2,7 @@
 
 import { stepsDispatch } from "./describe.js";
 import { dim, h, joined, notice } from "./dom.js";
-import { plural, real } from "./format.js";
+import { percent, plural, real } from "./format.js";
 import { numberColumn } from "./table.js";
 
 /** `840 ns`, `12.3 µs`, `1.5 s`. @param {number} nanoseconds */
@@ -12,18 +12,12 @@ export function duration(nanoseconds, digits = 3) {
   return `${real(rounded / 1000 ** power, digits)} ${["ns", "µs", "ms", "s"][power]}`;
 }
 
-/** `49.8%`, `<0.1%`. @param {number} part @param {number} whole */
-function shareText(part, whole) {
-  const share = (100 * part) / Math.max(whole, 1);
-  return share < 0.1 ? "<0.1%" : `${share.toFixed(1)}%`;
-}
-
 /** How long a cell's steps take. @param {Time} run @param {Cell} cell */
 export function timeText({ total }, { time, parts, step }) {
   if (!time) return parts.some(([, kind]) => kind === "dispatch") && dim("not timed");
   const [, , sum, spread] = time;
   const about = [
-    `${shareText(sum, total)} of the run`,
+    `${percent(sum, total)} of the run`,
     spread !== null && `spread ${real(100 * spread, 2)}%`,
   ];
   return [h("b", {}, duration(sum)), !step && " in all", dim(", ", joined(about))];
@@ -33,7 +27,7 @@ export function timeText({ total }, { time, parts, step }) {
 export function timeNotices({ source, notes, total, dispatches, transfers, gaps, ...time }) {
   const shares = Object.entries({ dispatches, transfers, gaps })
     .filter(([, nanoseconds]) => nanoseconds > 0)
-    .map(([name, nanoseconds]) => `${shareText(nanoseconds, total)} ${name}`);
+    .map(([name, nanoseconds]) => `${percent(nanoseconds, total)} ${name}`);
   return [
     notice(
       "dim",
@@ -54,7 +48,7 @@ export function timeColumns({ kernels, total }) {
   const longest = kernels[0]?.nanoseconds || 1;
   /** @param {number} nanoseconds */
   function shareBar(nanoseconds) {
-    const bar = h("span", { class: "share" }, shareText(nanoseconds, total));
+    const bar = h("span", { class: "share" }, percent(nanoseconds, total));
     bar.style.setProperty("--share", `${(100 * nanoseconds) / longest}%`);
     return bar;
   }

@@ -60,7 +60,7 @@ pub use replaying::{
 };
 pub use rewrite::{RewriteOptions, Rewritten, Stripped};
 pub use session::{OpenOptions, Session};
-pub use step::{Action, Dispatch, FilePosition, SourceLine, Step, Transfer, memory_type_names};
+pub use step::{Action, Dispatch, FilePosition, SourceLine, Step, Transfer};
 pub use step_reader::{StepRead, StepReader, StepTensor};
 pub use steps::{Steps, StepsOptions, StepsSummary};
 pub(crate) use text::as_text;

@@ -1,6 +1,7 @@
 //! The names that weights have in their parameter archives.
 //!
-//! An IREE archive names them itself. Where that is gone or of another format, the IR may.
+//! An IREE archive has an index of names. If the archive is missing or of another format, the names
+//! come from the IR.
 
 use std::collections::HashMap;
 use std::fs;

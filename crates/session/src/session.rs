@@ -17,7 +17,7 @@ use crate::files::{Unpacked, is_plain_capture, unpack};
 use crate::ir::{GivenIr, SessionIr};
 use crate::{Damage, Error, Input, OutputFile, OutputFolder, Result, ToolPaths};
 
-/// Threads that read side by side touch pages a little behind those last given back.
+/// Each release of pages reaches this far back, since a slower thread may have touched them again.
 const RELEASE_OVERLAP: usize = 8 << 20;
 
 /// How to open a capture.
@@ -116,8 +116,8 @@ impl Session {
         &self.0.path
     }
 
-    /// A path at which another program finds the capture's bytes. A session may outlive its file:
-    /// a new recording can take the name, with the same length and other values.
+    /// A path at which another program finds the capture's bytes, if there still is one. The inode
+    /// is checked, since a new recording may have taken the name since the file was opened.
     pub(crate) fn plain_file(&self) -> Option<PathBuf> {
         let path = Some(self.path()).filter(|&path| path != "-")?;
         let path = path.canonicalize().ok()?;
@@ -165,7 +165,7 @@ impl Session {
     }
 
     /// What went wrong in decompressing the file. The records may all be readable in spite of it.
-    pub fn compression_damage(&self) -> Option<&Damage> {
+    pub(crate) fn compression_damage(&self) -> Option<&Damage> {
         self.0.compression_damage.as_ref()
     }
 
@@ -201,7 +201,7 @@ impl Session {
 
     /// The files that no output may replace: the capture, its IR, and every place where one of
     /// its external files may be. This takes a pass over the records.
-    pub fn input_paths(&self, remaps: &[Remap]) -> Result<Vec<PathBuf>> {
+    pub(crate) fn input_paths(&self, remaps: &[Remap]) -> Result<Vec<PathBuf>> {
         let locator = self.locator(remaps);
         let mut paths = vec![self.path().to_owned()];
         paths.extend_from_slice(self.0.ir.files());
@@ -217,14 +217,15 @@ impl Session {
         Ok(paths)
     }
 
-    /// Starts a file that replaces none of the [inputs](Self::input_paths), nor of `other_inputs`.
+    /// Starts a file that may replace neither the capture, its IR and its external files, nor any
+    /// of `other_inputs`.
     pub fn create_file(
         &self,
         path: &Path,
         replace: bool,
         other_inputs: &[&Path],
     ) -> Result<OutputFile> {
-        self.sparing_inputs(path, other_inputs, |inputs| {
+        self.with_protected_inputs(path, other_inputs, |inputs| {
             OutputFile::create(path, replace, inputs)
         })
     }
@@ -247,12 +248,12 @@ impl Session {
         replace: bool,
         other_inputs: &[&Path],
     ) -> Result<OutputFolder> {
-        self.sparing_inputs(path, other_inputs, |inputs| {
+        self.with_protected_inputs(path, other_inputs, |inputs| {
             OutputFolder::create(path, replace, inputs)
         })
     }
 
-    fn sparing_inputs<T>(
+    fn with_protected_inputs<T>(
         &self,
         output: &Path,
         other_inputs: &[&Path],

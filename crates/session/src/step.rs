@@ -6,7 +6,7 @@ use std::fmt;
 use halscope_analysis::hal::MemoryType;
 use halscope_analysis::hex;
 use halscope_analysis::{self as analysis, Ir, Kernel, Launch, Objects, Source, Span, StepKind};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::{StepRead, StepTensor};
 
@@ -17,7 +17,6 @@ pub struct Step {
     #[serde(rename = "step")]
     pub index: u64,
     /// Which kind of step it is.
-    #[serde(serialize_with = "kind_name")]
     pub kind: StepKind,
     /// The record that describes it.
     pub record: u64,
@@ -145,7 +144,10 @@ impl Action {
             A::Allocate {
                 buffer: span,
                 request,
-            } => buffer(span, Some(memory_type_names(request.memory_type).collect())),
+            } => {
+                let names = MemoryType::from_bits_retain(request.memory_type).names();
+                buffer(span, Some(names.collect()))
+            }
             A::Release { buffer: span } => buffer(span, None),
             A::FileRead { file, offset, .. } | A::FileWrite { file, offset, .. } => {
                 transfer(Some(FilePosition::new(file, offset, objects)), None)
@@ -189,7 +191,8 @@ pub struct SourceLine {
     /// The name of the node on that line, if the model was imported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// Whether the IR leaves a dispatch's own site open, so that this is the first that it may have.
+    /// Whether the IR does not tell which site of its kernel the dispatch is. The line is then that
+    /// of the first possible site.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unsure: bool,
 }
@@ -206,11 +209,6 @@ impl From<Source> for SourceLine {
 }
 
 impl SourceLine {
-    /// The line that a kernel's executable gives for it.
-    pub fn of<'a>(kernel: &Kernel<'a>, objects: &Objects<'a>) -> Option<Self> {
-        Self::of_first_use(kernel, objects, None)
-    }
-
     /// The line of a kernel's first use, from the IR if that has it.
     pub fn of_first_use<'a>(
         kernel: &Kernel<'a>,
@@ -267,13 +265,4 @@ impl fmt::Display for FilePosition {
             None => write!(f, "file {} at {}", self.id, self.offset),
         }
     }
-}
-
-fn kind_name<S: Serializer>(kind: &StepKind, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(kind.name())
-}
-
-/// The names of the kinds of memory that `bits` ask for.
-pub fn memory_type_names(bits: u32) -> impl Iterator<Item = &'static str> {
-    MemoryType::from_bits_retain(bits).names()
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::{Damage, Error, Finding, Result, Session, Step};
 
 /// How many steps cross between the threads of [`Steps`] at once.
-const BATCH: usize = 256;
+const BATCH_LEN: usize = 256;
 
 /// Which steps to list. The default is all of them.
 #[derive(Clone, Debug, Default)]
@@ -156,7 +156,7 @@ impl Session {
             if abandoned.load(Ordering::Relaxed) {
                 return Err(Stopped);
             }
-            if batch.len() < BATCH {
+            if batch.len() < BATCH_LEN {
                 return Ok(());
             }
             sender.send(mem::take(&mut batch)).map_err(|_| Stopped)

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use halscope_session::{Error, ExplainOptions, ExplainedElement, OperandElement, Term};
+use halscope_session::{ExplainOptions, ExplainedElement, OperandElement, Term};
 use halscope_tensor::ShapedType;
 
 use crate::Outcome;
@@ -14,7 +14,7 @@ use crate::term::{Count, Out, Safe};
 use crate::view::{element_text, place_text, short_number};
 
 /// Wider cells stick out, so that one long operation does not push all lines apart.
-const MAX_COLUMN: usize = 48;
+const MAX_COLUMN_WIDTH: usize = 48;
 
 /// Show how one element of a dispatch's result came about
 ///
@@ -58,11 +58,7 @@ impl Args {
             element: self.element,
             follow: if self.follow { self.depth } else { 0 },
         };
-        let explanation = match replay.explain_element(&dispatch, &options) {
-            Err(Error::Replay { error, .. }) => return replay.finish(out, Some(*error)),
-            answer => answer?,
-        };
-        replay.clear();
+        let explanation = replay.settle(replay.explain_element(&dispatch, &options))?;
         if self.json {
             out.json(&explanation)?;
             return replay.finish(out, None);
@@ -105,7 +101,7 @@ fn print(out: &mut Out, element: &ExplainedElement, marks_lead: bool) -> Result<
     let width = |column: usize| {
         let widths = rows.iter().map(|(_, cells)| cells[column].len());
         widths
-            .filter(|&width| width <= MAX_COLUMN)
+            .filter(|&width| width <= MAX_COLUMN_WIDTH)
             .max()
             .unwrap_or(0)
     };
@@ -124,7 +120,8 @@ fn print(out: &mut Out, element: &ExplainedElement, marks_lead: bool) -> Result<
     Ok(())
 }
 
-/// The index and the cells of each value. A constant is shown where it is used.
+/// The index and the cells of each value that gets a row. Constants get none: they appear as
+/// numbers among the operands.
 fn rows(values: &[Term]) -> impl Iterator<Item = (usize, [String; 4])> {
     let is_constant =
         |term: &Term| term.operation.is_none() && term.read.is_none() && !term.omitted;

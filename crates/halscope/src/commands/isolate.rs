@@ -86,9 +86,7 @@ impl Args {
             ..self.read.tools()
         };
         let mut folder = OutputFolder::create(&self.out, self.force, &replay.inputs())?;
-        let report = replay.bug_report(dispatch, &tools, &mut folder);
-        replay.clear();
-        let report = report?;
+        let report = replay.settle(replay.bug_report(dispatch, &tools, &mut folder))?;
         folder.commit()?;
 
         let (original, path) = (&report.original, self.out.display());

@@ -6,7 +6,7 @@ use anyhow::Result;
 use halscope_session::Salvage;
 
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::{CaptureFile, ReadFlags};
 use crate::term::{self, Size, plural};
 
 /// Salvage a torn or unclosed capture, so that IREE's tools take it
@@ -24,7 +24,7 @@ pub(crate) struct Args {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadFlags,
 }
 
 impl Args {

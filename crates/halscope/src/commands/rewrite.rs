@@ -9,7 +9,7 @@ use halscope_rewrite::reshape::{Fate, FileOutcome};
 use halscope_session::{RewriteOptions, Stripped};
 
 use crate::Outcome;
-use crate::files::{CaptureFile, CompilerFlag, ReadOptions};
+use crate::files::{CaptureFile, CompilerFlag, ReadFlags};
 use crate::term::{self, Out, Size, plural};
 
 /// Write a smaller, shorter, self-contained or shareable copy of a capture
@@ -53,7 +53,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     compiler: CompilerFlag,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadFlags,
 }
 
 impl Args {

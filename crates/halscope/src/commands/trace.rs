@@ -160,7 +160,8 @@ fn print_verdict(
     Ok(())
 }
 
-/// Says once what the trace could not be sure of. In JSON, each tensor says what it rests on.
+/// Says once what the trace could not be sure of. JSON needs no count of the guesses, since each
+/// tensor has its `dtype_from`.
 fn note_guesses(guesses: &Guesses, is_json: bool) {
     guesses.warnings().for_each(term::warn);
     if guesses.guessed > 0 && !is_json {
@@ -195,7 +196,7 @@ fn print(out: &mut Out, traced: &TracedDispatch) -> Result<()> {
                 plural(count, "range")
             ),
         };
-        // What holds for every guess is said once, at the end.
+        // Only a note on NaNs or infinities is worth a line here; `note_guesses` sums up the rest.
         let note = (write.note.as_deref()).filter(|_| write.stats.nan + write.stats.inf > 0);
         let shape = format!("{}{layout}", tensor.ty);
         print_tensor(
@@ -255,7 +256,7 @@ fn print_tensor(
     Ok(())
 }
 
-/// Follows a tensor's type, unless its range is just its elements in order.
+/// How a tensor lies in its range, to follow its type. It is empty for a dense one.
 fn layout_text(Region { view, rows, .. }: &Region) -> String {
     match rows.as_ref().map(|rows| &rows.indices[..]) {
         Some([only]) => format!(" (at {only:?} of {})", view.ty()),

@@ -25,8 +25,8 @@ impl Out {
         Ok(Self(BufWriter::with_capacity(64 << 10, stdout)))
     }
 
-    /// Has a closed pipe discard the output instead of ending the command. That is for a command
-    /// whose verdict or files count too: it must not pass for a success under `| head`.
+    /// From now on a closed pipe discards the output and does not end the command. A command that
+    /// gives a verdict or writes files needs this, or it would exit 0 unfinished under `| head`.
     pub(crate) fn outlive_reader(&mut self) -> &mut Self {
         self.0.get_mut().outlives_reader = true;
         self

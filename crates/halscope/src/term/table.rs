@@ -48,7 +48,7 @@ impl Cell {
         }
     }
 
-    /// The terminal's columns that it takes: two for most of CJK, none for a combining mark.
+    /// The terminal's columns that it takes: two for max_rows of CJK, none for a combining mark.
     fn width(&self) -> usize {
         self.text.width()
     }
@@ -86,14 +86,14 @@ impl Section {
         self.row([Cell::new(text)]);
     }
 
-    /// Adds rows for the first `most` items, and a line that counts the rest.
+    /// Adds rows for the first `max_rows` items, and a line that counts the rest.
     pub(crate) fn rows<R: IntoIterator<Item = Cell>>(
         &mut self,
-        most: usize,
+        max_rows: usize,
         rows: impl ExactSizeIterator<Item = R>,
     ) {
-        let rest = rows.len().saturating_sub(most);
-        rows.take(most).for_each(|row| self.row(row));
+        let rest = rows.len().saturating_sub(max_rows);
+        rows.take(max_rows).for_each(|row| self.row(row));
         if rest > 0 {
             self.line(format_args!(
                 "and {} more; --json lists them",
@@ -116,12 +116,12 @@ impl Section {
 /// of one cell can be a sentence.
 pub(crate) fn columns(rows: &[Vec<Cell>]) -> impl Iterator<Item = String> {
     /// A longer cell overflows its column, so that one long name does not widen every row.
-    const WIDEST: usize = 100;
+    const MAX_COLUMN_WIDTH: usize = 100;
 
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for row in rows {
         for (index, cell) in row.iter().enumerate() {
-            if (cell.right || index + 1 < row.len()) && cell.width() <= WIDEST {
+            if (cell.right || index + 1 < row.len()) && cell.width() <= MAX_COLUMN_WIDTH {
                 widths[index] = cell.width().max(widths[index]);
             }
         }

@@ -21,10 +21,10 @@ pub(crate) struct SelectorFlags {
     /// Steps within a scope of this name
     #[arg(long, value_name = "NAME")]
     scope: Vec<String>,
-    /// This step and those whose data reaches it; of "dispatch 2 (step 9)", give 9; needs IR
+    /// This step and all whose data reaches it (for "dispatch 2 (step 9)", give 9); needs IR
     #[arg(long, value_name = "STEP", value_delimiter = ',')]
     upstream_of: Vec<u64>,
-    /// This step and those that its data reaches, likewise
+    /// This step and all that its data reaches; needs IR
     #[arg(long, value_name = "STEP", value_delimiter = ',')]
     downstream_of: Vec<u64>,
 }

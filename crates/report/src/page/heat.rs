@@ -125,7 +125,7 @@ fn block_size(extents: [usize; 2], max_blocks: usize) -> [usize; 2] {
     }
 }
 
-/// An f32 whose upper half alone is NaN, infinite or finite just as `value` is.
+/// `value` as an f32 that stays NaN, infinite or finite even when it is cut down to bf16.
 fn narrow(value: f64) -> f32 {
     match value {
         _ if value.is_nan() => f32::NAN,

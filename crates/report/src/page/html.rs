@@ -57,7 +57,8 @@ pub(super) fn write(mut out: impl Write, data: &impl Serialize, unused: &[&str])
     let modules = MODULES.iter().filter(|(name, _)| !unused.contains(name));
     let modules = Vec::from_iter(modules.map(|(_, text)| *text));
     let data = embed(data)?;
-    // The data cannot contain its own fingerprint, so it could not pass the page's policy either.
+    // The page's policy runs only scripts with this nonce. The data cannot contain its own
+    // fingerprint, so a script that was smuggled into it could not have the nonce.
     let nonce = format!("{:.32}", fingerprint(data.as_bytes()));
     let page = TEMPLATE
         .replace("{nonce}", &nonce)

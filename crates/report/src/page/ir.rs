@@ -19,8 +19,8 @@ const MAX_TEXT_BYTES: usize = 4_000_000;
 const MAX_LINES: usize = 1000;
 const MAX_LINE_LENGTH: usize = 600;
 
-/// Gives the JSON of the step that `reader` is at its `writers`: for each of its reads, the steps
-/// that wrote it and which of their results that is. They replace keys that the page does not read.
+/// Adds the key `writers` to the JSON of the step that `reader` last followed: for each read, the
+/// steps that wrote it and the index of their result. Keys that the page does not use are dropped.
 pub(super) fn add_flow(step: &mut Value, reader: &StepReader<'_>) {
     for tensors in ["reads", "writes"] {
         let tensors = step.get_mut(tensors).and_then(Value::as_array_mut);

@@ -7,6 +7,7 @@ use halscope_analysis::{
 };
 use halscope_capture::Capture;
 use halscope_rewrite::StoredIr;
+use halscope_tensor::irpa;
 
 use super::{Kind, Origin};
 use crate::FilePosition;
@@ -140,7 +141,7 @@ fn file_item<'a>(file: &File<'a>, objects: &Objects<'a>) -> Option<Item<'a>> {
     Some(Item {
         kind: Kind::Weights,
         stem: format!("weights-file{}", file.id),
-        extension: match bytes.starts_with(b"IRPA") {
+        extension: match bytes.starts_with(irpa::MAGIC) {
             true => "irpa",
             false => "bin",
         },
@@ -153,7 +154,7 @@ fn file_item<'a>(file: &File<'a>, objects: &Objects<'a>) -> Option<Item<'a>> {
     })
 }
 
-/// The IR under a name that marks its phase, and the imported model if there is one.
+/// The stored IR, named `executable-sources` after its phase, and the imported model if any.
 pub(super) fn of_ir<'a>(ir: &'a StoredIr, encoded: &'a [u8]) -> impl Iterator<Item = Item<'a>> {
     let item = move |stem: &str, text: &'a str, source_name| Item {
         kind: Kind::Ir,

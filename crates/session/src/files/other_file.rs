@@ -1,6 +1,7 @@
 //! Telling what a file is, when it is no capture.
 
 use halscope_artifact::Format;
+use halscope_tensor::irpa;
 
 use super::CAPTURE_MAGIC;
 
@@ -43,7 +44,7 @@ impl OtherFile {
             Some(format) => Self::Artifact(format.title),
             None if bytes.is_empty() => Self::Empty,
             None if CAPTURE_MAGIC.starts_with(bytes) => Self::CutInMagic,
-            None if starts(b"IRPA") => Self::Parameters,
+            None if starts(irpa::MAGIC) => Self::Parameters,
             None if starts(b"\x93NUMPY") => Self::Array,
             None if starts(b"IREE HAL replay") || starts(b"{\"kind\":\"file\"") => Self::Dump,
             None if starts(b"version https://git-lfs") => Self::LfsPointer,

@@ -106,7 +106,7 @@ impl<'a> FileReport<'a> {
 
 /// A finding about an artifact.
 #[derive(Serialize)]
-pub struct FindingReport<'a> {
+struct FindingReport<'a> {
     severity: &'static str,
     message: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]

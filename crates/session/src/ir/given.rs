@@ -95,7 +95,7 @@ impl Reader<'_> {
         let found = StoredIr::find(&capture).map_err(|error| self.refuse(error.into()))?;
         let found = found.filter(|stored| stored.texts().next().is_some());
         let stored = found.ok_or_else(|| self.refuse(IrError::NoKernels))?;
-        // One build can be called in many ways.
+        // The call and its results belong to that other capture's run, not to the build.
         Ok(StoredIr {
             call: None,
             results: Vec::new(),

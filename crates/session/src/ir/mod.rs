@@ -109,14 +109,14 @@ impl Session {
     }
 
     /// Why the IR that the capture stores is not used, unless other IR was given.
-    pub fn ir_fault(&self) -> Option<&IrError> {
+    pub(crate) fn ir_fault(&self) -> Option<&IrError> {
         match &self.ir_state().given {
             Some(_) => None,
             None => (self.stored_ir().as_ref().err()).or_else(|| self.fit_ir().as_ref().err()),
         }
     }
 
-    /// The warning of that fault.
+    /// A warning if the capture stores IR that cannot be used.
     pub fn ir_warning(&self) -> Option<String> {
         let (name, fault) = (self.name(), self.ir_fault()?);
         Some(format!(

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::changes::{Alteration, Change, Group, ProfileComparison, ProfiledSide, increase};
 use super::pairing::{Member, Piece};
-use super::samples::{Samples, StepSamples, typical};
+use super::samples::{Samples, StepSamples, median_time};
 use super::statistics::{self, Kind, Paired, Subject};
 use crate::Located;
 use crate::diff::SIDE_NAMES;
@@ -27,9 +27,9 @@ type Pair = [Option<usize>; 2];
 
 impl Timed<'_> {
     pub(super) fn explain(&self, pieces: Vec<Piece>) -> ProfileComparison {
-        let (compared, one_sided) = self.alike(pieces);
+        let (compared, one_sided) = self.sort_into_sets(pieces);
         let overheads = [
-            (self.samples.each_ref()).map(|side| side.sum(side.of_kind(false))),
+            (self.samples.each_ref()).map(|side| side.sum(side.transfers())),
             self.samples.each_ref().map(|side| side.gaps.clone()),
         ];
         let whole = self.samples.each_ref().map(|side| {
@@ -42,30 +42,32 @@ impl Timed<'_> {
             kind: Kind::Overhead,
         }));
         let judged = statistics::judge(&subjects, &whole);
-        let steady = |[a, b]: [u64; 2]| [a, (b as f64 / judged.drift).round() as u64];
+        let without_drift = |[a, b]: [u64; 2]| [a, (b as f64 / judged.drift).round() as u64];
 
         let mut found = Vec::new();
         for (pieces, changed) in compared.iter().zip(&judged.changed) {
-            if is_redivided(&pieces[0]) {
+            if is_fused_differently(&pieces[0]) {
                 let is_beyond_noise = !changed.is_empty();
-                found.push((self.changes(pieces.iter(), steady), is_beyond_noise));
+                found.push((self.changes(pieces.iter(), without_drift), is_beyond_noise));
             } else if !changed.is_empty() {
                 let pieces = changed.iter().map(|&at| &pieces[at]);
-                found.push((self.changes(pieces, steady), true));
+                found.push((self.changes(pieces, without_drift), true));
             }
         }
-        found.extend((one_sided.iter()).map(|pieces| (self.changes(pieces.iter(), steady), true)));
+        found.extend(
+            (one_sided.iter()).map(|pieces| (self.changes(pieces.iter(), without_drift), true)),
+        );
         let (changes, groups) = rank(found);
 
         let overhead = |index: usize, time: fn(&Samples) -> u64| match judged.changed
             [compared.len() + index][..]
         {
             [] => 0,
-            _ => increase(steady(self.samples.each_ref().map(time))),
+            _ => increase(without_drift(self.samples.each_ref().map(time))),
         };
-        let transfers = overhead(0, |side| side.time_of_kind(false));
-        let gaps = overhead(1, |side| typical(&side.gaps));
-        let totals = steady(self.samples.each_ref().map(Samples::total));
+        let transfers = overhead(0, Samples::transfer_time);
+        let gaps = overhead(1, |side| median_time(&side.gaps));
+        let totals = without_drift(self.samples.each_ref().map(Samples::total));
         let difference = increase(totals);
         let listed: i64 = groups.iter().map(Group::nanoseconds).sum();
         let certain = match judged.is_whole_changed || judged.uniform.is_some() {
@@ -103,12 +105,12 @@ impl Timed<'_> {
     }
 
     fn time(&self, side: usize, index: usize) -> u64 {
-        (self.samples_of(side, index)).map_or(0, |step| typical(&step.parts))
+        (self.samples_of(side, index)).map_or(0, |step| median_time(&step.parts))
     }
 
-    /// Sorts the pieces that were timed into sets with the same kernels and alterations: first those
-    /// that both sides have, and then the rest.
-    fn alike(&self, pieces: Vec<Piece>) -> (Vec<Vec<Piece>>, Vec<Vec<Piece>>) {
+    /// Sorts the pieces that were timed into sets with the same kernels and alterations. Returns the
+    /// sets that both sides have, and the sets that only one side has.
+    fn sort_into_sets(&self, pieces: Vec<Piece>) -> (Vec<Vec<Piece>>, Vec<Vec<Piece>>) {
         let mut sets = IndexMap::<_, Vec<Piece>>::new();
         for piece in pieces {
             let is_timed = |side: usize| {
@@ -118,17 +120,17 @@ impl Timed<'_> {
                 let kernels = [0, 1].map(|side| {
                     Vec::from_iter(piece[side].iter().map(|&at| self.members[side][at].kernel))
                 });
-                let changed = self.alterations(leaders(&piece), is_redivided(&piece));
+                let changed = self.alterations(counterparts(&piece), is_fused_differently(&piece));
                 sets.entry((kernels, changed)).or_default().push(piece);
             }
         }
         let mut sets = Vec::from_iter(sets.into_values());
         sets.iter_mut().for_each(|set| self.lead_with_longest(set));
-        (sets.into_iter()).partition(|set| !leaders(&set[0]).contains(&None))
+        (sets.into_iter()).partition(|set| !counterparts(&set[0]).contains(&None))
     }
 
-    /// The dispatches that write the same tensor need not be those that do the work: a product's
-    /// counterpart may be what unpacks the other side's product.
+    /// Makes the longest dispatch of each side the counterpart. Pairing goes by the tensor that is
+    /// written, so it may have paired A's matmul with the dispatch that only unpacks B's matmul.
     fn lead_with_longest(&self, set: &mut [Piece]) {
         for side in [0, 1] {
             let time =
@@ -139,7 +141,7 @@ impl Timed<'_> {
         }
     }
 
-    fn alterations(&self, pair: Pair, is_redivided: bool) -> Vec<Alteration> {
+    fn alterations(&self, pair: Pair, is_fused_differently: bool) -> Vec<Alteration> {
         let mut found = Vec::new();
         if let [Some(ours), Some(theirs)] =
             [0, 1].map(|side| Some(&self.members[side][pair[side]?]))
@@ -152,7 +154,7 @@ impl Timed<'_> {
                     .then_some(Alteration::Workgroups),
             );
         }
-        found.extend(is_redivided.then_some(Alteration::Fusion));
+        found.extend(is_fused_differently.then_some(Alteration::Fusion));
         found
     }
 
@@ -167,35 +169,43 @@ impl Timed<'_> {
         };
         Subject {
             members: pieces.iter().map(times).collect(),
-            kind: match self.alterations(leaders(&pieces[0]), is_redivided(&pieces[0]))[..] {
+            kind: match self.alterations(counterparts(&pieces[0]), is_fused_differently(&pieces[0]))
+                [..]
+            {
                 [] if self.sides[0].devices() == self.sides[1].devices() => Kind::Same,
                 _ => Kind::Altered,
             },
         }
     }
 
-    /// One change for the leaders of some pieces that are alike, and one for each other kernel.
+    /// The changes of some pieces of one set: one for their counterparts, and one for each further
+    /// kernel, which counts as added or removed.
     fn changes<'p>(
         &self,
         pieces: impl Iterator<Item = &'p Piece>,
-        steady: impl Fn([u64; 2]) -> [u64; 2],
+        without_drift: impl Fn([u64; 2]) -> [u64; 2],
     ) -> Vec<Change> {
         let (mut by_kernels, mut is_fusion) = (IndexMap::<_, Vec<Pair>>::new(), false);
         for piece in pieces {
-            is_fusion = is_redivided(piece);
+            is_fusion = is_fused_differently(piece);
             let removed = piece[0].iter().skip(1).map(|&a| [Some(a), None]);
             let added = piece[1].iter().skip(1).map(|&b| [None, Some(b)]);
-            for pair in [leaders(piece)].into_iter().chain(removed).chain(added) {
+            for pair in [counterparts(piece)]
+                .into_iter()
+                .chain(removed)
+                .chain(added)
+            {
                 let kernels = [0, 1].map(|side| Some(self.members[side][pair[side]?].kernel));
                 by_kernels.entry(kernels).or_default().push(pair);
             }
         }
         let time = |pair: &Pair, side: usize| pair[side].map_or(0, |at| self.time(side, at));
         let change = |pairs: Vec<Pair>| {
-            let size = |pair: &&Pair| increase(steady([time(pair, 0), time(pair, 1)])).abs();
-            let most = *pairs.iter().max_by_key(size).expect("a set is not empty");
-            let members = [0, 1].map(|side| Some(&self.members[side][most[side]?]));
-            let times = steady([0, 1].map(|side| pairs.iter().map(|it| time(it, side)).sum()));
+            let size = |pair: &&Pair| increase(without_drift([time(pair, 0), time(pair, 1)])).abs();
+            let most_changed = *pairs.iter().max_by_key(size).expect("a set is not empty");
+            let members = [0, 1].map(|side| Some(&self.members[side][most_changed[side]?]));
+            let times =
+                without_drift([0, 1].map(|side| pairs.iter().map(|it| time(it, side)).sum()));
             Change {
                 places: [0, 1].map(|side| {
                     let replayer = self.sides[side];
@@ -205,7 +215,7 @@ impl Timed<'_> {
                 }),
                 nanoseconds: increase(times),
                 dispatches: pairs.len() as u64,
-                changed: self.alterations(most, is_fusion),
+                changed: self.alterations(most_changed, is_fusion),
                 group: 0,
                 times,
                 workgroups: members.map(|member| member?.launched?.workgroups),
@@ -221,7 +231,7 @@ impl Timed<'_> {
             notes.insert("the two are timed in different ways, which can itself differ".into());
         }
         for (side, name) in SIDE_NAMES.into_iter().enumerate() {
-            let untimed = self.members[side].len() - self.samples[side].of_kind(true).count();
+            let untimed = self.members[side].len() - self.samples[side].dispatches().count();
             if untimed > 0 {
                 let untimed = plural(untimed, "dispatch");
                 notes.insert(format!(
@@ -241,11 +251,12 @@ impl Timed<'_> {
     }
 }
 
-fn leaders(piece: &Piece) -> Pair {
+/// The first dispatch of each side.
+fn counterparts(piece: &Piece) -> Pair {
     piece.each_ref().map(|side| side.first().copied())
 }
 
-fn is_redivided(piece: &Piece) -> bool {
+fn is_fused_differently(piece: &Piece) -> bool {
     piece.iter().any(|side| side.len() > 1)
 }
 

@@ -78,7 +78,7 @@ pub struct Change {
     pub dispatches: u64,
     /// What differs besides the time. It is empty for the same launch of the same code.
     pub changed: Vec<Alteration>,
-    /// A number that it shares with the changes that redivide the same work.
+    /// A number that it shares with the other changes of work that is fused differently.
     pub group: usize,
     /// Their time on each side.
     #[serde(skip)]
@@ -100,14 +100,15 @@ pub enum Alteration {
     Fusion,
 }
 
-/// One change, or several that redivide the same work.
+/// One change, or several that together are the same work fused differently.
 #[derive(Clone, Debug)]
 pub struct Group {
     /// Indices into the changes.
     pub changes: Vec<usize>,
     /// Their time on each side.
     pub times: [u64; 2],
-    /// Whether that differs by more than noise. Only work that is redivided is listed otherwise.
+    /// Whether the times differ by more than noise. Work that is fused differently is listed even
+    /// if they do not.
     pub is_beyond_noise: bool,
 }
 

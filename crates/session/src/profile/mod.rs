@@ -108,8 +108,9 @@ impl Replayer {
         Ok(timed.explain(pieces))
     }
 
-    /// Also gives how many warm passes the other turns can afford: starting a GPU can take as long
-    /// as a thousand. The number is odd, so that a median is one of them.
+    /// Takes the first turn, and chooses how many warm passes each later turn makes. Starting a GPU
+    /// can take as long as a thousand passes, so a few more cost little. Their number is odd, so that
+    /// the median is one of them.
     fn first_turn(&self, is_warm: bool) -> Result<(Samples, usize)> {
         if !is_warm {
             // This one only brings the files into memory and the processor up to speed.

@@ -1,8 +1,9 @@
 //! Which dispatches of two captures do the same work.
 //!
-//! `compare` pairs tensors, and may leave a dispatch in several pairs or in none. Time must be
-//! counted exactly once, so here the likeliest pairs are taken one to one, and each dispatch that
-//! the other side fuses away joins the pair that its results go to, or that has them as well.
+//! This is hard because time must be counted exactly once, while `compare` pairs tensors and may
+//! leave a dispatch in several pairs or in none. So the likeliest pairs are taken one to one. A
+//! dispatch that is left over then joins the pair that writes the same value, or else the pair that
+//! reads its results if the other side has fused it away. The rest are added or removed work.
 
 use std::cmp::Reverse;
 
@@ -65,8 +66,8 @@ pub(super) fn pair(sides: [&Replayer; 2]) -> Result<([Vec<Member<'_>>; 2], Vec<P
     let aligned = aligned.iter().map(|pair| pair.map(|index| index as usize));
     let pieces = match &by_flow {
         Some(by_flow) => {
-            let is_alike = |[a, b]: [usize; 2]| stems[0][a] == stems[1][b];
-            let pairs = candidates(by_flow, aligned, is_alike);
+            let have_same_stem = |[a, b]: [usize; 2]| stems[0][a] == stems[1][b];
+            let pairs = candidates(by_flow, aligned, have_same_stem);
             gather(counts, pairs, by_flow.work.each_ref().map(Vec::as_slice))
         }
         None => gather(counts, aligned.map(|it| (it, false)).collect(), [&[], &[]]),
@@ -78,7 +79,7 @@ pub(super) fn pair(sides: [&Replayer; 2]) -> Result<([Vec<Member<'_>>; 2], Vec<P
 fn candidates(
     by_flow: &ValuePairing,
     aligned: impl Iterator<Item = [usize; 2]>,
-    is_alike: impl Fn([usize; 2]) -> bool,
+    have_same_stem: impl Fn([usize; 2]) -> bool,
 ) -> Vec<Candidate> {
     let by_tensors = by_flow.pairs.iter().map(|pair| {
         let is_sure = by_flow.is_in_step || pair.likeness >= Likeness::SameValue;
@@ -91,7 +92,7 @@ fn candidates(
         };
         a.computes == b.computes && (is_sure || !(a.is_fused_in_other || b.is_fused_in_other))
     });
-    found.sort_by_key(|&(pair, is_sure)| Reverse((is_sure, is_alike(pair))));
+    found.sort_by_key(|&(pair, is_sure)| Reverse((is_sure, have_same_stem(pair))));
     found
 }
 
@@ -122,7 +123,7 @@ fn gather(counts: [usize; 2], candidates: Vec<Candidate>, work: [&[Work]; 2]) ->
         let work = work[side];
         let is_part = |index: usize| !work[index].computes || work[index].is_fused_in_other;
         let mut joins = piece_of.clone();
-        // Backwards, so that a chain of parts joins one piece, and the first reader has the last word.
+        // Backwards, so that a chain of such dispatches joins one piece: that of its first reader.
         for (index, reader) in work.iter().enumerate().rev() {
             for source in reader.sources.iter().map(|&source| source as usize) {
                 if piece_of[source].is_none() && is_part(source) {

@@ -45,7 +45,7 @@ impl StepSamples {
 }
 
 /// The median, in whole nanoseconds.
-pub(super) fn typical(series: &[f64]) -> u64 {
+pub(super) fn median_time(series: &[f64]) -> u64 {
     median(series.iter().copied()).round() as u64
 }
 
@@ -96,21 +96,27 @@ impl Samples {
         self.steps.retain(|_, step| step.parts.len() == turns);
     }
 
-    /// The dispatches, or else the other steps.
-    pub(super) fn of_kind(&self, is_dispatch: bool) -> impl Iterator<Item = &StepSamples> {
-        (self.steps.values()).filter(move |step| step.is_dispatch == is_dispatch)
+    pub(super) fn dispatches(&self) -> impl Iterator<Item = &StepSamples> {
+        self.steps.values().filter(|step| step.is_dispatch)
     }
 
-    /// The time that the dispatches take together, or else the other steps.
-    pub(super) fn time_of_kind(&self, is_dispatch: bool) -> u64 {
-        let parts = self.of_kind(is_dispatch).map(|step| typical(&step.parts));
-        parts.sum()
+    /// The steps that are not dispatches.
+    pub(super) fn transfers(&self) -> impl Iterator<Item = &StepSamples> {
+        self.steps.values().filter(|step| !step.is_dispatch)
     }
 
-    /// The whole, as a sum of medians: nearly every pass is disturbed somewhere, but few steps are
-    /// in most passes.
+    pub(super) fn dispatch_time(&self) -> u64 {
+        self.dispatches().map(|step| median_time(&step.parts)).sum()
+    }
+
+    pub(super) fn transfer_time(&self) -> u64 {
+        self.transfers().map(|step| median_time(&step.parts)).sum()
+    }
+
+    /// The whole run, as a sum of medians. The median of the passes would be too long: nearly every
+    /// pass is disturbed in some step, whereas one step is seldom disturbed in most passes.
     pub(super) fn total(&self) -> u64 {
-        self.time_of_kind(true) + self.time_of_kind(false) + typical(&self.gaps)
+        self.dispatch_time() + self.transfer_time() + median_time(&self.gaps)
     }
 
     /// The parts of some steps, summed turn by turn.
@@ -122,23 +128,30 @@ impl Samples {
         sum
     }
 
-    /// By step, when it would start if each took its median. Only steps that really overlap do so.
+    /// When each step would start if all took their median times. The order and the overlaps are
+    /// those of the shortest pass.
     pub(super) fn starts(&self) -> BTreeMap<u64, u64> {
+        /// One moment, on the shortest pass's clock and on the timeline of medians.
+        #[derive(Clone, Copy, Default)]
+        struct Moment {
+            measured: u64,
+            of_medians: u64,
+        }
         let mut timed = self.shortest.steps.clone();
         timed.sort_by_key(|step| step.start);
-        // Each of these is a measured time, and the time that it becomes.
-        let (mut end, mut anchor) = ((0, 0), (0, 0));
+        // The end of all steps so far, and what that was when the device was last idle.
+        let (mut end, mut last_idle) = (Moment::default(), Moment::default());
         let mut starts = BTreeMap::new();
         for step in timed {
             let Some(samples) = self.steps.get(&step.step) else {
                 continue;
             };
-            if step.start >= end.0 {
-                anchor = end;
+            if step.start >= end.measured {
+                last_idle = end;
             }
-            let start = anchor.1 + (step.start - anchor.0);
-            end.0 = end.0.max(step.start + step.nanoseconds);
-            end.1 = end.1.max(start + typical(&samples.durations));
+            let start = last_idle.of_medians + (step.start - last_idle.measured);
+            end.measured = end.measured.max(step.start + step.nanoseconds);
+            end.of_medians = end.of_medians.max(start + median_time(&samples.durations));
             starts.insert(step.step, start);
         }
         starts
@@ -154,7 +167,8 @@ fn divide(pass: &Pass) -> Vec<f64> {
     }
     edges.sort_unstable();
     let mut parts = vec![0.0; pass.steps.len()];
-    // `earned` is the part of a step that had run from the very start.
+    // `earned` is the part that a step would have if it had run since the start of the pass. A real
+    // step's part is the difference between its values at that step's end and start.
     let (mut running, mut earned, mut before) = (0_u32, 0.0, 0);
     for (time, is_end, index) in edges {
         earned += (time - before) as f64 / f64::from(running.max(1));
@@ -193,7 +207,7 @@ mod tests {
         let parts = Vec::from_iter(samples.steps.values().map(|step| step.parts[0]));
         assert_eq!(parts, [10.0, 30.0, 40.0, 0.0]);
         assert_eq!(samples.steps[&2].durations, [50.0]);
-        assert_eq!((samples.time_of_kind(true), samples.total()), (70, 100));
+        assert_eq!((samples.dispatch_time(), samples.total()), (70, 100));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::hash::Hash;
 
 use indexmap::IndexMap;
 
-use super::samples::{Samples, typical};
+use super::samples::{Samples, median_time};
 use super::{
     Bound, KernelTime, LineTime, Peaks, Profile, ProfileOptions, TimedDispatch, TimedTransfer,
 };
@@ -33,7 +33,7 @@ pub(super) fn profile(
                 .or_insert_with(|| replay.program.cost(&dispatch));
             dispatches.push(TimedDispatch {
                 at: Located::new(replayer, &dispatch),
-                nanoseconds: typical(&step.durations),
+                nanoseconds: median_time(&step.durations),
                 spread: step.spread(),
                 operations: cost.operations,
                 bytes: cost.bytes,
@@ -45,7 +45,7 @@ pub(super) fn profile(
     let transfers = transfers.map(|(&step, times)| TimedTransfer {
         step,
         start: start(step),
-        nanoseconds: typical(&times.durations),
+        nanoseconds: median_time(&times.durations),
     });
 
     let mut notes = Vec::from_iter(samples.notes.iter().cloned());
@@ -55,7 +55,7 @@ pub(super) fn profile(
         .flatten();
     let total = samples.total();
     let share = |set: &[&TimedDispatch]| {
-        let part = |it: &&TimedDispatch| typical(&samples.steps[&it.at.place.step].parts);
+        let part = |it: &&TimedDispatch| median_time(&samples.steps[&it.at.place.step].parts);
         set.iter().map(part).sum::<u64>() as f64 / total.max(1) as f64
     };
     let kernels = sets(&dispatches, |it| it.at.place.kernel.as_deref());
@@ -77,9 +77,9 @@ pub(super) fn profile(
     Profile {
         source: samples.source,
         total_nanoseconds: total,
-        dispatch_nanoseconds: samples.time_of_kind(true),
-        transfer_nanoseconds: samples.time_of_kind(false),
-        gap_nanoseconds: typical(&samples.gaps),
+        dispatch_nanoseconds: samples.dispatch_time(),
+        transfer_nanoseconds: samples.transfer_time(),
+        gap_nanoseconds: median_time(&samples.gaps),
         kernels: Vec::from_iter(kernels.map(|set| kernel(&set, share(&set), peaks))),
         lines: lines.filter_map(line).collect(),
         dispatches,

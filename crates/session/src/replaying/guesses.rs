@@ -14,8 +14,8 @@ pub struct Guesses {
     pub guessed: u64,
     /// How many of those have their element type from the values, not from a kernel's name.
     pub from_values: u64,
-    /// How many of those could hide a sought value: they are taken for integers, or no name bears
-    /// out their type.
+    /// How many of those could hide a sought value: they are taken for integers, or no kernel's
+    /// name mentions their type.
     pub doubtful: u64,
     /// How many dispatches may have written only memory that is not watched.
     pub unwatched: u64,

@@ -10,7 +10,7 @@ use halscope_capture::{DumpFormat, dump};
 
 pub(crate) use self::flagfile::expand_flagfiles;
 use crate::Outcome;
-use crate::files::{CaptureFile, ReadOptions};
+use crate::files::{CaptureFile, ReadFlags};
 use crate::term::{self, Out};
 
 /// Print every record, exactly as iree-dump-replay does
@@ -35,7 +35,7 @@ pub(crate) struct Args {
     #[arg(hide_possible_values = true)]
     agents_md: Option<bool>,
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

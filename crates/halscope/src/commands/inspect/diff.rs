@@ -174,17 +174,17 @@ fn print_change(change: &Change<'_>, max_listed: usize, out: &mut Out) -> io::Re
 
 /// Drops the start that two long texts share, so that their difference is not cut off.
 fn from_first_difference(texts: [String; 2]) -> [String; 2] {
-    const KEPT: usize = 40;
+    const CONTEXT_CHARACTERS: usize = 40;
     let shared = (texts[0].chars().zip(texts[1].chars()))
         .take_while(|(a, b)| a == b)
         .count();
-    if shared < 2 * KEPT {
+    if shared < 2 * CONTEXT_CHARACTERS {
         return texts;
     }
     texts.map(|text| {
         "..."
             .chars()
-            .chain(text.chars().skip(shared - KEPT))
+            .chain(text.chars().skip(shared - CONTEXT_CHARACTERS))
             .collect()
     })
 }

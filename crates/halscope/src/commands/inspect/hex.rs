@@ -33,9 +33,9 @@ pub(super) fn printable(byte: u8) -> u8 {
 
 /// A field's value on one line, cut short if it is long.
 pub(super) fn brief(value: impl Display) -> String {
-    const MOST: usize = 160;
+    const MAX_CHARACTERS: usize = 160;
     let text = value.to_string();
-    match text.char_indices().nth(MOST) {
+    match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{}...", Safe(&text[..end])),
         None => Safe(text).to_string(),
     }

@@ -17,7 +17,7 @@ use halscope_session::inspect::{ByteRange, InspectOptions, Sink, Skipped, Subjec
 use indicatif::ProgressBar;
 
 use crate::Outcome;
-use crate::files::ReadOptions;
+use crate::files::ReadFlags;
 use crate::term::{self, Out, plural, progress};
 
 /// How many matches the text lists, unless --limit says otherwise.
@@ -87,7 +87,7 @@ pub(crate) struct Args {
     json: bool,
 
     #[command(flatten)]
-    read: ReadOptions,
+    read: ReadFlags,
 }
 
 impl Args {

@@ -23,14 +23,14 @@ const MAX_ROWS: usize = 12;
 /// Replays with a warm-up, and gives the median times by kernel and by source line, and the share
 /// of transfers and gaps. With IR it adds GFLOP/s and GB/s, and which of them bounds each kernel.
 ///
-/// Two captures run in turns, and the difference is put down to kernels, each with what has changed
-/// in it. A change within the noise is not reported as one.
+/// Two captures run alternately. The kernels that account for the difference are listed, each with
+/// what has changed in it. A change within the noise is not reported as one.
 #[derive(clap::Args)]
 #[command(after_help = after_help("profile testdata/captures/mlp.ireereplay"))]
 pub(crate) struct Args {
     /// The capture, or - for standard input; of two, the reference
     a: PathBuf,
-    /// A capture to hold against it
+    /// A second capture, whose times are compared with the first's
     #[arg(conflicts_with_all = ["SelectorFlags", "peak_gflops", "peak_gbps"])]
     b: Option<PathBuf>,
     /// How many turns each capture is timed in; more find smaller changes [default: 11, or 7 if warm]
@@ -133,7 +133,7 @@ fn parse_rate(text: &str) -> Result<f64, &'static str> {
     (number.filter(|it| it.is_finite() && *it > 0.0)).ok_or("expected a positive number")
 }
 
-/// To three digits, or more if it has more before the point.
+/// Three significant digits, or all the digits before the point if there are more.
 fn rounded(number: f64) -> String {
     let decimals = [99.95, 9.995].iter().filter(|&&least| number < least);
     format!("{number:.0$}", decimals.count())

@@ -66,7 +66,8 @@ fn total(found: &ProfileComparison) -> Section {
 /// Each figure in the first column is a part of the difference, and together they are all of it.
 fn changes(found: &ProfileComparison) -> Section {
     let mut section = Section::new("Changes");
-    let (real, neutral): (Vec<&Group>, _) = found.groups.iter().partition(|it| it.is_beyond_noise);
+    let (real, within_noise): (Vec<&Group>, _) =
+        found.groups.iter().partition(|it| it.is_beyond_noise);
     let (shown, hidden) = real.split_at(real.len().min(MAX_ROWS));
     for group in shown {
         add_group(&mut section, group, &found.changes);
@@ -79,10 +80,10 @@ fn changes(found: &ProfileComparison) -> Section {
         let more = plural(hidden.len(), "smaller change");
         add(sum(hidden), &format!("{more}; --json lists them"));
     }
-    if !neutral.is_empty() {
-        let groups = plural(neutral.len(), "group");
+    if !within_noise.is_empty() {
+        let groups = plural(within_noise.len(), "group");
         let text = format!("{groups} fused differently, within the noise; --json lists them");
-        add(sum(&neutral), &text);
+        add(sum(&within_noise), &text);
     }
     let overheads = [
         (found.transfer_nanoseconds, "transfers"),

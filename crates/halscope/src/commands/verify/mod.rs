@@ -103,8 +103,7 @@ impl Args {
             narrow: self.narrow,
             on_progress: Some(on_progress),
         };
-        let mut verification = replay.verify(&options)?;
-        replay.clear();
+        let mut verification = replay.settle(replay.verify(&options))?;
 
         match self.json {
             true => out.json(&verification)?,

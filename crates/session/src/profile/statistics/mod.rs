@@ -90,9 +90,10 @@ pub(super) fn judge(subjects: &[Subject], whole: &Paired) -> Judgement {
     let shift = of_everything.in_pairs(pace.as_ref().unwrap_or(&whole));
     let uniform = (pace.is_some() && shift.is_real()).then_some(shift.size);
     let pacers = pacers.unwrap_or_default();
-    // A pace that has really changed is no yardstick, nor is one that kernels are far to either side of.
+    // The pace cancels drift only if it has not really changed, and if the kernels that set it move
+    // together. Altered kernels that each changed in their own way do not.
     let is_shared = |pace: &Paired| {
-        let distance = |&at: &usize| student::shift(&student::less(&levels[at], pace)).abs();
+        let distance = |&at: &usize| student::shift(&student::relative_to(&levels[at], pace)).abs();
         pacers.iter().all(|&at| subjects[at].kind == Kind::Same)
             || median(pacers.iter().map(distance)) < MIN_CHANGE_IF_SAME
     };
@@ -106,7 +107,7 @@ pub(super) fn judge(subjects: &[Subject], whole: &Paired) -> Judgement {
         (RISK_IF_SAME, subjects.len() - altered, MIN_CHANGE_IF_SAME),
         (RISK_OF_ONE, members, MIN_CHANGE_OF_ONE),
     ]
-    .map(|(risk, count, least)| Test::new(turns, risk / count.max(1) as f64, least));
+    .map(|(risk, count, min_size)| Test::new(turns, risk / count.max(1) as f64, min_size));
 
     let (mut changed, mut margins) = (Vec::new(), Vec::new());
     for (subject, own) in subjects.iter().zip(&levels) {
@@ -114,11 +115,11 @@ pub(super) fn judge(subjects: &[Subject], whole: &Paired) -> Judgement {
             Kind::Altered => &if_altered,
             Kind::Same | Kind::Overhead => &if_same,
         };
-        let found = test.best(own, pace.as_ref());
+        let found = test.compare(own, pace.as_ref());
         let goes_along = uniform.is_some_and(|shift| found.size / shift > 0.5);
         let stands_out = |&member: &usize| {
             let own = level(&subject.members[member..=member]);
-            of_one.best(&own, pace.as_ref()).is_real()
+            of_one.compare(&own, pace.as_ref()).is_real()
         };
         let all = 0..subject.members.len();
         changed.push(match found.is_real() || goes_along {
@@ -130,13 +131,15 @@ pub(super) fn judge(subjects: &[Subject], whole: &Paired) -> Judgement {
         }
     }
 
-    // A pace that tiny kernels set may say nothing of the large ones.
-    let steadying = (pace.as_ref())
-        .filter(|pace| student::variance(&student::less(&whole, pace)) < student::variance(&whole));
+    // Tiny kernels may set a pace that the large ones do not follow. So drift is taken out only if
+    // the pace makes the whole run's time steadier.
+    let steadying = (pace.as_ref()).filter(|pace| {
+        student::variance(&student::relative_to(&whole, pace)) < student::variance(&whole)
+    });
     let ratio = |&at: &usize| time_of(&subjects[at], 1) / time_of(&subjects[at], 0);
     Judgement {
         changed,
-        is_whole_changed: of_everything.best(&whole, pace.as_ref()).is_real(),
+        is_whole_changed: of_everything.compare(&whole, pace.as_ref()).is_real(),
         uniform: uniform.map(f64::exp_m1),
         drift: steadying.map_or(1.0, |_| median(pacers.iter().map(ratio))),
         resolution: weighted_median(margins).unwrap_or(shift.margin).exp_m1(),
@@ -180,7 +183,7 @@ fn time_of(subject: &Subject, side: usize) -> f64 {
     subject.members.iter().map(time).sum()
 }
 
-/// Of values with their weights.
+/// `values` are pairs of a value and its weight.
 fn weighted_median(mut values: Vec<(f64, f64)>) -> Option<f64> {
     values.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut left = values.iter().map(|value| value.1).sum::<f64>() / 2.0;

@@ -8,7 +8,7 @@ use super::Paired;
 #[derive(Clone, Copy)]
 pub(super) struct Shift {
     pub(super) size: f64,
-    /// How great that can be by chance.
+    /// The largest size that chance can explain.
     pub(super) margin: f64,
 }
 
@@ -25,17 +25,17 @@ pub(super) struct Test {
     paired: f64,
     /// The same for two independent sets.
     unpaired: f64,
-    least: f64,
+    min_size: f64,
 }
 
 impl Test {
-    /// A test that finds a shift where there is none with the chance `risk`, and none under `least`.
-    pub(super) fn new(turns: usize, risk: f64, least: f64) -> Self {
+    /// A test that finds a shift where there is none with the chance `risk`, and none under `min_size`.
+    pub(super) fn new(turns: usize, risk: f64, min_size: f64) -> Self {
         Self {
             turns: turns as f64,
             paired: critical_value(turns - 1, risk / 2.0),
             unpaired: critical_value(2 * (turns - 1), risk / 2.0),
-            least,
+            min_size,
         }
     }
 
@@ -45,31 +45,33 @@ impl Test {
         let error = (variance_of(&differences) / self.turns).sqrt();
         Shift {
             size: mean(&differences),
-            margin: (self.paired * error).max(self.least),
+            margin: (self.paired * error).max(self.min_size),
         }
     }
 
-    /// The more telling of two comparisons: of the levels as they are, and less the pace.
-    pub(super) fn best(&self, levels: &Paired, pace: Option<&Paired>) -> Shift {
+    /// Compares the levels as they are, and also relative to the pace. The relative result is taken
+    /// if only it finds a change, or if neither does and it has the narrower margin.
+    pub(super) fn compare(&self, levels: &Paired, pace: Option<&Paired>) -> Shift {
         let plain = self.in_pairs(levels);
         let Some(pace) = pace else {
             return plain;
         };
-        let relative = less(levels, pace);
+        let relative = relative_to(levels, pace);
         let size = shift(&relative);
         let error = (variance(&relative) / self.turns).sqrt();
-        let margin = (self.unpaired * error).max(self.least);
-        // What stays as it was while most others get slower has not got faster.
-        let is_borne_out = plain.size * size.signum() > self.least / 2.0;
+        let margin = (self.unpaired * error).max(self.min_size);
+        // If most kernels slow down, an unchanged one seems faster relative to the pace. So the
+        // plain times must have moved the same way.
+        let plain_agrees = plain.size * size.signum() > self.min_size / 2.0;
         match plain.is_real() {
-            false if is_borne_out && size.abs() > margin => Shift { size, margin },
+            false if plain_agrees && size.abs() > margin => Shift { size, margin },
             false if size.abs() <= margin && margin < plain.margin => Shift { size, margin },
             _ => plain,
         }
     }
 }
 
-pub(super) fn less(levels: &Paired, pace: &Paired) -> Paired {
+pub(super) fn relative_to(levels: &Paired, pace: &Paired) -> Paired {
     [0, 1].map(|side| minus(&levels[side], &pace[side]))
 }
 

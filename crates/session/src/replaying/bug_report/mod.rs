@@ -28,7 +28,7 @@ const FUNCTION_FILE: &str = "dispatch.mlir";
 pub struct BugReport {
     /// The dispatch, and its verdict in the capture.
     pub original: VerifiedDispatch,
-    /// The first of its operations that overflows, which the verdict does not hold against it.
+    /// The first of its operations that overflows. An overflow does not change the verdict.
     pub overflow: Option<Hazard>,
     /// How the runner died in it, if it did.
     pub failure: Option<RunFailure>,
@@ -99,7 +99,7 @@ impl Replayer {
 
         let (mut answer, hangs) = self.verify_one(dispatch)?;
         let operands = replay.whole_operands(dispatch, &tensors);
-        let operands = operands.map_err(|error| self.replay_error(error))?;
+        let operands = operands.map_err(|error| self.error(error))?;
         let reads = Vec::from_iter(operands.iter().map(|bytes| Array::whole(bytes)));
         let reference = reference::Dispatch {
             kernel,
@@ -147,7 +147,7 @@ impl Replayer {
             arguments: function.arguments.clone(),
             results: function.results.clone(),
             why_no_expected: expected.err().map(|why| why.to_string()),
-            flags: target.map_or_else(Vec::new, |target| with_needs_of(&function, target)),
+            flags: target.map_or_else(Vec::new, |target| with_required_flags(&function, target)),
             device: self.devices().first().cloned().unwrap_or_default(),
             trial: Trial::NotTried("it might never end".into()),
         };
@@ -166,7 +166,8 @@ impl Replayer {
         Ok(report)
     }
 
-    /// The verdict, with the runner's death in that very dispatch, and whether that was a timeout.
+    /// Verifies one dispatch, and says whether it hangs. The runner's death is an error, unless it
+    /// comes in this dispatch.
     fn verify_one(&self, dispatch: &Dispatch) -> Result<(Verification, bool)> {
         let selector = Selector {
             dispatches: vec![Indices(dispatch.index..dispatch.index + 1)],
@@ -180,22 +181,15 @@ impl Replayer {
             Some(ReplayError::Failed(failure)) if failure.step() == Some(dispatch.step) => {
                 matches!(failure.ending, Ending::Timeout(_))
             }
-            Some(error) => return Err(self.replay_error(error)),
+            Some(error) => return Err(self.error(error)),
             None => false,
         };
         Ok((answer, hangs))
     }
-
-    fn replay_error(&self, error: ReplayError) -> Error {
-        Error::Replay {
-            name: self.session().name(),
-            error: Box::new(error),
-        }
-    }
 }
 
-/// The target's flags, and those without which the compiler would make another kernel.
-fn with_needs_of(function: &Standalone, mut flags: Vec<String>) -> Vec<String> {
+/// Adds to the target's flags those that the compiler needs to make the same kernel again.
+fn with_required_flags(function: &Standalone, mut flags: Vec<String>) -> Vec<String> {
     if function.was_tiled {
         flags.push("--iree-opt-data-tiling".into());
     }

@@ -14,7 +14,7 @@ use crate::{ReplayError, Replayer};
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Cause {
-    /// An operation made it from values that are not such.
+    /// An operation made it from values that were not NaN or infinite.
     Operation {
         /// The operation.
         #[serde(flatten)]
@@ -86,11 +86,11 @@ fn find_cause(
     let derivation = case.dispatch().derive(write, index as usize, &options);
     let derivation = derivation.map_err(|why| why.to_string())?;
     let expected = derivation.result().value;
-    let is_alike = |node: &Node| match actual.is_some_and(f64::is_nan) {
+    let is_same_special = |node: &Node| match actual.is_some_and(f64::is_nan) {
         true => node.value.is_nan(),
         false => node.value.is_infinite(),
     };
-    let made = derivation.birth(is_alike);
+    let made = derivation.birth(is_same_special);
     let Some(birth) = made.or_else(|| derivation.birth(|node| node.bound.is_infinite())) else {
         let judgements = case.dispatch().judge(&case.writes, &options);
         let judgements = judgements.map_err(|why| why.to_string())?;
@@ -150,7 +150,7 @@ impl Replayer {
         };
         self.with(|replay| {
             let dispatch = replay.program.dispatch_at(failure.step()?)?;
-            is_indexing(replay, &dispatch).then_some(())?;
+            computes_indices(replay, &dispatch).then_some(())?;
             out_of_range(
                 replay,
                 &replay.before_running(&dispatch).ok()?,
@@ -160,7 +160,7 @@ impl Replayer {
     }
 }
 
-fn is_indexing(replay: &Replay<'_>, dispatch: &Dispatch) -> bool {
+fn computes_indices(replay: &Replay<'_>, dispatch: &Dispatch) -> bool {
     (replay.program.kernel_ir(dispatch)).is_some_and(has_indexing)
 }
 
@@ -178,7 +178,7 @@ impl IndexCheck {
         for (dispatch, is_chosen) in replay.program.dispatches().zip(&mut chosen) {
             *is_chosen &= *by_kernel
                 .entry(dispatch.kernel)
-                .or_insert_with(|| is_indexing(replay, &dispatch));
+                .or_insert_with(|| computes_indices(replay, &dispatch));
         }
         Self {
             tracer: Tracer::of_chosen(chosen.clone()).with_reads(replay),

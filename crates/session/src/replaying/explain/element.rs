@@ -169,10 +169,7 @@ impl Replayer {
             };
             let traced = replay
                 .traced_with_reads(dispatch)
-                .map_err(|error| Error::Replay {
-                    name: name.clone(),
-                    error: Box::new(error),
-                })?;
+                .map_err(|error| self.error(error))?;
             let refuse = |reason| Error::CannotExplain {
                 name: name.clone(),
                 dispatch: dispatch.index,
@@ -237,7 +234,7 @@ impl Explainer<'_, '_> {
     fn follow(
         &self,
         mut lead: Option<Origin>,
-        most: usize,
+        max_dispatches: usize,
         elements: &mut Vec<ExplainedElement>,
     ) -> String {
         loop {
@@ -251,7 +248,7 @@ impl Explainer<'_, '_> {
                     None => "no operand leads further".into(),
                 };
             };
-            if elements.len() > most && origin.kind == StepKind::Dispatch {
+            if elements.len() > max_dispatches && origin.kind == StepKind::Dispatch {
                 return format!(
                     "the limit is reached, which --depth raises; it goes on in {}",
                     self.replayer.place(origin.step)

@@ -8,6 +8,10 @@ use serde::Serialize;
 use super::Operation;
 use crate::{Place, Replayer};
 
+/// An operand has been rounded since it was computed, so the result that it came from may be this
+/// much of its magnitude.
+const MIN_SHARE_BEFORE_ROUNDING: f64 = 0.99;
+
 /// What a run's values say about narrow types.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Hazards {
@@ -118,9 +122,9 @@ impl Hazards {
     }
 
     fn has_overflow_of(&self, magnitude: f64) -> bool {
-        // The operand has been rounded since.
-        let is_as_large =
-            |it: &Hazard| it.kind == Fit::Overflow && it.largest.0 >= 0.99 * magnitude;
+        let is_as_large = |it: &Hazard| {
+            it.kind == Fit::Overflow && it.largest.0 >= MIN_SHARE_BEFORE_ROUNDING * magnitude
+        };
         self.hazards.iter().rev().any(is_as_large)
     }
 }

@@ -8,7 +8,7 @@ use halscope_tensor::arrays::{self, Array, PIECE_ELEMENTS};
 use halscope_tensor::{Difference, ShapedType, Tolerance};
 
 use super::RunError;
-use super::pairing::Reference;
+use super::pairing::ExpectedArray;
 use crate::Input;
 
 pub(super) struct Expected<'a> {
@@ -16,7 +16,7 @@ pub(super) struct Expected<'a> {
     file: &'a Input,
     arrays: Vec<Array<'a>>,
     /// The type of each of `arrays`.
-    pub(super) references: Vec<Reference>,
+    pub(super) references: Vec<ExpectedArray>,
 }
 
 impl<'a> Expected<'a> {
@@ -30,7 +30,7 @@ impl<'a> Expected<'a> {
             return Err(RunError::NoArrays(path.into()));
         }
         let reference = |array: &Array<'_>| {
-            Ok(Reference {
+            Ok(ExpectedArray {
                 name: array.name.clone(),
                 ty: array.ty().map_err(unreadable)?,
                 is_untyped: array.is_untyped(),

@@ -14,8 +14,8 @@ use halscope_tensor::{DType, ShapedType};
 use self::types::{in_shape_of, possible_types};
 use super::RunError;
 
-/// What an array file says of one array.
-pub(super) struct Reference {
+/// What an array file says of one array, which is called a result's *reference* here.
+pub(super) struct ExpectedArray {
     pub(super) name: String,
     pub(super) ty: ShapedType,
     /// Whether `ty` has only the right size of element.
@@ -47,7 +47,7 @@ pub(super) struct Pair {
 pub(super) struct Request<'a> {
     pub(super) result: Option<usize>,
     pub(super) given: Option<&'a ShapedType>,
-    pub(super) references: &'a [Reference],
+    pub(super) references: &'a [ExpectedArray],
 }
 
 /// The pairs, in the order of their results.
@@ -114,8 +114,11 @@ impl Pairing<'_> {
     }
 
     fn result_for_only_reference(&self) -> Result<Pair, RunError> {
-        // The program's own result is the last, so no doubtful name takes the reference from it.
-        if let Some(last) = self.fit(self.chosen, 0).filter(|pair| self.is_plain(pair)) {
+        // The program's own result is the last, so it gets the reference whatever kernels' names say.
+        if let Some(last) = self
+            .fit(self.chosen, 0)
+            .filter(|pair| self.is_convincing(pair))
+        {
             return Ok(last);
         }
         let mut best = self.best_results_for(0, |_| true);
@@ -152,7 +155,9 @@ impl Pairing<'_> {
         let first =
             (results.checked_sub(arrays)).ok_or(RunError::TooManyArrays { arrays, results })?;
         let in_order: Option<Vec<Pair>> = (0..arrays).map(|at| self.fit(first + at, at)).collect();
-        if let Some(pairs) = in_order.filter(|pairs| pairs.iter().all(|pair| self.is_plain(pair))) {
+        if let Some(pairs) =
+            in_order.filter(|pairs| pairs.iter().all(|pair| self.is_convincing(pair)))
+        {
             return Ok(pairs);
         }
         let (mut pairs, mut is_free) = (Vec::new(), vec![true; results]);
@@ -178,8 +183,8 @@ impl Pairing<'_> {
         self.best(free.filter_map(|result| self.fit(result, reference)))
     }
 
-    /// The best of these pairs: that no shape and then no name contradicts them, and then that they
-    /// are usual.
+    /// The least doubtful of these pairs. The gravest doubt is that the IR gives another shape, then
+    /// that a kernel's name gives another kind of type, and last that the type is not usual.
     fn best(&self, pairs: impl Iterator<Item = Pair>) -> Vec<Pair> {
         let doubts = |pair: &Pair| {
             let named = (self.results.named_dtype)(pair.result);
@@ -198,8 +203,8 @@ impl Pairing<'_> {
         best.map(|(_, pair)| pair).collect()
     }
 
-    /// Whether nothing speaks for looking further.
-    fn is_plain(&self, pair: &Pair) -> bool {
+    /// Whether a pair is so likely that no other need be tried.
+    fn is_convincing(&self, pair: &Pair) -> bool {
         self.is_usual(pair) && !self.has_other_shape(pair)
     }
 
@@ -212,17 +217,17 @@ impl Pairing<'_> {
         both.is_some_and(|(own, at)| extents(&own) != extents(&self.request.references[at].ty))
     }
 
-    /// The IR's type of a result, if a reference is of floats as that is, but of more or fewer.
-    /// Equal sizes are then a coincidence.
-    fn with_other_count(&self, result: usize, reference: usize) -> Option<ShapedType> {
+    /// The IR's type of a result, if that and the reference are both of floats but differ in their
+    /// number of elements. Equal sizes in bytes are then a coincidence.
+    fn type_if_count_differs(&self, result: usize, reference: usize) -> Option<ShapedType> {
         let array = &self.request.references[reference].ty;
         let is_real = |ty: &ShapedType| ty.dtype().is_float() && !ty.dtype().is_complex();
         (self.results.exact_type)(result)
             .filter(|own| is_real(own) && is_real(array) && own.count() != array.count())
     }
 
-    /// Whether the result has the given type or its reference's, or 32 bits for the reference's
-    /// 64, in which NumPy computes unless it is told otherwise.
+    /// Whether the result has the given type, its reference's type, or a type of 32 bits. The last
+    /// is usual too, since NumPy computes its references in 64 bits by default.
     fn is_usual(&self, pair: &Pair) -> bool {
         let dtype = pair.types[0].dtype();
         let is_given = self.request.given.is_some() && self.is_given_for(pair.result);
@@ -241,7 +246,7 @@ impl Pairing<'_> {
     /// The pair of these two, if their sizes and the result's named type allow it.
     fn fit(&self, result: usize, reference: usize) -> Option<Pair> {
         let given = self.request.given.filter(|_| self.is_given_for(result));
-        if given.is_none() && self.with_other_count(result, reference).is_some() {
+        if given.is_none() && self.type_if_count_differs(result, reference).is_some() {
             return None;
         }
         let types = possible_types(
@@ -269,7 +274,7 @@ impl Pairing<'_> {
         match ty.stored_in(self.results.lengths[self.chosen]) {
             Some(ty) => RunError::WrongShape {
                 index: self.chosen,
-                ty: (self.with_other_count(self.chosen, reference))
+                ty: (self.type_if_count_differs(self.chosen, reference))
                     .filter(|_| self.request.given.is_none())
                     .unwrap_or(ty),
                 array: array.clone(),
@@ -296,7 +301,7 @@ impl Pairing<'_> {
     }
 
     fn unpaired(&self, reference: usize) -> RunError {
-        let Reference { name, ty, .. } = &self.request.references[reference];
+        let ExpectedArray { name, ty, .. } = &self.request.references[reference];
         RunError::NoResultFits {
             name: name.clone(),
             array: ty.clone(),

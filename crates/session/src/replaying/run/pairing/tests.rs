@@ -18,7 +18,7 @@ fn paired_knowing(
         named_dtype: &|index| Some(types[index].dtype()),
         exact_type: &|index| has_ir.then(|| types[index].clone()),
     };
-    let references = &Vec::from_iter(arrays.iter().map(|ty| Reference {
+    let references = &Vec::from_iter(arrays.iter().map(|ty| ExpectedArray {
         name: (*ty).into(),
         ty: ty.parse().unwrap(),
         is_untyped: false,

@@ -2,7 +2,7 @@
 
 use halscope_tensor::{DType, ShapedType};
 
-use super::Reference;
+use super::ExpectedArray;
 
 /// The types that a wider reference may stand for, the likelier first among those of one width.
 const NARROWER: [DType; 22] = {
@@ -21,7 +21,7 @@ pub(super) fn in_shape_of(given: &ShapedType, array: &ShapedType) -> ShapedType 
 
 /// The types that a result of `length` bytes may have if it is to be compared with `reference`.
 pub(super) fn possible_types(
-    reference: &Reference,
+    reference: &ExpectedArray,
     given: Option<&ShapedType>,
     length: u64,
 ) -> Vec<ShapedType> {

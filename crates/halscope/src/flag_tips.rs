@@ -1,4 +1,4 @@
-//! What to say to a flag that is borrowed from another command.
+//! Tips for a user who gives one command a flag of another.
 
 use clap::Command;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
@@ -73,8 +73,8 @@ const INSTEAD: [(&str, &str, &str); 18] = [
     ),
 ];
 
-/// Replaces clap's tips, which would pass a known flag on to the runner or offer one that only looks
-/// like it.
+/// Replaces clap's own tip, which would suggest passing the flag on after `--`, or using another
+/// flag that is only spelt alike.
 pub(crate) fn with_tip(mut usage: clap::Error, root: &Command, command: &str) -> clap::Error {
     if usage.kind() == ErrorKind::UnknownArgument
         && let Some(ContextValue::String(flag)) = usage.get(ContextKind::InvalidArg)
