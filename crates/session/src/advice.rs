@@ -281,6 +281,13 @@ fn for_other_file(found: &OtherFile) -> Cow<'static, str> {
         OtherFile::Empty | OtherFile::CutInMagic => HOW_TO_RECORD,
         OtherFile::Parameters => "iree-dump-parameters reads it",
         OtherFile::Array => "numpy.load reads it",
+        OtherFile::Onnx => {
+            "`halscope record` makes a capture of it, and `halscope compare` takes it as --reference"
+        }
+        OtherFile::Mlir => "`halscope record` makes a capture of it",
+        OtherFile::Arrays => {
+            "`halscope compare` takes it as --reference, and `halscope run` as --expect"
+        }
         OtherFile::Dump => "give the .ireereplay file itself",
         OtherFile::LfsPointer => "`git lfs pull` fetches the file",
         OtherFile::Archive => "unpack it first (gzip and zstd alone are read as they are)",

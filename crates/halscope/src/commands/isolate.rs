@@ -91,7 +91,8 @@ impl Args {
 
         let (original, path) = (&report.original, self.out.display());
         let (place, verdict) = (&original.place, original.judged.verdict);
-        term::note(format_args!("wrote {path}: {place}, which is {verdict}"));
+        term::note(format_args!("wrote {path}: {place}"));
+        term::note(format_args!("in the capture, its verdict is `{verdict}`"));
         report.overflow_text().into_iter().for_each(term::note);
         if let Some(failure) = &report.failure {
             term::note(&failure.message);

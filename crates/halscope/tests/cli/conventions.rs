@@ -63,6 +63,23 @@ fn a_capture_may_be_compressed_or_piped_whatever_its_name() {
 }
 
 #[test]
+fn a_model_or_its_arrays_in_place_of_a_capture_is_told_where_it_goes() {
+    let folder = Folder::default();
+    for (file, way_out) in [
+        (testdata("ir/dense.onnx"), "`halscope record` makes"),
+        (testdata("ir/mlp.mlir"), "`halscope record` makes"),
+        (folder.write("layers.npz", b"PK\x03\x04"), "--reference"),
+        (
+            folder.write("lfs.onnx", b"version https://git-lfs"),
+            "git lfs pull",
+        ),
+    ] {
+        let stderr = halscope().arg("info").arg(file).exits(2).stderr;
+        assert!(stderr.contains(way_out), "{stderr}");
+    }
+}
+
+#[test]
 fn a_stream_too_long_for_the_heap_is_read_whole() {
     let mut builder = Builder::default();
     let buffer = builder.allocate(9 << 20);

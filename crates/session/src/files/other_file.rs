@@ -1,5 +1,8 @@
 //! Telling what a file is, when it is no capture.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use halscope_artifact::Format;
 use halscope_tensor::irpa;
 
@@ -24,6 +27,12 @@ pub enum OtherFile {
     Parameters,
     #[error("it is a NumPy array")]
     Array,
+    #[error("its name is that of an ONNX model")]
+    Onnx,
+    #[error("its name is that of a model in MLIR")]
+    Mlir,
+    #[error("its name is that of a file of arrays")]
+    Arrays,
     #[error("it is the text of a dump")]
     Dump,
     #[error("it is a Git LFS pointer")]
@@ -37,7 +46,18 @@ pub enum OtherFile {
 }
 
 impl OtherFile {
-    pub(super) fn of(bytes: &[u8]) -> Self {
+    /// Models and files of arrays have no magic of their own, so their names tell.
+    pub(super) fn of(path: &Path, bytes: &[u8]) -> Self {
+        let extension = path.extension().and_then(OsStr::to_str);
+        match (Self::by_content(bytes), extension) {
+            (Self::Unknown | Self::Artifact(_), Some("onnx")) => Self::Onnx,
+            (Self::Unknown | Self::Artifact(_), Some("mlir" | "mlirbc")) => Self::Mlir,
+            (Self::Unknown | Self::Archive, Some("npz" | "safetensors")) => Self::Arrays,
+            (found, _) => found,
+        }
+    }
+
+    fn by_content(bytes: &[u8]) -> Self {
         let starts = |magic: &[u8]| bytes.starts_with(magic);
         match Format::of(bytes) {
             Some(format) if format.id == "vmfb" => Self::Module,

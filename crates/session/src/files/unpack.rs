@@ -50,7 +50,12 @@ pub(crate) fn unpack(
                 damage: None,
             });
         }
-        Err(_) => return Err(not_a_capture(OtherFile::of(mapped.unwrap_or(&head)), false)),
+        Err(_) => {
+            return Err(not_a_capture(
+                OtherFile::of(path, mapped.unwrap_or(&head)),
+                false,
+            ));
+        }
     };
 
     let mut decoder = UpToError {
@@ -64,7 +69,7 @@ pub(crate) fn unpack(
             Some(error) if head.is_empty() => {
                 not_a_capture(OtherFile::BadCompression(error.to_string()), false)
             }
-            _ => not_a_capture(OtherFile::of(&head), true),
+            _ => not_a_capture(OtherFile::of(path, &head), true),
         });
     }
     let input = Input::drain(decompressed.take(limit.saturating_add(1))).map_err(unreadable)?;

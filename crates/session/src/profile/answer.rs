@@ -118,6 +118,13 @@ pub struct KernelTime {
     pub share_of_peak: Option<f64>,
 }
 
+impl KernelTime {
+    /// Whether it is faster than the peak that is said to bound it.
+    pub fn exceeds_peak(&self) -> bool {
+        self.share_of_peak.is_some_and(|share| share > 1.0)
+    }
+}
+
 /// The most that the device can do.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Peaks {

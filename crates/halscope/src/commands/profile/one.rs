@@ -151,6 +151,10 @@ fn source(found: &Profile, replayer: &Replayer) -> Section {
         section.line(format_args!(
             "a bound is the nearer of the peaks, {gflops} GFLOP/s and {gbps} GB/s, with the share reached"
         ));
+        if found.kernels.iter().any(KernelTime::exceeds_peak) {
+            section
+                .line("over 100% is possible with tensors that are cached, or narrower than f32");
+        }
     } else if !replayer.has_ir() {
         section.line("a capture from `halscope record` also gives GFLOP/s and GB/s");
     } else if found.kernels.iter().any(|it| it.gflops.is_some()) {

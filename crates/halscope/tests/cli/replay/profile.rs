@@ -90,6 +90,11 @@ fn the_peaks_decide_what_bounds_a_kernel() {
         assert_eq!(found["kernels"][0]["bound_by"], expected);
         assert_eq!(found["lines"][0]["source_line"]["line"], 3);
     }
+    for (peak, is_exceeded) in [("1e-9", true), ("1e9", false)] {
+        let flags = ["--repeat=1", "--peak-gflops", peak, "--peak-gbps", peak];
+        let text = replay("profile", &recording.capture).args(flags).exits(0);
+        assert_eq!(text.stdout.contains("over 100%"), is_exceeded);
+    }
 }
 
 #[test]
