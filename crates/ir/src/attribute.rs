@@ -101,11 +101,7 @@ impl Module {
 }
 
 fn hex_bytes(quoted: &str) -> Option<Vec<u8>> {
-    let digits = quoted.strip_prefix("\"0x")?.strip_suffix('"')?;
-    let digit = |byte: &u8| Some(char::from(*byte).to_digit(16)? as u8);
-    (digits.as_bytes().chunks(2))
-        .map(|pair| Some(digit(&pair[0])? << 4 | digit(pair.get(1)?)?))
-        .collect()
+    hex::decode(quoted.strip_prefix("\"0x")?.strip_suffix('"')?).ok()
 }
 
 impl Dictionary {
@@ -146,7 +142,7 @@ impl Attribute {
         self.as_array()?.iter().map(Self::as_integer).collect()
     }
 
-    /// An integer that is not negative.
+    /// An integer that fits in `T`, such as a position or an extent.
     pub fn as_count<T: TryFrom<i64>>(&self) -> Option<T> {
         T::try_from(self.as_integer()?).ok()
     }

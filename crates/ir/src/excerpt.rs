@@ -98,6 +98,7 @@ impl Kernel<'_> {
         }
     }
 
+    /// The kernel gets the location of `site`, and the module gets the text `attributes`.
     fn excerpt_with(self, site: Op, attributes: &str) -> String {
         let location = &site.data().location;
         let (module, executable) = (self.module, self.executable());

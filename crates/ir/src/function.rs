@@ -53,7 +53,8 @@ impl HostTensor {
     }
 }
 
-/// The host's functions by name, with the operations that return from each.
+/// The host's functions by name: the index of each, and those of the operations that return from
+/// it.
 #[derive(Default)]
 pub(crate) struct Functions(HashMap<String, (usize, Vec<usize>)>);
 
@@ -137,8 +138,8 @@ impl<'m> Function<'m> {
         )
     }
 
-    /// What the compiler noted of the model's signature. Nothing else has the type of an argument
-    /// that is only returned.
+    /// The result's type in the compiler's note of the model's signature. An argument that is only
+    /// returned is never imported, so its type is nowhere else.
     fn declared_result(self, position: usize) -> Option<HostTensor> {
         let reflection = self.op.attribute("iree.reflection")?;
         let declaration = reflection.get("iree.abi.declaration")?.as_str()?;
@@ -173,6 +174,7 @@ fn callee(call: Op<'_>) -> Option<Function<'_>> {
     }
 }
 
+/// The tensor that a buffer view is imported as, here or at most `calls` calls deeper.
 fn imported(view: Value, calls: usize) -> Option<HostTensor> {
     let mut users = view.uses().map(|(op, _)| op);
     if let Some(import) = users.find(|op| op.name() == "stream.tensor.import") {
@@ -185,6 +187,7 @@ fn imported(view: Value, calls: usize) -> Option<HostTensor> {
     )
 }
 
+/// The tensor that a buffer view was exported from, or imported as if it is an argument.
 fn exported(mut view: Value, integers: &Integers) -> Option<HostTensor> {
     for _ in 0..MAX_CALLS {
         let Some(op) = view.producer() else {
@@ -210,7 +213,8 @@ fn typed(op: Op, attribute: &str, integers: &Integers) -> Option<HostTensor> {
     })
 }
 
-/// Works back from a site's push constants to the sizes whose halves they are.
+/// Works back from a site's push constants to the host's values. The compiler passes a 64-bit size
+/// as two constants: the size truncated, and then the size shifted right and truncated.
 fn learn_from_constants(integers: &mut Integers, site: Op, constants: &[u32]) {
     let Some([_, operands, ..]) = site.operand_groups::<6>() else {
         return;
@@ -225,6 +229,7 @@ fn learn_from_constants(integers: &mut Integers, site: Op, constants: &[u32]) {
         let Some(whole) = source(operand, &casts) else {
             continue;
         };
+        // A high half is taken together with the low one before it.
         if from(whole, &["arith.shrui"]).is_some() {
             continue;
         }

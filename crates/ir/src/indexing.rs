@@ -10,88 +10,71 @@ const SPATIAL: &str = "dhw";
 impl Op<'_> {
     /// For each operand of a structured operation, the map from its loops to an element.
     pub fn indexing_maps(self) -> Option<Vec<Arc<AffineMap>>> {
+        if let Some(maps) = self.attribute("indexing_maps") {
+            let maps = maps.as_array()?.iter();
+            return maps.map(|map| map.as_affine_map().cloned()).collect();
+        }
         let rank = |value: Value| value.ty().as_tensor().map_or(0, |ty| ty.shape.len());
-        maps(self, &Vec::from_iter(self.operands().map(rank)))
-    }
-
-    /// The attribute of that name, if it lists different dimensions of a tensor of this rank.
-    pub fn dimensions(self, name: &str, rank: usize) -> Option<Vec<usize>> {
-        let mut unused = vec![true; rank];
-        let each = self.attribute(name)?.as_array()?.iter().map(|number| {
-            let dimension: usize = number.as_count()?;
-            std::mem::take(unused.get_mut(dimension)?).then_some(dimension)
-        });
-        each.collect()
+        let ranks = Vec::from_iter(self.operands().map(rank));
+        match self.name().strip_prefix("linalg.")? {
+            "transpose" | "broadcast" | "reduce" => by_dimensions(self, &ranks),
+            name => by_name(self, name, &ranks),
+        }
     }
 }
 
-fn maps(op: Op, ranks: &[usize]) -> Option<Vec<Arc<AffineMap>>> {
-    if let Some(maps) = op.attribute("indexing_maps") {
-        return maps
-            .as_array()?
-            .iter()
-            .map(|map| map.as_affine_map().cloned())
-            .collect();
-    }
-    let name = op.name().strip_prefix("linalg.")?;
-    if matches!(name, "transpose" | "broadcast" | "reduce") {
-        return by_dimensions(op, ranks);
-    }
-    let letters = letters(name.strip_prefix("quantized_").unwrap_or(name), ranks)?;
+/// The maps of a product, a convolution, a pooling or an elementwise operation, from its name.
+fn by_name(op: Op, name: &str, ranks: &[usize]) -> Option<Vec<Arc<AffineMap>>> {
+    let [input, filter, output] = letters(name.strip_prefix("quantized_").unwrap_or(name), ranks)?;
     let mut loops: Vec<char> = Vec::new();
-    for letter in letters.iter().rev().flat_map(|operand| operand.chars()) {
+    for letter in [&output, &filter, &input]
+        .into_iter()
+        .flat_map(|it| it.chars())
+    {
         loops.extend((!loops.contains(&letter)).then_some(letter));
     }
     let counter = |letter: char| {
         loops
             .iter()
-            .position(|&each| each == letter)
+            .position(|&it| it == letter)
             .map(AffineExpr::Input)
     };
-    let binary = |operator, a, b| AffineExpr::Binary(operator, Box::new([a, b]));
-    let is_window =
-        |letter: char| SPATIAL.contains(letter) && loops.contains(&letter.to_ascii_uppercase());
-    let windows: Vec<char> = letters[0]
-        .chars()
-        .filter(|&letter| is_window(letter))
-        .collect();
-    let result = |operand: usize, letter: char| {
-        let Some(place) = windows
-            .iter()
-            .position(|&each| each == letter && operand == 0)
-        else {
+    let has_window =
+        |letter: &char| SPATIAL.contains(*letter) && loops.contains(&letter.to_ascii_uppercase());
+    let windows = Vec::from_iter(input.chars().filter(has_window));
+
+    // Along a window, the input's coordinate is `h * stride + H * dilation`.
+    let input_coordinate = |letter: char| {
+        let Some(window) = windows.iter().position(|&it| it == letter) else {
             return counter(letter);
         };
-        let scaled = |letter, by| {
-            let by = AffineExpr::Constant(factor(op, by, place)?);
-            Some(binary(AffineOperator::Multiply, counter(letter)?, by))
+        let binary = |operator, a, b| Some(AffineExpr::Binary(operator, Box::new([a, b])));
+        let scaled = |letter, attribute| {
+            let factor = AffineExpr::Constant(window_factor(op, attribute, window)?);
+            binary(AffineOperator::Multiply, counter(letter)?, factor)
         };
-        let (start, within) = (
-            scaled(letter, "strides")?,
-            scaled(letter.to_ascii_uppercase(), "dilations")?,
-        );
-        Some(binary(AffineOperator::Add, start, within))
+        let within = scaled(letter.to_ascii_uppercase(), "dilations")?;
+        binary(AffineOperator::Add, scaled(letter, "strides")?, within)
     };
     let map = |operand: usize| {
-        // Zero points are scalars between the inputs and the output.
-        let letters = match operand {
-            _ if operand + 1 == ranks.len() => &letters[2],
-            _ if ranks[operand] == 0 => "",
-            _ => &letters[operand.min(1)],
+        let results: Option<_> = match operand {
+            _ if operand + 1 == ranks.len() => output.chars().map(counter).collect(),
+            // Zero points are scalars between the inputs and the output.
+            _ if ranks[operand] == 0 => Some(Vec::new()),
+            0 => input.chars().map(input_coordinate).collect(),
+            _ => filter.chars().map(counter).collect(),
         };
         Some(Arc::new(AffineMap {
             dimensions: loops.len(),
             symbols: 0,
-            results: letters
-                .chars()
-                .map(|letter| result(operand, letter))
-                .collect::<Option<_>>()?,
+            results: results?,
         }))
     };
     (0..ranks.len()).map(map).collect()
 }
 
-/// The maps of an operation that lists dimensions. It has a loop for each of its larger side's.
+/// The maps of an operation that lists dimensions in an attribute. It has a loop for each dimension
+/// of its inputs or of its outputs, whichever have more.
 fn by_dimensions(op: Op, ranks: &[usize]) -> Option<Vec<Arc<AffineMap>>> {
     let rank = *ranks.iter().max()?;
     let all = Vec::from_iter(0..rank);
@@ -116,13 +99,13 @@ fn by_dimensions(op: Op, ranks: &[usize]) -> Option<Vec<Arc<AffineMap>>> {
     Some((0..ranks.len()).map(side).collect())
 }
 
-/// One of the strides or dilations.
-fn factor(op: Op, name: &str, place: usize) -> Option<i64> {
+/// The stride or the dilation of one window, as `name` says. Without the attribute it is 1.
+fn window_factor(op: Op, name: &str, window: usize) -> Option<i64> {
     let Some(Attribute::Elements(elements)) = op.attribute(name) else {
         return op.attribute(name).is_none().then_some(1);
     };
     match op.module().constant(elements)? {
-        Constant::Numbers(all) => match all.get(if all.len() == 1 { 0 } else { place })? {
+        Constant::Numbers(all) => match all.get(if all.len() == 1 { 0 } else { window })? {
             Number::Integer(factor) => (*factor).try_into().ok(),
             _ => None,
         },
@@ -154,6 +137,7 @@ fn letters(name: &str, ranks: &[usize]) -> Option<[String; 3]> {
         "fill" | "map" | "copy" | "add" | "sub" | "mul" | "div" | "div_unsigned" | "max"
         | "min" | "powf" | "select" | "exp" | "log" | "abs" | "ceil" | "floor" | "negf"
         | "reciprocal" | "round" | "sqrt" | "rsqrt" | "square" | "tanh" | "erf" => {
+            // Any distinct letters do, as long as none is spatial.
             let all: String = ('\u{100}'..).take(*ranks.last()?).collect();
             return Some([all.clone(), all.clone(), all]);
         }
@@ -162,6 +146,7 @@ fn letters(name: &str, ranks: &[usize]) -> Option<[String; 3]> {
     Some(fixed.map(String::from))
 }
 
+/// The letters of a convolution or a pooling, which its name spells out: `conv_2d_nhwc_hwcf`.
 fn windowed(name: &str) -> Option<[String; 3]> {
     let within = |letters: &str| -> String {
         let upper = |letter: char| match SPATIAL.contains(letter) {

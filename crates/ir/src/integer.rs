@@ -7,7 +7,7 @@ use crate::{AffineMap, Op, Value};
 
 /// What an operation on scalar integers computes. Values are kept sign-extended to 64 bits.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Arithmetic {
+pub(crate) struct IntegerOp {
     kind: Kind,
     operand_bits: u32,
     result_bits: u32,
@@ -69,25 +69,25 @@ fn bits_of(value: Value) -> Option<u32> {
     (value.ty().integer_bits()).filter(|bits| (1..=64).contains(bits))
 }
 
-/// The low `bits` of `value`, sign-extended.
-pub(crate) fn wrap(value: i64, bits: u32) -> i64 {
+/// The low `bits` of `value`, sign-extended. `bits` is from 1 to 64.
+#[inline]
+pub fn wrap(value: i64, bits: u32) -> i64 {
     value << (64 - bits) >> (64 - bits)
 }
 
-/// The operand that `value` equals, if its operation only adds a hint for the compiler.
-pub(crate) fn passed_through(value: Value) -> Option<Value> {
-    let op = value.producer()?;
-    let is_hint = matches!(
-        op.name(),
-        "util.assume.int"
-            | "util.optimization_barrier"
-            | "iree_tensor_ext.dispatch.workload.ordinal"
-            | "flow.dispatch.workload.ordinal"
-    );
-    op.operand(value.position()).filter(|_| is_hint)
+/// The low `bits` of `value`, zero-extended. `bits` is from 1 to 64.
+#[inline]
+pub fn unsigned(value: i64, bits: u32) -> u64 {
+    value as u64 & u64::MAX >> (64 - bits)
 }
 
-impl Arithmetic {
+/// The operand that `value` equals, if it is the result of a [hint](Op::is_hint).
+pub(crate) fn passed_through(value: Value) -> Option<Value> {
+    let hint = value.producer().filter(|op| op.is_hint())?;
+    hint.operand(value.position())
+}
+
+impl IntegerOp {
     pub(crate) fn of(op: Op) -> Option<Self> {
         let result_bits = bits_of(op.result(0)?)?;
         let map = || op.attribute("map")?.as_affine_map().cloned();
@@ -99,11 +99,10 @@ impl Arithmetic {
             "arith.cmpi" => Kind::Compare(op.attribute("predicate")?.as_integer()?),
             "affine.apply" | "affine.min" => Kind::AffineMin(map()?),
             "affine.max" => Kind::AffineMax(map()?),
-            name => (SIGNED
-                .iter()
-                .position(|each| each.0 == name)
-                .map(Kind::Signed))
-            .or_else(|| (UNSIGNED.iter().position(|each| each.0 == name)).map(Kind::Unsigned))?,
+            name => match SIGNED.iter().position(|each| each.0 == name) {
+                Some(place) => Kind::Signed(place),
+                None => Kind::Unsigned(UNSIGNED.iter().position(|each| each.0 == name)?),
+            },
         };
         Some(Self {
             kind,
@@ -114,7 +113,7 @@ impl Arithmetic {
 
     /// None if the result is undefined.
     pub(crate) fn apply(&self, operands: &[i64]) -> Option<i64> {
-        let unsigned = |value: i64| value as u64 & u64::MAX >> (64 - self.operand_bits);
+        let unsigned = |value: i64| unsigned(value, self.operand_bits);
         let results = |map: &AffineMap| -> Option<Vec<i64>> {
             (map.results.iter().map(|each| each.evaluate(operands))).collect()
         };
@@ -185,7 +184,7 @@ impl Integers {
     fn compute(&self, op: Op) -> Option<i64> {
         let operands: Option<Vec<i64>> = op.operands().map(|value| self.get(value)).collect();
         let operands = operands?;
-        Arithmetic::of(op)?.apply(&operands)
+        IntegerOp::of(op)?.apply(&operands)
     }
 
     /// `shape` with the values of `dynamic` in place of its `?`s.

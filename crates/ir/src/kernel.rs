@@ -87,6 +87,11 @@ impl<'m> Kernel<'m> {
         &self.data.name
     }
 
+    /// The module that it is in.
+    pub fn module(self) -> &'m Module {
+        self.module
+    }
+
     /// Its `func.func`. A kernel that comes as object code has none.
     pub fn function(self) -> Option<Op<'m>> {
         Some(self.module.op(self.data.function?))

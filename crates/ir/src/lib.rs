@@ -4,11 +4,13 @@
 //! works on whole tensors, and each dispatch has a site of its own in the host's code.
 //!
 //! [`Module::parse`] gives a tree of [`Op`]s that knows no dialect. [`Kernel`] and
-//! [`Function`] read IREE's meaning into it. Nothing here knows a capture or starts a process.
+//! [`Function`] interpret IREE's dialects on top of it. Nothing here knows a capture or starts a
+//! process.
 
 mod access;
 mod affine;
 mod attribute;
+mod dialects;
 mod excerpt;
 mod function;
 mod indexing;
@@ -24,10 +26,11 @@ mod uses;
 pub use access::{Access, AccessKind, Cost, Rows, Unsupported};
 pub use affine::{AffineExpr, AffineMap, AffineOperator};
 pub use attribute::{Attribute, Constant, Dialect, Dictionary, Elements, Number};
+pub use dialects::Mixed;
 pub use function::{Function, HostTensor};
-pub use integer::Integers;
+pub use integer::{Integers, unsigned, wrap};
 pub use kernel::Kernel;
-pub use location::{Location, Origin};
+pub use location::Location;
 pub use parse::ParseError;
 pub use standalone::{NotStandalone, Port, Standalone};
 pub use tree::{Block, Module, Op, Value};

@@ -15,66 +15,16 @@ pub struct Location {
     pub column: u32,
 }
 
-/// All that an operation's `loc()` says.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Origin {
-    /// Nothing, or nothing that could be read.
-    Unknown,
-    /// A place, or the start of a range.
-    File(Location),
-    /// A front end's name for what is at the inner origin.
-    Name(String, Box<Origin>),
-    /// An operation of a function that was inlined.
-    CallSite {
-        /// The operation.
-        callee: Box<Origin>,
-        /// The call.
-        caller: Box<Origin>,
-    },
-    /// Several operations that became one.
-    Fused(Vec<Origin>),
-}
-
-impl Origin {
-    /// The places of the operations themselves. A call stands in for an operation without one.
-    pub fn locations(&self) -> Vec<&Location> {
-        match self {
-            Self::Unknown => Vec::new(),
-            Self::File(location) => vec![location],
-            Self::Name(_, inner) => inner.locations(),
-            Self::CallSite { callee, caller } => match callee.locations() {
-                none if none.is_empty() => caller.locations(),
-                some => some,
-            },
-            Self::Fused(parts) => parts.iter().flat_map(Self::locations).collect(),
-        }
-    }
-
-    /// The first of its [`locations`](Self::locations).
-    pub fn location(&self) -> Option<&Location> {
-        self.locations().first().copied()
-    }
-
-    /// The first name that a front end gave.
-    pub fn name(&self) -> Option<&str> {
-        match self {
-            Self::Unknown | Self::File(_) => None,
-            Self::Name(name, _) => Some(name),
-            Self::CallSite { callee, caller } => callee.name().or_else(|| caller.name()),
-            Self::Fused(parts) => parts.iter().find_map(Self::name),
-        }
-    }
-}
-
 impl Op<'_> {
-    /// Where it came from. This is parsed at each call.
-    pub fn origin(self) -> Origin {
-        parse::origin(self.module, &self.data().location)
+    /// Where it came from: the first place in its `loc()`, which is parsed at each call. Of an
+    /// operation that was inlined, that is its own place, or else that of the call.
+    pub fn location(self) -> Option<Location> {
+        parse::location(self.module, &self.data().location)
     }
 
-    /// The first place of its [`origin`](Self::origin).
-    pub fn location(self) -> Option<Location> {
-        self.origin().location().cloned()
+    /// Its location, or else that of the nearest operation around it that has one.
+    pub fn nearest_location(self) -> Option<Location> {
+        (self.location()).or_else(|| self.ancestors().find_map(Op::location))
     }
 }
 

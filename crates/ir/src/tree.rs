@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::function::Functions;
 use crate::kernel::Kernels;
@@ -30,6 +30,8 @@ pub struct Module {
     pub(crate) trailers: Vec<Span>,
     /// The large `dense<>` literals outside kernels, in order.
     pub(crate) weights: Vec<Span>,
+    /// The rows of the table of uses, by the place of their dispatch. They are found on first use.
+    pub(crate) use_rows: OnceLock<HashMap<String, Vec<Span>>>,
     pub(crate) kernels: Kernels,
     pub(crate) functions: Functions,
 }

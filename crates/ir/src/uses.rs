@@ -9,22 +9,18 @@
 //! ```
 //!
 //! Each row has a dispatch's line and column, and then those of its operations, in order. Later
-//! phases add and remove operations, so one is known by its place among those of the same name.
+//! phases add and remove operations, so an operation is matched by its position among those of the
+//! same name.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use memchr::memmem;
 
+use crate::tree::Span;
 use crate::{Kernel, Location, Module, Op};
 
 const ROW: &str = "// halscope.use ";
-
-impl Op<'_> {
-    /// Its location, or else that of the nearest operation around it that has one.
-    pub fn nearest_location(self) -> Option<Location> {
-        (self.location()).or_else(|| self.ancestors().find_map(Op::location))
-    }
-}
 
 impl Module {
     /// The table of a module that is in the phase `dispatch-creation`.
@@ -47,10 +43,24 @@ impl Module {
 
     /// The table's rows for the dispatches at `site`. One line of a model may give several.
     pub(crate) fn uses_at(&self, site: &Location) -> impl Iterator<Item = &str> {
-        let start = format!("{ROW}{}:{} ", site.line, site.column);
-        let starts = Vec::from_iter(memmem::find_iter(self.text.as_bytes(), &start));
-        (starts.into_iter()).filter_map(|start| self.text[start..].lines().next())
+        let rows = self.use_rows.get_or_init(|| index_rows(&self.text));
+        let spans = rows.get(&format!("{}:{}", site.line, site.column));
+        spans.into_iter().flatten().map(|span| self.slice(span))
     }
+}
+
+/// The rows of the table in `text`, by the `line:column` of their dispatch.
+fn index_rows(text: &str) -> HashMap<String, Vec<Span>> {
+    let (mut rows, mut end) = (HashMap::<_, Vec<_>>::new(), 0);
+    while let Some(distance) = memmem::find(&text.as_bytes()[end..], ROW.as_bytes()) {
+        let start = end + distance;
+        let row = text[start..].lines().next().unwrap_or(ROW);
+        end = start + row.len();
+        if let Some((site, _)) = row[ROW.len()..].split_once(' ') {
+            rows.entry(site.to_owned()).or_default().push(start..end);
+        }
+    }
+    rows
 }
 
 impl Kernel<'_> {
@@ -77,7 +87,7 @@ impl Kernel<'_> {
     }
 }
 
-/// Whether anyone will ask for its line.
+/// Whether it computes or indexes values. Only such an operation is ever shown with its line.
 fn computes(op: Op<'_>) -> bool {
     let name = op.name();
     let is_plumbing = ["flow.", "iree_tensor_ext.", "util."].map(|it| name.starts_with(it));

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use halscope_ir::{Access, Op};
 
 use crate::number::{Arithmetic, Reading};
-use crate::{Dispatch, Format, Int, Observer, Options, Result, Unchecked};
+use crate::{Dispatch, Format, IndexOutOfRange, Int, Observer, Options, Result, Unchecked};
 
-/// What calling for a batch of elements costs, however few they are.
-const STEPS_OF_A_CALL: u64 = 32;
+/// The fixed cost in steps of one request for elements, however few they are.
+const STEPS_PER_REQUEST: u64 = 32;
 
 pub(crate) struct Context<'a> {
     pub(crate) dispatch: Dispatch<'a>,
@@ -18,14 +18,18 @@ pub(crate) struct Context<'a> {
     pub(crate) observer: Option<&'a dyn Observer>,
     pub(crate) reading: Reading,
     /// Whether every element of the results will be asked for.
-    pub(crate) is_whole: bool,
-    /// Whether a matrix product was too large to keep, so that results are best asked for in tiles.
+    pub(crate) needs_all_elements: bool,
+    /// Whether a matrix product was too large to cache, so that results are best asked for in
+    /// tiles.
     pub(crate) wants_tiles: AtomicBool,
     steps: AtomicU64,
     memory: Arc<AtomicUsize>,
-    /// The least of the indices that were out of range, so that threads do not decide which is told.
-    out_of_range: Mutex<Option<(usize, Vec<i64>, Unchecked)>>,
+    /// Only the least is kept, so that the order of the threads does not decide which is reported.
+    out_of_range: Mutex<Option<BadIndex>>,
 }
+
+/// The [`Op::index`] of an operation, the coordinates that it used, and the shape of their tensor.
+type BadIndex = (usize, Vec<i64>, Vec<usize>);
 
 /// Memory that counts against the limit until this is dropped.
 pub(crate) struct Reservation {
@@ -47,7 +51,7 @@ impl<'a> Context<'a> {
             options: *options,
             observer: None,
             reading: Reading::Quick,
-            is_whole: options.sample.is_none(),
+            needs_all_elements: options.sample.is_none(),
             wants_tiles: AtomicBool::new(false),
             steps: AtomicU64::new(0),
             memory: Arc::default(),
@@ -63,7 +67,7 @@ impl<'a> Context<'a> {
     pub(crate) fn spend(&self, steps: usize) -> Result<()> {
         let limit = self.options.limits.steps;
         self.afford(steps)?;
-        let steps = (steps as u64).saturating_add(STEPS_OF_A_CALL);
+        let steps = (steps as u64).saturating_add(STEPS_PER_REQUEST);
         match self.steps.fetch_add(steps, Relaxed).saturating_add(steps) > limit {
             true => Err(Unchecked::Steps(limit)),
             false => Ok(()),
@@ -92,25 +96,27 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// Notes that an index of `op` left its tensor.
-    pub(crate) fn out_of_range(&self, op: Op, coordinates: &[i64], shape: &[usize]) {
-        if let Some(observer) = self.observer {
-            observer.out_of_range(op, coordinates, shape);
-        }
+    /// Notes that an index of `op` left its tensor. Evaluation goes on, since a selection may still
+    /// drop the element.
+    pub(crate) fn note_out_of_range(&self, op: Op, index: &[i64], shape: &[usize]) {
         let mut least = (self.out_of_range.lock()).unwrap_or_else(PoisonError::into_inner);
-        if (least.as_ref()).is_none_or(|(at, old, _)| (op.index(), coordinates) < (*at, old)) {
-            let reason = Unchecked::OutOfRange {
-                operation: op.name().into(),
-                coordinates: coordinates.to_vec(),
-                shape: shape.to_vec(),
-            };
-            *least = Some((op.index(), coordinates.to_vec(), reason));
+        if (least.as_ref()).is_none_or(|(at, old, _)| (op.index(), index) < (*at, old)) {
+            *least = Some((op.index(), index.to_vec(), shape.to_vec()));
         }
     }
 
+    /// As [`note_out_of_range`](Self::note_out_of_range), where evaluation cannot go on.
+    pub(crate) fn fail_out_of_range(&self, op: Op, index: &[i64], shape: &[usize]) -> Unchecked {
+        self.note_out_of_range(op, index, shape);
+        let (index, shape) = (index.to_vec(), shape.to_vec());
+        IndexOutOfRange { op, index, shape }.into()
+    }
+
     /// An index that was out of range, if any was.
-    pub(crate) fn wild_index(&self) -> Option<Unchecked> {
+    pub(crate) fn out_of_range(&self) -> Option<IndexOutOfRange<'a>> {
         let least = (self.out_of_range.lock()).unwrap_or_else(PoisonError::into_inner);
-        Some(least.as_ref()?.2.clone())
+        let (op, index, shape) = least.clone()?;
+        let op = self.dispatch.op(op);
+        Some(IndexOutOfRange { op, index, shape })
     }
 }

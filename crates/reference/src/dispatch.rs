@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use halscope_ir::{Access, AccessKind, Kernel, Unsupported};
+use halscope_ir::{Access, AccessKind, Kernel, Op, Unsupported};
 use rayon::prelude::*;
 
 use crate::context::Context;
@@ -11,7 +11,7 @@ use crate::number::{Reading, codec};
 use crate::sample::Chosen;
 use crate::stored::Stored;
 use crate::tensor::{BLOCK, Tensor};
-use crate::{Lanes, Observer, Options, Result, Unchecked, ops};
+use crate::{Int, Lanes, Observer, Options, Result, Unchecked, ops};
 
 /// A kernel with what it was given.
 #[derive(Clone, Copy, Debug)]
@@ -66,25 +66,35 @@ impl<'a> Context<'a> {
         let function = self.dispatch.kernel.function().ok_or(Unsupported::NoBody)?;
         let mut frame = Frame::new(self.clone(), 1);
         frame.run(function.body(0).ok_or(Unsupported::NoBody)?, Vec::new())?;
-        let stored = |access: &Access| {
-            let store = function.nested().find(|op| op.index() == access.op);
-            ops::stored(&frame, store.ok_or(Unchecked::Mismatch)?, access)
-        };
+        let stored = |access: &Access| ops::stored(&frame, self.dispatch.op(access.op), access);
         self.writes().map(stored).collect()
+    }
+
+    /// Evaluates all results, or the sample, only for what is observed and noted on the way.
+    pub(crate) fn evaluate(self: &Arc<Self>) -> Result<()> {
+        for (write, result) in self.writes().zip(self.results()?) {
+            let chosen = Chosen::of(result.shape(), self.updated(write)?, self.options.sample);
+            self.afford(chosen.len())?;
+            (0..chosen.len().div_ceil(BLOCK))
+                .into_par_iter()
+                .try_for_each(|block| result.at(&chosen.block(block)).map(drop))?;
+        }
+        Ok(())
     }
 }
 
-impl Dispatch<'_> {
+impl<'a> Dispatch<'a> {
     /// The bytes of each write as exact arithmetic gives them, rounded to their type. An element
     /// without a value is zero.
     pub fn expected(&self, options: &Options) -> Result<Vec<Vec<u8>>> {
         let mut context = Context::new(*self, options)?;
-        context.is_whole = true;
+        context.needs_all_elements = true;
         let context = Arc::new(context);
         let encoded = |(access, result): (&Access, Tensor)| {
             let ty = access.view.ty();
-            // The bytes are the dispatch's own tensor, but its size may be no more than a claim.
-            let _memory = context.reserve(ty.byte_len() as usize / 256)?;
+            // A result is no intermediate tensor, so only an eighth of it counts against the limit.
+            // That admits real results, and still stops a size that damaged IR merely claims.
+            let _memory = context.reserve(ty.byte_len() as usize / 8 / size_of::<Int>())?;
             let all = Chosen::All(result.count());
             let blocks = (0..all.len().div_ceil(BLOCK))
                 .into_par_iter()
@@ -107,33 +117,14 @@ impl Dispatch<'_> {
         observer: Option<&dyn Observer>,
     ) -> Result<Lanes> {
         let mut context = Context::new(*self, options)?;
-        (context.is_whole, context.observer) = (false, observer);
+        (context.needs_all_elements, context.observer) = (false, observer);
         context.reading = Reading::Stated;
         let results = Arc::new(context).results()?;
         results.get(write).ok_or(Unchecked::Arrays)?.at(indices)
     }
 
-    /// Shows `observer` the evaluation of all results, or of the sample.
-    pub fn observe(&self, options: &Options, observer: &dyn Observer) -> Result<()> {
-        self.observe_as(Reading::Quick, options, observer)
-    }
-
-    pub(crate) fn observe_as(
-        &self,
-        reading: Reading,
-        options: &Options,
-        observer: &dyn Observer,
-    ) -> Result<()> {
-        let mut context = Context::new(*self, options)?;
-        (context.reading, context.observer) = (reading, Some(observer));
-        let context = Arc::new(context);
-        for (write, result) in context.writes().zip(context.results()?) {
-            let chosen = Chosen::of(result.shape(), context.updated(write)?, options.sample);
-            context.afford(chosen.len())?;
-            (0..chosen.len().div_ceil(BLOCK))
-                .into_par_iter()
-                .try_for_each(|block| result.at(&chosen.block(block)).map(drop))?;
-        }
-        Ok(())
+    /// The operation that has this [`Op::index`].
+    pub(crate) fn op(&self, index: usize) -> Op<'a> {
+        self.kernel.module().op(index)
     }
 }

@@ -1,4 +1,5 @@
-//! The interpreter. It runs a kernel's top level on one lane, and a scalar region on many.
+//! The interpreter. It runs a scalar region for many elements at once, one in each *lane*, so that
+//! the cost of interpreting is shared. A kernel's top level runs on one lane.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -153,7 +154,7 @@ impl<'a> Frame<'a> {
         }
         for (result, item) in op.results().zip(results) {
             let item = match item {
-                Item::Tensor(tensor) => tensor.above(self.depth_below(op))?.into(),
+                Item::Tensor(tensor) => tensor.with_operand_depth(self.operand_depth(op))?.into(),
                 scalars => scalars,
             };
             self.set(result, item);
@@ -178,8 +179,8 @@ impl<'a> Frame<'a> {
         values.map(|value| self.scalars(value)).collect()
     }
 
-    /// The depth of the deepest tensor that `op` can ask.
-    fn depth_below(&self, op: Op) -> usize {
+    /// The greatest depth among the tensors that `op` or its regions use.
+    fn operand_depth(&self, op: Op) -> usize {
         let used = op.operands().chain(op.nested().flat_map(Op::operands));
         let depths = used.filter_map(|value| Some(self.tensor(value).ok()?.depth()));
         depths.max().unwrap_or(0)

@@ -6,8 +6,9 @@
 //! - Each number carries its errors. A [`Real`] has the value that exact arithmetic gives, and how
 //!   far a right kernel can be from it at worst and typically. An [`Int`] is exact unless it came
 //!   from a float near a boundary, and then it is a range (`number`).
-//! - Where right answers are far apart, as with an overflow that wider arithmetic avoids, the IR has
-//!   several readings. An element that fails under the first is judged under the others (`judge`).
+//! - Where right answers are far apart, as with an overflow that wider arithmetic avoids, the IR
+//!   has several readings. An element that fails under the first is judged under the others
+//!   (`judge`).
 //! - A tensor is a function from indices to elements, so judging a sample or explaining one element
 //!   costs only what those elements depend on (`tensor`).
 //!
@@ -18,6 +19,7 @@
 mod context;
 mod dispatch;
 mod frame;
+mod indices;
 mod judge;
 mod number;
 mod observer;
@@ -29,11 +31,10 @@ mod tensor;
 mod unchecked;
 
 pub use dispatch::{Array, Dispatch};
+pub use indices::{IndexOutOfRange, has_indexing};
 pub use judge::{Counts, Finding, Judgement, Verdict};
 pub use number::{Format, Int, Lanes, Number, Real, Scalar};
-pub use observer::{
-    Derivation, Fit, Node, Observer, OverflowAlarm, Source, ValueRange, WildIndex, has_indexing,
-};
+pub use observer::{Derivation, Fit, Node, Observer, OverflowAlarm, Source, ValueRange};
 pub use options::{Allowances, Limits, Options, Sample};
 pub use unchecked::Unchecked;
 

@@ -17,22 +17,25 @@ pub(crate) enum Chosen {
 }
 
 impl Chosen {
-    /// `saved` has the indices of the elements that there are, unless there are all.
+    /// `saved` lists the elements that were saved, if not all were. The sample is drawn from those.
     pub(crate) fn of(shape: &[usize], saved: Option<Vec<usize>>, sample: Option<Sample>) -> Self {
-        let there = saved.map_or(Self::All(shape.iter().product()), Self::Listed);
-        let Some(sample) = sample.filter(|sample| sample.count < there.len()) else {
-            return there;
+        let available = saved.map_or(Self::All(shape.iter().product()), Self::Listed);
+        let Some(sample) = sample.filter(|sample| sample.count < available.len()) else {
+            return available;
         };
         let mut random = Random(sample.seed);
-        // One from each of equal stretches, so that none is drawn twice and no large part is missed.
+        // One from each of equal stretches, so that none is drawn twice and no large part is
+        // missed.
         let start =
-            |stretch| (stretch as u128 * there.len() as u128 / sample.count as u128) as usize;
+            |stretch| (stretch as u128 * available.len() as u128 / sample.count as u128) as usize;
         let mut indices: Vec<usize> = (0..sample.count)
-            .map(|n| there.get(start(n) + random.below(start(n + 1) - start(n))))
+            .map(|n| available.get(start(n) + random.below(start(n + 1) - start(n))))
             .collect();
-        match there {
+        match available {
             Self::All(_) => indices.extend(edges(shape, &mut random)),
-            Self::Listed(_) => indices.extend([there.get(0), there.get(there.len() - 1)]),
+            Self::Listed(_) => {
+                indices.extend([available.get(0), available.get(available.len() - 1)])
+            }
         }
         indices.sort_unstable();
         indices.dedup();

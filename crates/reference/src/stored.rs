@@ -6,7 +6,7 @@ use halscope_ir::Access;
 use halscope_tensor::DType;
 
 use crate::number::{Arithmetic, Reading, codec};
-use crate::tensor::{Source, count_of};
+use crate::tensor::{ElementSource, count_of};
 use crate::{Array, Lanes, Observer, Result, Scalar, Unchecked};
 
 /// The elements of an access, decoded as they are asked for.
@@ -75,8 +75,8 @@ impl<'a> Stored<'a> {
         Ok(elements)
     }
 
-    /// The elements at each sum of one of `major` and one of `minor`, with integers as signed.
-    /// None unless all are there as plain numbers.
+    /// A row-major matrix of the elements at `major[i] + minor[j]`, with integers taken as signed.
+    /// None if the array is complex, or holds only some rows.
     pub(crate) fn table(&self, major: &[i64], minor: &[i64]) -> Option<Vec<f64>> {
         if self.rows.is_some() || self.dtype.is_complex() {
             return None;
@@ -141,7 +141,7 @@ pub(crate) struct Read<'a> {
     pub(crate) observer: Option<&'a dyn Observer>,
 }
 
-impl Source for Read<'_> {
+impl ElementSource for Read<'_> {
     fn at(&self, indices: &[usize]) -> Result<Lanes> {
         let mut elements = self.array.elements(indices)?;
         if let (Some(arithmetic), Lanes::Real(reals)) = (&self.arithmetic, &mut elements)

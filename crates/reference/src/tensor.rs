@@ -1,9 +1,9 @@
 //! Tensors as functions from indices to elements.
 //!
-//! Nothing is computed until it is asked for. A chain of elementwise operations therefore runs block
-//! by block in the cache, and a sample costs only what its elements depend on.
+//! Nothing is computed until it is asked for. A chain of elementwise operations therefore runs
+//! block by block in the cache, and a sample costs only what its elements depend on.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -18,7 +18,7 @@ pub(crate) const BLOCK: usize = 2048;
 const MAX_DEPTH: usize = 48;
 
 /// Where a tensor's elements come from. Indices are flat, row-major and in range.
-pub(crate) trait Source: Send + Sync {
+pub(crate) trait ElementSource: Send + Sync {
     fn at(&self, indices: &[usize]) -> Result<Lanes>;
 
     /// All elements, if there is a faster way to them than block by block.
@@ -39,7 +39,7 @@ pub(crate) trait Source: Send + Sync {
 
 struct Computed<F>(F);
 
-impl<F: Fn(&[usize]) -> Result<Lanes> + Send + Sync> Source for Computed<F> {
+impl<F: Fn(&[usize]) -> Result<Lanes> + Send + Sync> ElementSource for Computed<F> {
     fn at(&self, indices: &[usize]) -> Result<Lanes> {
         self.0(indices)
     }
@@ -50,7 +50,7 @@ struct Dense {
     _memory: Reservation,
 }
 
-impl Source for Dense {
+impl ElementSource for Dense {
     fn at(&self, indices: &[usize]) -> Result<Lanes> {
         Ok(self.elements.take(indices))
     }
@@ -59,15 +59,17 @@ impl Source for Dense {
 #[derive(Clone)]
 pub(crate) struct Tensor<'a> {
     context: Arc<Context<'a>>,
-    source: Arc<dyn Source + 'a>,
+    source: Arc<dyn ElementSource + 'a>,
     scalar: Scalar,
     shape: Arc<[usize]>,
     count: usize,
-    /// How many tensors deep a request goes. None until the interpreter has worked that out.
+    /// How many tensors deep a request for its elements goes, which is 0 if they are in memory.
+    /// None until the interpreter has worked that out.
     depth: Option<usize>,
 }
 
-/// The number of elements of a shape. Even without its zeros, it fits in an `i64`.
+/// The number of elements of a shape. It fails unless the product of the extents that are not zero
+/// fits in an `i64`, so that no stride can overflow.
 pub(crate) fn count_of(shape: &[usize]) -> Result<usize> {
     let product = |count: i64, &extent: &usize| count.checked_mul(extent.max(1).try_into().ok()?);
     let count = shape
@@ -106,7 +108,7 @@ impl<'a> Context<'a> {
         self: &Arc<Self>,
         scalar: Scalar,
         shape: impl AsRef<[usize]>,
-        source: impl Source + 'a,
+        source: impl ElementSource + 'a,
     ) -> Result<Tensor<'a>> {
         Ok(Tensor {
             context: self.clone(),
@@ -118,7 +120,7 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// A tensor whose elements at some indices `elements` gives. It is never asked for none.
+    /// A tensor that calls `elements` with the indices that are asked for, always at least one.
     pub(crate) fn lazy(
         self: &Arc<Self>,
         scalar: Scalar,
@@ -217,18 +219,19 @@ impl<'a> Tensor<'a> {
     }
 
     /// The same tensor with its elements computed once, if all will be needed and there is room.
-    pub(crate) fn kept(self) -> Result<Self> {
-        if self.is_worth_keeping() {
+    pub(crate) fn cached(self) -> Result<Self> {
+        if self.is_worth_caching() {
             self.computed()
         } else {
             Ok(self)
         }
     }
 
-    /// As [`kept`](Self::kept), for a tensor whose elements cost as much alone as in blocks of so
-    /// many. Where those are short, asking as usual wastes little.
-    pub(crate) fn in_blocks_of(self, block: usize) -> Result<Self> {
-        match block > BLOCK / 4 && self.is_worth_keeping() {
+    /// As [`cached`](Self::cached), for a tensor in which one element costs as much as its whole
+    /// block, such as a row of a softmax. Short blocks are not cached, since a usual request spans
+    /// several and so wastes little.
+    pub(crate) fn cached_in_blocks_of(self, block: usize) -> Result<Self> {
+        match block > BLOCK / 4 && self.is_worth_caching() {
             true => self
                 .context
                 .dense(self.scalar, self.shape(), self.all_by(block)?),
@@ -236,10 +239,10 @@ impl<'a> Tensor<'a> {
         }
     }
 
-    pub(crate) fn is_worth_keeping(&self) -> bool {
+    pub(crate) fn is_worth_caching(&self) -> bool {
         // As much again stays free for the operations that cannot do without memory.
         let has_room = self.context.reserve(self.count.saturating_mul(2)).is_ok();
-        self.context.is_whole && has_room && self.depth != Some(0)
+        self.context.needs_all_elements && has_room && self.depth != Some(0)
     }
 
     fn computed(&self) -> Result<Self> {
@@ -250,8 +253,9 @@ impl<'a> Tensor<'a> {
         self.depth.unwrap_or(0)
     }
 
-    /// Notes that it asks tensors of at most that depth, and cuts a chain that has grown too long.
-    pub(crate) fn above(mut self, depth: usize) -> Result<Self> {
+    /// Sets its depth to one more than its operands', unless it is set. A tensor that would be too
+    /// deep is computed now, which cuts the chain.
+    pub(crate) fn with_operand_depth(mut self, depth: usize) -> Result<Self> {
         match *self.depth.get_or_insert(depth + 1) > MAX_DEPTH {
             true => self.computed(),
             false => Ok(self),
@@ -260,21 +264,20 @@ impl<'a> Tensor<'a> {
 }
 
 impl Scalar {
-    /// `count` elements from jobs that run on all cores, and that each give some with their indices.
+    /// Runs `jobs` jobs on all cores, and gathers `count` elements from them. Each job gives some
+    /// elements and their indices.
     pub(crate) fn assemble(
         self,
         count: usize,
         jobs: usize,
         job: impl Fn(usize) -> Result<(Lanes, Vec<usize>)> + Sync,
     ) -> Result<Lanes> {
-        let all = std::sync::Mutex::new(Lanes::undefined(self, count));
+        let all = Mutex::new(Lanes::undefined(self, count));
         (0..jobs).into_par_iter().try_for_each(|number| {
             let (elements, indices) = job(number)?;
-            let mut all = all.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+            let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
             all.put(&indices, &elements)
         })?;
-        Ok(all
-            .into_inner()
-            .unwrap_or_else(|poisoned| poisoned.into_inner()))
+        Ok(all.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 }

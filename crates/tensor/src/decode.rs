@@ -11,17 +11,17 @@ use crate::{DType, minifloat};
 pub(crate) const BLOCK: usize = 1024;
 
 /// A floating-point type that elements are decoded to.
-pub(crate) trait Real: Copy + PartialOrd + Into<f64> + From<f32> {
+pub(crate) trait Float: Copy + PartialOrd + Into<f64> + From<f32> {
     fn from_f64(value: f64) -> Self;
 }
 
-impl Real for f32 {
+impl Float for f32 {
     fn from_f64(value: f64) -> Self {
         value as f32
     }
 }
 
-impl Real for f64 {
+impl Float for f64 {
     fn from_f64(value: f64) -> Self {
         value
     }
@@ -53,7 +53,8 @@ impl DType {
     }
 
     /// The bytes of the element that `text` spells: decimal, or `0x` hex for an integer. Floats
-    /// round to the nearest. `None` for a packed or complex type, or a value outside the type's range.
+    /// round to the nearest. `None` for a packed or complex type, or a value outside the type's
+    /// range.
     pub fn encode(self, text: &str) -> Option<Vec<u8>> {
         let bytes = if self.is_packed() || self.is_complex() {
             return None;
@@ -104,7 +105,7 @@ impl DType {
 
     /// Inlined so that it is vectorised for the instruction set of its caller.
     #[inline(always)]
-    pub(crate) fn decode_to<T: Real>(self, bytes: &[u8], out: &mut [T]) -> usize {
+    pub(crate) fn decode_to<T: Float>(self, bytes: &[u8], out: &mut [T]) -> usize {
         let count = out.len().min(self.count_in(bytes.len()));
         let out = &mut out[..count];
         match self {
@@ -143,7 +144,7 @@ impl DType {
         count
     }
 
-    fn unpack<T: Real>(self, bytes: &[u8], out: &mut [T]) {
+    fn unpack<T: Float>(self, bytes: &[u8], out: &mut [T]) {
         let bits = self.bits() as usize;
         let table = minifloat::table(self);
         let sign = if self.is_signed_integer() {

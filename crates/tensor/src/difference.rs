@@ -37,8 +37,8 @@ impl Tolerance {
         (self.atol.unwrap_or(default), self.rtol.unwrap_or(default))
     }
 
-    /// The same between two types: the coarser one's. Where they differ, the default also covers
-    /// one rounding to either, which for 8 bits or fewer is more than the usual default.
+    /// The tolerances for comparing two types, which default to those of the coarser. If the types
+    /// differ, the defaults also cover one rounding to either, which matters for 8 bits or fewer.
     fn between(self, types: [DType; 2]) -> (f64, f64) {
         let [a, b] = types.map(|dtype| {
             let (atol, rtol) = Self::default().of(dtype);
@@ -81,9 +81,9 @@ pub struct Difference {
     pub max_error: f64,
     /// The error by a measure that outliers and masks do not drown.
     pub noise: Noise,
-    /// Of the elements that are finite on both sides, those that are no masks.
+    /// The elements that are finite on both sides, without extreme masks such as -3.4e38.
     plain: Sums,
-    /// The others, beside whose squares nothing else would count.
+    /// Those masks. They are summed apart, since their squares would drown all others.
     masks: Sums,
 }
 
@@ -278,7 +278,7 @@ impl Difference {
         self.beyond == 0
     }
 
-    /// The share of the elements that are not, from 0 to 1.
+    /// The share of the elements that are beyond the tolerance, from 0 to 1.
     pub fn share(&self) -> f64 {
         self.beyond as f64 / self.count.max(1) as f64
     }
@@ -308,7 +308,8 @@ impl Difference {
         }
     }
 
-    /// The reference's power over the error's in decibels, likewise. It is infinite if they are equal.
+    /// The reference's power over the error's in decibels, without the masks that they share. It is
+    /// infinite if they are equal.
     pub fn snr(&self) -> f64 {
         match self.plain.squared_error {
             _ if self.noise.is_unbounded() => f64::NEG_INFINITY,
@@ -323,15 +324,19 @@ impl Difference {
         self.noise.level(self.count)
     }
 
-    /// Whether the two seem to hold the same values in different places.
+    /// Whether the two seem to hold the same values in different places: they differ, but have the
+    /// same sum and sum of squares.
     pub fn is_rearrangement(&self) -> bool {
+        /// How closely the sums and the sums of squares must agree, relative to their size.
         const CLOSE: f64 = 1e-4;
+        /// Below this relative error, the sums would agree wherever the values were.
+        const MIN_ERROR: f64 = 100.0 * CLOSE;
         let Sums {
             values, squares, ..
         } = self.plain.plus(self.masks);
         let scale = (squares[0] * self.count as f64).sqrt();
         self.max_error.is_finite()
-            && self.relative_error() > 100.0 * CLOSE
+            && self.relative_error() > MIN_ERROR
             && (squares[0] - squares[1]).abs() <= CLOSE * squares[0]
             && (values[0] - values[1]).abs() <= CLOSE * scale
     }

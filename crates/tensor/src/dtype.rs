@@ -150,8 +150,8 @@ impl DType {
         matches!(self, I8 | U8 | U6 | I4 | U4 | U3 | I2 | U2)
     }
 
-    /// The error of storing a real number in this type, in proportion to a typical one. An integer
-    /// type is taken to be scaled to a tensor whose range is eight times that.
+    /// The relative error of storing a typical value in this type. An integer type is taken to be
+    /// quantised over a range of eight times the typical value.
     pub fn rounding(self) -> f64 {
         match self.part() {
             Self::F64 => f64::EPSILON / 2.0,
@@ -185,6 +185,11 @@ impl DType {
             self,
             Self::I64 | Self::I32 | Self::I16 | Self::I8 | Self::I4 | Self::I2
         )
+    }
+
+    /// Whether this is an integer type without negative values. `i1` counts as one.
+    pub const fn is_unsigned_integer(self) -> bool {
+        !self.is_float() && !self.is_signed_integer()
     }
 
     /// Whether several elements share a byte.

@@ -19,7 +19,7 @@ mod view;
 
 pub use difference::{Difference, Tolerance, Worst};
 pub use dtype::{DType, ParseError};
-pub use noise::{Noise, sample};
+pub use noise::{Noise, is_mask, sample, sample_places};
 pub use quantised::dequantised;
 pub use shaped::ShapedType;
 pub use stats::Stats;

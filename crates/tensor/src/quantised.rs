@@ -20,11 +20,11 @@ pub fn dequantised(reals: (DType, &[u8]), (dtype, integers): (DType, &[u8])) -> 
     values.flat_map(|y| (y as f32).to_le_bytes()).collect()
 }
 
-/// The rising line of least squares.
+/// The least-squares line through some points, with a slope that is not negative.
 struct Line {
     slope: f64,
     offset: f64,
-    /// How much of the squares about the mean it accounts for.
+    /// The explained sum of squares: the larger, the better the fit.
     explained: f64,
 }
 

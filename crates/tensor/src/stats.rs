@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::decode::{BLOCK, Real};
+use crate::decode::{BLOCK, Float};
 use crate::{DType, ShapedType};
 
 /// The elements of one parallel job. Fixed, so that sums do not depend on the number of threads.
@@ -129,7 +129,7 @@ fn portable_job(dtype: DType, bytes: &[u8], count: usize) -> Stats {
 
 /// `T` must hold every value of `dtype`.
 #[inline(always)]
-fn blocks<T: Real>(dtype: DType, bytes: &[u8], count: usize) -> Stats {
+fn blocks<T: Float>(dtype: DType, bytes: &[u8], count: usize) -> Stats {
     let mut stats = Stats::default();
     let mut values = [T::from(0.0); BLOCK];
     for (block, start) in bytes
@@ -144,7 +144,7 @@ fn blocks<T: Real>(dtype: DType, bytes: &[u8], count: usize) -> Stats {
 }
 
 #[inline(always)]
-fn of_block<T: Real>(values: &mut [T]) -> Stats {
+fn of_block<T: Float>(values: &mut [T]) -> Stats {
     let stats = assuming_finite(values);
     // A NaN or an infinity spoils the sum, so a finite sum proves that there was none.
     if stats.sum.is_finite() {
@@ -167,7 +167,7 @@ fn of_block<T: Real>(values: &mut [T]) -> Stats {
 }
 
 #[inline(always)]
-fn assuming_finite<T: Real>(values: &[T]) -> Stats {
+fn assuming_finite<T: Float>(values: &[T]) -> Stats {
     let least = |a: T, b: T| if b < a { b } else { a };
     let greatest = |a: T, b: T| if b > a { b } else { a };
     let add = |sum: f64, value: T| sum + value.into();

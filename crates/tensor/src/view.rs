@@ -41,14 +41,15 @@ pub struct View {
     ty: ShapedType,
     /// Where the first element is, in bits from the start of the buffer.
     first_bit: u64,
-    /// The elements from the first to the last, with the gaps and padding.
-    reach: u64,
+    /// How many elements lie from the first to the last, with the gaps and padding.
+    span: u64,
     layout: Layout,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Layout {
-    /// In elements. They come from slicing a dense tensor, so addresses rise in row-major order.
+    /// The strides, in elements. They come from slicing a dense tensor, so addresses rise in
+    /// row-major order.
     Strided(Vec<u64>),
     Tiled(Box<Tiling>),
 }
@@ -63,24 +64,24 @@ struct Loop {
 impl View {
     /// A row-major tensor that starts at the byte `offset`.
     pub fn dense(ty: ShapedType, offset: u64) -> Result<Self, ViewError> {
-        let (reach, strides) = (ty.count(), dense_strides(ty.shape()));
-        Self::new(ty, 0, reach, Layout::Strided(strides))?.shifted(offset)
+        let (span, strides) = (ty.count(), dense_strides(ty.shape()));
+        Self::new(ty, 0, span, Layout::Strided(strides))?.shifted(offset)
     }
 
     /// A tensor of the logical type `ty` that is packed into tiles from the byte `offset` on.
     pub fn tiled(ty: ShapedType, offset: u64, tiling: Tiling) -> Result<Self, ViewError> {
-        let reach = tiling.packed_count(&ty)?;
-        Self::new(ty, 0, reach, Layout::Tiled(Box::new(tiling)))?.shifted(offset)
+        let span = tiling.packed_count(&ty)?;
+        Self::new(ty, 0, span, Layout::Tiled(Box::new(tiling)))?.shifted(offset)
     }
 
-    fn new(ty: ShapedType, first_bit: u64, reach: u64, layout: Layout) -> Result<Self, ViewError> {
-        (reach.checked_mul(ty.dtype().bits().into()))
+    fn new(ty: ShapedType, first_bit: u64, span: u64, layout: Layout) -> Result<Self, ViewError> {
+        (span.checked_mul(ty.dtype().bits().into()))
             .and_then(|bits| bits.checked_add(first_bit))
             .ok_or(ViewError::TooLarge)?;
         Ok(Self {
             ty,
             first_bit,
-            reach,
+            span,
             layout,
         })
     }
@@ -90,7 +91,7 @@ impl View {
         let first_bit = (bytes.checked_mul(8))
             .and_then(|bits| bits.checked_add(self.first_bit))
             .ok_or(ViewError::TooLarge)?;
-        Self::new(self.ty.clone(), first_bit, self.reach, self.layout.clone())
+        Self::new(self.ty.clone(), first_bit, self.span, self.layout.clone())
     }
 
     /// The same tensor in a buffer that holds only its [`hull`](Self::hull).
@@ -148,14 +149,14 @@ impl View {
             .ok_or_else(misfit)?;
         let old_strides = self.strides().ok_or_else(misfit)?;
         let mut strides = dense_strides(shape);
-        if self.reach != ty.count() {
+        if self.span != ty.count() {
             let mut old = (self.ty.shape().iter().zip(old_strides)).filter(|(n, _)| **n != 1);
             for (extent, stride) in shape.iter().zip(&mut strides).filter(|(n, _)| **n != 1) {
                 let same = old.next().filter(|(n, _)| *n == extent);
                 *stride = *same.ok_or_else(misfit)?.1;
             }
         }
-        Self::new(ty, self.first_bit, self.reach, Layout::Strided(strides))
+        Self::new(ty, self.first_bit, self.span, Layout::Strided(strides))
     }
 
     /// The element type and the logical shape.
@@ -181,12 +182,12 @@ impl View {
 
     /// Whether the bytes of the hull are the tensor in row-major order.
     pub fn is_dense(&self) -> bool {
-        self.tiling().is_none() && self.reach == self.ty.count() && self.first_bit.is_multiple_of(8)
+        self.tiling().is_none() && self.span == self.ty.count() && self.first_bit.is_multiple_of(8)
     }
 
     /// The bytes of the buffer from the first element to the last, with a tiled tensor's padding.
     pub fn hull(&self) -> Range<u64> {
-        self.bytes_of(0, self.reach)
+        self.bytes_of(0, self.span)
     }
 
     /// The bytes that hold elements, in ascending ranges that do not touch. The padding of a tiled
@@ -202,12 +203,14 @@ impl View {
 
     /// The bit of the buffer at which that element starts.
     pub fn bit_of(&self, index: u64) -> u64 {
-        let coordinates = self.ty.coordinates(index).into_iter();
+        let coordinates = self.ty.coordinates(index);
         let start: u64 = match &self.layout {
-            Layout::Strided(strides) => coordinates.zip(strides).map(|(at, by)| at * by).sum(),
-            Layout::Tiled(tiling) => (coordinates.zip(tiling.places(self.ty.shape())))
-                .map(|(at, places)| places[at as usize])
+            Layout::Strided(strides) => coordinates
+                .iter()
+                .zip(strides)
+                .map(|(at, by)| at * by)
                 .sum(),
+            Layout::Tiled(tiling) => tiling.position(self.ty.shape(), &coordinates),
         };
         self.first_bit + start * self.bits()
     }
@@ -216,7 +219,7 @@ impl View {
     pub fn index_at(&self, bit: u64) -> Option<u64> {
         let position = bit.checked_sub(self.first_bit)? / self.bits();
         let shape = self.ty.shape();
-        if position >= self.reach {
+        if position >= self.span {
             return None;
         }
         let coordinates = match &self.layout {
@@ -254,7 +257,7 @@ impl View {
     /// # Panics
     /// If `hull` is shorter than the hull.
     pub fn gather<'a>(&self, hull: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.is_dense() || self.reach == 0 {
+        if self.is_dense() || self.span == 0 {
             return Cow::Borrowed(&hull[..self.ty.byte_len() as usize]);
         }
         let mut output = gather::Output::new(&self.ty, hull, self.first_bit % 8);
@@ -287,8 +290,8 @@ impl View {
     /// The loops, outermost first, over at most `max` runs of elements, and the length of a run.
     /// A run has gaps only where that is needed to stay within `max`.
     fn runs(&self, max: u64) -> (Vec<Loop>, u64) {
-        let Some(strides) = self.strides().filter(|_| self.reach > 0) else {
-            return (Vec::new(), self.reach);
+        let Some(strides) = self.strides().filter(|_| self.span > 0) else {
+            return (Vec::new(), self.span);
         };
         let mut loops: Vec<Loop> = (self.ty.shape().iter().zip(strides))
             .filter(|(extent, _)| **extent > 1)
@@ -325,7 +328,7 @@ impl Loop {
     };
 }
 
-/// The element at which each pass through the nested `loops` is.
+/// The offset in elements of each iteration of the nested `loops`, in order.
 fn starts(loops: Vec<Loop>) -> impl Iterator<Item = u64> {
     let count = loops.iter().map(|each| each.extent).product();
     (0..count).map(move |mut index| {

@@ -6,7 +6,6 @@
 use halscope_tensor::View;
 
 use super::AccessKind;
-use super::walk::dispatch_op;
 use crate::integer::Integers;
 use crate::{Op, TensorType, Value};
 
@@ -21,7 +20,7 @@ pub(super) struct Conversion<'m> {
 impl<'m> Conversion<'m> {
     /// The conversion of `outer`, which is loaded or stored.
     pub(super) fn of(outer: Value<'m>, kind: AccessKind) -> Option<Self> {
-        let (op, inner, of_truths) = match kind {
+        let (op, inner, truth_cast) = match kind {
             AccessKind::Read => {
                 let (op, _) = outer.uses().next().filter(|_| outer.uses().len() == 1)?;
                 (op, op.result(0)?, "arith.trunci")
@@ -33,10 +32,10 @@ impl<'m> Conversion<'m> {
         };
         let bits = |value: Value| value.ty().as_tensor()?.element.integer_bits();
         let converts = match op.name() {
-            name if name == of_truths => (bits(outer), bits(inner)) == (Some(8), Some(1)),
+            name if name == truth_cast => (bits(outer), bits(inner)) == (Some(8), Some(1)),
             // A kernel that only copies computes on neither type.
             "iree_tensor_ext.bitcast" => {
-                let moves = |op| dispatch_op(op).is_some();
+                let moves = |op: Op| op.dispatch_name().is_some();
                 match kind {
                     AccessKind::Read => !inner.uses().any(|(user, _)| moves(user)),
                     AccessKind::Write => !inner.producer().is_some_and(moves),
@@ -47,8 +46,8 @@ impl<'m> Conversion<'m> {
         converts.then_some(Self { op, inner })
     }
 
-    /// The type of the subspan with truth values for its bytes, if that is the conversion.
-    pub(super) fn of_subspan(self, stored: &TensorType) -> Option<TensorType> {
+    /// If this converts between bytes and truth values: the type `stored`, with `i1` elements.
+    pub(super) fn truth_type(self, stored: &TensorType) -> Option<TensorType> {
         let element = self.inner.ty().as_tensor()?.element.clone();
         self.op.name().starts_with("arith.").then(|| TensorType {
             element,
@@ -56,7 +55,7 @@ impl<'m> Conversion<'m> {
         })
     }
 
-    /// The bytes of `outer` under the inner type of a bitcast. None if they have gaps.
+    /// If this is a bitcast: the bytes of `outer` viewed as the inner type. None if they have gaps.
     pub(super) fn recast(self, outer: &View, integers: &Integers) -> Option<View> {
         let [_, of_operand, of_result] = self.op.operand_groups()?;
         let is_result = self.inner.producer() == Some(self.op);

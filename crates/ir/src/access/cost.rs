@@ -75,7 +75,7 @@ impl Kernel<'_> {
     }
 }
 
-/// Values are given by their index.
+/// The sums so far. Its maps and sets hold the [index](Value::index) of a tensor.
 struct Tally {
     shapes: Shapes,
     needs: Needs,
@@ -307,7 +307,8 @@ impl Tally {
             }
             stored = op.operand(updated.unwrap_or(0))?;
         }
-        // Without updates it is the place of the store that is partial, and all of it is new.
+        // Without any update, the write is partial only because its offset is unknown, and every
+        // stored element is new.
         sum.filter(|&sum| sum > 0)
             .or_else(|| sum.and(self.shapes.count(stored)))
     }
@@ -357,7 +358,7 @@ fn counters<'e>(expressions: impl IntoIterator<Item = &'e AffineExpr>) -> BTreeS
     found
 }
 
-/// How many different values those counters take together.
+/// How many points the loops of these counters have together. `loops` has the extent of every loop.
 fn points(counters: &BTreeSet<usize>, loops: &[u64]) -> Count {
     (counters.iter().map(|&counter| loops.get(counter).copied())).fold(Some(1), multiply)
 }

@@ -9,7 +9,7 @@
 //! - A load in a loop has no one offset. It is widened to all that it could read (`slice`).
 //! - Truth values and some packed types are loaded and stored as bytes (`conversion`).
 //!
-//! A store is never widened without rows, since that would show stale bytes as a result.
+//! A store is widened only if its rows can be found, or else stale bytes would pass for a result.
 
 mod conversion;
 mod cost;
@@ -26,9 +26,7 @@ use halscope_tensor::{View, ViewError};
 use crate::{Integers, Kernel, Op};
 pub use cost::Cost;
 pub use rows::Rows;
-pub(crate) use slice::DYNAMIC;
 use walk::Walk;
-pub(crate) use walk::dispatch_op;
 
 /// A tensor that a dispatch reads or writes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -107,7 +105,7 @@ impl Unsupported {
 }
 
 impl<'m> Kernel<'m> {
-    /// Its function, and the integers in that which follow from these push constants.
+    /// Its function, and the values of those of its integers that these push constants decide.
     pub(crate) fn integers(self, constants: &[u32]) -> Result<(Op<'m>, Integers), Unsupported> {
         let function = self.function().ok_or(Unsupported::NoBody)?;
         let walk = Walk::through(function, constants, self.binding_count())?;

@@ -10,6 +10,7 @@ pub(super) const SCATTER: &str = "iree_linalg_ext.scatter";
 /// How many operations are followed back from a value. Beyond that, the worst is assumed.
 pub(super) const MAX_CHAIN: usize = 64;
 
+/// How many of a tensor's elements a kernel depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
     /// At most its shape matters.
@@ -103,7 +104,8 @@ fn is_overwritten(op: Op, position: usize) -> bool {
     }
 }
 
-/// A `map_store` gives each element a place of its own, so as many as there are places fill them.
+/// A `map_store` never stores two elements in one place. So it overwrites all of its output if
+/// nothing is masked and the input has as many elements.
 fn fills_its_output(map_store: Op) -> Option<bool> {
     let count = |position| {
         let shape = &map_store.operand(position)?.ty().as_tensor()?.shape;

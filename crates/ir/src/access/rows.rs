@@ -1,8 +1,9 @@
 //! Which rows of a large tensor a tensor of indices names.
 //!
 //! A kernel seldom takes an index as it is: it narrows it, wraps a negative one around, or clamps
-//! it. So the arithmetic between an element and the row is kept as a formula. Every element counts,
-//! whichever loop reads it, which makes the rows right without following any indexing map.
+//! it. So the arithmetic between an element and the row is kept as a formula. The formula is
+//! applied to every element of the indices, so no indexing map has to be followed to see which are
+//! read.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,13 +11,13 @@ use std::ops::Range;
 use halscope_tensor::{DType, View};
 
 use super::need::{GATHER, MAX_CHAIN, SCATTER, only_reshapes};
-use crate::integer::{Arithmetic, Integers, passed_through, wrap};
+use crate::integer::{IntegerOp, Integers, passed_through, wrap};
 use crate::{Op, Value};
 
 /// The most ranges of one row. A row with more has its gaps closed.
 const MAX_RANGES_OF_ROW: usize = 256;
 
-/// The most rows that are listed. More are no saving.
+/// The most rows that are listed. Beyond that, saving the whole tensor costs little more.
 const MAX_ROWS: u64 = 1 << 20;
 
 /// The slices of a tensor that another of the dispatch's tensors names.
@@ -24,9 +25,9 @@ const MAX_ROWS: u64 = 1 << 20;
 pub struct Rows {
     /// Which of the dispatch's accesses is the read of the indices.
     pub indices: usize,
-    /// The dimensions that are indexed. So many consecutive indices name one row.
+    /// The dimensions that are indexed. A row is named by one index for each, side by side.
     pub dimensions: Range<usize>,
-    /// How many rows are taken from each that is named, along the first of those dimensions.
+    /// How many consecutive rows, along the first of those dimensions, start at each named one.
     run: u64,
     index_bits: u32,
     formula: Vec<Step>,
@@ -37,12 +38,13 @@ pub struct Rows {
 enum Step {
     Element,
     Known(i64),
-    /// An arm of a selection that comes from elsewhere. ONNX's negative indices have one.
+    /// An arm of a selection that cannot be traced to the element, as in ONNX's handling of
+    /// negative indices. The row is still known wherever the other arm is taken.
     Unknown,
-    /// Of earlier steps: the condition and the two arms.
+    /// A selection, by the positions of the steps that give its condition and its two arms.
     Selected([usize; 3]),
-    /// Of earlier steps.
-    Computed(Arithmetic, Vec<usize>),
+    /// An operation, and the positions of the steps that give its operands.
+    Computed(IntegerOp, Vec<usize>),
 }
 
 impl Rows {
@@ -101,11 +103,9 @@ impl Rows {
         ranges.sort_unstable_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
-            kept.end = if touches {
-                kept.end.max(next.end)
-            } else {
-                kept.end
-            };
+            if touches {
+                kept.end = kept.end.max(next.end);
+            }
             touches
         });
         Some(ranges)
@@ -121,9 +121,9 @@ impl Rows {
                 &Step::Selected([condition, yes, no]) => {
                     values[condition].and_then(|set| values[if set != 0 { yes } else { no }])
                 }
-                Step::Computed(arithmetic, steps) => {
+                Step::Computed(operation, steps) => {
                     let operands: Option<Vec<i64>> = steps.iter().map(|&at| values[at]).collect();
-                    operands.and_then(|operands| arithmetic.apply(&operands))
+                    operands.and_then(|operands| operation.apply(&operands))
                 }
             });
         }
@@ -133,22 +133,22 @@ impl Rows {
 
 /// Finds the rows of the operations of one dispatch.
 #[derive(Clone, Copy)]
-pub(super) struct Finder<'a> {
+pub(super) struct RowFinder<'a> {
     pub(super) integers: &'a Integers,
     /// For each value that is a whole loaded tensor, its place among the accesses and its type.
     pub(super) loads: &'a HashMap<usize, (usize, DType)>,
 }
 
-impl Finder<'_> {
+impl RowFinder<'_> {
     /// The rows of its operand at `position` that `op` touches.
     pub(super) fn of_operand(self, op: Op, position: usize) -> Option<Rows> {
         let last = op.operands().len() - 1;
         match (op.name(), position) {
             ("tensor.extract", 0) => (op.operands().skip(1).enumerate())
                 .find_map(|(dimension, index)| self.of_offset(index, dimension, 1)),
-            (GATHER, 0) => self.of_slices(op, op.operand(0)?, op.operand(last)?),
+            (GATHER, 0) => self.of_gather_or_scatter(op, op.operand(0)?, op.operand(last)?),
             (SCATTER, _) if position == last => {
-                self.of_slices(op, op.operand(last)?, op.operand(0)?)
+                self.of_gather_or_scatter(op, op.operand(last)?, op.operand(0)?)
             }
             _ => None,
         }
@@ -162,7 +162,7 @@ impl Finder<'_> {
     }
 
     /// The rows of `whole` that a gather or a scatter moves to or from `slices`.
-    fn of_slices(self, op: Op, whole: Value, slices: Value) -> Option<Rows> {
+    fn of_gather_or_scatter(self, op: Op, whole: Value, slices: Value) -> Option<Rows> {
         let rank = |value: Value| Some(value.ty().as_tensor()?.shape.len());
         let (indices, map) = (
             op.operand(1)?,
@@ -190,7 +190,7 @@ impl Finder<'_> {
 
 /// Follows an index back to one element of a loaded tensor.
 struct Tracer<'a> {
-    finder: Finder<'a>,
+    finder: RowFinder<'a>,
     formula: Vec<Step>,
     step_of: HashMap<usize, usize>,
     visits: usize,
@@ -200,7 +200,7 @@ struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    fn new(finder: Finder<'a>) -> Self {
+    fn new(finder: RowFinder<'a>) -> Self {
         Self {
             finder,
             formula: Vec::new(),
@@ -228,6 +228,7 @@ impl<'a> Tracer<'a> {
         self.formula.len() - 1
     }
 
+    /// Counts a step backwards. None once there have been too many.
     fn visit(&mut self) -> Option<()> {
         self.visits += 1;
         (self.visits <= MAX_CHAIN).then_some(())
@@ -265,7 +266,7 @@ impl<'a> Tracer<'a> {
             self.keeps_order = false;
             return self.element(op.operand(0)?);
         }
-        let arithmetic = Arithmetic::of(op)?;
+        let operation = IntegerOp::of(op)?;
         if op.name() == "arith.select" {
             let condition = self.scalar(op.operand(0)?)?;
             let [yes, no] = [op.operand(1)?, op.operand(2)?]
@@ -273,13 +274,14 @@ impl<'a> Tracer<'a> {
             return Some(self.push(Step::Selected([condition, yes, no])));
         }
         let steps: Option<_> = op.operands().map(|operand| self.scalar(operand)).collect();
-        Some(self.push(Step::Computed(arithmetic, steps?)))
+        Some(self.push(Step::Computed(operation, steps?)))
     }
 
     /// The step that gives any one element of `tensor`.
     fn element(&mut self, tensor: Value) -> Option<usize> {
         self.visit()?;
-        // A second element need not be the same one, even of the same tensor.
+        // A formula has one input. A second read, even of the same tensor, may be of another
+        // element.
         if self.source.is_some() {
             return None;
         }
@@ -291,11 +293,12 @@ impl<'a> Tracer<'a> {
         if only_reshapes(op) {
             return self.element(op.operand(0)?);
         }
-        let maps = (op.attribute("indexing_maps")?.as_array()?.iter())
-            .map(|map| map.as_affine_map())
-            .collect::<Option<Vec<_>>>()?;
+        if op.name() != "linalg.generic" {
+            return None;
+        }
+        let maps = op.indexing_maps()?;
         let out = (maps.len() + tensor.position()).checked_sub(op.results().len())?;
-        if op.name() != "linalg.generic" || !maps[out].is_projected_permutation() {
+        if !maps[out].is_projected_permutation() {
             return None;
         }
         self.keeps_order &= maps.iter().all(|map| map.is_identity());

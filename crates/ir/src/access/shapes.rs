@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::walk::dispatch_op;
 use crate::{Integers, Op, Value};
 
 /// What is known of the operations that have been [visited](Self::visit), in the order of the text.
@@ -60,7 +59,7 @@ impl Shapes {
             |extents: &[Value]| self.integers.shape(declared, extents).into_iter().collect();
         let operands = Vec::from_iter(op.operands());
         match op.name().split_once('.')? {
-            _ if dispatch_op(op) == Some("tensor.load") => given(&op.operand_groups::<5>()?[3]),
+            _ if op.dispatch_name() == Some("tensor.load") => given(&op.operand_groups::<5>()?[3]),
             ("tensor", "extract_slice") => given(&op.operand_groups::<4>()?[2]),
             ("tensor", "empty" | "generate") => given(&operands),
             ("tensor", "expand_shape" | "splat") => given(operands.get(1..)?),

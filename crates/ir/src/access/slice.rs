@@ -3,25 +3,23 @@
 use halscope_tensor::{View, ViewError};
 
 use super::Unsupported;
-use super::rows::{Finder, Rows};
+use super::rows::{RowFinder, Rows};
 use crate::integer::Integers;
-use crate::{Op, Value};
-
-/// What stands in `static_offsets` and its like for a number that is an operand.
-pub(crate) const DYNAMIC: i64 = i64::MIN;
+use crate::{Mixed, Op, Value};
 
 /// How a view relates to the slice that was asked for.
 pub(super) struct Slice<'m> {
     /// Whether the view is larger, because the slice's place is not known or cannot be viewed.
     pub(super) is_widened: bool,
-    /// The dimension, the offset and the size, if that offset is all that is not known.
-    moving: Option<(usize, Value<'m>, u64)>,
+    /// If the only unknown is the offset along one dimension: that dimension, the offset and the
+    /// size.
+    sliding: Option<(usize, Value<'m>, u64)>,
 }
 
 impl Slice<'_> {
     /// The rows of a widened view, if its offset comes from a tensor.
-    pub(super) fn rows(&self, finder: Finder) -> Option<Rows> {
-        let (dimension, offset, size) = self.moving?;
+    pub(super) fn rows(&self, finder: RowFinder) -> Option<Rows> {
+        let (dimension, offset, size) = self.sliding?;
         finder.of_offset(offset, dimension, size)
     }
 }
@@ -35,7 +33,7 @@ struct Bound<'m> {
 
 /// The part of `whole` that `op` moves to or from `tensor`. `dynamic` has its operands for the
 /// offsets, the sizes and the steps.
-pub(super) fn take<'m>(
+pub(super) fn view<'m>(
     op: Op,
     whole: &View,
     tensor: Value,
@@ -52,17 +50,19 @@ pub(super) fn take<'m>(
     let steps = bounds("static_strides", &dynamic[2])?;
 
     let (mut at, mut count, mut by) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut unknown, mut moving) = (0, None);
-    let positive = |n: i64| u64::try_from(n).map_err(|_| Unsupported::UnknownPlace);
+    let (mut unknown, mut sliding) = (0, None);
+    let not_negative = |n: i64| u64::try_from(n).map_err(|_| Unsupported::UnknownPlace);
     for (d, &extent) in extents.iter().enumerate() {
         let (offset, size, step) = match (offsets[d].known, sizes[d].known, steps[d].known) {
-            (Some(offset), Some(size), Some(step)) => {
-                (positive(offset)?, positive(size)?, positive(step)?)
-            }
+            (Some(offset), Some(size), Some(step)) => (
+                not_negative(offset)?,
+                not_negative(size)?,
+                not_negative(step)?,
+            ),
             (_, size, step) => {
                 unknown += 1;
                 if let (Some(offset), Some(size), Some(1)) = (offsets[d].operand, size, step) {
-                    moving = Some((d, offset, positive(size)?));
+                    sliding = Some((d, offset, not_negative(size)?));
                 }
                 (0, extent, 1)
             }
@@ -71,26 +71,26 @@ pub(super) fn take<'m>(
         count.push(size);
         by.push(step);
     }
-    let widened = |moving| Slice {
+    let widened = |sliding| Slice {
         is_widened: true,
-        moving,
+        sliding,
     };
     match whole.slice(&at, &count, &by) {
         Err(ViewError::PartOfTiled(_)) => Ok((whole.clone(), widened(None))),
         Ok(view) if unknown > 0 => {
-            let moving = moving.filter(|_| unknown == 1 && view.tiling().is_none());
-            Ok((view, widened(moving)))
+            let sliding = sliding.filter(|_| unknown == 1 && view.tiling().is_none());
+            Ok((view, widened(sliding)))
         }
         view => {
             let shape =
-                reduced(&sizes, &count, tensor).ok_or_else(|| Unsupported::malformed(op))?;
+                rank_reduced(&sizes, &count, tensor).ok_or_else(|| Unsupported::malformed(op))?;
             let view = match view? {
                 tiled if tiled.tiling().is_some() => tiled,
                 strided => strided.reshape(&shape)?,
             };
             let exact = Slice {
                 is_widened: false,
-                moving: None,
+                sliding: None,
             };
             Ok((view, exact))
         }
@@ -114,21 +114,22 @@ fn bounds<'m>(
     operands: &[Value<'m>],
     integers: &Integers,
 ) -> Option<Vec<Bound<'m>>> {
-    let mut operands = operands.iter().copied();
-    let bounds = op.attribute(name)?.as_integers()?.into_iter().map(|n| {
-        let operand = if n == DYNAMIC {
-            Some(operands.next()?)
-        } else {
-            None
-        };
-        let known = operand.map_or(Some(n), |value| integers.get(value));
-        Some(Bound { known, operand })
-    });
-    bounds.collect()
+    let bound = |entry| match entry {
+        Mixed::Static(number) => Bound {
+            known: Some(number),
+            operand: None,
+        },
+        Mixed::Dynamic(value) => Bound {
+            known: integers.get(value),
+            operand: Some(value),
+        },
+    };
+    let list = op.mixed_list(name, operands.iter().copied())?;
+    Some(list.into_iter().map(bound).collect())
 }
 
 /// The shape of `tensor`, which is that of the slice without some dimensions of one element.
-fn reduced(sizes: &[Bound], counts: &[u64], tensor: Value) -> Option<Vec<u64>> {
+fn rank_reduced(sizes: &[Bound], counts: &[u64], tensor: Value) -> Option<Vec<u64>> {
     let declared = &tensor.ty().as_tensor()?.shape;
     let mut to_drop = counts.len().checked_sub(declared.len())?;
     let mut shape = Vec::new();

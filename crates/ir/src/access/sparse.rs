@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::need::{self, Need, SCATTER};
-use super::rows::{Finder, Rows};
-use super::walk::{Found, Walk};
+use super::rows::{RowFinder, Rows};
+use super::walk::{Candidate, Walk};
 use super::{Access, Unsupported};
 
 /// The accesses that `walk` found, with their rows.
@@ -15,7 +15,7 @@ pub(super) fn narrow(walk: &Walk) -> Result<Vec<Access>, Unsupported> {
         .collect();
     let mut narrowing = Narrowing {
         walk,
-        finder: Finder {
+        finder: RowFinder {
             integers: &walk.integers,
             loads: &loads,
         },
@@ -37,13 +37,13 @@ pub(super) fn narrow(walk: &Walk) -> Result<Vec<Access>, Unsupported> {
 
 struct Narrowing<'a> {
     walk: &'a Walk<'a, 'a>,
-    finder: Finder<'a>,
+    finder: RowFinder<'a>,
     /// The scatters that leave all other rows where they are. Any other copies its whole target.
     in_place: HashSet<usize>,
 }
 
 impl Narrowing<'_> {
-    fn write(&mut self, write: &Found) -> Result<Access, Unsupported> {
+    fn write(&mut self, write: &Candidate) -> Result<Access, Unsupported> {
         let mut access = write.access.clone();
         let original = need::before_updates(write.tensor);
         let is_same_place = (self.finder.loads.get(&original.index()))
@@ -68,7 +68,7 @@ impl Narrowing<'_> {
     }
 
     /// The rows on which all uses of a load agree.
-    fn rows_read(&self, read: &Found) -> Option<Rows> {
+    fn rows_read(&self, read: &Candidate) -> Option<Rows> {
         if read.slice.is_widened {
             return read.slice.rows(self.finder);
         }

@@ -18,8 +18,8 @@ pub(super) struct Walk<'a, 'm> {
     shapes: HashMap<usize, Vec<u64>>,
     pub(super) needs: Needs,
     pub(super) integers: Integers,
-    pub(super) reads: Vec<Found<'m>>,
-    pub(super) writes: Vec<Found<'m>>,
+    pub(super) reads: Vec<Candidate<'m>>,
+    pub(super) writes: Vec<Candidate<'m>>,
 }
 
 /// A tensor in a binding.
@@ -31,17 +31,11 @@ struct Subspan<'m> {
 }
 
 /// A load or a store, before its rows are known.
-pub(super) struct Found<'m> {
+pub(super) struct Candidate<'m> {
     pub(super) access: Access,
-    /// The value whose index the access has.
+    /// The value that `access.value` is the index of.
     pub(super) tensor: Value<'m>,
     pub(super) slice: Slice<'m>,
-}
-
-/// The name of an operation on a dispatch's tensors, without the dialect that IREE has changed.
-pub(crate) fn dispatch_op(op: Op<'_>) -> Option<&str> {
-    (op.name().strip_prefix("iree_tensor_ext.dispatch."))
-        .or_else(|| op.name().strip_prefix("flow.dispatch."))
 }
 
 impl<'a, 'm> Walk<'a, 'm> {
@@ -67,7 +61,7 @@ impl<'a, 'm> Walk<'a, 'm> {
     /// `within` is the nearest operation that need not run the block exactly once.
     fn block(&mut self, block: Block<'m>, within: Option<Op<'m>>) -> Result<(), Unsupported> {
         for op in block.ops() {
-            match (op.name(), dispatch_op(op)) {
+            match (op.name(), op.dispatch_name()) {
                 ("hal.interface.constant.load", _) => self.define(op, self.constant(op)),
                 ("hal.interface.binding.subspan", _) => self.subspan(op)?,
                 ("tensor.dim", _) => self.define(op, self.extent(op)),
@@ -82,6 +76,8 @@ impl<'a, 'm> Walk<'a, 'm> {
         Ok(())
     }
 
+    /// Any operation that is not matched by name. Of a branch whose condition is known, only the
+    /// arm that is taken is walked.
     fn other(&mut self, op: Op<'m>, within: Option<Op<'m>>) -> Result<(), Unsupported> {
         let condition = op.operand(0).filter(|_| op.name() == "scf.if");
         let Some(condition) = condition.and_then(|value| self.integers.get(value)) else {
@@ -118,7 +114,7 @@ impl<'a, 'm> Walk<'a, 'm> {
         let malformed = || Unsupported::malformed(op);
         let result = op.result(0).ok_or_else(malformed)?;
         for (user, _) in result.uses() {
-            if !matches!(dispatch_op(user), Some("tensor.load" | "tensor.store")) {
+            if !matches!(user.dispatch_name(), Some("tensor.load" | "tensor.store")) {
                 return Err(Unsupported::Operation(user.name().into()));
             }
         }
@@ -152,7 +148,7 @@ impl<'a, 'm> Walk<'a, 'm> {
         let malformed = || Unsupported::malformed(op);
         let [_, _, dynamic @ ..] = op.operand_groups::<5>().ok_or_else(malformed)?;
         let (subspan, tensor) = op.operand(0).zip(op.result(0)).ok_or_else(malformed)?;
-        let mut read = self.found(op, AccessKind::Read, subspan, tensor, dynamic)?;
+        let mut read = self.candidate(op, AccessKind::Read, subspan, tensor, dynamic)?;
         if !read.slice.is_widened {
             let shape = read.access.view.ty().shape().to_vec();
             self.shapes.insert(read.tensor.index(), shape);
@@ -172,24 +168,24 @@ impl<'a, 'm> Walk<'a, 'm> {
         let malformed = || Unsupported::malformed(op);
         let [_, _, _, dynamic @ ..] = op.operand_groups::<6>().ok_or_else(malformed)?;
         let (tensor, subspan) = op.operand(0).zip(op.operand(1)).ok_or_else(malformed)?;
-        let write = self.found(op, AccessKind::Write, subspan, tensor, dynamic)?;
+        let write = self.candidate(op, AccessKind::Write, subspan, tensor, dynamic)?;
         self.writes.push(write);
         Ok(())
     }
 
-    fn found(
+    fn candidate(
         &self,
         op: Op<'m>,
         kind: AccessKind,
         subspan: Value,
         mut tensor: Value<'m>,
         dynamic: [Vec<Value<'m>>; 3],
-    ) -> Result<Found<'m>, Unsupported> {
+    ) -> Result<Candidate<'m>, Unsupported> {
         let subspan = (self.subspans.get(&subspan.index())).ok_or(Unsupported::UnknownPlace)?;
         let conversion = Conversion::of(tensor, kind);
-        let truths = conversion.and_then(|each| each.of_subspan(subspan.ty));
+        let truths = conversion.and_then(|each| each.truth_type(subspan.ty));
         let whole = (truths.as_ref().unwrap_or(subspan.ty)).view(&subspan.shape, subspan.offset)?;
-        let (mut view, slice) = slice::take(op, &whole, tensor, dynamic, &self.integers)?;
+        let (mut view, slice) = slice::view(op, &whole, tensor, dynamic, &self.integers)?;
         if let Some(conversion) = conversion {
             let recast = conversion.recast(&view, &self.integers);
             if let Some(recast) = recast.filter(|_| !slice.is_widened) {
@@ -207,7 +203,7 @@ impl<'a, 'm> Walk<'a, 'm> {
             op: op.index(),
             value: tensor.index(),
         };
-        Ok(Found {
+        Ok(Candidate {
             access,
             tensor,
             slice,

@@ -23,13 +23,13 @@ use crate::kernel::Kernels;
 use crate::{Attribute, Dictionary, Module, Number, Type};
 pub(crate) use cursor::is_name_byte;
 use cursor::{Cursor, Failure, Parsed, Problem};
-pub(crate) use location::origin;
+pub(crate) use location::location;
 
 /// How deeply regions, attributes and types may nest, aliases included. It bounds the stack.
 const MAX_DEPTH: usize = 100;
 
-/// A longer literal outside a kernel counts as weights. Longer dictionaries are never shared, so
-/// the parser sees each such literal.
+/// A longer literal outside a kernel counts as weights. A longer dictionary is parsed anew each
+/// time, so that every such literal in one is noted.
 const MAX_SMALL_LEN: usize = 1024;
 
 /// Why a text is not MLIR in the generic form.
@@ -132,7 +132,8 @@ impl<'t> Parser<'t> {
         let (start, weights) = (self.cursor.start(), self.module.weights.len());
         self.deepest = 0;
         let value = self.attribute()?;
-        // A kernel may use any other alias.
+        // Only a composite is sure to hold weights. The literal of any other alias must stay, since
+        // a kernel may use it.
         if (value.as_dialect()).is_none_or(|dialect| &*dialect.name != "util.composite") {
             self.module.weights.truncate(weights);
         }

@@ -13,9 +13,8 @@ mod text;
 use std::collections::{HashMap, HashSet};
 
 pub use self::port::Port;
-use self::port::{Passage, type_text};
+use self::port::{Transfer, type_text};
 use self::text::{names_in, operand_name, result_name};
-use crate::access::dispatch_op;
 use crate::{Access, AccessKind, Integers, Kernel, Op, Unsupported};
 
 /// A module whose function `main` computes what one dispatch does.
@@ -59,10 +58,10 @@ impl Kernel<'_> {
         let body = function.body(0).ok_or(Unsupported::NoBody)?;
         let mut writer = Writer::default();
         for access in &accesses {
-            let passage = Passage::of(self.module, access, &integers)?;
+            let transfer = Transfer::of(self.module, access, &integers)?;
             match access.kind {
-                AccessKind::Read => writer.read(passage)?,
-                AccessKind::Write => writer.write(passage, function)?,
+                AccessKind::Read => writer.read(transfer)?,
+                AccessKind::Write => writer.write(transfer, function)?,
             }
         }
         for op in function.nested() {
@@ -102,34 +101,34 @@ struct Writer {
 }
 
 impl Writer {
-    fn read(&mut self, passage: Passage) -> Result<(), NotStandalone> {
-        let (load, number) = (passage.op, self.arguments.len());
-        for (extent, dimension) in passage.dynamic_extents() {
+    fn read(&mut self, transfer: Transfer) -> Result<(), NotStandalone> {
+        let (load, number) = (transfer.op, self.arguments.len());
+        for (extent, dimension) in transfer.dynamic_extents() {
             (self.extents.entry(extent.index())).or_insert((number, dimension));
         }
         // The argument stands for the conversion that may follow the load too.
-        let last = passage.tensor.producer().unwrap_or(load);
+        let last = transfer.tensor.producer().unwrap_or(load);
         self.replaced.insert(last.index(), String::new());
-        let (port, lines) = passage.argument(number, result_name(last))?;
+        let (port, lines) = transfer.argument(number, result_name(last))?;
         self.replaced.insert(load.index(), lines);
         self.arguments.push(port);
         Ok(())
     }
 
-    fn write(&mut self, passage: Passage, function: Op) -> Result<(), NotStandalone> {
-        let store = passage.op;
+    fn write(&mut self, transfer: Transfer, function: Op) -> Result<(), NotStandalone> {
+        let store = transfer.op;
         if let Some(outer) = store.parent().filter(|&parent| parent != function) {
             return Err(Unsupported::NestedStore(outer.name().into()).into());
         }
-        let stored = store.operand(0).filter(|&stored| stored != passage.tensor);
+        let stored = store.operand(0).filter(|&stored| stored != transfer.tensor);
         let first = stored.and_then(|it| it.producer()).unwrap_or(store);
-        let (port, lines) = passage.result(self.results.len(), operand_name(first, 0))?;
+        let (port, lines) = transfer.result(self.results.len(), operand_name(first, 0))?;
         self.replaced.insert(store.index(), lines);
         self.results.push(port);
         Ok(())
     }
 
-    /// What stands for an operation that is no access, unless it stays.
+    /// The new text of an operation that is not one of the accesses. None if it keeps its text.
     fn replacement(&self, op: Op, integers: &Integers) -> Result<Option<String>, Unsupported> {
         let Some(result) = op.result(0).filter(|_| op.results().len() == 1) else {
             return Ok((op.name() == "func.return").then(String::new));
@@ -143,28 +142,31 @@ impl Writer {
                  {name} = tensor.dim %in{number}, %dimension{index} : {ty}"
             )));
         }
-        Ok(match (op.name(), dispatch_op(op), integers.get(result)) {
-            ("hal.interface.constant.load", _, Some(value))
-            | (_, Some("workload.ordinal"), Some(value)) => {
-                Some(format!("{name} = arith.constant {value} : {}", ty()?))
-            }
-            ("hal.interface.binding.subspan", ..) => Some(String::new()),
-            // Only the shape of this tensor matters, or it would be an argument.
-            (_, Some("tensor.load"), _) => {
-                let sizes = port::size_operands(op).map(|position| operand_name(op, position));
-                let sizes = Vec::from_iter(sizes).join(", ");
-                Some(format!("{name} = tensor.empty({sizes}) : {}", ty()?))
-            }
-            _ if changes_encoding(op) => {
-                let (source, ty) = (operand_name(op, 0), ty()?);
-                let from = op.operand(0).and_then(type_text).unwrap_or_default();
-                Some(format!("{name} = tensor.cast {source} : {from} to {ty}"))
-            }
-            _ => None,
-        })
+        Ok(
+            match (op.name(), op.dispatch_name(), integers.get(result)) {
+                ("hal.interface.constant.load", _, Some(value))
+                | (_, Some("workload.ordinal"), Some(value)) => {
+                    Some(format!("{name} = arith.constant {value} : {}", ty()?))
+                }
+                ("hal.interface.binding.subspan", ..) => Some(String::new()),
+                // Only the shape of this tensor matters, or it would be an argument.
+                (_, Some("tensor.load"), _) => {
+                    let sizes = port::size_operands(op).map(|position| operand_name(op, position));
+                    let sizes = Vec::from_iter(sizes).join(", ");
+                    Some(format!("{name} = tensor.empty({sizes}) : {}", ty()?))
+                }
+                _ if changes_encoding(op) => {
+                    let (source, ty) = (operand_name(op, 0), ty()?);
+                    let from = op.operand(0).and_then(type_text).unwrap_or_default();
+                    Some(format!("{name} = tensor.cast {source} : {from} to {ty}"))
+                }
+                _ => None,
+            },
+        )
     }
 
-    /// Leaves out the operations that no result depends on, such as the sums of offsets.
+    /// The text of `main`. Operations that no result depends on, such as the arithmetic on offsets,
+    /// are left out.
     fn function(&self, operations: Vec<String>) -> Result<String, NotStandalone> {
         let listed = |ports: &[Port], item: fn(usize, &str) -> String| {
             let items = (ports.iter().enumerate()).map(|(n, port)| item(n, &port.declared));

@@ -10,8 +10,7 @@ use halscope_tensor::{DType, ShapedType};
 
 use super::NotStandalone;
 use super::text::{PACKED, operand_name};
-use crate::access::DYNAMIC;
-use crate::{Access, Integers, Module, Op, TensorType, Unsupported, Value};
+use crate::{Access, Integers, Mixed, Module, Op, TensorType, Unsupported, Value};
 
 /// An argument or a result.
 #[derive(Clone, Debug)]
@@ -27,8 +26,8 @@ pub struct Port {
 }
 
 impl Port {
-    /// Its place in the signature. NumPy's integers are signed, and `iree-run-module` does not take
-    /// a signless result for equal to them.
+    /// Its text among the results of the signature. NumPy's integers are signed, and
+    /// `iree-run-module` does not take a signless result for equal to them.
     pub(super) fn as_result(&self) -> String {
         let (declared, dtype) = (&self.declared, self.outer.dtype());
         let is_signless = matches!(dtype, DType::I8 | DType::I16 | DType::I32 | DType::I64);
@@ -42,8 +41,8 @@ impl Port {
     }
 }
 
-/// A load or a store.
-pub(super) struct Passage<'m> {
+/// A load that becomes an argument, or a store that becomes a result.
+pub(super) struct Transfer<'m> {
     pub(super) op: Op<'m>,
     /// What is loaded or stored, in the type that the kernel computes on.
     pub(super) tensor: Value<'m>,
@@ -99,14 +98,12 @@ pub(super) fn size_operands(op: Op) -> Range<usize> {
 type Bound = (String, Option<i64>);
 
 fn bounds(op: Op, integers: &Integers) -> Option<[Vec<Bound>; 3]> {
-    let bounds = |name, mut positions: Range<usize>| -> Option<Vec<Bound>> {
-        let bound = |number: i64| match number {
-            DYNAMIC => (positions.next())
-                .and_then(|at| Some((operand_name(op, at).into(), integers.get(op.operand(at)?)))),
-            _ => Some((number.to_string(), Some(number))),
-        };
-        op.attribute(name)?
-            .as_integers()?
+    let bound = |entry| match entry {
+        Mixed::Static(number) => Some((number.to_string(), Some(number))),
+        Mixed::Dynamic(at) => Some((operand_name(op, at).into(), integers.get(op.operand(at)?))),
+    };
+    let bounds = |name, positions: Range<usize>| -> Option<Vec<Bound>> {
+        op.mixed_list(name, positions)?
             .into_iter()
             .map(bound)
             .collect()
@@ -119,7 +116,7 @@ fn bounds(op: Op, integers: &Integers) -> Option<[Vec<Bound>; 3]> {
     ])
 }
 
-impl<'m> Passage<'m> {
+impl<'m> Transfer<'m> {
     pub(super) fn of(
         module: &'m Module,
         access: &Access,
@@ -172,7 +169,8 @@ impl<'m> Passage<'m> {
         sizes.zip(dimensions).collect()
     }
 
-    /// The port, the type of all that is passed in the kernel's element type, and that of `tensor`.
+    /// The port, and the text of two types with the kernel's element type: that of the whole tensor
+    /// that is passed, and that of `tensor`, which may be a slice of it.
     fn types(&self) -> Result<(Port, String, String), NotStandalone> {
         let (inner, dtype) = (self.inner.clone(), self.inner.dtype());
         let element = element_text(self.ty).ok_or_else(|| Unsupported::malformed(self.op))?;
@@ -185,7 +183,7 @@ impl<'m> Passage<'m> {
             let fills_bytes = (inner.count() % 8 * u64::from(dtype.bits())).is_multiple_of(8);
             let bytes = ShapedType::new([inner.byte_len()], DType::I8).filter(|_| fills_bytes);
             (bytes, shaped(&[Some(inner.byte_len())], "i8"))
-        } else if dtype.is_float() && dtype.size() <= 2 && dtype != DType::F16 {
+        } else if dtype.is_narrow_float() && dtype != DType::F16 {
             (
                 ShapedType::new(inner.shape(), DType::F32),
                 shaped(&shape, "f32"),
@@ -202,7 +200,7 @@ impl<'m> Passage<'m> {
         Ok((port, whole, shaped(&self.ty.shape, &element)))
     }
 
-    /// The lines that make `name` of `%in{number}`.
+    /// The lines that compute the value `name` from the argument `%in{number}`.
     pub(super) fn argument(
         &self,
         number: usize,
@@ -234,7 +232,8 @@ impl<'m> Passage<'m> {
         Ok((port, lines.join("\n")))
     }
 
-    /// The lines that make `%out{number}` of `name`. Around a slice it has zeros.
+    /// The lines that compute the result `%out{number}` from the value `name`. If that is only a
+    /// slice of the result, the rest is zeros.
     pub(super) fn result(
         &self,
         number: usize,

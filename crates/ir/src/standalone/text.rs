@@ -28,8 +28,8 @@ pub(super) fn operand_name(op: Op<'_>, position: usize) -> &str {
     list.split(',').nth(position).unwrap_or_default().trim()
 }
 
-/// The text of `op`, with that of `replaced` for it or for operations inside it. It has no
-/// locations and no layouts, and starts in the first column.
+/// The text of `op`, without locations, layouts or indentation. `replaced` has new text for some
+/// operations by their index, which may be `op` or be inside it.
 pub(super) fn rewritten(op: Op, replaced: &HashMap<usize, String>) -> String {
     if let Some(new) = replaced.get(&op.index()) {
         return new.clone();
@@ -49,6 +49,7 @@ pub(super) fn rewritten(op: Op, replaced: &HashMap<usize, String>) -> String {
     tidied(&text).replace(&format!("\n{}", " ".repeat(indent.count())), "\n")
 }
 
+/// The text without its `loc()`s, and without the encodings of its tensor types but for [`PACKED`].
 fn tidied(mut rest: &str) -> String {
     let mut text = String::new();
     while let Some(at) = rest.find(['"', '(', '<']) {

@@ -1,4 +1,4 @@
-use halscope_ir::{Attribute, Constant, Module, Number, Origin, Type};
+use halscope_ir::{Attribute, Constant, Module, Number, Type};
 
 use crate::FORMS;
 
@@ -11,9 +11,9 @@ fn attribute(text: &str) -> Attribute {
     holding(text).op(0).attribute("a").unwrap().clone()
 }
 
-fn origin(text: &str, aliases: &str) -> Origin {
+fn location(text: &str, aliases: &str) -> Option<String> {
     let module = Module::parse(&format!("\"x.op\"() : () -> () loc({text})\n{aliases}"));
-    module.unwrap().op(0).origin()
+    Some(module.unwrap().op(0).location()?.to_string())
 }
 
 fn error(text: &str) -> String {
@@ -122,15 +122,15 @@ fn a_dialects_own_syntax_is_kept_as_text() {
 
 #[test]
 fn a_location_is_the_operations_own_and_else_its_callers() {
-    let lines = |origin: &Origin| Vec::from_iter(origin.locations().iter().map(|at| at.line));
     let aliases = r#"#a = loc("layer"("f":3:1 to :9)) #b = loc(callsite(unknown at "f":9:1))"#;
-    let fused = origin(
-        r#"fused<"why">[callsite(#a at "f":7:1), #b, "f":0:0]"#,
-        aliases,
+    let place = |text| location(text, aliases).unwrap();
+    assert_eq!(
+        place(r#"fused<"why">[callsite(#a at "f":7:1), #b]"#),
+        "f:3:1"
     );
-    assert_eq!((lines(&fused), fused.name()), (vec![3, 9], Some("layer")));
-    let endless = origin("#a", r#"#a = loc(fused["f":5:1, #a, #a])"#);
-    assert_eq!(endless.location().unwrap().to_string(), "f:5:1");
+    assert_eq!(place(r#"fused["f":0:0, "name", #b, #a]"#), "f:9:1");
+    let endless = location("#a", r#"#a = loc(fused["f":5:1, #a, #a])"#);
+    assert_eq!(endless.unwrap(), "f:5:1");
 }
 
 #[test]
@@ -177,5 +177,5 @@ fn nesting_is_bounded() {
         );
     }
     holding(&format!("{}{}", "#x.y<".repeat(1000), ">".repeat(1000)));
-    assert_eq!(origin(&"fused[".repeat(many), ""), Origin::Unknown);
+    assert_eq!(location(&"fused[".repeat(many), ""), None);
 }

@@ -1,15 +1,14 @@
 //! The verdict on one element.
 
+use crate::number::{MARGIN, zip};
 use crate::{Format, Int, Lanes, Real, Result, Scalar, Unchecked};
-
-/// Room for what the bounds leave out: products of errors, and rounding twice.
-const SLACK: f64 = 1.01;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Grade {
     Exact,
     Rounding,
+    /// The IR allows any value.
     Undefined,
     /// It is within a bound that is as large as the values are.
     Unbounded,
@@ -21,7 +20,6 @@ pub(super) enum Grade {
 
 /// The grade of each lane.
 pub(super) fn grades(scalar: Scalar, expected: &Lanes, actual: &Lanes) -> Result<Vec<Grade>> {
-    use crate::number::zip;
     Ok(match (expected, actual) {
         (Lanes::Int(expected), Lanes::Int(actual)) => {
             let bits = scalar.bits()?;
@@ -47,28 +45,35 @@ pub(super) fn grades(scalar: Scalar, expected: &Lanes, actual: &Lanes) -> Result
     })
 }
 
-/// How far off a lane is, for ranking those of one grade, and its worst and typical error.
-pub(super) fn excess(expected: &Lanes, actual: &Lanes, lane: usize) -> [f64; 3] {
+/// How far off one element is, and how far it may be.
+#[derive(Default)]
+pub(super) struct Error {
+    /// A measure of its error that ranks the elements of one grade.
+    pub(super) excess: f64,
+    pub(super) bound: f64,
+    pub(super) typical: f64,
+}
+
+pub(super) fn error(expected: &Lanes, actual: &Lanes, lane: usize) -> Error {
     let of_real = |expected: Real, actual: Real| {
         let error = (actual.value - expected.value).abs();
         let excess = match error {
             _ if actual.value == expected.value => 0.0,
-            error if error.is_nan() => {
-                if expected.value.is_nan() && actual.value.is_nan() {
-                    0.0
-                } else {
-                    f64::INFINITY
-                }
-            }
+            _ if actual.value.is_nan() && expected.value.is_nan() => 0.0,
+            error if error.is_nan() => f64::INFINITY,
             error => error / expected.typical().max(f64::from(f32::MIN_POSITIVE)),
         };
-        [excess, expected.worst, expected.typical()]
+        Error {
+            excess,
+            bound: expected.worst,
+            typical: expected.typical(),
+        }
     };
     match (expected, actual) {
         (Lanes::Real(expected), Lanes::Real(actual)) => of_real(expected[lane], actual[lane]),
         (Lanes::Complex(expected), Lanes::Complex(actual)) => {
             let [re, im] = [0, 1].map(|part| of_real(expected[lane][part], actual[lane][part]));
-            if re[0] >= im[0] { re } else { im }
+            if re.excess >= im.excess { re } else { im }
         }
         (Lanes::Int(expected), Lanes::Int(actual)) => {
             let Int {
@@ -78,13 +83,13 @@ pub(super) fn excess(expected: &Lanes, actual: &Lanes, lane: usize) -> [f64; 3] 
                 is_doubtful,
             } = expected[lane];
             let bound = value.abs_diff(low).max(value.abs_diff(high)) as f64;
-            [
-                value.abs_diff(actual[lane].value) as f64,
+            Error {
+                excess: value.abs_diff(actual[lane].value) as f64,
                 bound,
-                if is_doubtful { bound } else { 0.0 },
-            ]
+                typical: if is_doubtful { bound } else { 0.0 },
+            }
         }
-        _ => [0.0; 3],
+        _ => Error::default(),
     }
 }
 
@@ -104,24 +109,26 @@ fn of_int(expected: Int, actual: i64, bits: u32) -> Grade {
 }
 
 fn of_reals(format: &Format, expected: &[Real], actual: &[Real]) -> Vec<Grade> {
-    // A sum that cancels has an error beyond its own size, but not beyond that of its neighbours.
+    // A sum that cancels can have a bound beyond its own size, and still be well checked. So a
+    // bound counts as useless only if it also exceeds the mean size of the elements around it.
     let sizes = expected
         .iter()
         .map(|a| a.value.abs())
         .filter(|size| size.is_finite());
-    let usual = (sizes.sum::<f64>() / expected.len() as f64).max(4.0 * format.underflow());
-    crate::number::zip(expected, actual, |expected, actual| {
-        of_real(format, expected, actual.value, usual)
+    let mean_size =
+        (sizes.sum::<f64>() / expected.len() as f64).max(4.0 * format.underflow_error());
+    zip(expected, actual, |expected, actual| {
+        of_real(format, expected, actual.value, mean_size)
     })
 }
 
 #[inline]
-fn of_real(format: &Format, expected: Real, actual: f64, usual: f64) -> Grade {
+fn of_real(format: &Format, expected: Real, actual: f64, mean_size: f64) -> Grade {
     let (error, typical) = ((actual - expected.value).abs(), expected.typical());
     if actual == format.round(expected.value) {
         Grade::Exact
-    } else if error <= typical * SLACK && error.is_finite() {
-        match typical > expected.value.abs().max(usual) {
+    } else if error <= typical * MARGIN && error.is_finite() {
+        match typical > expected.value.abs().max(mean_size) {
             true => Grade::Unbounded,
             false => Grade::Rounding,
         }
@@ -134,13 +141,13 @@ fn of_real(format: &Format, expected: Real, actual: f64, usual: f64) -> Grade {
 fn beyond_typical(format: &Format, expected: Real, actual: f64) -> Grade {
     let value = expected.value;
     let overflows = |error: f64| {
-        let is_overflow = |sign: f64| match format.overflow() {
+        let is_overflow = |sign: f64| match format.overflow_value() {
             overflow if overflow.is_nan() => actual.is_nan() || actual == sign * format.largest,
             overflow => actual == sign * overflow,
         };
         [1.0, -1.0]
             .into_iter()
-            .any(|sign| is_overflow(sign) && sign * value + error >= format.limit())
+            .any(|sign| is_overflow(sign) && sign * value + error >= format.overflow_threshold())
     };
     match () {
         _ if expected.is_undefined() => Grade::Undefined,
@@ -149,7 +156,7 @@ fn beyond_typical(format: &Format, expected: Real, actual: f64) -> Grade {
         _ if expected.typical().is_infinite() => Grade::Unbounded,
         _ if overflows(expected.typical()) => Grade::Rounding,
         _ if expected.worst.is_infinite() || overflows(expected.worst) => Grade::Suspect,
-        _ if (actual - value).abs() <= expected.worst * SLACK => Grade::Suspect,
+        _ if (actual - value).abs() <= expected.worst * MARGIN => Grade::Suspect,
         _ => Grade::Wrong,
     }
 }

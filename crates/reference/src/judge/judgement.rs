@@ -9,7 +9,7 @@ use crate::sample::Chosen;
 use crate::{Number, Unchecked};
 
 /// A result is unchecked if more than one element in so many is.
-const UNCHECKED_SHARE: u64 = 4;
+const ELEMENTS_PER_UNCHECKED: u64 = 4;
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -98,7 +98,7 @@ impl Judgement {
         chosen: Chosen,
         grades: Vec<Grade>,
         worst: Option<Finding>,
-        wild_index: Option<Unchecked>,
+        out_of_range: Option<Unchecked>,
     ) -> Self {
         let mut tally = [0; Grade::Wrong as usize + 1];
         grades.iter().for_each(|&grade| tally[grade as usize] += 1);
@@ -113,14 +113,16 @@ impl Judgement {
             wrong: count(Grade::Wrong),
         };
         let defined = counts.total() - counts.undefined;
-        let reason = match wild_index {
+        let reason = match out_of_range {
             _ if counts.wrong + counts.suspect > 0 => None,
             Some(reason) if unknown > 0 => Some(reason),
             _ if defined == 0 && counts.undefined > 0 => Some(Unchecked::Undefined),
-            _ => (counts.unchecked * UNCHECKED_SHARE > defined).then_some(Unchecked::Unbounded {
-                elements: counts.unchecked,
-                of: defined,
-            }),
+            _ => (counts.unchecked * ELEMENTS_PER_UNCHECKED > defined).then_some(
+                Unchecked::Unbounded {
+                    elements: counts.unchecked,
+                    of: defined,
+                },
+            ),
         };
         let verdict = match counts {
             Counts { wrong: 1.., .. } => Verdict::Wrong,

@@ -5,15 +5,17 @@
 
 use halscope_tensor::DType;
 
-use super::{Format, Real, SIGMAS};
+use super::{Format, Real, SIGMAS, UNIT_OF_F32};
 
 /// What a division may err by, in units of rounding. Vulkan allows 2.5 in the last place.
 const DIVISION: f64 = 5.0;
 
-/// One way to take the IR, where right answers are too far apart for one bound.
+/// One interpretation of the IR. There are several, since right answers can be too far apart for
+/// one bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reading {
-    /// As `Stated`, with the errors of sums estimated from a few figures about their terms.
+    /// As `Stated`, but faster: matrix products use a matrix kernel, and the drift of a sum is not
+    /// simulated.
     Quick,
     /// What is too large for its type overflows, and subnormal numbers are kept.
     Stated,
@@ -30,6 +32,7 @@ pub(crate) enum Reading {
 pub(crate) struct Arithmetic {
     pub(crate) format: Format,
     pub(crate) reading: Reading,
+    /// See [`Allowances::library`](crate::Allowances::library).
     library: f64,
     spare_bits: u64,
 }
@@ -102,7 +105,7 @@ impl Arithmetic {
     pub(crate) fn convert(&self, a: Real) -> Real {
         match a.value.is_finite() {
             true => self.rounded(a, 0),
-            false => a.with(self.format.round(a.value)),
+            false => a.with_value(self.format.round(a.value)),
         }
     }
 
@@ -136,13 +139,12 @@ impl Arithmetic {
     /// rounding of the result and `absolute` units of rounding of 1.
     #[inline]
     pub(super) fn approximated(&self, mut result: Real, relative: f64, absolute: f64) -> Real {
-        const UNIT_OF_F32: f64 = f32::EPSILON as f64 / 2.0;
         let (unit, size) = (self.format.unit, result.value.abs());
         let in_f32 = UNIT_OF_F32 * (relative * size + absolute);
         let beyond_rounding = match self.format.dtype {
             DType::F64 | DType::F32 => unit * ((relative - 1.0) * size + absolute),
-            // GPUs have functions of their own for it, which lose fewer of its few bits. CPUs use
-            // those of f32, which lose more of a large angle.
+            // GPUs have f16 functions, which err by fewer units than those of f32. CPUs call the
+            // f32 functions, whose error for a large angle can exceed even that.
             DType::F16 => {
                 (unit * ((relative / 2.0).min(32.0) * size + (absolute / 4.0).min(8.0))).max(in_f32)
             }
@@ -172,13 +174,11 @@ impl Arithmetic {
 
     #[inline(never)]
     fn extreme(&self, mut result: Real) -> Real {
-        // Zero times an infinite error.
+        // An error is NaN where zero was multiplied by an infinite error.
         for error in [&mut result.worst, &mut result.variance] {
-            *error = if error.is_nan() {
-                f64::INFINITY
-            } else {
-                *error
-            };
+            if error.is_nan() {
+                *error = f64::INFINITY;
+            }
         }
         let (format, size) = (&self.format, result.value.abs());
         let reach = match self.reading {
@@ -186,21 +186,22 @@ impl Arithmetic {
             Reading::Overflowing if result.worst < size => size + result.worst,
             _ => size,
         };
-        if reach >= format.limit() || size.is_infinite() {
-            return Real::exact(format.overflow().copysign(result.value));
+        if reach >= format.overflow_threshold() || size.is_infinite() {
+            return Real::exact(format.overflow_value().copysign(result.value));
         }
         if size < format.least_normal {
             if self.flushes() {
                 result.value *= 0.0;
             }
-            result.worst += format.underflow();
-            result.variance += (format.underflow() / 2.0).powi(2);
+            result.worst += format.underflow_error();
+            result.variance += (format.underflow_error() / 2.0).powi(2);
         }
         result
     }
 }
 
-/// The result of an operation that met or made an infinity or NaN.
+/// The result of an operation that met or made an infinity or NaN. `do_signs_matter` if another
+/// sign of an operand, or a zero, would change it.
 #[cold]
 pub(super) fn not_finite(value: f64, operands: [Real; 2], do_signs_matter: bool) -> Real {
     let any = |test: fn(Real) -> bool| operands.into_iter().any(test);

@@ -5,6 +5,12 @@ use halscope_tensor::DType;
 
 use crate::Unchecked;
 
+/// The [unit of rounding](Format::unit) of `f32`.
+pub(crate) const UNIT_OF_F32: f64 = f32::EPSILON as f64 / 2.0;
+
+/// The relative error of a product in TF32, where each factor may be cut to 10 fraction bits.
+pub(crate) const TF32_PRODUCT_ERROR: f64 = 2.0 / 1024.0;
+
 /// The type of a scalar, or of a tensor's elements.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scalar {
@@ -58,7 +64,7 @@ impl Scalar {
 pub struct Format {
     /// Which it is.
     pub dtype: DType,
-    /// The most that rounding changes a normal number, relative to it.
+    /// The unit of rounding: the most that rounding changes a normal number, relative to it.
     pub unit: f64,
     /// The largest finite number.
     pub largest: f64,
@@ -86,7 +92,8 @@ impl Format {
             F4E2M1FN => (1, 0, 6.0),
             _ => return None,
         };
-        // In f64 the reference rounds as much as the kernel, and a scale may be rounded either way.
+        // The unit is doubled for f64, where the reference rounds as much as the kernel does, and
+        // for the scales of E8M0, which need not be rounded to the nearest.
         let is_doubled = matches!(dtype, F64 | F8E8M0FNU);
         Some(Self {
             dtype,
@@ -112,13 +119,13 @@ impl Format {
         let step = binade(size) * power_of_two(-self.fraction_bits);
         let rounded = (value / step).round_ties_even() * step;
         match rounded.abs() > self.largest {
-            true => self.overflow().copysign(value),
+            true => self.overflow_value().copysign(value),
             false => rounded,
         }
     }
 
     /// What a positive number becomes if it is too large: infinity, NaN or the largest number.
-    pub(crate) fn overflow(&self) -> f64 {
+    pub(crate) fn overflow_value(&self) -> f64 {
         use DType::*;
         match self.dtype {
             F64 | F32 | F16 | BF16 | F8E5M2 => f64::INFINITY,
@@ -128,21 +135,22 @@ impl Format {
     }
 
     /// The least number that rounds to more than the largest.
-    pub(crate) fn limit(&self) -> f64 {
+    pub(crate) fn overflow_threshold(&self) -> f64 {
         self.largest + binade(self.largest) * power_of_two(-self.fraction_bits - 1)
     }
 
     /// The most that a result below the normal numbers can lose. With the exponents of `f32` that
     /// is all of it: targets commonly flush such numbers, and they are too small to hide a fault.
-    pub(crate) fn underflow(&self) -> f64 {
+    pub(crate) fn underflow_error(&self) -> f64 {
         match self.least_normal < 1e-30 {
             true => self.least_normal,
             false => self.least_normal * self.unit,
         }
     }
 
-    /// The bits of an `f64` that are zero in a number that is surely exact in this type. For `f64`
-    /// itself those are enough to show that a product was not rounded.
+    /// A mask of the low bits of an `f64`. If they are zero in the operands and the result of a sum
+    /// or a product, it was not rounded in this type. For `f64` itself the mask covers over half of
+    /// the fraction, so that a product of two such numbers fits in the whole.
     pub(crate) fn spare_bits(&self) -> u64 {
         (1 << (52 - self.fraction_bits.min(25))) - 1
     }

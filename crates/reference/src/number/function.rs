@@ -12,9 +12,9 @@ use super::{Arithmetic, Real, SIGMAS};
 #[derive(Clone, Copy)]
 pub(crate) struct Function {
     value: fn(f64) -> f64,
-    /// From an argument, its result and an error: the most that the result moves. Without one, the
-    /// function is evaluated at both ends of the error.
-    moved: Option<fn(f64, f64, f64) -> f64>,
+    /// Given an argument, its result and the argument's error: the most that the result can move.
+    /// If this is None, the function is evaluated at both ends of the error.
+    propagated: Option<fn(f64, f64, f64) -> f64>,
     /// From an argument and its result: the relative and the absolute allowance.
     allowance: fn(f64, f64) -> (f64, f64),
 }
@@ -22,30 +22,30 @@ pub(crate) struct Function {
 impl Function {
     pub(crate) const EXP: Self = Self {
         value: f64::exp,
-        moved: Some(|x, y, by| {
+        propagated: Some(|x, y, by| {
             if by < 0.01 {
                 y * by * 1.01
             } else {
                 (x + by).exp() - y
             }
         }),
-        allowance: |x, _| (of_exponential(x), 0.0),
+        allowance: |x, _| (exponential_allowance(x), 0.0),
     };
 
     /// By its name in the `math` dialect.
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let new = |value, moved, allowance| Self {
+        let new = |value, propagated, allowance| Self {
             value,
-            moved,
+            propagated,
             allowance,
         };
         let monotone = |value, allowance| new(value, None, allowance);
         Some(match name {
             "exp" => Self::EXP,
-            "exp2" => monotone(f64::exp2, |x, _| (of_exponential(x), 0.0)),
-            "expm1" => monotone(f64::exp_m1, |x, _| (of_exponential(x.max(0.0)), 8.0)),
-            "sinh" => monotone(f64::sinh, |x, _| (of_exponential(x), 8.0)),
-            "cosh" => monotone(f64::cosh, |x, _| (of_exponential(x), 0.0)),
+            "exp2" => monotone(f64::exp2, |x, _| (exponential_allowance(x), 0.0)),
+            "expm1" => monotone(f64::exp_m1, |x, _| (exponential_allowance(x.max(0.0)), 8.0)),
+            "sinh" => monotone(f64::sinh, |x, _| (exponential_allowance(x), 8.0)),
+            "cosh" => monotone(f64::cosh, |x, _| (exponential_allowance(x), 0.0)),
             "log" => monotone(f64::ln, |_, _| (8.0, 8.0)),
             "log2" => monotone(f64::log2, |_, _| (8.0, 8.0)),
             "log10" => monotone(f64::log10, |_, _| (8.0, 8.0)),
@@ -53,13 +53,21 @@ impl Function {
             "sqrt" => monotone(f64::sqrt, |_, _| (6.0, 0.0)),
             "rsqrt" => monotone(|x| x.sqrt().recip(), |_, _| (6.0, 0.0)),
             "cbrt" => monotone(f64::cbrt, |_, _| (32.0, 0.0)),
-            "erf" => new(libm::erf, Some(erf_moved), |_, _| (8.0, 4.0)),
-            "erfc" => new(libm::erfc, Some(erf_moved), |_, _| (16.0, 8.0)),
-            "tanh" => new(f64::tanh, Some(tanh_moved), |_, _| (8.0, 8.0)),
-            "sin" => new(f64::sin, Some(|_, _, by| by.min(2.0)), of_wave),
-            "cos" => new(f64::cos, Some(|_, _, by| by.min(2.0)), of_wave),
-            "tan" => new(f64::tan, Some(tan_moved), |x, y| {
-                (8.0, of_wave(x, y).1 * 2.0 * (1.0 + y * y))
+            "erf" => new(libm::erf, Some(erf_propagated), |_, _| (8.0, 4.0)),
+            "erfc" => new(libm::erfc, Some(erf_propagated), |_, _| (16.0, 8.0)),
+            "tanh" => new(f64::tanh, Some(tanh_propagated), |_, _| (8.0, 8.0)),
+            "sin" => new(
+                f64::sin,
+                Some(|_, _, by| by.min(2.0)),
+                trigonometric_allowance,
+            ),
+            "cos" => new(
+                f64::cos,
+                Some(|_, _, by| by.min(2.0)),
+                trigonometric_allowance,
+            ),
+            "tan" => new(f64::tan, Some(tan_propagated), |x, y| {
+                (8.0, trigonometric_allowance(x, y).1 * 2.0 * (1.0 + y * y))
             }),
             "atan" => monotone(f64::atan, |_, _| (256.0, 256.0)),
             "asin" => monotone(f64::asin, |_, _| (8192.0, 8192.0)),
@@ -74,32 +82,35 @@ impl Function {
 }
 
 /// The argument is scaled before its power of two is taken, and that rounding grows with it.
-fn of_exponential(x: f64) -> f64 {
+fn exponential_allowance(x: f64) -> f64 {
     8.0 + 4.0 * x.abs().min(1000.0)
 }
 
 /// Reducing the argument to one period loses more the larger it is, but in `f32` the result must
 /// stay within about 2 of the right one.
-fn of_wave(x: f64, _: f64) -> (f64, f64) {
+fn trigonometric_allowance(x: f64, _: f64) -> (f64, f64) {
     (
         2.0,
         (128.0 + 4.0 * x.abs()).min(4.0 / f64::from(f32::EPSILON)),
     )
 }
 
-fn erf_moved(x: f64, _: f64, by: f64) -> f64 {
+/// The error times the steepest slope within it. A partial series, which is below the exponential
+/// in the slope's divisor, keeps this an upper bound at little cost.
+fn erf_propagated(x: f64, _: f64, by: f64) -> f64 {
     let t = (x.abs() - by).max(0.0).powi(2);
     let below_exp = 1.0 + t * (1.0 + t * (0.5 + t / 6.0));
     (by * FRAC_2_SQRT_PI / below_exp).min(2.0)
 }
 
-fn tanh_moved(x: f64, _: f64, by: f64) -> f64 {
+/// As for `erf`, with a partial series of `cosh`.
+fn tanh_propagated(x: f64, _: f64, by: f64) -> f64 {
     let t = (x.abs() - by).max(0.0).powi(2);
     let below_cosh = 1.0 + t * (0.5 + t / 24.0);
     (by / (below_cosh * below_cosh)).min(2.0)
 }
 
-fn tan_moved(_: f64, y: f64, by: f64) -> f64 {
+fn tan_propagated(_: f64, y: f64, by: f64) -> f64 {
     match y.abs().atan() + by {
         angle if angle < PI / 2.0 => (angle.tan() - y.abs()).max(by * (1.0 + y * y)),
         _ => f64::INFINITY,
@@ -115,13 +126,13 @@ fn farthest<const N: usize>(value: f64, others: [f64; N]) -> f64 {
     }
 }
 
-/// `value` with the errors that `moved` gives for the operands' worst and typical errors.
+/// `value` with the errors that `propagated` gives for the operands' worst and typical errors.
 #[inline]
-fn spread(value: f64, moved: impl Fn(fn(Real) -> f64) -> f64) -> Real {
+fn with_errors(value: f64, propagated: impl Fn(fn(Real) -> f64) -> f64) -> Real {
     Real {
         value,
-        worst: moved(|a| a.worst),
-        variance: (moved(Real::typical) / SIGMAS).powi(2),
+        worst: propagated(|a| a.worst),
+        variance: (propagated(Real::typical) / SIGMAS).powi(2),
     }
 }
 
@@ -140,10 +151,10 @@ impl Arithmetic {
                 _ => Real::UNKNOWN,
             };
         }
-        let result = match function.moved {
+        let result = match function.propagated {
             _ if a.worst == 0.0 => Real::exact(y),
-            Some(moved) => spread(y, |error| moved(x, y, error(a))),
-            None => spread(y, |error| farthest(y, [f(x - error(a)), f(x + error(a))])),
+            Some(propagated) => with_errors(y, |error| propagated(x, y, error(a))),
+            None => with_errors(y, |error| farthest(y, [f(x - error(a)), f(x + error(a))])),
         };
         let (relative, absolute) = (function.allowance)(x, y);
         self.approximated(result, relative, absolute)
@@ -158,16 +169,17 @@ impl Arithmetic {
     pub(crate) fn pow(&self, a: Real, b: Real) -> Real {
         let logarithm = (a.value.abs().ln() / LN_2).abs();
         let relative = 16.0 + 8.0 * b.value.abs() * (1.0 + logarithm.min(1100.0));
-        let mut result = self.of_two(f64::powf, a, b, relative, 0.0);
+        let mut result = self.apply_binary(f64::powf, a, b, relative, 0.0);
         if a.has_unsure_sign() && b.value - b.worst < 0.0 {
             result = Real::UNKNOWN;
         }
         result
     }
 
-    /// The angle of the point (`x`, `y`). Targets may take a `y` of -0 for 0, which turns -π into π.
+    /// The angle of the point (`x`, `y`). Targets may take a `y` of -0 for 0, which turns -π into
+    /// π.
     pub(crate) fn atan2(&self, y: Real, x: Real) -> Real {
-        let angle = self.of_two(f64::atan2, y, x, 256.0, 256.0);
+        let angle = self.apply_binary(f64::atan2, y, x, 256.0, 256.0);
         match y.value == 0.0 && angle.value < 0.0 {
             true => angle.or(angle.negated(), true),
             false => angle,
@@ -176,7 +188,7 @@ impl Arithmetic {
 
     /// The length of the vector (`a`, `b`).
     pub(crate) fn hypot(&self, a: Real, b: Real) -> Real {
-        self.of_two(f64::hypot, a, b, 16.0, 0.0)
+        self.apply_binary(f64::hypot, a, b, 16.0, 0.0)
     }
 
     /// The remainder of `a` over `b`. GPUs take it from the rounded quotient, so next to a multiple
@@ -184,14 +196,14 @@ impl Arithmetic {
     pub(crate) fn rem(&self, a: Real, b: Real) -> Real {
         let value = a.value % b.value;
         if !value.is_finite() || b.value.is_infinite() {
-            return not_finite(value, [a, b], true).or(a.with(value), true);
+            return not_finite(value, [a, b], true).or(a.with_value(value), true);
         }
         let whole = self.div(a, b).stepped(f64::trunc);
-        self.sub(a, self.mul(whole, b)).with(value)
+        self.sub(a, self.mul(whole, b)).with_value(value)
     }
 
     /// A function whose extremes over a small box are at its corners.
-    fn of_two(
+    fn apply_binary(
         &self,
         f: fn(f64, f64) -> f64,
         a: Real,
@@ -210,7 +222,7 @@ impl Arithmetic {
         if a.worst + b.worst == 0.0 {
             return self.approximated(Real::exact(value), relative, absolute);
         }
-        let result = spread(value, |error| {
+        let result = with_errors(value, |error| {
             let (dx, dy) = (error(a), error(b));
             let corners = [(dx, dy), (dx, -dy), (-dx, dy), (-dx, -dy)];
             farthest(value, corners.map(|(dx, dy)| f(x + dx, y + dy)))

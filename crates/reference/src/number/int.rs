@@ -16,18 +16,6 @@ pub struct Int {
     pub is_doubtful: bool,
 }
 
-/// The low `bits` of `value`, sign-extended.
-#[inline]
-pub(crate) fn wrap(value: i64, bits: u32) -> i64 {
-    value << (64 - bits) >> (64 - bits)
-}
-
-/// The low `bits` of `value`.
-#[inline]
-pub(crate) fn unsigned(value: i64, bits: u32) -> u64 {
-    value as u64 & u64::MAX >> (64 - bits)
-}
-
 impl Int {
     /// An integer that has a right value, of which nothing is known.
     pub const UNKNOWN: Self = Self {
@@ -71,7 +59,8 @@ impl Int {
         self.low > self.high
     }
 
-    /// This integer, where `other` is right too. Unless `is_likely`, only in the worst case.
+    /// This integer, with its range widened to cover `other`. If `is_likely`, typical errors can
+    /// give `other` too.
     #[must_use]
     pub fn or(self, other: Self, is_likely: bool) -> Self {
         if self.is_undefined() || other.is_undefined() {

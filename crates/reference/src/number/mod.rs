@@ -11,11 +11,13 @@ mod sum;
 
 pub(crate) use arithmetic::{Arithmetic, Reading};
 pub use format::{Format, Scalar};
+pub(crate) use format::{TF32_PRODUCT_ERROR, UNIT_OF_F32};
 pub(crate) use function::Function;
+pub(crate) use halscope_ir::{unsigned, wrap};
 pub use int::Int;
-pub(crate) use int::{unsigned, wrap};
+
 pub use lanes::{Lanes, Number};
 pub(crate) use lanes::{map, zip};
 pub use real::Real;
-pub(crate) use real::SIGMAS;
+pub(crate) use real::{MARGIN, SIGMAS};
 pub(crate) use sum::{Sum, Terms};

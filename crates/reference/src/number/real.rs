@@ -5,6 +5,9 @@ use super::Int;
 /// How many standard deviations still count as typical. Right kernels reach about 6.
 pub(crate) const SIGMAS: f64 = 8.0;
 
+/// A factor on a bound, for what it leaves out: products of errors, and rounding twice.
+pub(crate) const MARGIN: f64 = 1.01;
+
 /// What exact arithmetic gives, and how far from it a right kernel can be.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Real {
@@ -61,7 +64,8 @@ impl Real {
         }
     }
 
-    /// This number, where `other` is right too. Unless `is_likely`, only in the worst case.
+    /// This number, with its worst error widened to cover `other`. If `is_likely`, so is its
+    /// typical error.
     #[must_use]
     pub fn or(self, other: Self, is_likely: bool) -> Self {
         if self.has_no_value() {
@@ -73,7 +77,7 @@ impl Real {
             gap if gap.is_nan() => f64::INFINITY,
             gap => gap,
         };
-        let likely = (gap + other.typical()) / SIGMAS * 1.01;
+        let likely = (gap + other.typical()) / SIGMAS * MARGIN;
         let either = Self {
             value: self.value,
             worst: self.worst.max(gap + other.worst),
@@ -89,12 +93,12 @@ impl Real {
     #[must_use]
     #[inline]
     pub fn negated(self) -> Self {
-        self.with(-self.value)
+        self.with_value(-self.value)
     }
 
     /// Another value with the same errors.
     #[inline]
-    pub(crate) fn with(self, value: f64) -> Self {
+    pub(crate) fn with_value(self, value: f64) -> Self {
         Self { value, ..self }
     }
 
@@ -137,7 +141,7 @@ impl Real {
     #[inline]
     pub(crate) fn stepped(self, function: impl Fn(f64) -> f64) -> Self {
         if self.worst == 0.0 || !self.value.is_finite() {
-            return self.with(function(self.value));
+            return self.with_value(function(self.value));
         }
         let value = function(self.value);
         let jump =
@@ -147,14 +151,14 @@ impl Real {
             worst => Self {
                 value,
                 worst,
-                variance: (jump(self.typical()) / SIGMAS * 1.01).powi(2),
+                variance: (jump(self.typical()) / SIGMAS * MARGIN).powi(2),
             },
         }
     }
 
     /// Whether it stands to `other` in one of the relations whose bits are set in `relations`.
     #[inline]
-    pub(crate) fn is(self, relations: u8, other: Self) -> Int {
+    pub(crate) fn compare(self, relations: u8, other: Self) -> Int {
         let within = |error: f64| {
             let (a, b) = (self.value, other.value);
             let bit = |relation: u8, is_possible: bool| relation * u8::from(is_possible);

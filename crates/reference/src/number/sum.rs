@@ -2,14 +2,16 @@
 //!
 //! The worst case is simple: each addition rounds at most the sum of all magnitudes. The typical
 //! error is not. Roundings are usually independent, and grow with the root of their number. But
-//! equal terms all round the same way, and small terms vanish beside a large total. So a careful
-//! sum also adds its terms up in the stated type, and counts the drift that it sees as typical.
+//! equal terms all round the same way, and small terms vanish beside a large total. So every
+//! reading but the quick one also adds the terms up in the stated type, and counts the drift from
+//! the exact total as typical.
 
 use super::arithmetic::not_finite;
 use super::{Arithmetic, Reading, Real};
 
-/// The most separate totals over which a kernel is taken to repeat the drift of the first terms.
-const MAX_TOTALS: f64 = 16.0;
+/// A kernel may split a sum into several accumulators, each of which drifts as the first terms do
+/// here. This is the most accumulators that are allowed for.
+const MAX_ACCUMULATORS: f64 = 16.0;
 
 /// The figures from which the error of a sum follows.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,12 +50,14 @@ pub(crate) struct Sum {
     terms: Terms,
     /// The sum of the terms that are not finite.
     special: Option<Real>,
-    is_whole: bool,
+    are_all_integers: bool,
     /// How many terms there will be.
     length: f64,
     /// The total in the stated type, added in order.
     rounded: f64,
+    /// The farthest that `rounded` has been from the exact total, times the number of accumulators.
     drift: f64,
+    /// The sum of the squares of the running totals.
     partials_squared: f64,
 }
 
@@ -62,7 +66,7 @@ impl Sum {
         Self {
             terms: Terms::default(),
             special: None,
-            is_whole: true,
+            are_all_integers: true,
             length: length as f64,
             rounded: 0.0,
             drift: 0.0,
@@ -84,11 +88,11 @@ impl Sum {
             terms.squares += term.value * term.value;
             terms.worst += term.worst;
             terms.deviation += term.variance.sqrt();
-            self.is_whole = self.is_whole && term.value.fract() == 0.0;
+            self.are_all_integers = self.are_all_integers && term.value.fract() == 0.0;
             if arithmetic.reading != Reading::Quick {
                 self.rounded = arithmetic.format.round(self.rounded + term.value);
-                let totals = (self.length / terms.count).min(MAX_TOTALS);
-                let drift = (self.rounded - terms.total).abs() * totals;
+                let accumulators = (self.length / terms.count).min(MAX_ACCUMULATORS);
+                let drift = (self.rounded - terms.total).abs() * accumulators;
                 self.drift = self.drift.max(if drift.is_finite() { drift } else { 0.0 });
                 self.partials_squared += terms.total * terms.total;
             }
@@ -100,7 +104,7 @@ impl Sum {
         let (terms, format) = (&self.terms, &arithmetic.format);
         let overflows = |sign: f64| {
             arithmetic.reading == Reading::Overflowing
-                && (terms.magnitude + sign * terms.total) / 2.0 >= format.limit()
+                && (terms.magnitude + sign * terms.total) / 2.0 >= format.overflow_threshold()
         };
         if let Some(special) = self.special {
             // The other terms may reach the opposite infinity before they meet this one.
@@ -111,12 +115,12 @@ impl Sum {
         }
         match (overflows(1.0), overflows(-1.0)) {
             (true, true) => return Real::UNKNOWN,
-            (true, false) => return Real::exact(format.overflow()),
-            (false, true) => return Real::exact(-format.overflow()),
+            (true, false) => return Real::exact(format.overflow_value()),
+            (false, true) => return Real::exact(-format.overflow_value()),
             (false, false) => {}
         }
         // Small whole numbers add up exactly, as when a mask is counted.
-        if self.is_whole && terms.worst == 0.0 && terms.magnitude * format.unit <= 1.0 {
+        if self.are_all_integers && terms.worst == 0.0 && terms.magnitude * format.unit <= 1.0 {
             return Real::exact(terms.total);
         }
         let mut sum = terms.sum(format.unit);

@@ -1,15 +1,16 @@
 //! How one element came about.
 //!
 //! The evaluator moves values about in batches and keeps no note of where each came from, since
-//! that would slow every verification. So the evaluation of one element is recorded (`recorder`), and then read
-//! backwards: an operand is the latest equal value from something that the IR lets supply it
-//! (`suppliers`). Batches mostly keep their order, so the same lane is tried first.
+//! that would slow every verification. So the evaluation of one element is recorded (`recorder`),
+//! and then read backwards. The source of an operand is taken to be the latest equal value among
+//! the operations and reads that can supply it (`suppliers`). Batches mostly keep their order, so
+//! the same lane is tried first.
 
 use std::collections::HashMap;
 
 use halscope_ir::{Access, AccessKind, Op, Value};
 
-use super::recorder::{Detail, Event, Recorder, Sought, Terms};
+use super::recorder::{Detail, Event, LargestTerms, Recorder, Sought};
 use super::suppliers::{Supplier, Suppliers};
 use super::{is_shown, named_by};
 use crate::{Dispatch, Number, Options, Result, Unchecked};
@@ -66,24 +67,23 @@ impl<'a> Derivation<'a> {
         self.nodes.last().expect("it has the element")
     }
 
-    /// If the element has a property: the value from which it inherits that, whose own operands lack it.
-    pub fn birth(&self, has: impl Fn(&Node<'a>) -> bool) -> Option<&Node<'a>> {
-        let heir = |node: &&Node| {
-            node.operands
-                .iter()
-                .map(|&it| &self.nodes[it])
-                .find(|it| has(it))
+    /// Where a property of the element, such as being NaN, first appears: the node that passes it
+    /// on to the element, and none of whose operands has it. None if the element lacks it.
+    pub fn first_with(&self, has: impl Fn(&Node<'a>) -> bool) -> Option<&Node<'a>> {
+        let operand_with = |node: &&Node| {
+            let mut operands = node.operands.iter().map(|&it| &self.nodes[it]);
+            operands.find(|it| has(it))
         };
-        std::iter::successors(Some(self.result()).filter(|it| has(it)), heir).last()
+        std::iter::successors(Some(self.result()).filter(|it| has(it)), operand_with).last()
     }
 
-    /// The index of the read that most of the element stems from. Among the factors of a product,
-    /// that whose lead has the greater `depth` of computation behind it goes before the weights.
-    pub fn lead(&self, depth: impl Fn(usize) -> u64) -> Option<usize> {
-        let mut leads: Vec<Option<usize>> = Vec::new();
+    /// The index of the node of the read that contributes most to the element. `depth` says, for
+    /// such an index, how much computation is upstream of the read.
+    pub fn main_read(&self, depth: impl Fn(usize) -> u64) -> Option<usize> {
+        let mut main_reads: Vec<Option<usize>> = Vec::new();
         for (index, node) in self.nodes.iter().enumerate() {
             let Source::Operation { op, terms } = node.source else {
-                leads.push(matches!(node.source, Source::Read { .. }).then_some(index));
+                main_reads.push(matches!(node.source, Source::Read { .. }).then_some(index));
                 continue;
             };
             let is_sum = terms.is_some()
@@ -94,35 +94,44 @@ impl<'a> Derivation<'a> {
             let is_choice = ["select", "max", "min", "extract"]
                 .iter()
                 .any(|it| op.name().contains(it));
-            let candidates = node
-                .operands
-                .iter()
-                .enumerate()
-                .filter_map(|(position, &operand)| {
-                    let (lead, value) = (leads[operand]?, self.nodes[operand].value);
-                    let is_divisor = op.name() == "arith.divf" && position == 1;
-                    let class = [
-                        value.is_nan() && node.value.is_nan(),
-                        is_choice && is_same(value, node.value),
-                        value.is_infinite()
-                            && (is_divisor || node.value.is_nan() || node.value.is_infinite()),
-                        !value.is_infinite(),
-                    ];
-                    let class = (class, if is_sum { 0 } else { depth(lead) });
-                    let weight = match terms {
-                        Some(_) => -(position as f64),
-                        None if is_divisor => value.magnitude().recip(),
-                        None => value.magnitude(),
-                    };
-                    Some((class, weight, lead))
-                });
-            let best = candidates
-                .rev()
-                .max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            leads.push(best.map(|(.., lead)| lead));
+            let candidate = |(position, &operand): (usize, &usize)| {
+                let (read, value) = (main_reads[operand]?, self.nodes[operand].value);
+                let is_divisor = op.name() == "arith.divf" && position == 1;
+                let relevance = Relevance {
+                    explains_nan: value.is_nan() && node.value.is_nan(),
+                    was_chosen: is_choice && is_same(value, node.value),
+                    is_decisive_infinity: value.is_infinite()
+                        && (is_divisor || node.value.is_nan() || node.value.is_infinite()),
+                    is_not_infinite: !value.is_infinite(),
+                    depth: if is_sum { 0 } else { depth(read) },
+                };
+                let weight = match terms {
+                    Some(_) => -(position as f64),
+                    None if is_divisor => value.magnitude().recip(),
+                    None => value.magnitude(),
+                };
+                Some((relevance, weight, read))
+            };
+            // Reversed, so that the first of equals wins.
+            let candidates = node.operands.iter().enumerate().filter_map(candidate).rev();
+            let best = candidates.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            main_reads.push(best.map(|(.., read)| read));
         }
-        leads.pop()?
+        main_reads.pop()?
     }
+}
+
+/// How well an operand explains a result, before its magnitude counts. Earlier fields decide first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Relevance {
+    explains_nan: bool,
+    /// A selection, a maximum or an extraction passed it on.
+    was_chosen: bool,
+    is_decisive_infinity: bool,
+    /// An infinity that decides nothing, such as a mask, ranks last.
+    is_not_infinite: bool,
+    /// Among the factors of a product, this puts the activation before the weight.
+    depth: u64,
 }
 
 fn is_same(a: Number, b: Number) -> bool {
@@ -134,8 +143,10 @@ struct Builder<'a> {
     accesses: Vec<Access>,
     events: Vec<Event>,
     nodes: Vec<Node<'a>>,
-    /// The node of each value, by what supplied it and the bits or the index that tell it apart.
+    /// The node of each value that was already traced: by its supplier, the recorded result that
+    /// holds it, and its lane. A read's elements go by their index alone.
     known: HashMap<(Supplier, usize, usize), usize>,
+    /// How many nodes have been asked for, finished or not.
     started: usize,
 }
 
@@ -212,7 +223,7 @@ impl<'a> Builder<'a> {
     fn expand(&mut self, at: usize, lane: usize, node: &mut Node<'a>) {
         let event = &self.events[at];
         let op = match event.supplier {
-            Supplier::Op(op) => self.dispatch.op(op),
+            Supplier::Op(op) => Some(self.dispatch.op(op)),
             Supplier::Read(_) => None,
         };
         match (&event.detail, event.supplier, op) {
@@ -224,7 +235,7 @@ impl<'a> Builder<'a> {
             }
             (Detail::Terms(terms), _, Some(op)) => {
                 let terms = match terms.get(lane).unwrap_or(&terms[0]) {
-                    Terms { count: 0, .. } => self.inputs_of(op, at),
+                    LargestTerms { count: 0, .. } => self.inputs_of(op, at),
                     shown => shown.clone(),
                 };
                 node.source = Source::Operation {
@@ -260,18 +271,18 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn nodes_of(&mut self, terms: &Terms, op: Op<'a>) -> Vec<usize> {
+    fn nodes_of(&mut self, terms: &LargestTerms, op: Op<'a>) -> Vec<usize> {
         let operands = Vec::from_iter(op.operands());
         (terms.largest.iter().map(|&term| self.node(term, &operands))).collect()
     }
 
     /// For an operation that does not show its terms: the largest element of each operand.
-    fn inputs_of(&self, op: Op<'a>, before: usize) -> Terms {
-        let mut all = Terms::default();
+    fn inputs_of(&self, op: Op<'a>, before: usize) -> LargestTerms {
+        let mut all = LargestTerms::default();
         for operand in op.operands() {
             let suppliers = Suppliers::of([operand], &self.accesses);
             let events = self.events[..before].iter().enumerate();
-            let mut terms = Terms::default();
+            let mut terms = LargestTerms::default();
             for (at, event) in events.filter(|(_, it)| suppliers.all.contains(&it.supplier)) {
                 for lanes in &event.results {
                     let sought = |lane| Sought {
@@ -302,7 +313,7 @@ impl<'a> Dispatch<'a> {
             .filter(|it| it.kind == AccessKind::Write)
             .nth(write);
         let stored = access
-            .and_then(|it| self.op(it.op)?.operand(0))
+            .and_then(|it| self.op(it.op).operand(0))
             .ok_or(Unchecked::Arrays)?;
         let sought = Sought {
             value: element.number(0),

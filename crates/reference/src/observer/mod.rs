@@ -1,20 +1,20 @@
 //! Watching an evaluation.
 //!
 //! `derivation` says how one element came about, `ranges` how large each operation's values are,
-//! and `indices` which index left its tensor.
+//! and `overflow` whether those ranges are worth asking for.
 
 mod derivation;
-mod indices;
+mod overflow;
 mod ranges;
 mod recorder;
 mod suppliers;
 
 use halscope_ir::{Op, Value};
 
-use crate::{Dispatch, Lanes};
+use crate::Lanes;
 pub use derivation::{Derivation, Node, Source};
-pub use indices::{WildIndex, has_indexing};
-pub use ranges::{Fit, OverflowAlarm, ValueRange};
+pub use overflow::OverflowAlarm;
+pub use ranges::{Fit, ValueRange};
 
 /// Sees the values inside a kernel. It is called from many threads, with many elements at a time,
 /// and may see an element more than once.
@@ -39,9 +39,6 @@ pub trait Observer: Sync {
     ) {
     }
 
-    /// An index left its tensor. The element is unknown, but a selection may still drop it.
-    fn out_of_range(&self, _op: Op, _coordinates: &[i64], _shape: &[usize]) {}
-
     /// Whether matrix products are to be evaluated term by term, which is far slower.
     fn wants_terms(&self) -> bool {
         false
@@ -61,11 +58,4 @@ fn named_by(op: Op<'_>) -> Op<'_> {
             && !matches!(name, "linalg.generic" | "linalg.map" | "linalg.reduce")
     };
     op.parent().filter(|it| is_named(it.name())).unwrap_or(op)
-}
-
-impl<'a> Dispatch<'a> {
-    /// The operation of which an observer has kept the index.
-    fn op(&self, index: usize) -> Option<Op<'a>> {
-        Some(self.kernel.function()?.module().op(index))
-    }
 }

@@ -5,16 +5,17 @@
 //! in nearly every product, so that counts only if most do.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use halscope_ir::{Op, Value};
 use halscope_tensor::DType;
 use serde::Serialize;
 
+use super::overflow::{OverflowAlarm, is_constant, is_in_sigmoid};
 use super::{Observer, is_shown, named_by};
+use crate::context::Context;
 use crate::number::Reading;
-use crate::{Dispatch, Format, Lanes, Options, Real, Result, Scalar};
+use crate::{Dispatch, Format, Lanes, Options, Result, Scalar, Unchecked};
 
 /// In a type with the range of `f32`, values beyond this stand for infinity, scaled or not.
 const SENTINEL: f64 = 1e35;
@@ -64,6 +65,7 @@ impl ValueRange<'_> {
     }
 }
 
+/// Counts of one operation's values against the range of `format`.
 #[derive(Clone, Copy)]
 struct Tally {
     format: Format,
@@ -88,13 +90,14 @@ impl Tally {
         }
     }
 
+    /// The least number of the type above zero.
     fn least(&self) -> f64 {
         2.0 * self.format.least_normal * self.format.unit
     }
 
     fn of(format: Format, values: impl Iterator<Item = f64>) -> Self {
         let mut tally = Self::new(format);
-        let (too_large, too_small) = (format.limit(), tally.least() / 2.0);
+        let (too_large, too_small) = (format.overflow_threshold(), tally.least() / 2.0);
         for size in values.map(f64::abs) {
             tally.all += 1;
             tally.nonzero += u64::from(size > 0.0);
@@ -127,7 +130,7 @@ impl Tally {
         };
         let vanishes = self.vanishing >= needed.max(1) && operand.is_none_or(is_constant);
         let is_harmless =
-            operand.is_none() && self.format.overflow().is_infinite() && is_in_sigmoid(op);
+            operand.is_none() && self.format.overflow_value().is_infinite() && is_in_sigmoid(op);
         let fit = match self.overflowing {
             0 if vanishes => Fit::Underflow,
             0 => Fit::Fits,
@@ -160,26 +163,6 @@ impl Tally {
     }
 }
 
-fn is_constant(value: Value<'_>) -> bool {
-    value
-        .producer()
-        .is_some_and(|op| op.name() == "arith.constant")
-}
-
-/// Whether `op` is the `exp` or the sum of `y / (c + exp(x))`, and is used for nothing else.
-fn is_in_sigmoid(op: Op<'_>) -> bool {
-    let is_exp = |op: Op| op.name() == "math.exp";
-    let is_divisor = |sum: Op| {
-        let mut uses = sum.results().flat_map(Value::uses);
-        sum.name() == "arith.addf"
-            && sum.operands().any(is_constant)
-            && sum.operands().filter_map(Value::producer).any(is_exp)
-            && uses.all(|(user, position)| user.name() == "arith.divf" && position == 1)
-    };
-    let mut uses = op.results().flat_map(Value::uses);
-    is_divisor(op) || (is_exp(op) && uses.all(|(user, _)| is_divisor(user)))
-}
-
 fn format_of(value: Value<'_>) -> Option<Format> {
     match Scalar::of(value.ty()) {
         Ok(Scalar::Float(format)) => Some(format),
@@ -187,18 +170,16 @@ fn format_of(value: Value<'_>) -> Option<Format> {
     }
 }
 
-/// The floats among an operation's operands.
-fn float_operands<'l>(operands: &[&'l Lanes]) -> Vec<&'l [Real]> {
-    operands.iter().filter_map(|it| it.reals().ok()).collect()
-}
-
+/// The observer that tallies the values.
 struct Survey {
+    /// The type that all values are held against, in place of their own.
     narrow: Option<Format>,
     alarm: OverflowAlarm,
-    /// By operation, and by the position of an operand. Its result comes after all of those.
+    /// By the index of an operation, and the position of an operand or else [`RESULT`].
     tallies: Mutex<BTreeMap<(usize, usize), Tally>>,
 }
 
+/// The position under which an operation's result is tallied.
 const RESULT: usize = usize::MAX;
 
 impl Survey {
@@ -258,15 +239,9 @@ impl Observer for Survey {
             let mut operands = floats
                 .iter()
                 .map(|&(.., format, reals)| (reals[lane].value, format));
+            let is_mask = |(value, format)| self.is_mask(value, format, target);
             match result.value {
-                value
-                    if value < 0.0
-                        && operands
-                            .clone()
-                            .any(|(it, own)| self.is_mask(it, own, target)) =>
-                {
-                    false
-                }
+                value if value < 0.0 && operands.clone().any(is_mask) => false,
                 // It is too large even for the reference, unless this is a pole.
                 f64::INFINITY => {
                     !floats.is_empty() && operands.all(|(it, _)| it.is_finite() && it != 0.0)
@@ -295,42 +270,6 @@ impl Observer for Survey {
     }
 }
 
-/// Notices, at little cost, an infinity or a NaN that finite operands give. Only then is it worth
-/// asking for the [ranges](Dispatch::ranges).
-#[derive(Debug, Default)]
-pub struct OverflowAlarm(AtomicBool);
-
-impl OverflowAlarm {
-    /// Whether a value may have overflowed.
-    pub fn has_rung(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-}
-
-impl Observer for OverflowAlarm {
-    fn scalar(&self, op: Op, operands: &[&Lanes], results: &[&Lanes]) {
-        let is_finite = |it: &Real| it.value.is_finite();
-        if let Ok(reals) = results[0].reals()
-            && !operands.is_empty()
-            && !reals.iter().all(is_finite)
-            && !is_in_sigmoid(op)
-        {
-            let operands = float_operands(operands);
-            let is_born = |lane: usize| {
-                !is_finite(&reals[lane]) && operands.iter().all(|it| is_finite(&it[lane]))
-            };
-            self.0.fetch_or((0..reals.len()).any(is_born), Relaxed);
-        }
-    }
-
-    fn reduced(&self, _: Op, _: &[usize], _: Option<&Lanes>, results: Option<&Lanes>) {
-        if let Some(Ok(reals)) = results.map(Lanes::reals) {
-            self.0
-                .fetch_or(reals.iter().any(|it| it.value.is_infinite()), Relaxed);
-        }
-    }
-}
-
 impl<'a> Dispatch<'a> {
     /// The values of each operation on floats, in the order of the text, as they are if nothing
     /// overflows. They are held against `narrow`, or else against the operation's own type. Of a
@@ -342,9 +281,14 @@ impl<'a> Dispatch<'a> {
                 alarm: OverflowAlarm::default(),
                 tallies: Mutex::default(),
             };
-            self.observe_as(reading, options, &survey).map(|()| survey)
+            let mut context = Context::new(*self, options)?;
+            context.reading = reading;
+            context.observer = Some(&survey);
+            Arc::new(context).evaluate()?;
+            Ok::<_, Unchecked>(survey)
         };
-        // Only the quick reading has matrix kernels.
+        // Only the quick reading has matrix kernels, so it is tried first where no overflow is
+        // expected. If there is one, the wide reading shows how large the values really are.
         let quick = narrow.map(|_| survey_as(Reading::Quick)).transpose()?;
         let survey = quick
             .filter(|it| !it.alarm.has_rung())
@@ -353,9 +297,9 @@ impl<'a> Dispatch<'a> {
             .tallies
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
-        let ranges = tallies.iter().filter_map(|(&(op, position), tally)| {
-            let op = self.op(op)?;
-            Some(tally.range(op, op.operand(position)))
+        let ranges = tallies.iter().map(|(&(op, position), tally)| {
+            let op = self.op(op);
+            tally.range(op, op.operand(position))
         });
         Ok(ranges.collect())
     }

@@ -23,7 +23,7 @@ pub(super) enum Detail {
     Operands(Vec<Lanes>),
     Indices(Vec<usize>),
     /// For each result, or one for all.
-    Terms(Vec<Terms>),
+    Terms(Vec<LargestTerms>),
 }
 
 /// A value that is yet to be traced back.
@@ -36,13 +36,14 @@ pub(super) struct Sought {
     pub(super) lane: usize,
 }
 
+/// The terms of one element of a reduction: how many there are, and those that matter most.
 #[derive(Clone, Default)]
-pub(super) struct Terms {
+pub(super) struct LargestTerms {
     pub(super) count: usize,
     pub(super) largest: Vec<Sought>,
 }
 
-impl Terms {
+impl LargestTerms {
     pub(super) fn add(&mut self, op: Op, terms: impl Iterator<Item = Sought>) {
         let size: fn(Number) -> f64 = match op.name() {
             name if name.contains("max") => Number::real,
@@ -71,7 +72,7 @@ impl Terms {
 struct Record {
     events: Vec<Event>,
     /// The reductions under way, by operation and place in the batch.
-    open: HashMap<(usize, usize), Terms>,
+    open: HashMap<(usize, usize), LargestTerms>,
     lanes: usize,
 }
 
@@ -98,6 +99,7 @@ impl Recorder {
         (record.lanes <= self.max_lanes).then_some(record.events)
     }
 
+    /// Counts so many lanes against the limit, and calls `add` if they fit.
     fn with(&self, lanes: usize, add: impl FnOnce(&mut Record)) {
         let mut record = self.record.lock().unwrap_or_else(PoisonError::into_inner);
         // An event takes about as much memory as a few lanes.

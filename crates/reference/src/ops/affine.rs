@@ -7,7 +7,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
     match op.name() {
         name @ ("affine.apply" | "affine.min" | "affine.max") => {
             let map = op.attribute("map").and_then(|map| map.as_affine_map());
-            let results = &map.verified(op)?.results;
+            let results = &map.or_malformed(op)?.results;
             let choose = if name == "affine.max" {
                 i64::max
             } else {
@@ -20,7 +20,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
             })
         }
         "affine.linearize_index" => {
-            let [coordinates, dynamic] = op.operand_groups().verified(op)?;
+            let [coordinates, dynamic] = op.operand_groups().or_malformed(op)?;
             let extents = inner_extents(frame, op, &dynamic, coordinates.len())?;
             in_each_lane(frame, op, &coordinates, |inputs| {
                 let mut inner = inputs[1..].iter().zip(&extents);
@@ -29,7 +29,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
             })
         }
         "affine.delinearize_index" => {
-            let (&index, dynamic) = operands.split_first().verified(op)?;
+            let (&index, dynamic) = operands.split_first().or_malformed(op)?;
             let extents = inner_extents(frame, op, dynamic, op.results().len())?;
             in_each_lane(frame, op, &[index], |inputs| {
                 let mut coordinates = vec![inputs[0]; extents.len() + 1];
@@ -53,7 +53,7 @@ fn inner_extents<'a>(
 ) -> Result<Vec<i64>> {
     let mut basis = frame.mixed(op, "static_basis", dynamic)?;
     let outer = (basis.len() + 1).checked_sub(rank).filter(|_| rank > 0);
-    Ok(basis.split_off(outer.verified(op)?))
+    Ok(basis.split_off(outer.or_malformed(op)?))
 }
 
 /// The results are unknown where an operand is, or where `compute` has none.

@@ -82,9 +82,9 @@ fn compare_floats(call: &Call, a: &[Real], b: &[Real]) -> Result<Vec<Int>> {
                 a
             }
         };
-        return Ok(zip(a, b, |a, b| plain(a).is(relations, plain(b))));
+        return Ok(zip(a, b, |a, b| plain(a).compare(relations, plain(b))));
     }
-    Ok(zip(a, b, |a, b| a.is(relations, b)))
+    Ok(zip(a, b, |a, b| a.compare(relations, b)))
 }
 
 fn of_two_ints(call: &Call, a: &[Int], b: &[Int]) -> Result<Vec<Int>> {

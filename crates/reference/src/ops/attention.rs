@@ -1,7 +1,8 @@
 //! `attention` and `online_attention`: their operands, and the scores of one query.
 //!
 //! The operation leaves its roundings open, so the bounds follow what IREE's kernels do. They scale
-//! the query in its own type, work in `f32` and in base 2, and round the weights to the values' type.
+//! the query in its own type, work in `f32` and in base 2, and round the weights to the values'
+//! type.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
@@ -10,11 +11,11 @@ use std::f64::consts::LOG2_E;
 use halscope_ir::AffineExpr;
 use halscope_tensor::DType;
 
-use super::places::{count_of, locate};
+use super::places::{locate, saturating_count};
 use super::prelude::*;
 use super::weights::{Precision, Weights};
 
-/// The positions of the indexing maps that every attention has. The scale's is between them.
+/// The positions of the operands that every attention has. A mask and the outputs follow.
 const QUERY: usize = 0;
 const KEY: usize = 1;
 const VALUE: usize = 2;
@@ -54,8 +55,9 @@ struct Attention<'a> {
     /// One for each [`Part`].
     outputs: Vec<Operand<'a>>,
     extents: Vec<usize>,
-    /// The loops over the keys, and those that a query's product with a key sums over.
+    /// The loops over the keys.
     keys: Vec<usize>,
+    /// The loops that the product of a query and a key sums over.
     depth: Vec<usize>,
     scale: Real,
     /// What a natural logarithm is multiplied by in the maximum of `online_attention`.
@@ -71,26 +73,21 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
         let (attention, like) = (attention.clone(), &output.tensor);
         let elements = move |indices: &[usize]| attention.elements(part, indices);
         let tensor = frame.context.lazy(like.scalar(), like.shape(), elements)?;
-        Ok(tensor.kept()?.into())
+        Ok(tensor.cached()?.into())
     });
     results.collect()
 }
 
 impl<'a> Attention<'a> {
     fn of(frame: &Frame<'a>, op: Op<'a>) -> Result<Self> {
-        let maps = op
-            .attribute("indexing_maps")
-            .and_then(|maps| maps.as_array());
+        let maps = op.indexing_maps();
         let maps = maps
             .filter(|maps| maps.len() == op.operands().len())
-            .verified(op)?;
+            .or_malformed(op)?;
         let mut extents = BTreeMap::new();
         let mut operands = Vec::new();
         for (position, map) in maps.iter().enumerate().filter(|map| map.0 != SCALE) {
-            let (map, tensor) = (
-                map.as_affine_map().verified(op)?,
-                frame.operand(op, position)?,
-            );
+            let tensor = frame.operand(op, position)?;
             if !map.is_projected_permutation() {
                 return Err(Unchecked::form(op, "with other maps than permutations"));
             }
@@ -99,13 +96,17 @@ impl<'a> Attention<'a> {
                 _ => None,
             });
             let loops = Vec::from_iter(loops);
-            (loops.len() == tensor.shape().len()).verified(op)?;
+            (loops.len() == tensor.shape().len()).or_malformed(op)?;
             for (&d, &extent) in loops.iter().zip(tensor.shape()) {
-                (*extents.entry(d).or_insert(extent) == extent).verified(op)?;
+                (*extents.entry(d).or_insert(extent) == extent).or_malformed(op)?;
             }
             operands.push(Operand { tensor, loops });
         }
-        extents.keys().copied().eq(0..extents.len()).verified(op)?;
+        extents
+            .keys()
+            .copied()
+            .eq(0..extents.len())
+            .or_malformed(op)?;
         let output_count = if op.name().ends_with(".attention") {
             1
         } else {
@@ -115,19 +116,19 @@ impl<'a> Attention<'a> {
             .len()
             .checked_sub(output_count)
             .filter(|n| (3..=4).contains(n));
-        let outputs = operands.split_off(input_count.verified(op)?);
+        let outputs = operands.split_off(input_count.or_malformed(op)?);
         let mask = operands.get(3).cloned();
-        let inputs = operands.first_chunk::<3>().verified(op)?.clone();
+        let inputs = operands.first_chunk::<3>().or_malformed(op)?.clone();
         let reduced = (0..extents.len()).filter(|d| !outputs[0].loops.contains(d));
         let (keys, depth) = reduced.partition(|d| inputs[VALUE].loops.contains(d));
 
         let format = |operand: &Operand| operand.tensor.scalar().format();
-        let scale = op.operand(SCALE).verified(op)?;
+        let scale = op.operand(SCALE).or_malformed(op)?;
         let output = format(&outputs[0])?;
         let wide = if outputs.len() > 1 {
             output
         } else {
-            Format::of(DType::F32).verified(op)?
+            Format::of(DType::F32).or_malformed(op)?
         };
         let precision = Precision {
             wide: frame.context.arithmetic(wide),
@@ -158,12 +159,14 @@ impl<'a> Attention<'a> {
     /// The operand's elements while `loops` run, and the other counters stay as they are.
     fn along(&self, operand: &Operand, loops: &[usize], counters: &[usize]) -> Result<Lanes> {
         let shape = Vec::from_iter(loops.iter().map(|&d| self.extents[d]));
-        let _memory = self.context.reserve(count_of(&shape))?;
-        self.context.spend(count_of(&shape))?;
+        let _memory = self.context.reserve(saturating_count(&shape))?;
+        self.context.spend(saturating_count(&shape))?;
         let mut indices = vec![operand.index(counters)];
         for (&d, extent) in loops.iter().zip(shape) {
             let axis = operand.loops.iter().position(|&each| each == d);
-            let stride = axis.map_or(0, |axis| count_of(&operand.tensor.shape()[axis + 1..]));
+            let stride = axis.map_or(0, |axis| {
+                saturating_count(&operand.tensor.shape()[axis + 1..])
+            });
             let steps = |start: usize| (0..extent).map(move |step| start + step * stride);
             indices = indices.into_iter().flat_map(steps).collect();
         }
@@ -230,13 +233,13 @@ impl<'a> Attention<'a> {
     /// What the region makes of the scores, given the counter of each loop.
     fn modified(&self, scores: Lanes, loops: &[Lanes]) -> Result<Arc<Lanes>> {
         let (block, mut frame) = (self.region.block, self.region.frame(scores.len()));
-        frame.set(block.argument(0).verified(self.op)?, scores.into());
+        frame.set(block.argument(0).or_malformed(self.op)?, scores.into());
         for op in block.ops() {
             match op.name() {
-                "iree_linalg_ext.yield" => return frame.scalars(op.operand(0).verified(op)?),
+                "iree_linalg_ext.yield" => return frame.scalars(op.operand(0).or_malformed(op)?),
                 "iree_linalg_ext.index" => {
                     let counter = loops[dimension(op, "dim", loops.len())?].clone();
-                    frame.set(op.result(0).verified(op)?, counter.into());
+                    frame.set(op.result(0).or_malformed(op)?, counter.into());
                 }
                 _ => frame.step(op)?,
             }
@@ -246,7 +249,7 @@ impl<'a> Attention<'a> {
 
     fn weights(&self, keys: &[Real], counters: &[usize]) -> Result<Weights> {
         let shape = Vec::from_iter(self.keys.iter().map(|&d| self.extents[d]));
-        let count = count_of(&shape);
+        let count = saturating_count(&shape);
         let _memory = self.context.reserve(count.saturating_mul(4))?;
         self.context.spend(keys.len().max(count))?;
         let query = self.along(&self.inputs[QUERY], &self.depth, counters)?;

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::number::{codec, unsigned, wrap};
 
 pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
-    let (source, ty) = (frame.operand(op, 0)?, op.result(0).verified(op)?.ty());
+    let (source, ty) = (frame.operand(op, 0)?, op.result(0).or_malformed(op)?.ty());
     let shape = match op.operand_groups() {
         Some([_, _, extents]) => frame.shape(ty, &extents)?,
         None => source.shape().to_vec(),
@@ -13,9 +13,9 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
     let (parts_from, parts_to) = (parts_of(from), parts_of(to));
     let bits =
         |count: usize, (part, parts): (Scalar, usize)| count.checked_mul(width(part) * parts);
-    let count = super::places::count_of(&shape);
-    let total = bits(count, parts_to).verified(op)?;
-    (Some(total) == bits(source.count(), parts_from)).verified(op)?;
+    let count = super::places::saturating_count(&shape);
+    let total = bits(count, parts_to).or_malformed(op)?;
+    (Some(total) == bits(source.count(), parts_from)).or_malformed(op)?;
 
     let read = move |parts: &[usize]| match from {
         Scalar::Complex(_) => {

@@ -21,12 +21,12 @@ pub(super) fn evaluate(call: &Call) -> Result<Lanes> {
         .format()
         .map_err(|_| Unchecked::operation(call.op))?;
     let c = Formulas(call.context.arithmetic(format));
-    let one = |a: &[Complex], f: &dyn Fn(Complex) -> Complex| map(a, |a| shared(f(a)));
+    let one = |a: &[Complex], f: &dyn Fn(Complex) -> Complex| map(a, |a| with_shared_errors(f(a)));
     let two = |a: &[Complex], b: &[Complex], f: &dyn Fn(Complex, Complex) -> Complex| {
-        Lanes::from(zip(a, b, |a, b| shared(f(a, b))))
+        Lanes::from(zip(a, b, |a, b| with_shared_errors(f(a, b))))
     };
     let equal = |a: Complex, b: Complex, flip: i64| {
-        let [re, im] = [0, 1].map(|part| a[part].is(Real::EQUAL, b[part]));
+        let [re, im] = [0, 1].map(|part| a[part].compare(Real::EQUAL, b[part]));
         re.combine(im, |re, im| Some(re & im ^ flip))
     };
     Ok(match (call.name, call.operands) {
@@ -39,7 +39,7 @@ pub(super) fn evaluate(call: &Call) -> Result<Lanes> {
         ("angle", [Both(a)]) => map(a, |[re, im]| c.0.atan2(im, re)),
         ("add", [Both(a), Both(b)]) => zip(a, b, |a, b| c.add(a, b)).into(),
         ("sub", [Both(a), Both(b)]) => zip(a, b, |a, b| c.add(a, b.map(Real::negated))).into(),
-        ("mul", [Both(a), Both(b)]) => zip(a, b, |a, b| finite(c.mul(a, b))).into(),
+        ("mul", [Both(a), Both(b)]) => zip(a, b, |a, b| unknown_unless_finite(c.mul(a, b))).into(),
         ("eq", [Both(a), Both(b)]) => zip(a, b, |a, b| equal(a, b, 0)).into(),
         ("neq", [Both(a), Both(b)]) => zip(a, b, |a, b| equal(a, b, -1)).into(),
         ("div", [Both(a), Both(b)]) => two(a, b, &|a, b| c.div(a, b)),
@@ -66,13 +66,13 @@ pub(super) fn evaluate(call: &Call) -> Result<Lanes> {
 }
 
 /// The formulas differ in where they give infinities and where NaN.
-fn finite(a: Complex) -> Complex {
+fn unknown_unless_finite(a: Complex) -> Complex {
     let is_finite = a.iter().all(|part| part.value.is_finite());
     if is_finite { a } else { [Real::UNKNOWN; 2] }
 }
 
-fn shared([re, im]: Complex) -> Complex {
-    finite([re, im].map(|part| Real {
+fn with_shared_errors([re, im]: Complex) -> Complex {
+    unknown_unless_finite([re, im].map(|part| Real {
         value: part.value,
         worst: re.worst + im.worst,
         variance: re.variance + im.variance,

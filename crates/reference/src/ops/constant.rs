@@ -1,22 +1,20 @@
 //! Constant scalars and tensors.
 
-use halscope_ir::{Attribute, Constant, Number, Op};
+use halscope_ir::{Attribute, Constant, Number};
 
-use crate::context::Context;
-use crate::frame::{Frame, Item};
+use super::prelude::*;
 use crate::number::{codec, wrap};
 use crate::tensor::count_of;
-use crate::{Int, Lanes, Real, Result, Scalar, Unchecked};
 
 pub(super) fn evaluate<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Item<'a>> {
-    let ty = op.result(0).ok_or(Unchecked::Mismatch)?.ty();
+    let ty = op.result(0).or_malformed(op)?.ty();
     let (context, scalar) = (&frame.context, Scalar::of(ty)?);
     let number = |attribute: &Attribute| match *attribute {
         Attribute::Number(number, _) => Ok(number),
         Attribute::Bool(truth) => Ok(Number::Integer(truth.into())),
         _ => Err(Unchecked::form(op, "with such a value")),
     };
-    let elements = match op.attribute("value").ok_or(Unchecked::Mismatch)? {
+    let elements = match op.attribute("value").or_malformed(op)? {
         Attribute::Elements(elements) => elements,
         Attribute::Array(parts) => {
             let parts = parts.iter().map(number).collect::<Result<Vec<_>>>()?;

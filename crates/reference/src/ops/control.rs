@@ -5,12 +5,12 @@
 
 use halscope_ir::Block;
 
-use super::places::{count_of, locate};
+use super::places::{locate, saturating_count};
 use super::prelude::*;
-use super::slices::{Insertion, inserted};
+use super::strided::{Insertion, inserted};
 
-/// The most turns of an `scf.forall`, each of which is held until its result is asked for.
-const MAX_PARALLEL_TURNS: usize = 1 << 14;
+/// The most iterations of an `scf.forall`, each of which is held until its result is asked for.
+const MAX_PARALLEL_ITERATIONS: usize = 1 << 14;
 
 pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     match op.name() {
@@ -18,12 +18,12 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
         "scf.for" => counted_loop(frame, op),
         "scf.while" => while_loop(frame, op),
         "scf.forall" => parallel_loop(frame, op),
-        "scf.execute_region" => frame.run(op.body(0).verified(op)?, Vec::new()),
+        "scf.execute_region" => frame.run(op.body(0).or_malformed(op)?, Vec::new()),
         _ => Err(Unchecked::operation(op)),
     }
 }
 
-/// The item in some of `count` lanes, which ascend.
+/// `item`, which has `count` lanes, cut down to `lanes`. Those are in ascending order.
 fn narrowed<'a>(item: &Item<'a>, lanes: &[usize], count: usize) -> Item<'a> {
     match item {
         Item::Scalars(all) if all.len() == count && lanes.len() < count => all.take(lanes).into(),
@@ -43,7 +43,7 @@ fn update<'a>(
     }
     for (item, new) in items.iter_mut().zip(new) {
         *item = match new {
-            Item::Tensor(tensor) if lanes.len() == count => tensor.kept()?.into(),
+            Item::Tensor(tensor) if lanes.len() == count => tensor.cached()?.into(),
             new if lanes.len() == count => new,
             new => {
                 let mut all = Arc::unwrap_or_clone(item.clone().into_scalars(count)?);
@@ -89,7 +89,7 @@ fn unknown_results<'a>(op: Op) -> Result<Vec<Item<'a>>> {
 }
 
 fn branch<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
-    let condition = op.operand(0).verified(op)?;
+    let condition = op.operand(0).or_malformed(op)?;
     if let Ok(truth) = frame.integer(condition) {
         let taken = op.body(usize::from(truth == 0));
         return taken.map_or(Ok(Vec::new()), |block| frame.run(block, Vec::new()));
@@ -127,7 +127,7 @@ fn branch<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     arm(0)?.into_iter().zip(arm(1)?).map(select).collect()
 }
 
-/// Makes the results unknown in lanes whose number of turns is in doubt.
+/// Makes the results unknown in lanes whose number of iterations is in doubt.
 fn give_up<'a>(frame: &Frame, op: Op, results: &mut [Item<'a>], lanes: &[usize]) -> Result<()> {
     match lanes {
         [] => Ok(()),
@@ -140,7 +140,7 @@ fn give_up<'a>(frame: &Frame, op: Op, results: &mut [Item<'a>], lanes: &[usize])
 
 fn counted_loop<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     let bounds = frame.all_scalars(op.operands().take(3))?;
-    let [lower, upper, step] = <&[_; 3]>::try_from(&bounds[..]).ok().verified(op)?;
+    let [lower, upper, step] = <&[_; 3]>::try_from(&bounds[..]).ok().or_malformed(op)?;
     let (lower, upper, step) = (lower.ints()?, upper.ints()?, step.ints()?);
     let is_unsigned = is_set(op, "unsignedCmp");
     let range = |lane: usize| {
@@ -163,13 +163,13 @@ fn counted_loop<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> 
         }
         let counter = Lanes::Int(now.iter().map(|at| Int::exact(at.unwrap_or(0))).collect());
         let arguments = [&[counter.into()], &carried[..]].concat();
-        let next = run_on(frame, op.body(0).verified(op)?, &lanes, &arguments)?;
+        let next = run_on(frame, op.body(0).or_malformed(op)?, &lanes, &arguments)?;
         update(&mut carried, &lanes, frame.lanes, next)?;
     }
 }
 
 fn while_loop<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
-    let (test, body) = op.body(0).zip(op.body(1)).verified(op)?;
+    let (test, body) = op.body(0).zip(op.body(1)).or_malformed(op)?;
     let mut carried = op
         .operands()
         .map(|value| frame.get(value))
@@ -177,7 +177,7 @@ fn while_loop<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     let (mut results, mut lanes) = (unknown_results(op)?, Vec::from_iter(0..frame.lanes));
     loop {
         let mut passed = run_on(frame, test, &lanes, &carried)?.into_iter();
-        let conditions = passed.next().verified(op)?.into_scalars(lanes.len())?;
+        let conditions = passed.next().or_malformed(op)?.into_scalars(lanes.len())?;
         let conditions = conditions.ints()?;
         update(&mut results, &lanes, frame.lanes, passed.collect())?;
         let those = |test: fn(Option<i64>) -> bool| {
@@ -197,39 +197,39 @@ fn while_loop<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     }
 }
 
-/// A split reduction comes as an `scf.forall`, each turn of which makes a part of its results.
+/// A split reduction comes as an `scf.forall`, each iteration of which makes a part of its results.
 fn parallel_loop<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
-    let [lower, upper, step, outputs] = op.operand_groups().verified(op)?;
+    let [lower, upper, step, outputs] = op.operand_groups().or_malformed(op)?;
     let lower = frame.mixed(op, "staticLowerBound", &lower)?;
     let upper = frame.mixed(op, "staticUpperBound", &upper)?;
     let step = frame.mixed(op, "staticStep", &step)?;
-    let turns = |d: usize| {
+    let iterations = |d: usize| {
         let step = usize::try_from(*step.get(d)?)
             .ok()
             .filter(|&step| step > 0)?;
         Some((lower[d]..*upper.get(d)?).step_by(step).size_hint().0)
     };
     let shape = (0..lower.len())
-        .map(turns)
+        .map(iterations)
         .collect::<Option<Vec<_>>>()
-        .verified(op)?;
-    if count_of(&shape) > MAX_PARALLEL_TURNS {
-        return Err(Unchecked::form(op, "with so many turns"));
+        .or_malformed(op)?;
+    if saturating_count(&shape) > MAX_PARALLEL_ITERATIONS {
+        return Err(Unchecked::form(op, "with so many iterations"));
     }
-    let (block, outputs) = (op.body(0).verified(op)?, frame.tensors(outputs)?);
+    let (block, outputs) = (op.body(0).or_malformed(op)?, frame.tensors(outputs)?);
     let stores = block
         .terminator()
         .and_then(|last| last.body(0))
-        .verified(op)?;
+        .or_malformed(op)?;
     let mut insertions = Vec::from_iter(outputs.iter().map(|_| Vec::new()));
-    let (mut turn, mut memory) = (vec![0; shape.len()], Vec::new());
-    for index in 0..count_of(&shape) {
+    let (mut iteration, mut memory) = (vec![0; shape.len()], Vec::new());
+    for index in 0..saturating_count(&shape) {
         // Each operation leaves a tensor behind, which takes as much memory as a few elements.
         memory.push(frame.context.reserve(op.nested().count() * 16)?);
-        locate(index, &shape, &mut turn);
+        locate(index, &shape, &mut iteration);
         let counter = |d: usize| {
             lower[d]
-                .wrapping_add(step[d].wrapping_mul(turn[d] as i64))
+                .wrapping_add(step[d].wrapping_mul(iteration[d] as i64))
                 .into()
         };
         let shared = outputs.iter().cloned().map(Item::from);
@@ -242,7 +242,7 @@ fn parallel_loop<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>>
                 .arguments()
                 .skip(shape.len())
                 .position(|v| Some(v) == store.operand(1));
-            insertions[target.verified(store)?].push(Insertion::of(frame, store)?);
+            insertions[target.or_malformed(store)?].push(Insertion::of(frame, store)?);
         }
     }
     let results = outputs.into_iter().zip(insertions);

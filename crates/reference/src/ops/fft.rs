@@ -3,20 +3,21 @@
 use std::f64::consts::PI;
 
 use super::prelude::*;
+use crate::number::UNIT_OF_F32;
 
 /// The error of a twiddle factor that the kernel computes itself, in units of rounding: that of its
 /// angle, and that of `sin` and `cos` up to pi.
 const TWIDDLE_ERROR: f64 = 16.0;
 
 pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
-    let stage = frame.integer(op.operand(0).verified(op)?)?;
-    let half = 1_usize << ((1..63).contains(&stage).then(|| stage - 1)).verified(op)?;
+    let stage = frame.integer(op.operand(0).or_malformed(op)?)?;
+    let half = 1_usize << ((1..63).contains(&stage).then(|| stage - 1)).or_malformed(op)?;
     let tensors = frame.tensors(op.operands().skip(1))?;
-    let (twiddles, parts) = tensors.split_last_chunk::<2>().verified(op)?;
+    let (twiddles, parts) = tensors.split_last_chunk::<2>().or_malformed(op)?;
     let (scalar, shape) = (parts[0].scalar(), parts[0].shape());
-    let is_whole = shape.last().is_some_and(|length| length % (2 * half) == 0);
+    let has_whole_groups = shape.last().is_some_and(|length| length % (2 * half) == 0);
     let are_twiddles = twiddles.len() != 1 && twiddles.iter().all(|each| each.count() == half);
-    (is_whole && are_twiddles && parts[1].shape() == shape).verified(op)?;
+    (has_whole_groups && are_twiddles && parts[1].shape() == shape).or_malformed(op)?;
     let arithmetic = frame.context.arithmetic(parts[0].scalar().format()?);
 
     let result = |part: usize| {
@@ -45,8 +46,9 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
             });
             Ok(Lanes::Real(each.collect()))
         })?;
-        // Each element takes three of the stage before, so a chain of lazy stages would be exponential.
-        Ok(tensor.kept()?.into())
+        // Each element takes three of the stage before, so a chain of lazy stages would be
+        // exponential.
+        Ok(tensor.cached()?.into())
     };
     (0..2).map(result).collect()
 }
@@ -54,7 +56,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
 /// The real and imaginary parts of the factor, which IREE computes in `f32`.
 fn twiddle(position: usize, half: usize) -> [Real; 2] {
     let (sin, cos) = (-PI * position as f64 / half as f64).sin_cos();
-    let worst = TWIDDLE_ERROR * f64::from(f32::EPSILON) / 2.0;
+    let worst = TWIDDLE_ERROR * UNIT_OF_F32;
     [cos, sin].map(|value| Real {
         value,
         worst,

@@ -1,8 +1,9 @@
-//! `gather`, `scatter`, `map_load` and `map_store`, which move elements to places that are computed.
+//! `gather`, `scatter`, `map_load` and `map_store`, which move elements to places that are
+//! computed.
 
 use std::sync::OnceLock;
 
-use super::places::{count_of, counters, index_of, locate, picked};
+use super::places::{counters, index_of, locate, picked, saturating_count};
 use super::prelude::*;
 
 /// How many of a `map_store`'s places are computed at a time.
@@ -60,9 +61,13 @@ struct Indices<'a> {
 impl<'a> Indices<'a> {
     fn of(frame: &Frame<'a>, op: Op<'a>, table: &Tensor, slices: &Tensor) -> Result<Self> {
         let depth = op.attribute("dimension_map").and_then(|map| map.as_array());
-        let depth = depth.verified(op)?.len();
-        let (extents, row) = table.shape().split_at_checked(depth).verified(op)?;
-        let batch_rank = slices.shape().len().checked_sub(row.len()).verified(op)?;
+        let depth = depth.or_malformed(op)?.len();
+        let (extents, row) = table.shape().split_at_checked(depth).or_malformed(op)?;
+        let batch_rank = slices
+            .shape()
+            .len()
+            .checked_sub(row.len())
+            .or_malformed(op)?;
         let (batch, slice) = slices.shape().split_at(batch_rank);
         let has_mask = op.operands().len() == 4;
         let indices = Self {
@@ -74,11 +79,12 @@ impl<'a> Indices<'a> {
             extents: extents.to_vec(),
             row: row.to_vec(),
             slice: slice.to_vec(),
-            slice_count: count_of(batch),
+            slice_count: saturating_count(batch),
         };
         let mask_fits = indices.mask.iter().all(|mask| mask.shape() == batch);
         let tuples_fit = indices.slice_count.checked_mul(depth) == Some(indices.tuples.count());
-        (depth > 0 && mask_fits && tuples_fit && table.scalar() == slices.scalar()).verified(op)?;
+        (depth > 0 && mask_fits && tuples_fit && table.scalar() == slices.scalar())
+            .or_malformed(op)?;
         Ok(indices)
     }
 
@@ -101,7 +107,7 @@ impl<'a> Indices<'a> {
             let row = index_of(coordinates.iter().copied(), &self.extents);
             if row.is_none() {
                 self.context
-                    .out_of_range(self.op, &coordinates, &self.extents);
+                    .note_out_of_range(self.op, &coordinates, &self.extents);
             }
             row.map(Row::At)
         };
@@ -114,10 +120,13 @@ impl<'a> Indices<'a> {
 
 fn gather<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let table = frame.operand(op, 0)?;
-    let output = frame.tensor(op.operands().last().verified(op)?)?;
+    let output = frame.tensor(op.operands().last().or_malformed(op)?)?;
     let indices = Indices::of(frame, op, &table, &output)?;
     let (scalar, shape) = (table.scalar(), output.shape().to_vec());
-    let (row_len, slice_len) = (count_of(&indices.row), count_of(&indices.slice));
+    let (row_len, slice_len) = (
+        saturating_count(&indices.row),
+        saturating_count(&indices.slice),
+    );
     let sources = [table, output];
     frame.context.lazy(scalar, shape, move |elements| {
         let rows = indices.rows(&Vec::from_iter(
@@ -152,7 +161,7 @@ enum Duplicates {
 
 impl Duplicates {
     fn of(frame: &Frame, op: Op, target: &Tensor) -> Result<Self> {
-        let body = op.body(0).verified(op)?;
+        let body = op.body(0).or_malformed(op)?;
         let is_unique = op.attribute("unique_indices").is_none() || is_set(op, "unique_indices");
         let name = combiner(op).and_then(|combiner| combiner.name().strip_prefix("arith."));
         Ok(match name {
@@ -170,7 +179,7 @@ impl Duplicates {
 
 fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let updates = frame.operand(op, 0)?;
-    let target = frame.tensor(op.operands().last().verified(op)?)?;
+    let target = frame.tensor(op.operands().last().or_malformed(op)?)?;
     let indices = Indices::of(frame, op, &target, &updates)?;
     let _memory = frame
         .context
@@ -185,7 +194,12 @@ fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
         match row {
             Row::At(row) => slices_by_row.push((row, slice)),
             Row::MaskedOut => {}
-            Row::Unknown => return Err(frame.context.wild_index().unwrap_or_else(|| in_doubt(op))),
+            Row::Unknown => {
+                return Err(frame
+                    .context
+                    .out_of_range()
+                    .map_or_else(|| in_doubt(op), Unchecked::from));
+            }
         }
     }
     slices_by_row.sort_unstable();
@@ -193,7 +207,10 @@ fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let (duplicates, region) = (Duplicates::of(frame, op, &target)?, frame.body(op)?);
     let (scalar, shape) = (target.scalar(), target.shape().to_vec());
     let context = frame.context.clone();
-    let (row_len, slice_len) = (count_of(&indices.row), count_of(&indices.slice));
+    let (row_len, slice_len) = (
+        saturating_count(&indices.row),
+        saturating_count(&indices.slice),
+    );
     frame.context.lazy(scalar, shape, move |elements| {
         let updates_of = |index: usize| {
             let before = |row| slices_by_row.partition_point(|pair| pair.0 < row);
@@ -253,7 +270,7 @@ struct Mapped {
 impl Mapped {
     fn of(op: Op, region: &Region, elements: &[usize], shape: &[usize]) -> Result<Self> {
         let mut coordinates = region.run(elements.len(), counters(elements, shape))?;
-        let last = coordinates.pop().verified(op)?;
+        let last = coordinates.pop().or_malformed(op)?;
         Ok(Self { coordinates, last })
     }
 
@@ -297,8 +314,7 @@ fn map_store<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
                         .and(mapped.at(lane))
                         .ok_or_else(|| in_doubt(op))?;
                     let Some(place) = index_of(at.iter().copied(), &to) else {
-                        context.out_of_range(op, &at, &to);
-                        return Err(context.wild_index().unwrap_or_else(|| in_doubt(op)));
+                        return Err(context.fail_out_of_range(op, &at, &to));
                     };
                     places.push((place, start + lane));
                 }

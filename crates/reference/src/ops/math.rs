@@ -12,7 +12,7 @@ pub(super) fn evaluate(call: &Call) -> Result<Lanes> {
     let float = call.context.arithmetic(call.operand.format()?);
     let test = |a: &[Real], test: &dyn Fn(f64) -> bool| map(a, |a| classify(a, test));
     Ok(match (call.name, call.operands) {
-        ("absf", [Reals(a)]) => map(a, |a| a.with(a.value.abs())),
+        ("absf", [Reals(a)]) => map(a, |a| a.with_value(a.value.abs())),
         ("floor", [Reals(a)]) => map(a, |a| a.stepped(f64::floor)),
         ("ceil", [Reals(a)]) => map(a, |a| a.stepped(f64::ceil)),
         ("trunc", [Reals(a)]) => map(a, |a| a.stepped(f64::trunc)),
@@ -56,7 +56,7 @@ fn classify(a: Real, test: &dyn Fn(f64) -> bool) -> Int {
 }
 
 pub(super) fn copysign(a: Real, sign: Real) -> Real {
-    let signed = a.with(a.value.copysign(sign.value));
+    let signed = a.with_value(a.value.copysign(sign.value));
     match sign.has_unsure_sign() || sign.value.is_nan() {
         true => signed.or(signed.negated(), true),
         false => signed,

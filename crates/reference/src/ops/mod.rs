@@ -21,6 +21,7 @@ mod prelude;
 mod scan;
 mod shape;
 mod slices;
+mod strided;
 mod weights;
 
 use halscope_ir::Op;

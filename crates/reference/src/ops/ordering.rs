@@ -1,8 +1,8 @@
 //! `sort`, `topk` and `arg_compare`.
 //!
 //! Their order is a region, which is cheap only for many pairs at once and need not be consistent.
-//! So lines are sorted by a network of comparisons. Elements that the region does not tell apart for
-//! certain are *rivals*, and each of their places accepts any of them.
+//! So lines are sorted by a network of comparisons. Elements that the region does not tell apart
+//! for certain are *rivals*, and each of their places accepts any of them.
 
 use super::lines::{Lines, by_lines, resized};
 use super::prelude::*;
@@ -12,15 +12,15 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
         "iree_linalg_ext.sort" => sort(frame, op),
         "iree_linalg_ext.topk" => {
             let operands = Vec::from_iter(op.operands());
-            let (inputs, outputs) = operands.split_last_chunk::<2>().verified(op)?;
+            let (inputs, outputs) = operands.split_last_chunk::<2>().or_malformed(op)?;
             select(frame, op, inputs, outputs, 0)
         }
         "iree_linalg_ext.topk_v2" => {
-            let groups = op.operand_groups::<4>().verified(op)?;
+            let groups = op.operand_groups::<4>().or_malformed(op)?;
             select(frame, op, &groups[..2].concat(), &groups[2..].concat(), 0)
         }
         _ => {
-            let groups = op.operand_groups::<5>().verified(op)?;
+            let groups = op.operand_groups::<5>().or_malformed(op)?;
             let base = groups[4]
                 .first()
                 .map_or(Ok(0), |&base| frame.integer(base))?;
@@ -38,8 +38,8 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
 fn sort<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     // Older compilers sort their outputs in place, and have no inputs.
     let inputs = frame.tensors(op.operands().take(op.results().len()))?;
-    let shape = inputs.first().verified(op)?.shape();
-    (inputs.iter().all(|input| input.shape() == shape)).verified(op)?;
+    let shape = inputs.first().or_malformed(op)?.shape();
+    (inputs.iter().all(|input| input.shape() == shape)).or_malformed(op)?;
     let lines = Lines::along(dimension(op, "dimension", shape.len())?, shape);
     let outputs = inputs.iter().map(|input| (input.clone(), lines.length));
     let (outputs, region) = (outputs.collect(), frame.body(op)?);
@@ -72,7 +72,7 @@ fn select<'a>(
 ) -> Result<Vec<Item<'a>>> {
     let inputs = frame.tensors(inputs.iter().copied())?;
     let outputs = frame.tensors(outputs.iter().copied())?;
-    let shape = inputs.first().verified(op)?.shape();
+    let shape = inputs.first().or_malformed(op)?.shape();
     let axis = dimension(op, "dimension", shape.len())?;
     let is_reduced = op.name() == "iree_linalg_ext.arg_compare";
     let is_ordered = op.name() != "iree_linalg_ext.topk_v2" || is_set(op, "is_sorted");
@@ -81,11 +81,12 @@ fn select<'a>(
         false => *outputs
             .first()
             .and_then(|o| o.shape().get(axis))
-            .verified(op)?,
+            .or_malformed(op)?,
     };
     let narrow = resized(shape, axis, (!is_reduced).then_some(count));
-    (inputs.iter().all(|input| input.shape() == shape)).verified(op)?;
-    (!outputs.is_empty() && outputs.iter().all(|output| output.shape() == narrow)).verified(op)?;
+    (inputs.iter().all(|input| input.shape() == shape)).or_malformed(op)?;
+    (!outputs.is_empty() && outputs.iter().all(|output| output.shape() == narrow))
+        .or_malformed(op)?;
 
     let (lines, region) = (Lines::along(axis, shape), frame.body(op)?);
     let results = outputs.iter().map(|like| (like.clone(), count)).collect();

@@ -21,10 +21,10 @@ impl Tiles {
             None | Some([]) => (0..rank).collect(),
             Some(_) => dimensions(op, "outer_dims_perm", rank)?,
         };
-        (outer.len() == rank && packed.len() == rank + inner.len()).verified(op)?;
+        (outer.len() == rank && packed.len() == rank + inner.len()).or_malformed(op)?;
         let mut extents = vec![1; rank];
         for (&d, &extent) in inner.iter().zip(&packed[rank..]) {
-            extents[d] = Some(extent).filter(|&extent| extent > 0).verified(op)?;
+            extents[d] = Some(extent).filter(|&extent| extent > 0).or_malformed(op)?;
         }
         Ok(Self {
             outer,
@@ -65,7 +65,7 @@ fn repacked<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
         });
     }
     let tiles = Tiles::of(op, &from, &to)?;
-    let [_, _, padding, _] = op.operand_groups().verified(op)?;
+    let [_, _, padding, _] = op.operand_groups().or_malformed(op)?;
     let padding = match padding.first() {
         Some(&value) => splat(frame, value, Vec::new())?,
         None => frame.context.undefined(source.scalar(), Vec::new())?,

@@ -21,15 +21,15 @@ pub(super) fn index_of<C: TryInto<usize>>(
     })
 }
 
-/// The number of elements. An empty tensor's other extents may multiply to anything.
-pub(super) fn count_of(shape: &[usize]) -> usize {
+/// The number of elements. It saturates, since the extents in damaged IR can multiply to anything.
+pub(super) fn saturating_count(shape: &[usize]) -> usize {
     (shape.iter()).fold(1, |count, &extent| count.saturating_mul(extent))
 }
 
 /// The coordinates of these elements, as the arguments of a region.
 pub(super) fn counters(indices: &[usize], shape: &[usize]) -> Vec<Lanes> {
     let along = |d: usize| {
-        let (stride, extent) = (count_of(&shape[d + 1..]).max(1), shape[d].max(1));
+        let (stride, extent) = (saturating_count(&shape[d + 1..]).max(1), shape[d].max(1));
         let each = indices.iter().map(|index| index / stride % extent);
         Lanes::Int(each.map(|c| Int::exact(c as i64)).collect())
     };
@@ -69,8 +69,8 @@ pub(super) fn rearranged<'a>(
     sources: Vec<Tensor<'a>>,
     pick: impl Fn(&[usize]) -> Option<Pick> + Send + Sync + 'a,
 ) -> Result<Tensor<'a>> {
-    let scalar = sources.first().verified(op)?.scalar();
-    (sources.iter().all(|source| source.scalar() == scalar)).verified(op)?;
+    let scalar = sources.first().or_malformed(op)?.scalar();
+    (sources.iter().all(|source| source.scalar() == scalar)).or_malformed(op)?;
     let context = frame.context.clone();
     frame.context.lazy(scalar, shape.clone(), move |indices| {
         context.spend(indices.len() * sources.len())?;

@@ -1,10 +1,10 @@
-//! What the files for tensors, control flow and `iree_linalg_ext` all use.
+//! What most files of operations on tensors use.
 
 pub(super) use std::sync::Arc;
 
 pub(super) use halscope_ir::{Op, Value};
 
-pub(super) use super::operands::{Verified, combiner, dimension, dimensions, is_set, yielded};
+pub(super) use super::operands::{OrMalformed, combiner, dimension, dimensions, is_set, yielded};
 pub(super) use crate::context::Context;
 pub(super) use crate::frame::{Frame, Item, Region};
 pub(super) use crate::number::{Arithmetic, Sum, Terms};

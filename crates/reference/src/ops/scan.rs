@@ -6,7 +6,7 @@ use super::prelude::*;
 pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     let (input, initial) = (frame.operand(op, 0)?, frame.operand(op, 2)?);
     let axis = dimension(op, "dimension", input.shape().len())?;
-    (initial.shape() == resized(input.shape(), axis, None)).verified(op)?;
+    (initial.shape() == resized(input.shape(), axis, None)).or_malformed(op)?;
     let (lines, region) = (Lines::along(axis, input.shape()), frame.body(op)?);
     if lines.length == 0 {
         return Ok(vec![input.into(), initial.into()]);

@@ -1,16 +1,15 @@
 //! The operations that make, measure, reshape or index a tensor, and change no element.
 
-use halscope_ir::{Op, Value};
+use super::prelude::*;
+use crate::frame::borrowed;
+use crate::tensor::{count_of, strides_of};
 
-use crate::frame::{Frame, Item, borrowed};
-use crate::tensor::{Tensor, count_of, strides_of};
-use crate::{Int, Lanes, Result, Scalar, Unchecked};
-
-/// The most elements of which one may be meant, where an index is not certain.
+/// Where rounding leaves an index in doubt, any element in its range is right. With more candidates
+/// than this, the result is unknown.
 const MAX_CANDIDATES: u64 = 16;
 
 pub(super) fn evaluate<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
-    let ty = op.result(0).ok_or(Unchecked::Mismatch)?.ty();
+    let ty = op.result(0).or_malformed(op)?.ty();
     let operands: Vec<Value> = op.operands().collect();
     if op.name() == "tensor.empty" {
         let shape = frame.shape(ty, &operands)?;
@@ -18,12 +17,12 @@ pub(super) fn evaluate<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>
             frame.context.undefined(Scalar::of(ty)?, shape)?.into(),
         ]);
     }
-    let (&source, rest) = operands.split_first().ok_or(Unchecked::Mismatch)?;
+    let (&source, rest) = operands.split_first().or_malformed(op)?;
     let source = frame.tensor(source)?;
     Ok(vec![match (op.name(), rest) {
         ("tensor.dim", &[dimension]) => {
             let extent = source.shape().get(frame.integer(dimension)? as usize);
-            (*extent.ok_or(Unchecked::Mismatch)? as i64).into()
+            (*extent.or_malformed(op)? as i64).into()
         }
         ("tensor.dim", _) => return Err(Unchecked::Mismatch),
         ("tensor.extract", _) => extract(frame, op, &source, rest)?.into(),
@@ -46,7 +45,7 @@ fn collapsed(op: Op, shape: &[usize]) -> Result<Vec<usize>> {
     };
     groups
         .and_then(|groups| groups.iter().map(extent).collect())
-        .ok_or(Unchecked::Mismatch)
+        .or_malformed(op)
 }
 
 fn extract(frame: &Frame, op: Op, source: &Tensor, coordinates: &[Value]) -> Result<Lanes> {
@@ -66,7 +65,7 @@ fn extract(frame: &Frame, op: Op, source: &Tensor, coordinates: &[Value]) -> Res
         let count = point().map(Int::count).fold(1, u64::saturating_mul);
         if !point().zip(shape).all(fits) || count > MAX_CANDIDATES {
             if let Some(known) = point().map(Int::known).collect::<Option<Vec<_>>>() {
-                frame.context.out_of_range(op, &known, shape);
+                frame.context.note_out_of_range(op, &known, shape);
             }
             continue;
         }

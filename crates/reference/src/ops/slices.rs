@@ -1,7 +1,8 @@
 //! The operations of `tensor` that cut, join and build tensors.
 
-use super::places::{count_of, counters, index_of, rearranged, splat};
+use super::places::{counters, saturating_count, splat};
 use super::prelude::*;
+use super::strided::{Insertion, Slice, inserted};
 
 pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     // A tensor is the same in all lanes, so it cannot be made of scalars that are not.
@@ -9,7 +10,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
         return Err(Unchecked::form(op, "inside an operation on elements"));
     }
     let operands = Vec::from_iter(op.operands());
-    let ty = op.result(0).verified(op)?.ty();
+    let ty = op.result(0).or_malformed(op)?.ty();
     let tensor = match op.name() {
         "tensor.extract_slice" => extract_slice(frame, op)?,
         "tensor.insert_slice" => {
@@ -21,7 +22,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
         "tensor.concat" => concat(frame, op)?,
         "tensor.generate" => generated(frame, op, frame.shape(ty, &operands)?)?,
         "tensor.splat" => {
-            let (&value, extents) = operands.split_first().verified(op)?;
+            let (&value, extents) = operands.split_first().or_malformed(op)?;
             splat(frame, value, frame.shape(ty, extents)?)?
         }
         "tensor.from_elements" => {
@@ -30,122 +31,45 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
             for operand in operands {
                 elements.append((*frame.scalars(operand)?).clone())?;
             }
-            (elements.len() == count_of(&shape)).verified(op)?;
+            (elements.len() == saturating_count(&shape)).or_malformed(op)?;
             frame.context.dense(scalar, shape, elements)?
         }
         "tensor.reshape" => {
             let extents = frame.operand(op, 1)?.all()?;
             let extents = extents.ints()?.iter();
             let shape: Option<Vec<usize>> = extents.map(|e| e.known()?.try_into().ok()).collect();
-            frame.operand(op, 0)?.reshaped(shape.verified(op)?)?
+            frame.operand(op, 0)?.reshaped(shape.or_malformed(op)?)?
         }
         _ => return Err(Unchecked::operation(op)),
     };
     Ok(vec![tensor.into()])
 }
 
-/// A strided part of a tensor, in that tensor's rank.
-struct Slice {
-    offsets: Vec<i64>,
-    sizes: Vec<usize>,
-    strides: Vec<i64>,
-}
-
-impl Slice {
-    fn of<'a>(
-        frame: &Frame<'a>,
-        op: Op,
-        dynamic: [Vec<Value<'a>>; 3],
-        rank: usize,
-    ) -> Result<Self> {
-        let slice = Self {
-            offsets: frame.mixed(op, "static_offsets", &dynamic[0])?,
-            sizes: frame.sizes(op, "static_sizes", &dynamic[1])?,
-            strides: frame.mixed(op, "static_strides", &dynamic[2])?,
-        };
-        ([slice.offsets.len(), slice.sizes.len(), slice.strides.len()] == [rank; 3])
-            .verified(op)?;
-        Ok(slice)
-    }
-
-    /// The coordinates in the tensor of an element of the slice.
-    fn outer(&self, inner: &[usize]) -> impl Iterator<Item = i128> {
-        let each = inner.iter().zip(self.offsets.iter().zip(&self.strides));
-        each.map(|(&c, (&offset, &stride))| i128::from(offset) + c as i128 * i128::from(stride))
-    }
-
-    /// The index in the slice of an element of the tensor, if it is in it.
-    fn inner(&self, outer: &[usize]) -> Option<usize> {
-        let each = outer.iter().zip(self.offsets.iter().zip(&self.strides));
-        let steps = each.map_while(|(&c, (&offset, &stride))| {
-            let distance = (c as i64).checked_sub(offset)?;
-            (distance.checked_rem(stride)? == 0).then(|| distance / stride)
-        });
-        index_of(steps, &self.sizes)
-    }
-}
-
 fn extract_slice<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let source = frame.operand(op, 0)?;
-    let whole = source.shape().to_vec();
-    let [_, dynamic @ ..] = op.operand_groups::<4>().verified(op)?;
+    let [_, dynamic @ ..] = op.operand_groups::<4>().or_malformed(op)?;
     // The result may lack extents of one, but its dynamic ones are those of the slice.
-    let shape = frame.shape(op.result(0).verified(op)?.ty(), &dynamic[1])?;
-    let slice = Slice::of(frame, op, dynamic, whole.len())?;
-    let full_rank = rearranged(frame, op, slice.sizes.clone(), vec![source], move |at| {
-        Some((0, index_of(slice.outer(at), &whole)?))
-    })?;
-    full_rank.reshaped(shape)
-}
-
-/// What an `insert_slice` or a `parallel_insert_slice` puts where.
-pub(super) struct Insertion<'a>(Tensor<'a>, Slice);
-
-impl<'a> Insertion<'a> {
-    pub(super) fn of(frame: &Frame<'a>, op: Op<'a>) -> Result<Self> {
-        let (part, whole) = (frame.operand(op, 0)?, frame.operand(op, 1)?);
-        let [_, _, dynamic @ ..] = op.operand_groups::<5>().verified(op)?;
-        let slice = Slice::of(frame, op, dynamic, whole.shape().len())?;
-        (count_of(&slice.sizes) == part.count()).verified(op)?;
-        Ok(Self(part, slice))
-    }
-}
-
-/// `whole` with these parts replaced, one after another.
-pub(super) fn inserted<'a>(
-    frame: &Frame<'a>,
-    op: Op<'a>,
-    whole: Tensor<'a>,
-    insertions: Vec<Insertion<'a>>,
-) -> Result<Tensor<'a>> {
-    let shape = whole.shape().to_vec();
-    let insertions = insertions.into_iter().rev().map(|each| (each.0, each.1));
-    let (mut sources, slices): (Vec<_>, Vec<_>) = insertions.unzip();
-    sources.push(whole);
-    rearranged(frame, op, shape.clone(), sources, move |at| {
-        let mut parts = slices.iter().enumerate();
-        (parts.find_map(|(part, slice)| Some((part, slice.inner(at)?))))
-            .or_else(|| Some((slices.len(), index_of(at.iter().copied(), &shape)?)))
-    })
+    let shape = frame.shape(op.result(0).or_malformed(op)?.ty(), &dynamic[1])?;
+    let slice = Slice::of(frame, op, &dynamic)?;
+    slice.extract(frame, op, source)?.reshaped(shape)
 }
 
 fn insert<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let whole = frame.operand(op, 1)?;
     let offsets = op.operands().skip(2).map(|index| frame.integer(index));
-    let rank = whole.shape().len();
-    let slice = Slice {
-        offsets: offsets.collect::<Result<_>>()?,
-        sizes: vec![1; rank],
-        strides: vec![1; rank],
-    };
-    let element = splat(frame, op.operand(0).verified(op)?, Vec::new())?;
+    let slice = Slice::contiguous(
+        offsets.collect::<Result<_>>()?,
+        &vec![1; whole.shape().len()],
+    );
+    slice.check(frame, op, whole.shape())?;
+    let element = splat(frame, op.operand(0).or_malformed(op)?, Vec::new())?;
     inserted(frame, op, whole, vec![Insertion(element, slice)])
 }
 
 /// The tensor whose elements the operation's region makes from their coordinates.
 fn generated<'a>(frame: &Frame<'a>, op: Op<'a>, shape: Vec<usize>) -> Result<Tensor<'a>> {
     let (scalar, body) = (
-        Scalar::of(op.result(0).verified(op)?.ty())?,
+        Scalar::of(op.result(0).or_malformed(op)?.ty())?,
         frame.body(op)?,
     );
     frame.context.lazy(scalar, shape.clone(), move |indices| {
@@ -155,19 +79,17 @@ fn generated<'a>(frame: &Frame<'a>, op: Op<'a>, shape: Vec<usize>) -> Result<Ten
 
 fn pad<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let source = frame.operand(op, 0)?;
-    let [_, low, high] = op.operand_groups().verified(op)?;
-    let slice = Slice {
-        offsets: frame.mixed(op, "static_low", &low)?,
-        sizes: source.shape().to_vec(),
-        strides: vec![1; source.shape().len()],
-    };
+    let [_, low, high] = op.operand_groups().or_malformed(op)?;
+    let low = frame.mixed(op, "static_low", &low)?;
     let high = frame.mixed(op, "static_high", &high)?;
     let extent = |d: usize| {
-        let padding = slice.offsets.get(d)?.checked_add(*high.get(d)?)?;
-        slice.sizes[d].checked_add_signed(padding as isize)
+        let padding = low.get(d)?.checked_add(*high.get(d)?)?;
+        source.shape()[d].checked_add_signed(padding as isize)
     };
-    let shape: Option<_> = (0..slice.sizes.len()).map(extent).collect();
-    let padding = generated(frame, op, shape.verified(op)?)?;
+    let shape: Option<_> = (0..source.shape().len()).map(extent).collect();
+    let padding = generated(frame, op, shape.or_malformed(op)?)?;
+    // Negative padding cuts the source, so this slice may leave the result.
+    let slice = Slice::contiguous(low, source.shape());
     inserted(frame, op, padding, vec![Insertion(source, slice)])
 }
 
@@ -177,14 +99,10 @@ fn concat<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let (rank, axis) = (shape.len(), dimension(op, "dim", shape.len())?);
     let (mut offsets, mut insertions) = (vec![0_i64; rank], Vec::new());
     for part in frame.tensors(op.operands())? {
-        let slice = Slice {
-            offsets: offsets.clone(),
-            sizes: part.shape().to_vec(),
-            strides: vec![1; rank],
-        };
-        (slice.sizes.len() == rank).verified(op)?;
+        let slice = Slice::contiguous(offsets.clone(), part.shape());
+        (part.shape().len() == rank).or_malformed(op)?;
         offsets[axis] =
-            (offsets[axis].checked_add_unsigned(slice.sizes[axis] as u64)).verified(op)?;
+            (offsets[axis].checked_add_unsigned(part.shape()[axis] as u64)).or_malformed(op)?;
         insertions.push(Insertion(part, slice));
     }
     shape[axis] = offsets[axis] as usize;

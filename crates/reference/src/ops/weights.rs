@@ -1,15 +1,13 @@
 //! The weights that one query of an attention gives to the keys, and sums under those weights.
 //!
 //! Bounding each operation alone would count a score's error once in the numerator and again in the
-//! denominator. It moves the result only as far as that key's value is from the mean, and so it is
-//! counted here.
+//! denominator. In truth the two mostly cancel: the error moves the result only in proportion to
+//! the distance of that key's value from the mean. The bounds here count it that way.
 
 use halscope_tensor::DType;
 
 use super::prelude::*;
-
-/// What a factor can lose as TF32, relative to it.
-const UNIT_OF_TF32: f64 = 1.0 / 1024.0;
+use crate::number::TF32_PRODUCT_ERROR;
 
 /// The types that the steps of an attention are computed in.
 #[derive(Clone, Copy)]
@@ -27,12 +25,13 @@ impl Precision {
     /// What a product of factors in this type may lose beyond rounding.
     fn product_unit(&self, factors: Format) -> f64 {
         match self.allows_tf32 && factors.dtype == DType::F32 {
-            true => 2.0 * UNIT_OF_TF32,
+            true => TF32_PRODUCT_ERROR,
             false => 0.0,
         }
     }
 
-    /// The query times the scale, which is no round number in base 2.
+    /// The query times the scale. Kernels first multiply the scale by log2(e), which adds two
+    /// roundings.
     pub(super) fn scaled(&self, query: &[Real], mut scale: Real) -> Vec<Real> {
         scale.worst += 2.0 * self.scale.unit * scale.value.abs();
         // A query of 8 bits is too coarse for it, so its scores are scaled instead.
@@ -97,11 +96,9 @@ impl Weights {
             rises += f64::from(score.value > maximum.value);
             maximum = maximum.maximum(score);
         }
-        let (unit, of_exp) = (
-            precision.wide.format.unit,
-            precision.wide.exp(Real::exact(-1.0)),
-        );
-        let of_exp = of_exp.worst / of_exp.value;
+        let unit = precision.wide.format.unit;
+        let usual_exp = precision.wide.exp(Real::exact(-1.0));
+        let exp_error = usual_exp.worst / usual_exp.value;
         let shared = if is_online { maximum } else { Real::exact(0.0) };
         let (mut total, mut least) = (0.0, 0.0);
         let weight = |score: &Real| {
@@ -109,9 +106,9 @@ impl Weights {
             if exponent == f64::NEG_INFINITY {
                 return Real::exact(0.0);
             }
-            // What has been summed so far is scaled by an exponential whenever the maximum rises.
             let own = 2.0 * unit * (score.value.abs() + exponent.abs());
-            let worst = score.worst + shared.worst + own + (1.0 + rises) * of_exp;
+            // Each time the running maximum rises, the sums are rescaled by one more exponential.
+            let worst = score.worst + shared.worst + own + (1.0 + rises) * exp_error;
             let variance = score.variance + shared.variance + own * own / 4.0;
             let value = exponent.exp();
             total += value;
@@ -121,7 +118,7 @@ impl Weights {
                 worst: (exponent + worst).exp() - value,
                 variance: match value {
                     0.0 => 0.0,
-                    _ => value * value * (variance + (1.0 + rises) * of_exp * of_exp / 16.0),
+                    _ => value * value * (variance + (1.0 + rises) * exp_error * exp_error / 16.0),
                 },
             }
         };
@@ -193,9 +190,9 @@ impl Weights {
         let wide = self.precision.wide.format.unit;
         let unit = format.unit + wide + self.precision.product_unit(format);
         // The weights may have been divided by the total before they are rounded.
-        let tiny = format.underflow() * self.total.max(1.0);
+        let tiny = format.underflow_error() * self.total.max(1.0);
         let (mut terms, mut variance) = (Terms::default(), 0.0);
-        let (mut of_scale, mut vanished) = (0.0, 0.0);
+        let (mut scale_error, mut vanished) = (0.0, 0.0);
         for ((w, score), v) in self.each.iter().zip(&self.scores).zip(values.clone()) {
             let (product, distance) = (w.value * v.value, v.value - centre);
             terms.total += product;
@@ -210,15 +207,17 @@ impl Weights {
             terms.worst += (unit * most + tiny.min(most)) * v.value.abs();
             variance += w.variance * distance * distance + w.value * w.value * v.variance;
             variance += ((unit * w.value + tiny.min(w.value)) * v.value / 2.0).powi(2);
-            // These two err the same way for every key.
-            of_scale += w.value * (score.value - self.maximum.value) * distance;
+            // An error in the scale, and weights that underflow, act the same way for every key. So
+            // they are summed before they are squared.
+            scale_error += w.value * (score.value - self.maximum.value) * distance;
             vanished += if w.value < tiny { product } else { 0.0 };
         }
         if !terms.total.is_finite() {
             return not_finite(terms.total, self.scores.iter().chain(values));
         }
-        let of_scale = of_scale * self.precision.scale.unit;
-        terms.deviation = (variance + of_scale * of_scale + vanished * vanished / 16.0).sqrt();
+        let scale_error = scale_error * self.precision.scale.unit;
+        terms.deviation =
+            (variance + scale_error * scale_error + vanished * vanished / 16.0).sqrt();
         terms.sum(wide)
     }
 }

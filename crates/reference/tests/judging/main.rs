@@ -3,6 +3,7 @@
 mod extremes;
 mod kernel;
 mod scalars;
+mod slices;
 mod sums;
 
 use halscope_reference::{Options, Verdict};

@@ -43,7 +43,10 @@ fn assert_gathers(view: &View, offset: u64, positions: &[u64], rng: &mut Rng) ->
         assert_eq!(bit(&gathered, to), bit(&buffer, from), "{view:?}");
         touched.insert(from / 8);
     }
-    for position in 0..view.reach + 1 {
+    for (index, position) in (0..).zip(positions) {
+        assert_eq!(view.bit_of(index), offset * 8 + position * bits, "{view:?}");
+    }
+    for position in 0..view.span + 1 {
         let index = positions.iter().position(|&at| at == position);
         let found = view.index_at(offset * 8 + position * bits);
         assert_eq!(found, index.map(|it| it as u64), "{view:?}");

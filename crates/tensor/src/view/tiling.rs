@@ -60,6 +60,13 @@ impl Tiling {
         places
     }
 
+    /// The position of the element at `coordinates`.
+    pub(super) fn position(&self, shape: &[u64], coordinates: &[u64]) -> u64 {
+        self.digits(shape).iter().fold(0, |position, digit| {
+            position * digit.extent + coordinates[digit.dimension] / digit.weight % digit.extent
+        })
+    }
+
     /// The coordinates of what is stored at `position`. Those of padding lie outside the shape.
     pub(super) fn coordinates(&self, shape: &[u64], mut position: u64) -> Vec<u64> {
         let mut coordinates = vec![0; shape.len()];

@@ -8,6 +8,7 @@
 //!   reordered (`reduce`), and a matrix product, if that is a sum of products (`product`);
 //! - anything else, such as a search for the largest element's index, which runs in order.
 
+mod matrix;
 mod nest;
 mod product;
 mod reduce;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use halscope_ir::Op;
 
 use crate::frame::{Frame, Item};
-use crate::tensor::Source;
+use crate::tensor::ElementSource;
 use crate::{Lanes, Result, Unchecked};
 use nest::{Nest, Output};
 
@@ -38,14 +39,14 @@ fn structured<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
         let output = Output::new(&nest, result.position())?;
         let (scalar, shape) = (output.initial.scalar(), output.initial.shape().to_vec());
         if output.terms != 1 || !output.inner.is_empty() {
-            return Ok(reduce::tensor(output)?.kept()?.into());
+            return Ok(reduce::tensor(output)?.cached()?.into());
         }
-        let slice = nest.slice(&[nest.yielded[output.position]]);
-        let is_costly = !slice.is_empty() && is_used_again(result);
+        let subgraph = nest.subgraph(&[nest.yielded[output.position]]);
+        let is_costly = !subgraph.is_empty() && is_used_again(result);
         let tensor = frame
             .context
-            .tensor(scalar, shape, Elementwise { output, slice })?;
-        Ok(if is_costly { tensor.kept()? } else { tensor }.into())
+            .tensor(scalar, shape, Elementwise { output, subgraph })?;
+        Ok(if is_costly { tensor.cached()? } else { tensor }.into())
     };
     op.results().map(tensor).collect()
 }
@@ -64,13 +65,13 @@ fn is_used_again(result: halscope_ir::Value) -> bool {
 
 struct Elementwise<'a> {
     output: Output<'a>,
-    slice: nest::Slice<'a>,
+    subgraph: nest::Subgraph<'a>,
 }
 
-impl Source for Elementwise<'_> {
+impl ElementSource for Elementwise<'_> {
     fn at(&self, indices: &[usize]) -> Result<Lanes> {
         let points = self.output.points(indices, 0..1);
-        let mut values = self.output.nest.run(&self.slice, &points, &[])?;
+        let mut values = self.output.nest.run(&self.subgraph, &points, &[])?;
         values
             .pop()
             .map(Arc::unwrap_or_clone)

@@ -34,7 +34,7 @@ pub(super) struct Operand<'a> {
 }
 
 /// The part of the region that some of its values need.
-pub(super) struct Slice<'a> {
+pub(super) struct Subgraph<'a> {
     targets: Vec<Value<'a>>,
     ops: Vec<Op<'a>>,
     /// The positions of the operands.
@@ -45,7 +45,7 @@ pub(super) struct Slice<'a> {
     pub(super) loops: u64,
 }
 
-impl Slice<'_> {
+impl Subgraph<'_> {
     pub(super) fn is_empty(&self) -> bool {
         self.ops.is_empty()
     }
@@ -103,7 +103,7 @@ impl<'a> Nest<'a> {
         self.operands.len() - self.yielded.len()
     }
 
-    pub(super) fn slice(&self, targets: &[Value<'a>]) -> Slice<'a> {
+    pub(super) fn subgraph(&self, targets: &[Value<'a>]) -> Subgraph<'a> {
         let mut needed: HashSet<usize> = targets.iter().map(|value| value.index()).collect();
         let (mut ops, mut counters, mut loops) = (Vec::new(), Vec::new(), 0);
         for op in self.region.block.ops().rev() {
@@ -134,7 +134,7 @@ impl<'a> Nest<'a> {
         let results = arguments
             .iter()
             .flat_map(|&a| &self.operands[a].map.results);
-        Slice {
+        Subgraph {
             targets: targets.to_vec(),
             ops,
             loops: results.fold(loops, |loops, result| loops | loops_of(result)),
@@ -143,15 +143,15 @@ impl<'a> Nest<'a> {
         }
     }
 
-    /// The slice's values at each point. `given` replaces the operands at some positions.
+    /// The subgraph's values at each point. `given` replaces the operands at some positions.
     pub(super) fn run(
         &self,
-        slice: &Slice<'a>,
+        subgraph: &Subgraph<'a>,
         points: &Points,
         given: &[(usize, Arc<Lanes>)],
     ) -> Result<Vec<Arc<Lanes>>> {
         let mut frame = self.region.frame(points.len());
-        for &position in &slice.arguments {
+        for &position in &subgraph.arguments {
             let operand = &self.operands[position];
             let item = match (given.iter().find(|each| each.0 == position), &operand.item) {
                 (Some((_, lanes)), _) => Item::Scalars(lanes.clone()),
@@ -168,12 +168,12 @@ impl<'a> Nest<'a> {
                 item,
             );
         }
-        for &(value, of) in &slice.counters {
+        for &(value, of) in &subgraph.counters {
             let counters = points.counters(of, self.extents.len());
             frame.set(value, map(&counters, |n| Int::exact(n as i64)).into());
         }
-        slice.ops.iter().try_for_each(|&op| frame.step(op))?;
-        frame.all_scalars(slice.targets.iter().copied())
+        subgraph.ops.iter().try_for_each(|&op| frame.step(op))?;
+        frame.all_scalars(subgraph.targets.iter().copied())
     }
 
     fn indices(&self, operand: &Operand, tensor: &Tensor, points: &Points) -> Result<Vec<usize>> {

@@ -1,32 +1,33 @@
 //! Sums of products by a matrix kernel: contractions and convolutions of any layout and type.
 //!
 //! Each factor may be any expression, such as an integer less its zero point. It is evaluated into
-//! the rows of a matrix in f64, where integer products are exact too. The errors need the sum of the
-//! terms' magnitudes, which would be a second product. The lengths of the two rows bound it instead.
-//! That is wider, so an element that raises an alarm is judged again term by term.
+//! the rows of a matrix in f64, where integer products are exact too. The errors need the sum of
+//! the terms' magnitudes, which would be a second product. By Cauchy-Schwarz, the product of the
+//! two rows' norms bounds it instead. That bound is wider than the true sum. An element that is
+//! still beyond its typical error is judged again term by term.
 
 use halscope_ir::Value;
 use halscope_tensor::DType;
 
-use super::nest::Slice;
+use super::matrix::{Matrix, multiply};
+use super::nest::Subgraph;
 use super::reduce::Reduction;
 use crate::frame::Item;
-use crate::number::{Reading, Terms, wrap};
-use crate::tensor::{BLOCK, Source, distinct};
+use crate::number::{Reading, TF32_PRODUCT_ERROR, Terms, wrap};
+use crate::tensor::{BLOCK, ElementSource, distinct};
 use crate::{Int, Lanes, Real, Result, Scalar, Unchecked};
 
-/// The most rows or columns of a tile, and the most terms that are multiplied at a time.
+/// How many rows a tile of a whole product has at most. It has half as many columns.
 const TILE: usize = 256;
+
+/// How many terms are multiplied at a time.
 const DEPTH: usize = 512;
 
 /// How many terms of a matrix kernel count as one step.
-const TERMS_IN_A_STEP: usize = 32;
+const TERMS_PER_STEP: usize = 32;
 
-/// What a product loses in TF32, where each factor may be cut to 10 fraction bits.
-const TF32: f64 = 1.0 / 512.0;
-
-/// The integers from here on are not all exact in f64.
-const INEXACT: f64 = (1_u64 << 52) as f64;
+/// An integer total that is bounded by this was summed exactly in f64, with a bit to spare.
+const MAX_EXACT_TOTAL: f64 = (1_u64 << 52) as f64;
 
 pub(super) struct Product<'a> {
     reduction: Reduction<'a>,
@@ -38,18 +39,35 @@ pub(super) struct Product<'a> {
 }
 
 pub(super) struct Factor<'a> {
-    slice: Slice<'a>,
+    subgraph: Subgraph<'a>,
     /// The operand that it is, perhaps in a wider type.
     operand: Option<usize>,
 }
 
-/// The sums of squares along a row of a factor: of its values, worst errors and deviations.
-type Squares = [f64; 3];
+/// The Euclidean norms along one row of a factor. While they are being summed, their squares.
+#[derive(Clone, Copy, Default)]
+struct Norms {
+    value: f64,
+    worst: f64,
+    deviation: f64,
+}
 
-struct Matrix {
-    values: Vec<f64>,
-    /// How far apart its rows are, and its terms.
-    strides: [usize; 2],
+impl Norms {
+    fn plus_squares_of(self, a: &Real) -> Self {
+        Self {
+            value: self.value + a.value * a.value,
+            worst: self.worst + a.worst * a.worst,
+            deviation: self.deviation + a.variance,
+        }
+    }
+
+    fn sqrt(self) -> Self {
+        Self {
+            value: self.value.sqrt(),
+            worst: self.worst.sqrt(),
+            deviation: self.deviation.sqrt(),
+        }
+    }
 }
 
 impl<'a> Product<'a> {
@@ -66,13 +84,13 @@ impl<'a> Product<'a> {
                 .filter(|op| matches!(op.name(), "arith.extf" | "arith.extsi"));
             let source = widening.and_then(|op| op.operand(0)).unwrap_or(value);
             Factor {
-                slice: nest.slice(&[value]),
+                subgraph: nest.subgraph(&[value]),
                 operand: (source.block() == Some(nest.region.block)).then(|| source.position()),
             }
         };
         let factors = [factor(product.operand(0)?), factor(product.operand(1)?)];
         // A matrix kernel gains nothing unless the rows of a factor are used more than once.
-        let differ = factors[0].slice.loops ^ factors[1].slice.loops;
+        let differ = factors[0].subgraph.loops ^ factors[1].subgraph.loops;
         let is_reused = reduction
             .output
             .outer
@@ -88,7 +106,7 @@ impl<'a> Product<'a> {
         for &each in reduction.output.outer.iter().rev() {
             let group = match factors
                 .each_ref()
-                .map(|factor| factor.slice.loops >> each & 1)
+                .map(|factor| factor.subgraph.loops >> each & 1)
             {
                 [1, 1] => 0,
                 [_, 0] => 1,
@@ -105,6 +123,7 @@ impl<'a> Product<'a> {
         }
     }
 
+    /// Whether the matrix kernel's coarser bounds, and its hiding of the terms, rule it out.
     fn is_by_terms(&self) -> bool {
         let context = &self.reduction.output.nest.context;
         context.reading != Reading::Quick || context.observer.is_some_and(|each| each.wants_terms())
@@ -119,41 +138,30 @@ impl<'a> Product<'a> {
         })
     }
 
-    /// Some terms of a factor of each of `elements`. It adds to their `squares`.
+    /// A row for each of `elements`, with these terms of one factor. Their squares are added to
+    /// `squares`.
     fn matrix(
         &self,
         factor: &Factor<'a>,
         elements: &[usize],
         terms: std::ops::Range<usize>,
-        squares: &mut [Squares],
+        squares: &mut [Norms],
     ) -> Result<Matrix> {
         let (output, depth) = (&self.reduction.output, terms.len());
         output.nest.context.spend(elements.len() * depth / 4)?;
         if let Some(matrix) = self.stored_matrix(factor, elements, terms.clone()) {
-            if matrix.strides == [depth, 1] {
-                for (row, squares) in matrix.values.chunks(depth).zip(squares) {
-                    squares[0] += sum_of_squares(row);
-                }
-            } else {
-                let mut sums = vec![0.0; elements.len()];
-                for column in matrix.values.chunks(elements.len()) {
-                    sums.iter_mut()
-                        .zip(column)
-                        .for_each(|(sum, x)| *sum += x * x);
-                }
-                squares
-                    .iter_mut()
-                    .zip(sums)
-                    .for_each(|(squares, sum)| squares[0] += sum);
+            for (squares, sum) in squares.iter_mut().zip(matrix.squares_by_row(depth)) {
+                squares.value += sum;
             }
             return Ok(matrix);
         }
         let (mut values, at_once) = (Vec::with_capacity(elements.len() * depth), BLOCK / depth);
         for (elements, squares) in elements.chunks(at_once).zip(squares.chunks_mut(at_once)) {
-            let lanes =
-                output
-                    .nest
-                    .run(&factor.slice, &output.points(elements, terms.clone()), &[])?;
+            let lanes = output.nest.run(
+                &factor.subgraph,
+                &output.points(elements, terms.clone()),
+                &[],
+            )?;
             let as_real = |a: &Int| a.known().map_or(Real::UNKNOWN, |a| Real::exact(a as f64));
             let reals = match &*lanes[0] {
                 Lanes::Int(ints) => &ints.iter().map(as_real).collect::<Vec<_>>(),
@@ -161,13 +169,7 @@ impl<'a> Product<'a> {
             };
             values.extend(reals.iter().map(|a| a.value));
             for (row, squares) in reals.chunks(depth).zip(squares) {
-                *squares = row.iter().fold(*squares, |[values, worst, variance], a| {
-                    [
-                        values + a.value * a.value,
-                        worst + a.worst * a.worst,
-                        variance + a.variance,
-                    ]
-                });
+                *squares = row.iter().fold(*squares, Norms::plus_squares_of);
             }
         }
         Ok(Matrix {
@@ -209,9 +211,9 @@ impl<'a> Product<'a> {
         let (output, context) = (&self.reduction.output, &self.reduction.output.nest.context);
         let sides =
             [rows, columns].map(|side| side.iter().map(|at| batch + at).collect::<Vec<_>>());
-        let mut squares = [rows, columns].map(|side| vec![[0.0; 3]; side.len()]);
+        let mut squares = [rows, columns].map(|side| vec![Norms::default(); side.len()]);
         let mut totals = vec![0.0; rows.len() * columns.len()];
-        context.spend(totals.len().saturating_mul(output.terms) / TERMS_IN_A_STEP)?;
+        context.spend(totals.len().saturating_mul(output.terms) / TERMS_PER_STEP)?;
         for first in (0..output.terms).step_by(DEPTH) {
             let terms = first..output.terms.min(first + DEPTH);
             let a = self.matrix(&self.factors[0], &sides[0], terms.clone(), &mut squares[0])?;
@@ -228,37 +230,40 @@ impl<'a> Product<'a> {
             .iter()
             .for_each(|row| indices.extend(columns.iter().map(|column| row + column)));
         let mut results = output.initial.at(&indices)?;
-        let lengths = squares.map(|side| {
-            side.iter()
-                .map(|row| row.map(f64::sqrt))
-                .collect::<Vec<_>>()
-        });
-        let hard = match (&mut results, output.initial.scalar()) {
+        let norms = squares.map(|side| Vec::from_iter(side.into_iter().map(Norms::sqrt)));
+        let unsummed = match (&mut results, output.initial.scalar()) {
             (Lanes::Int(results), Scalar::Int(bits)) => {
-                finish(results, &totals, &lengths, |initial, total, a, b| {
+                finish(results, &totals, &norms, |initial, total, a, b| {
                     let add = |initial: i64| Some(wrap(initial.wrapping_add(total as i64), bits));
-                    (a[0] * b[0] < INEXACT).then(|| initial.map(add))
+                    (a.value * b.value < MAX_EXACT_TOTAL).then(|| initial.map(add))
                 })
             }
             (Lanes::Real(results), Scalar::Float(format)) => {
                 let count = output.terms as f64;
-                let (per_term, underflow) = (count.recip(), count * format.underflow());
+                let (per_term, underflow) = (count.recip(), count * format.underflow_error());
                 let is_tf32 = context.options.allowances.tf32 && format.dtype == DType::F32;
-                let of_product = if is_tf32 { TF32 } else { format.unit };
-                let of_deviation = 0.5 * of_product * per_term.sqrt();
-                finish(results, &totals, &lengths, |initial, total, a, b| {
-                    let magnitude = a[0] * b[0];
+                let product_error = if is_tf32 {
+                    TF32_PRODUCT_ERROR
+                } else {
+                    format.unit
+                };
+                let product_deviation = 0.5 * product_error * per_term.sqrt();
+                finish(results, &totals, &norms, |initial, total, a, b| {
+                    let magnitude = a.value * b.value;
                     let underflow = if magnitude == 0.0 { 0.0 } else { underflow };
-                    let inherited = a[1] * (b[0] + b[1]) + a[0] * b[1] + initial.worst + underflow;
+                    let inherited = a.worst * (b.value + b.worst)
+                        + a.value * b.worst
+                        + initial.worst
+                        + underflow;
                     let terms = Terms {
                         total: initial.value + total,
                         count: count + 1.0,
                         magnitude: magnitude + initial.value.abs(),
                         squares: magnitude * magnitude * per_term + initial.value * initial.value,
-                        worst: inherited + of_product * (magnitude + inherited),
-                        deviation: a[2] * b[0]
-                            + a[0] * b[2]
-                            + of_deviation * (magnitude + total.abs()),
+                        worst: inherited + product_error * (magnitude + inherited),
+                        deviation: a.deviation * b.value
+                            + a.value * b.deviation
+                            + product_deviation * (magnitude + total.abs()),
                     };
                     let mut sum = terms.sum(format.unit);
                     sum.variance += initial.variance;
@@ -267,9 +272,9 @@ impl<'a> Product<'a> {
             }
             _ => return Err(Unchecked::Mismatch),
         };
-        if !hard.is_empty() {
-            let elements: Vec<usize> = hard.iter().map(|&lane| indices[lane]).collect();
-            results.put(&hard, &self.reduction.at(&elements)?)?;
+        if !unsummed.is_empty() {
+            let elements: Vec<usize> = unsummed.iter().map(|&lane| indices[lane]).collect();
+            results.put(&unsummed, &self.reduction.at(&elements)?)?;
         }
         if let Some(observer) = context.observer {
             observer.reduced(self.reduction.combiner, &indices, None, Some(&results));
@@ -278,57 +283,28 @@ impl<'a> Product<'a> {
     }
 }
 
-/// Adds the totals to the initial values. It gives the lanes where `sum` cannot, as with a NaN.
+/// Adds the totals to the initial values in `results`. It gives the lanes for which `sum` has no
+/// answer, as with a NaN or an overflow: those must be summed term by term.
 #[inline]
 fn finish<T: Copy>(
     results: &mut [T],
     totals: &[f64],
-    [rows, columns]: &[Vec<Squares>; 2],
-    sum: impl Fn(T, f64, &Squares, &Squares) -> Option<T>,
+    [rows, columns]: &[Vec<Norms>; 2],
+    sum: impl Fn(T, f64, &Norms, &Norms) -> Option<T>,
 ) -> Vec<usize> {
-    let mut hard = Vec::new();
+    let mut unsummed = Vec::new();
     for (row, a) in rows.iter().enumerate() {
         for (lane, b) in (row * columns.len()..).zip(columns) {
             match sum(results[lane], totals[lane], a, b) {
                 Some(result) => results[lane] = result,
-                None => hard.push(lane),
+                None => unsummed.push(lane),
             }
         }
     }
-    hard
+    unsummed
 }
 
-/// In several totals, so that it is vectorised.
-fn sum_of_squares(row: &[f64]) -> f64 {
-    let (groups, rest) = row.as_chunks::<8>();
-    let totals = groups.iter().fold([0.0; 8], |totals, group| {
-        std::array::from_fn(|lane| totals[lane] + group[lane] * group[lane])
-    });
-    totals.iter().sum::<f64>() + rest.iter().map(|x| x * x).sum::<f64>()
-}
-
-/// Adds the products of the rows of `a` with those of `b` to `totals`.
-#[allow(unsafe_code)]
-fn multiply([m, k, n]: [usize; 3], a: &Matrix, b: &Matrix, totals: &mut [f64]) -> Result<()> {
-    let fits = |matrix: &Matrix, rows| {
-        matrix.values.len() == rows * k && [[k, 1], [1, rows]].contains(&matrix.strides)
-    };
-    if !fits(a, m) || !fits(b, n) || totals.len() != m * n {
-        return Err(Unchecked::Mismatch);
-    }
-    let ([a_row, a_term], [b_row, b_term]) =
-        (a.strides.map(|n| n as isize), b.strides.map(|n| n as isize));
-    let (a, b, c) = (a.values.as_ptr(), b.values.as_ptr(), totals.as_mut_ptr());
-    // SAFETY: each matrix is dense and has the size that is passed, as was just checked.
-    unsafe {
-        matrixmultiply::dgemm(
-            m, k, n, 1.0, a, a_row, a_term, b, b_term, b_row, 1.0, c, n as isize, 1,
-        )
-    };
-    Ok(())
-}
-
-impl Source for Product<'_> {
+impl ElementSource for Product<'_> {
     fn at(&self, indices: &[usize]) -> Result<Lanes> {
         let output = &self.reduction.output;
         if self.is_by_terms() {
@@ -337,7 +313,7 @@ impl Source for Product<'_> {
                 (output.nest.context.options.allowances.tf32, &mut results)
                 && output.initial.scalar().format()?.dtype == DType::F32
             {
-                // The terms know nothing of TF32, so its wider bounds stand.
+                // Only the bounds of the tiles allow for TF32, so the result is widened to those.
                 for (real, wide) in reals.iter_mut().zip(self.by_tiles(indices)?.reals()?) {
                     *real = if real.value.is_finite() {
                         real.or(*wide, true)
@@ -358,7 +334,7 @@ impl Source for Product<'_> {
             output
                 .nest
                 .context
-                .afford(count.saturating_mul(output.terms) / TERMS_IN_A_STEP)?;
+                .afford(count.saturating_mul(output.terms) / TERMS_PER_STEP)?;
             let [batches, rows, columns] = [0, 1, 2].map(|group| self.offsets(group));
             let even = |side: &[usize], most: usize| side.len().div_ceil(side.len().div_ceil(most));
             let rows: Vec<_> = rows.chunks(even(&rows, TILE)).collect();
@@ -381,7 +357,8 @@ impl Source for Product<'_> {
 }
 
 impl Product<'_> {
-    /// Elements that fill most of some tiles come from those. Scattered ones come row by row.
+    /// Computes the tile that the elements of a batch span. If that is large or mostly unwanted,
+    /// the elements are split in halves until it is not.
     fn by_tiles(&self, indices: &[usize]) -> Result<Lanes> {
         let output = &self.reduction.output;
         let points = output.points(indices, 0..1);
@@ -406,7 +383,7 @@ impl Product<'_> {
                 |all: &[usize]| distinct(&lanes.iter().map(|&lane| all[lane]).collect::<Vec<_>>());
             let ((some_rows, down), (some_columns, across)) = (of(&rows), of(&columns));
             let is_large = some_rows.len().max(some_columns.len()) > 4 * TILE;
-            if is_large || some_rows.len() * some_columns.len() > TERMS_IN_A_STEP * lanes.len() {
+            if is_large || some_rows.len() * some_columns.len() > TERMS_PER_STEP * lanes.len() {
                 let (first, second) = lanes.split_at(lanes.len() / 2);
                 pending.extend([first, second]);
                 continue;

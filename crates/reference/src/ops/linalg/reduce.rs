@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use halscope_ir::{Op, Value};
 
-use super::nest::{Output, Slice};
+use super::nest::{Output, Subgraph};
 use super::product::Product;
 use crate::number::Sum;
-use crate::tensor::{BLOCK, Source, Tensor, distinct};
+use crate::tensor::{BLOCK, ElementSource, Tensor, distinct};
 use crate::{Lanes, Real, Result, Scalar, Unchecked, ops};
 
 /// The operations whose result does not depend on the order of their terms, but for rounding.
@@ -42,7 +42,7 @@ pub(super) fn tensor(output: Output<'_>) -> Result<Tensor<'_>> {
         return context.tensor(scalar, shape, InOrder::new(output)?);
     };
     let reduction = Reduction {
-        slice: output.nest.slice(&[term]),
+        subgraph: output.nest.subgraph(&[term]),
         output,
         combiner,
         term,
@@ -50,14 +50,15 @@ pub(super) fn tensor(output: Output<'_>) -> Result<Tensor<'_>> {
     match Product::of(&reduction) {
         Some(factors) => {
             let product = context.tensor(scalar, shape, Product::new(reduction, factors))?;
-            (context.wants_tiles).fetch_or(!product.is_worth_keeping(), Relaxed);
+            (context.wants_tiles).fetch_or(!product.is_worth_caching(), Relaxed);
             Ok(product)
         }
         None => context.tensor(scalar, shape, reduction),
     }
 }
 
-/// The operation that joins a term to the running value, and that term, if the region is no more.
+/// The operation that joins a term to the running value, and that term. None unless the order of
+/// the terms is free, and a term does not depend on any running value.
 fn combination<'a>(output: &Output<'a>) -> Option<(Op<'a>, Value<'a>)> {
     let nest = &output.nest;
     let running = nest
@@ -71,7 +72,7 @@ fn combination<'a>(output: &Output<'a>) -> Option<(Op<'a>, Value<'a>)> {
         _ => return None,
     };
     let is_of_inputs = nest
-        .slice(&[term])
+        .subgraph(&[term])
         .arguments
         .iter()
         .all(|&a| a < nest.first_output());
@@ -90,10 +91,10 @@ pub(super) struct Reduction<'a> {
     pub(super) output: Output<'a>,
     pub(super) combiner: Op<'a>,
     pub(super) term: Value<'a>,
-    slice: Slice<'a>,
+    subgraph: Subgraph<'a>,
 }
 
-impl Source for Reduction<'_> {
+impl ElementSource for Reduction<'_> {
     fn at(&self, indices: &[usize]) -> Result<Lanes> {
         once_each(indices, |elements| {
             self.output
@@ -130,7 +131,10 @@ impl Reduction<'_> {
         for first in (0..output.terms).step_by(BLOCK) {
             let piece = first..output.terms.min(first + BLOCK);
             let points = output.points(elements, piece.clone());
-            let terms = output.nest.run(&self.slice, &points, &[])?.swap_remove(0);
+            let terms = output
+                .nest
+                .run(&self.subgraph, &points, &[])?
+                .swap_remove(0);
             let is_last = piece.end == output.terms;
             match &mut sums {
                 Some(sums) => {
@@ -233,7 +237,7 @@ impl Sums {
 /// The region, run for one term after another with the running values of all results.
 struct InOrder<'a> {
     output: Output<'a>,
-    slice: Slice<'a>,
+    subgraph: Subgraph<'a>,
     initials: Vec<Tensor<'a>>,
 }
 
@@ -251,13 +255,13 @@ impl<'a> InOrder<'a> {
             initials: (0..nest.yielded.len())
                 .map(initial)
                 .collect::<Result<_>>()?,
-            slice: nest.slice(&nest.yielded),
+            subgraph: nest.subgraph(&nest.yielded),
             output,
         })
     }
 }
 
-impl Source for InOrder<'_> {
+impl ElementSource for InOrder<'_> {
     fn at(&self, indices: &[usize]) -> Result<Lanes> {
         let (output, nest) = (&self.output, &self.output.nest);
         once_each(indices, |elements| {
@@ -272,7 +276,7 @@ impl Source for InOrder<'_> {
                 nest.context.spend(elements.len())?;
                 let given: Vec<_> = (nest.first_output()..).zip(running).collect();
                 running = nest.run(
-                    &self.slice,
+                    &self.subgraph,
                     &output.points(elements, term..term + 1),
                     &given,
                 )?;

@@ -1,19 +1,11 @@
 //! `linalg.softmax`.
 
-use halscope_ir::Op;
-
-use crate::frame::Frame;
-use crate::tensor::{Tensor, distinct, strides_of};
-use crate::{Lanes, Real, Result, Unchecked};
+use crate::ops::prelude::*;
+use crate::tensor::{distinct, strides_of};
 
 pub(super) fn evaluate<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
-    let input = frame.tensor(op.operand(0).ok_or(Unchecked::Mismatch)?)?;
-    let dimension = op
-        .attribute("dimension")
-        .and_then(|d| d.as_count::<usize>());
-    let dimension = dimension
-        .filter(|&d| d < input.shape().len())
-        .ok_or(Unchecked::Mismatch)?;
+    let input = frame.operand(op, 0)?;
+    let dimension = dimension(op, "dimension", input.shape().len())?;
     let (length, stride) = (
         input.shape()[dimension],
         strides_of(input.shape())[dimension],
@@ -53,5 +45,5 @@ pub(super) fn evaluate<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> 
         }
         Ok(Lanes::from(results))
     })?;
-    softmax.in_blocks_of(length * stride)
+    softmax.cached_in_blocks_of(length * stride)
 }

@@ -90,8 +90,9 @@ fn find_cause(
         true => node.value.is_nan(),
         false => node.value.is_infinite(),
     };
-    let made = derivation.birth(is_same_special);
-    let Some(birth) = made.or_else(|| derivation.birth(|node| node.bound.is_infinite())) else {
+    let made = derivation.first_with(is_same_special);
+    let Some(birth) = made.or_else(|| derivation.first_with(|node| node.bound.is_infinite()))
+    else {
         let judgements = case.dispatch().judge(&case.writes, &options);
         let judgements = judgements.map_err(|why| why.to_string())?;
         return match judgements[write]

@@ -312,7 +312,7 @@ impl Explainer<'_, '_> {
                 .iter()
                 .map(|node| self.origin(traced, node)),
         );
-        let lead = derivation.lead(|node| {
+        let lead = derivation.main_read(|node| {
             origins[node]
                 .as_ref()
                 .map_or(0, |it| self.depths[it.step as usize])
