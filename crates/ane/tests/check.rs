@@ -360,6 +360,30 @@ fn core_ml_runs_elsewhere_what_the_compiler_refuses_in_each_stage() {
 }
 
 #[test]
+fn a_neural_network_in_the_protobuf_of_a_pipeline_is_listed_as_unchecked() {
+    let field = |key: &[u8], value: &[u8]| {
+        let length = [0, 7, 14].map(|shift| (value.len() >> shift) as u8 | 0x80);
+        [key, &length, &[0], value].concat()
+    };
+    let stages = [
+        "coreml/matmul.mlpackage/Data/com.apple.CoreML/model.mlmodel",
+        "coreml/nn.mlmodel",
+    ];
+    let stages = stages.map(|name| field(&[0x0A], &std::fs::read(testdata(name)).unwrap()));
+    // Version 8 and an input `x`, then field 202: the pipeline.
+    let head = b"\x08\x08\x12\x05\x0A\x03\x0A\x01x";
+    let model = [&head[..], &field(&[0xD2, 0x0C], &stages.concat())].concat();
+    let report = Checker::default()
+        .file(Path::new("model.mlmodel"), &model)
+        .unwrap();
+    assert_eq!(
+        (report.errors, &*report.functions[0].name),
+        (0, "model0/main")
+    );
+    assert!(report.unchecked.last().unwrap().contains("stage model1/"));
+}
+
+#[test]
 fn every_matmul_that_is_written_is_valid() {
     use DType::*;
     for (output, size) in [F16, F32, I32, I16, U16, I8, U8].into_iter().zip(1..) {

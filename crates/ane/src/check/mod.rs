@@ -177,9 +177,7 @@ impl Checker {
             return Err(Error::NotMil("a folder without a model.mil".into()));
         }
         if stages.is_empty() || prefix.matches('/').count() == MAX_PIPELINE_DEPTH {
-            report
-                .unchecked
-                .push(format!("the stage {prefix}, which holds no ML program"));
+            report.pass_over_stage(prefix);
             return Ok(());
         }
         (stages.iter())
@@ -224,6 +222,9 @@ impl Checker {
             .faults
             .retain(|(fault, _)| !self.allow.contains(&fault.code));
         report.unchecked.extend(weights.absent);
+        for stage in &program.other_stages {
+            report.pass_over_stage(stage);
+        }
         report.add(
             walked,
             text.as_deref(),

@@ -122,6 +122,11 @@ impl Report {
         }
     }
 
+    pub(super) fn pass_over_stage(&mut self, stage: &str) {
+        self.unchecked
+            .push(format!("the stage {stage}, which holds no ML program"));
+    }
+
     /// Adds what was found in one file, whose `text` is `None` if it is a protobuf.
     pub(super) fn add(
         &mut self,

@@ -27,7 +27,7 @@ pub use unavailable::Compiler;
 pub enum Error {
     /// This is not a Mac.
     #[error(
-        "compiling for the Neural Engine needs macOS, as only Apple's private frameworks can do it"
+        "compiling for the Neural Engine needs macOS, as only Apple's private frameworks can do it; `halscope ane check` runs on any system"
     )]
     NeedsMacOs,
     /// The private interface is not as expected.

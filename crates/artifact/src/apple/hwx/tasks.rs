@@ -1,4 +1,13 @@
 //! Tasks: a header, and then records of register writes.
+//!
+//! This is hard because Apple documents neither form, and only that of H13 has been seen in whole
+//! files. A record is one word that says which registers are written, and then a word for each:
+//!
+//! Form | Bits of the first word
+//! ---|---
+//! H13 | 0-25: the first register's byte address; 26-31: the number of registers, less 1
+//! Later, with bit 31 clear | 0-14: the first register's word address; 15-20: the number, less 1
+//! Later, with bit 31 set | 0-14: the same; 15-30: which of the next 16 registers are written too
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -154,20 +163,22 @@ impl TaskReader<'_> {
         mut size: u64,
         tree: &mut Tree,
     ) -> Result<()> {
+        /// Where a task's header has the offset of the next task.
+        const NEXT: u64 = 0x1C;
         let mut seen = HashSet::from([at]);
         loop {
             let bytes = text.window("task", at, size)?;
             self.read_task(bytes, tree, |task, procedure, tree| {
                 linked_task(task, bytes, procedure, tree)
             })?;
-            at = bytes.u32(0x1C)?.value.into();
+            at = bytes.u32(NEXT)?.value.into();
             size = 4 * (u64::from(field(bytes.u32(4)?.value, 16, 9)) + 1);
             if at == 0 {
                 return Ok(());
             }
             if !seen.insert(at) {
                 return Err(bytes.error(
-                    0x1C,
+                    NEXT,
                     format!("the list of tasks loops back to {:#x}", text.offset(at)),
                 ));
             }
@@ -240,6 +251,7 @@ fn linked_task(
     ];
     let mut at = read_header(bytes, 10, true, &names, tree)?;
     let slots = bytes.u32(0x20)?.value;
+    // Each channel has five bits for its slot, and a sixth that enables it.
     task.buffers = [0, 6, 12].map(|low| {
         let is_enabled = field(slots, low + 5, 1) == 1;
         procedure

@@ -23,6 +23,8 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// Its references to weight blobs, in file order.
     pub references: Vec<BlobReference>,
+    /// In the protobuf of a pipeline, the stages that hold no ML program, as in `model1/`.
+    pub other_stages: Vec<String>,
 }
 
 /// A function of a program.

@@ -106,8 +106,15 @@ impl<'a> Model<'a> {
             let (1, Bytes(model)) = (number, wire) else {
                 return Ok(());
             };
+            let stage = format!("{stage}model{count}/");
             count += 1;
-            self.read(model, &format!("{stage}model{}/", count - 1), depth)
+            let counts = |program: &Program| (program.functions.len(), program.other_stages.len());
+            let before = counts(&self.program);
+            self.read(model, &stage, depth)?;
+            if counts(&self.program) == before {
+                self.program.other_stages.push(stage);
+            }
+            Ok(())
         })
     }
 }
