@@ -26,7 +26,7 @@ def names(given: Names | None) -> list[str]:
 
 
 def assignments(given: Path | Iterable[Path] | Mapping[Any, Path] | None) -> list[str]:
-    """Spells a mapping as `KEY=PATH`. Anything else is spelt so already."""
+    """Spells each item of a mapping as `KEY=PATH`. Paths and strings are left as they are."""
     if isinstance(given, Mapping):
         return [f"{os.fsdecode(key)}={os.fsdecode(path)}" for key, path in given.items()]
     if isinstance(given, str | os.PathLike):
@@ -34,8 +34,10 @@ def assignments(given: Path | Iterable[Path] | Mapping[Any, Path] | None) -> lis
     return [os.fsdecode(each) for each in given or ()]
 
 
-def index(given: Index, among: Among) -> int:
+def index(given: Index | None, among: Among) -> int:
     """Returns a number as it is, and an answer's index among the steps or the dispatches."""
+    if given is None:
+        raise TypeError(f"the {among} is None, as an answer's `first` is when nothing was found")
     if not isinstance(given, Place | DispatchPlace):
         return operator.index(given)
     found: int | None = getattr(given, among)

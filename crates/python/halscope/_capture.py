@@ -28,7 +28,7 @@ Reference: TypeAlias = Path | Mapping[str, ArrayLike]
 
 
 class File:
-    """A capture's mapped file. All that reads from it holds this."""
+    """A capture's mapped file. Whatever reads from the file keeps this object alive."""
 
     def __init__(self, path: Path, runner: dict[str, Any], **options: Any) -> None:
         # It must still be found after a change of the working folder.
@@ -150,7 +150,8 @@ class Capture:
     ) -> Verification:
         """Judges each chosen dispatch against its IR, on the operands that it really got.
 
-        The selector is that of `trace`. In a test, use `halscope.testing.assert_verified`.
+        The answer's `first` is the first wrong dispatch, or `None`; the answer itself is always
+        true. In a test, use `halscope.testing.assert_verified`. The selector is that of `trace`.
 
         Args:
             deny: The verdicts that count for `first`, besides `wrong`.
@@ -183,6 +184,8 @@ class Capture:
     ) -> Comparison | LayerComparison:
         """Runs this capture and finds where it departs from another, or from the framework.
 
+        Test the answer's `agrees`, since the answer itself is always true.
+
         Args:
             other: Another capture of the program. This one is then the reference, A.
             reference: Instead, the framework's tensors: a `dict` of arrays in the order in which
@@ -201,6 +204,11 @@ class Capture:
             return Comparison._of(json.loads(_native.compare(a, b, atol, rtol)))
         if reference is None or other is not None or isinstance(reference, Capture):
             raise TypeError("give either another capture, or a framework's tensors as reference=")
+        if not isinstance(reference, str | bytes | os.PathLike | Mapping):
+            raise TypeError(
+                f"reference must be a path or a dict of arrays, not a {type(reference).__name__}; "
+                "halscope.reference.torch(module, *inputs) makes such a dict"
+            )
         layers = (
             named_bytes(reference) if isinstance(reference, Mapping) else os.fsdecode(reference)
         )

@@ -60,7 +60,7 @@ class DispatchPair(Answer):
     b: Place
     """The other's."""
     agrees: bool
-    """Whether nothing that they wrote differs for good."""
+    """Whether all that they wrote agrees, or has `healed`."""
     healed: bool
     """Whether they differ, but what is computed from them does not."""
     noise: float
@@ -133,12 +133,12 @@ class Landmark(Located):
 
 
 class Jump(Landmark):
-    """The pair that is furthest off, for how far off the values are that it is computed from."""
+    """The pair whose error is greatest in proportion to the error of its operands."""
 
     noise: float
     """How far off it is, from 0 to 1."""
     noise_before: float
-    """The greatest noise of all that it is computed from."""
+    """The greatest noise among the values that it is computed from."""
     suspects: Sides[tuple[Located, ...]]
     """With IR, the unpaired dispatches that lead to it, in which the error may arise instead."""
 
@@ -164,7 +164,7 @@ class Comparison(Answer):
     cause: Jump | None
     """Where the difference comes from: the pair at which the error jumps most."""
     first_unequal: Landmark | None
-    """Where bit-equality ends."""
+    """The first pair that is not equal bit for bit."""
     judged_as: str | None
     """The narrow type that only one side has, if values were judged by its rounding."""
     input_differences: tuple[str, ...]

@@ -39,8 +39,8 @@ def record(
         model: A `.mlir`, `.mlirbc` or `.onnx` file, or a compiled `.vmfb`.
         inputs: The arguments in order, as a list or a tuple, or one alone. Each is an array or a
             PyTorch tensor; a NumPy scalar, for a tensor of no dimensions; a Python number, for a
-            scalar argument; the `pathlib.Path` of a `.npy` file; or a string of the command's, such
-            as `"2x2xf32=1,2,3,4"`. Element types are not converted.
+            scalar argument; the `pathlib.Path` of a `.npy` file; or a string as `--input` takes it,
+            such as `"2x2xf32=1,2,3,4"`. Element types are not converted.
         out: Where to write the capture. Without it, the file lasts as long as the object that is
             returned, and `Capture.save` keeps a copy.
         function: The function to call; by default the only one, or `main`.
@@ -51,12 +51,22 @@ def record(
         force: Replaces `out` if it exists.
 
     Raises:
-        Error: A tool failed, or the run did before its first dispatch. A later failure is a
-            warning, and the capture has what was recorded until then.
+        Error: The inputs do not fit the model, a tool failed, or the run failed before its first
+            dispatch. No file is written then. A later failure is a warning, and the capture has
+            what was recorded until then.
     """
-    # It and `shutil` would be a quarter of the package's time to import.
+    # Imported late, as is `shutil`: together they would be a quarter of the package's import time.
     import tempfile
 
+    if not isinstance(model, str | bytes | os.PathLike):
+        raise TypeError(
+            f"the model must be a file's path, not a {type(model).__name__}; export it first, as "
+            "torch.onnx.export does"
+        )
+    if not isinstance(out, str | bytes | os.PathLike | None):
+        raise TypeError(
+            "`out` must be a path; give several inputs as a list: record(model, [x, y])"
+        )
     if isinstance(inputs, Mapping):
         raise TypeError("inputs go by position; give a list, in the order of the model's arguments")
     if pathlib.Path(model).suffix == ".py":

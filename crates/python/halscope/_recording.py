@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import os
-from pathlib import Path
+import pathlib
 
 from . import _native
+from ._arguments import Path
 from ._errors import Error, warn
 
 
 def recording(
-    out: str | os.PathLike[str], *, ir: str | os.PathLike[str] | None = None, force: bool = False
+    out: Path, *, ir: Path | None = None, force: bool = False
 ) -> contextlib.AbstractContextManager[None]:
     """Records the calls made through `iree.runtime` in a `with` block, and writes a capture.
 
@@ -25,17 +25,15 @@ def recording(
 
 
 class _Recording(contextlib.AbstractContextManager[None]):
-    def __init__(
-        self, out: str | os.PathLike[str], ir: str | os.PathLike[str] | None, force: bool
-    ) -> None:
+    def __init__(self, out: Path, ir: Path | None, force: bool) -> None:
         self._arguments = (out, ir, force)
 
     def __enter__(self) -> None:
-        # Here, since it would slow the start of every program that only reads captures.
+        # Imported late, since it would slow the start of every program that only reads captures.
         from . import _watcher
 
         self._recording = _native.Recording(*self._arguments)
-        self._patches = _watcher.watch(Path(self._recording.journal))
+        self._patches = _watcher.watch(pathlib.Path(self._recording.journal))
 
     def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
         self._patches.close()

@@ -53,7 +53,7 @@ class Write(Tensor):
 
 
 class Held(Answer):
-    """Values of the kind sought that an operand held before its dispatch ran."""
+    """The NaNs or infinities that an operand already held before its dispatch ran."""
 
     binding: int
     """The index of the binding that the operand lies in."""
@@ -119,7 +119,7 @@ class TracedDispatch(DispatchPlace):
     writes: tuple[Write, ...]
     """The tensors that the IR says it writes. Without IR, those that it changed."""
     unwatched: tuple[Span, ...]
-    """If it was seen to write nothing: the constants that it may have written unseen."""
+    """If no write was seen: the weights that were not watched, and so may have changed."""
     stop: Stop | None
     """What `stop_at` found, if the trace ends here."""
     out_of_range: OutOfRange | None

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use crate::error::Failure;
 use crate::job::SIGNAL_INTERVAL;
 
-/// The bytes that the CPU hashes between two looks at Ctrl-C.
+/// How many bytes the CPU hashes between two checks for Ctrl-C.
 const PIECE_LEN: usize = 256 << 20;
 const DIGEST_LEN: usize = size_of::<Digest>();
 
@@ -82,7 +82,7 @@ pub(crate) fn fingerprint(py: Python<'_>, spans: Vec<Span>) -> PyResult<Vec<Stri
     Ok(digests.map(Digest::to_string).collect())
 }
 
-/// Once `stop` is set, the digest is of no use.
+/// Stops early once `stop` is set. The digest is then wrong, and the caller discards it.
 fn fingerprint_until(stop: &AtomicBool, data: &[u8]) -> Digest {
     let mut tree = Fingerprinter::new();
     (data.chunks(PIECE_LEN))
@@ -91,7 +91,7 @@ fn fingerprint_until(stop: &AtomicBool, data: &[u8]) -> Digest {
     tree.finish()
 }
 
-/// Fills `digests`, a new array on the host, with that of each record.
+/// Fills `digests`, a new array on the host, with the digest of each record.
 #[pyfunction]
 pub(crate) fn hash_each(
     py: Python<'_>,

@@ -1,7 +1,7 @@
-"""Knowing a buffer again when it passes from one call to the next.
+"""Recognising a buffer that passes from one call to the next.
 
-Its address is all that names it, and that is its own only while it is held. Holding all would use
-memory that the script has freed, so each is held for as long as the script has an array of it.
+Only its address identifies a buffer, and a freed buffer's address is used again. So a buffer is
+kept alive here, but only while the script has an array of it, lest memory grow with every call.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ class Buffers:
         self._changes.append((address, 1))
         weakref.finalize(array, self._changes.append, (address, -1))
 
-    def let_go(self) -> None:
+    def release_unused(self) -> None:
         """Frees what the script has dropped, and the bare buffers for which there is no room."""
         while self._changes:
             address, change = self._changes.popleft()
@@ -88,7 +88,7 @@ class Buffers:
         return {"buffer": {**fields, "view": view, "file": file}}
 
     def read(self, held: Any, device: Any) -> memoryview:
-        """The bytes, without a DeviceArray: that knows few types, and remembers being read."""
+        """Its bytes. A DeviceArray would not do: it knows few types, and caches what it reads."""
         runtime = self._runtime
         is_view = isinstance(held, runtime.HalBufferView)
         buffer = held.get_buffer() if is_view else held

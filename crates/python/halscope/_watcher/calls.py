@@ -77,7 +77,7 @@ class Calls:
     def _start(self, vm_context: Any, function: Any, inputs: Any) -> Callable[[Any], None]:
         """Notes a call that is about to be made. Returns what notes its results."""
         self._count += 1
-        self._buffers.let_go()
+        self._buffers.release_unused()
         signature = re.search(r"\(0([iIfFrv]*)_([iIfFrv]*)\)", repr(function))
         if not signature:
             raise CannotRecord("it takes a varying number of arguments")
@@ -124,7 +124,9 @@ class Calls:
         """Waits for the fence until which a call's arguments may still be written."""
         fence = self._fence(inputs, at)
         if fence is None:
-            raise CannotRecord(f"it takes a fence, but its argument {at} is none to wait for")
+            raise CannotRecord(
+                f"it takes a fence, but its argument {at} is not a fence to wait for"
+            )
         if not fence.wait(timeout=MAX_WAIT_NANOSECONDS):
             raise CannotRecord("it waits for a fence that is only signalled later")
 

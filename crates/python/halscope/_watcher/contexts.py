@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .compiler import Compiler
 from .journal import CannotRecord, Journal, Json, digest_of
@@ -19,6 +19,16 @@ MAX_EMBEDDED_BYTES = 64 << 20
 ARCHIVE_SUFFIXES = (".irpa", ".gguf", ".safetensors")
 
 
+class ParameterIndex(NamedTuple):
+    """The parameters that one provider serves."""
+
+    scope: str
+    keys: set[str]
+    identity: str
+    """Equal for two indices that have the same data."""
+    archives: list[Json]
+
+
 class Context:
     """What it takes to make a `VmContext` again."""
 
@@ -27,8 +37,7 @@ class Context:
         self.names: set[str] = set()
         self.modules: list[Json] = []
         self.devices: list[Any] = []
-        # For each parameter index: its scope, its keys, what identifies its data, and its files.
-        self.indices: list[tuple[str, set[str], str, list[Json]]] = []
+        self.indices: list[ParameterIndex] = []
         self.obstacle: str | None = None
         self.is_in_journal = False
 
@@ -41,7 +50,7 @@ class Contexts:
         self._journal = journal
         self._compiler = compiler
         self._by_id: dict[int, Context] = {}
-        # By `id`, an object and what it was made of. Holding it keeps that `id` its own.
+        # By `id`, an object and what it was made of. It is held so that no other gets its id.
         self._origins: dict[int, tuple[Any, Any]] = {}
         self._module_files: dict[str, str] = {}
         self._uris: list[str] = []
@@ -130,7 +139,9 @@ class Contexts:
                 raise CannotRecord(_too_early("its parameters' provider or module was made"))
             context.indices = [self._describe_index(*provider) for provider in providers]
         else:
-            raise CannotRecord(f"it is loaded with the module `{module.name}`, which is no .vmfb")
+            raise CannotRecord(
+                f"it is loaded with the module `{module.name}`, which is not a .vmfb"
+            )
 
     def _cached_devices(self) -> dict[str, Any]:
         return dict(self._runtime.system_setup._GLOBAL_DEVICES_BY_URI)
@@ -148,18 +159,19 @@ class Contexts:
         cached = (uri for uri, other in self._cached_devices().items() if other is device)
         return self._origin(device) or next(cached, repr(device))
 
-    def _describe_index(self, scope: str, index: Any) -> tuple[str, set[str], str, list[Json]]:
+    def _describe_index(self, scope: str, index: Any) -> ParameterIndex:
         entries = index.items()
         keys = {key for key, _ in entries}
         paths = self._origin(index) or []
         is_large = sum(entry.length for _, entry in entries) > MAX_EMBEDDED_BYTES
         if is_large and self._count_entries(paths) == len(entries):
             files = [{"scope": scope, "path": path, "copy": self._link(path)} for path in paths]
-            return scope, keys, repr(paths), files
+            return ParameterIndex(scope, keys, repr(paths), files)
         copy = self._journal.new_path(".irpa")
         index.create_archive_file(str(copy))
         identity = str(copy) if is_large else digest_of(copy.read_bytes())
-        return scope, keys, identity, [{"scope": scope, "path": None, "copy": str(copy)}]
+        archive = {"scope": scope, "path": None, "copy": str(copy)}
+        return ParameterIndex(scope, keys, identity, [archive])
 
     def _count_entries(self, paths: list[str]) -> int:
         """How many parameters `iree-run-module` would find in these files."""

@@ -53,7 +53,7 @@ class Patches:
         self.wrap(owner, name, around)
 
     def on_import(self, name: str, patch: Callable[[Any], None]) -> None:
-        """Patches a module now or once it is imported. A script may have to prepare for that."""
+        """Patches a module now, or once the script imports it, which may need its own set-up."""
         if name in sys.modules:
             patch(sys.modules[name])
             return
@@ -73,7 +73,7 @@ def _end_direct_construction(metaclass: type) -> None:
 
 
 def _rebind(old: object, new: object) -> None:
-    """Reaches the copies that `from module import name` has made, too."""
+    """Replaces `old` in every module, so also where `from module import name` has copied it."""
     for module in list(sys.modules.values()):
         if type(module) is type(sys):
             names = vars(module)
