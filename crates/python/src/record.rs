@@ -3,10 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use halscope_session::record::{self as session, FailureKind, Progress, RecordOptions};
+use halscope_session::record::{self as session, Progress, RecordOptions};
 use pyo3::prelude::*;
 
-use crate::error::Failure;
 use crate::job;
 use crate::tools::tools;
 
@@ -44,16 +43,12 @@ pub(crate) fn record(
     options.invocation.parameters = arguments.parameters;
     job::run(py, move |caller| {
         let recorded = session::record(&model, &out, &options, &|event| {
-            if let Progress::Printed(log) = event {
-                caller.warn(log);
+            if let Progress::Printed(text) | Progress::Warned(text) = event {
+                caller.warn(text);
             }
         })?;
         if let Some(failure) = recorded.failure {
-            let with_log = Failure::new(&failure).with_log(&failure.log);
-            if failure.kind == FailureKind::BeforeWork {
-                return Err(with_log);
-            }
-            caller.warn(with_log);
+            caller.warn(format_args!("{failure}\n{}", failure.log));
         }
         Ok(())
     })

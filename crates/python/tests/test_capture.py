@@ -221,9 +221,22 @@ def test_a_recording_without_a_path_lasts_as_long_as_it_is_used(testdata, scratc
     gc.collect()
     assert os.listdir(scratch) == []
 
-    with pytest.raises(halscope.Error, match="(?s)before its first dispatch.*element type"):
+    with pytest.raises(halscope.Error, match="is 2x8xf64, but must be 2x8xf32"):
         halscope.record(testdata / "ir/dense.onnx", np.ones((2, 8)))
     assert os.listdir(scratch) == []
+
+
+def test_a_newcomers_mistakes_name_the_way_out(testdata, tmp_path):
+    model, x = testdata / "ir/dense.onnx", np.ones((2, 8), np.float32)
+    run = halscope.open(testdata / "ir/v1.ireereplay")
+    for mistake, way_out in [
+        (lambda: halscope.record(object(), [x]), "export it first"),
+        (lambda: halscope.record(model, x, x), "several inputs as a list"),
+        (lambda: run.compare(reference=[x]), "a path or a dict of arrays"),
+        (lambda: run.isolate(None, tmp_path / "one"), "when nothing was found"),
+    ]:
+        with pytest.raises(TypeError, match=way_out):
+            mistake()
 
 
 def test_record_takes_parameters_and_flags(testdata):

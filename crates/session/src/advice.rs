@@ -70,6 +70,14 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
         Error::NoCalls { why: None, .. } => "calls in other processes are not seen",
         Error::NoPython => "activate the environment that the script runs in",
         Error::UnmarkedInputFile(_) => "put @ before it, as in --input=@x.npy",
+        Error::InputNotNpy(_) => {
+            "numpy.save writes one for each input; raw bytes need a type, as in --input=2x3xf32=@x.bin"
+        }
+        Error::WrongInputs { examples, .. } if examples.is_empty() => "leave --input out",
+        Error::WrongInputs { examples, .. } => {
+            let flags = examples.join(" --input=");
+            return Some(format!("give each as --input=@FILE.npy, or try --input={flags}").into());
+        }
         Error::NotAModel { .. } => "`halscope rewrite --attach-ir` adds IR to a capture",
         Error::NoSuchFunction { found, .. } if found.is_empty() => {
             "only a public function can be called"
@@ -236,12 +244,19 @@ fn for_tool(error: &ToolError) -> Option<&'static str> {
         ToolError::UnknownDevice(_) => "give --iree-hal-target-device=TARGET after --",
         ToolError::NoAmdGpu => "give --iree-rocm-target=ARCHITECTURE after --",
         ToolError::OnnxRuntime(_) => "--reference takes the layers as a .npz file too",
-        ToolError::Failed { log, .. } if log.contains("importing the async HAL module") => {
+        ToolError::NothingRecorded { log, .. } if log.contains("no provider registered") => {
+            "--parameters SCOPE=FILE gives the weights of that scope"
+        }
+        ToolError::NothingRecorded { log, .. }
+            if log.contains("importing the async HAL module") =>
+        {
             "there is nothing to record, since the program uses no device or has the inline HAL"
         }
         ToolError::Process(error) => for_replay(error)?,
         // The tool's own words are passed on.
-        ToolError::Failed { .. } | ToolError::Io(_) => return None,
+        ToolError::Failed { .. } | ToolError::NothingRecorded { .. } | ToolError::Io(_) => {
+            return None;
+        }
     })
 }
 

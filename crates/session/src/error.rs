@@ -107,6 +107,16 @@ pub enum Error {
     NotAModel { name: String },
     #[error("the input {} is a file's name, not a value", .0.display())]
     UnmarkedInputFile(PathBuf),
+    #[error("the input {} is not a .npy file", .0.display())]
+    InputNotNpy(PathBuf),
+    #[error("{name}: {fault}; once compiled, its function is {signature}")]
+    WrongInputs {
+        name: String,
+        fault: String,
+        signature: String,
+        /// For each argument, an input that the function takes.
+        examples: Box<[String]>,
+    },
     #[error("{name}: {}; its functions are: {}", match asked {
         Some(asked) => format!("it has no function `{asked}`"),
         None => "it is not clear which function to call".to_owned(),

@@ -19,7 +19,7 @@ use crate::term::{self, Size, plural, progress};
 ///
 /// With the IR, every tensor's type, shape and place, and every dispatch's line, are known rather
 /// than guessed. The executable is the one that iree-compile makes of the same flags. Exits 1 if
-/// the run fails or crashes; what was recorded until then is kept.
+/// the run fails after a dispatch or crashes; what was recorded until then is kept.
 ///
 /// A script runs unchanged, and every call that it makes through iree.runtime is recorded. Exits 1
 /// if the script fails, a call is left out, or the capture's results are not the script's.
@@ -36,7 +36,8 @@ pub(crate) struct Args {
     /// Where to write the capture; a name that ends in .zst is compressed
     #[arg(short, long, value_name = "OUT")]
     out: PathBuf,
-    /// An argument, as iree-run-module takes it: 2x2xf32=1,2,3,4 or @input.npy; once for each
+    /// An argument, as iree-run-module takes it: 2x2xf32=1,2,3,4 or @input.npy; once for each, in
+    /// order. Without any, the error shows what the model takes
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
     input: Vec<OsString>,
     /// The function to call [default: the only one, or main]
@@ -98,6 +99,7 @@ impl Args {
             Progress::Started(Tool::RunModule | Tool::AsModule) => spinner.set_message("running"),
             Progress::Saving => spinner.set_message("writing"),
             Progress::Printed(log) => spinner.suspend(|| term::pass_on(log)),
+            Progress::Warned(warning) => spinner.suspend(|| term::warn(warning)),
         });
         spinner.finish_and_clear();
         let recorded = recorded?;
@@ -123,10 +125,7 @@ impl Args {
                 false => "without IR, so tensors will be guessed; --ir gives it",
             },
         ));
-        recorded
-            .failure
-            .as_ref()
-            .map_or(Ok(Outcome::Clean), report_failure)
+        Ok((recorded.failure.as_ref()).map_or(Outcome::Clean, report_failure))
     }
 }
 
@@ -160,6 +159,7 @@ fn run_script(script: &Path, out: &Path, given: RecordOptions) -> Result<Outcome
             Progress::Started(_) => spinner.set_message("recording"),
             Progress::Saving => spinner.set_message("checking"),
             Progress::Printed(log) => spinner.suspend(|| term::pass_on(log)),
+            Progress::Warned(warning) => spinner.suspend(|| term::warn(warning)),
         },
     );
     spinner.finish_and_clear();
@@ -189,17 +189,14 @@ fn run_script(script: &Path, out: &Path, given: RecordOptions) -> Result<Outcome
         ));
     }
     recorded.warnings.iter().for_each(term::warn);
-    let outcome = (recorded.failure.as_ref()).map_or(Ok(Outcome::Clean), report_failure)?;
+    let outcome = (recorded.failure.as_ref()).map_or(Outcome::Clean, report_failure);
     Ok(match recorded.warnings.is_empty() {
         true => outcome,
         false => Outcome::Found,
     })
 }
 
-fn report_failure(failure: &RecordFailure) -> Result<Outcome> {
-    if failure.kind == FailureKind::BeforeWork {
-        bail!("{failure}");
-    }
+fn report_failure(failure: &RecordFailure) -> Outcome {
     term::warn(failure);
-    Ok(Outcome::found_if(failure.kind != FailureKind::AtExit))
+    Outcome::found_if(failure.kind != FailureKind::AtExit)
 }

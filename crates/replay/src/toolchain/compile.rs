@@ -3,15 +3,21 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, io};
+use std::time::Duration;
+use std::{fs, io, thread};
 
 use super::flags::Flags;
-use super::{Result, Target, Tool, Toolchain};
+use super::{Result, Running, Target, Tool, Toolchain};
 
 /// How the name of the phase that says what each kernel reads and writes ends.
 const PHASE_FILE: &str = "executable-sources.mlir";
 /// Likewise for the last phase in which equal kernels are not merged yet.
 const UNMERGED_PHASE_FILE: &str = "dispatch-creation.mlir";
+/// Likewise for the phase in which functions get their final arguments, and for the next one.
+const ABI_PHASE_FILE: &str = ".abi.mlir";
+const AFTER_ABI_PHASE_FILE: &str = ".preprocessing.mlir";
+/// How often to look for a phase's file.
+const PHASE_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 const FIRST_HALF: &str = "--compile-to=executable-sources";
 
@@ -20,9 +26,9 @@ const INLINED_CONSTANT_BYTES: u64 = 256;
 /// What a resource's text has besides its data: quotes, `0x` and the alignment.
 const RESOURCE_OVERHEAD: u64 = 16;
 
-/// How the names start of the flags with which the compiler prints IR of its own. The flags that
-/// say how to print hold for the whole process, and source lines in the executable may point into
-/// what is printed.
+/// Prefixes of the flags with which the compiler prints IR for the user. With any of them, our IR
+/// takes a run of its own: our print options would hold for the user's dumps too, and so change the
+/// source lines in the executable that point into those dumps.
 const PRINTING_FLAGS: [&str; 7] = [
     "dump-compilation-phases-to",
     "iree-hal-dump-",
@@ -47,16 +53,63 @@ pub struct Compiled {
     pub log: String,
 }
 
+/// A compiler at work. If it is not [finished](Self::finish), it ends with the [`Toolchain`].
+pub struct Compilation<'t> {
+    toolchain: &'t Toolchain,
+    running: Running,
+    /// The real compilation, if the running one only dumps the IR.
+    second_run: Option<Command>,
+    phases: PathBuf,
+    module: PathBuf,
+    /// Whether the phase `abi` is dumped, and has all the functions that the module will have.
+    has_final_abi: bool,
+}
+
+impl Compilation<'_> {
+    /// Waits for the phase `abi`, which is among the first and says what each function takes. Gives
+    /// its file, unless the compiler ends without it.
+    pub fn abi(&mut self) -> Result<Option<PathBuf>> {
+        if !self.has_final_abi {
+            return Ok(None);
+        }
+        loop {
+            let has_ended = self.running.has_ended()?;
+            // A phase's file is complete once the next one's exists.
+            if !files_that_end(AFTER_ABI_PHASE_FILE, &self.phases)?.is_empty() {
+                return Ok(files_that_end(ABI_PHASE_FILE, &self.phases)?.pop());
+            }
+            if has_ended {
+                return Ok(None);
+            }
+            thread::sleep(PHASE_POLL_INTERVAL);
+        }
+    }
+
+    /// Waits for the module.
+    pub fn finish(self) -> Result<Compiled> {
+        let mut exit = self.toolchain.wait(self.running)?;
+        if let Some(command) = self.second_run {
+            exit = self.toolchain.execute(command)?;
+        }
+        Ok(Compiled {
+            log: exit.made(Tool::Compile, &self.module)?,
+            module: self.module,
+            ir: phase_files(&self.phases)?.pop(),
+            unmerged_ir: unmerged_file(&self.phases)?,
+        })
+    }
+}
+
 impl Toolchain {
-    /// Compiles `model` to the bytes that `flags` and those of the target give by themselves. If
-    /// `flags` say where the module goes, it goes there.
+    /// Starts to compile `model`, to the bytes that `flags` and those of the target give by
+    /// themselves. If `flags` say where the module goes, it goes there.
     pub fn compile(
         &self,
         model: &Path,
         target: &Target,
         flags: &[OsString],
         wants_ir: bool,
-    ) -> Result<Compiled> {
+    ) -> Result<Compilation<'_>> {
         let given = Flags::new(flags);
         let compiler = || -> Result<Command> {
             let mut command = self.command(Tool::Compile)?;
@@ -65,34 +118,33 @@ impl Toolchain {
         };
         let phases = self.scratch("phases");
         fs::create_dir_all(&phases)?;
-        let dump_phases = |command: &mut Command| {
-            command.args(dump_flags(&given)).arg(&phases);
-        };
 
         let mut command = compiler()?;
-        let prints_ir = (PRINTING_FLAGS.iter()).any(|start| given.any_starts_with(start));
-        if wants_ir && prints_ir {
-            // This goes first, so that the user's dumps are those of the real compilation, which
-            // also reports whatever fails here.
-            let mut first_half = compiler()?;
-            dump_phases(&mut first_half);
-            first_half.args([FIRST_HALF, "-o"]);
-            first_half.arg(self.scratch("first-half.mlir"));
-            self.execute(first_half)?;
-        } else if wants_ir {
-            dump_phases(&mut command);
-        }
         let module = given.value("o").map(PathBuf::from).unwrap_or_else(|| {
             let module = self.scratch("module.vmfb");
             command.arg("-o").arg(&module);
             module
         });
-        let log = self.make(Tool::Compile, command, &module)?;
-        Ok(Compiled {
+        let prints_ir = (PRINTING_FLAGS.iter()).any(|start| given.any_starts_with(start));
+        let mut second_run = None;
+        if wants_ir && prints_ir {
+            // The real compilation goes second, so that the user's dumps are its own. It also
+            // reports whatever fails in the first.
+            second_run = Some(command);
+            command = compiler()?;
+            command.args([FIRST_HALF, "-o"]);
+            command.arg(self.scratch("first-half.mlir"));
+        }
+        if wants_ir {
+            command.args(dump_flags(&given)).arg(&phases);
+        }
+        Ok(Compilation {
+            toolchain: self,
+            running: self.start(command)?,
+            second_run,
+            phases,
             module,
-            ir: phase_files(&phases)?.pop(),
-            unmerged_ir: unmerged_file(&phases)?,
-            log,
+            has_final_abi: wants_ir && !given.any_starts_with("iree-flow-export-benchmark-funcs"),
         })
     }
 

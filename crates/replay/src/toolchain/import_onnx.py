@@ -67,6 +67,12 @@ def relocate(module: Any, source: str, source_name: str) -> dict[int, str]:
     return names
 
 
+def describe_input(port: Any) -> dict[str, Any]:
+    """Its name and those of its axes. Some exporters call every open axis `?`."""
+    axes = [extent.dim_param.strip("?") or None for extent in port.type.tensor_type.shape.dim]
+    return {"name": port.name, "axes": axes}
+
+
 def main(path: str, source_name: str, bytecode: str, source: str, names: str) -> None:
     model = load(path)
     for node in model.graph.node:
@@ -80,7 +86,9 @@ def main(path: str, source_name: str, bytecode: str, source: str, names: str) ->
             large_elements_limit=MAX_PRINTED_ELEMENTS, large_resource_limit=0, assume_verified=True
         )
         Path(source).write_text(text, "utf-8")
-        Path(names).write_text(json.dumps(relocate(module, text, source_name)), "utf-8")
+        nodes = relocate(module, text, source_name)
+        inputs = [describe_input(port) for port in info.main_graph.input_map.values()]
+        Path(names).write_text(json.dumps({"nodes": nodes, "inputs": inputs}), "utf-8")
         with open(bytecode, "wb") as file:
             module.write_bytecode(file)
 

@@ -6,24 +6,27 @@
 
 mod compile;
 mod flags;
+mod invocation;
 mod onnx;
 mod onnx_layers;
 mod reproduce;
 mod run;
 mod target;
 
-use std::io::{self, Read};
+use std::ffi::{OsStr, OsString};
+use std::io::{self, PipeReader, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 use std::{env, thread};
 
-pub use self::compile::{Compiled, ir_flags, phase_files, unmerged_file};
-pub use self::onnx::Imported;
+pub use self::compile::{Compilation, Compiled, ir_flags, phase_files, unmerged_file};
+pub use self::invocation::{Invocation, Spelling};
+pub use self::onnx::{Imported, ModelInput};
 pub use self::onnx_layers::{OnnxInput, OnnxLayers};
 pub use self::reproduce::target_flags;
-pub use self::run::{Invocation, Ran};
+pub use self::run::Ran;
 pub use self::target::Target;
 use crate::runner::{Supervisor, find};
 use crate::{Ending, Error, OnSignal};
@@ -46,6 +49,12 @@ pub enum ToolError {
         /// All that it printed.
         log: String,
     },
+    #[error("the run {ending} before its first dispatch, so no capture is written")]
+    NothingRecorded {
+        ending: Ending,
+        /// All that the runtime printed.
+        log: String,
+    },
     #[error("it is compiled already, so the compiler's flags would change nothing")]
     CompiledAlready,
     #[error("halscope knows no target to compile for the device `{0}`")]
@@ -64,14 +73,14 @@ impl ToolError {
     /// All that the tool printed, if one failed.
     pub fn log(&self) -> &str {
         match self {
-            Self::Failed { log, .. } => log,
+            Self::Failed { log, .. } | Self::NothingRecorded { log, .. } => log,
             _ => "",
         }
     }
 }
 
-/// The first diagnostic of a log that fills more than a screen, as a clause. The compiler follows
-/// one with the whole kernel, which can be thousands of lines.
+/// The first diagnostic of a log that fills more than a screen, to end a message with. It would
+/// scroll away, since the compiler prints the whole kernel after it.
 fn buried_error(log: &str) -> Option<String> {
     const SCREEN_LINES: usize = 24;
     const MAX_CHARACTERS: usize = 300;
@@ -147,10 +156,21 @@ pub fn python() -> Option<PathBuf> {
     beside.or_else(|| names.iter().find_map(|name| find::program(name, None)))
 }
 
+/// How a program failed, if it did.
+pub fn failure_of(status: ExitStatus) -> Option<Ending> {
+    let exited = Ending::Status(status.code().unwrap_or_default());
+    (!status.success()).then(|| status.signal().map_or(exited, Ending::Signal))
+}
+
 /// The program `name`, if the user said where it is.
 fn named(name: &str, given: Option<&Path>) -> Result<Option<PathBuf>> {
     let locate = |given| find::program(name, Some(given)).ok_or(ToolError::NotThere(given.into()));
     given.map(locate).transpose()
+}
+
+/// A flag such as `--module=` with its value, which need not be UTF-8.
+fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
+    OsString::from_iter([name.as_ref(), value.as_ref()])
 }
 
 /// Runs the tools, one at a time.
@@ -163,6 +183,33 @@ pub struct Toolchain {
 struct Exit {
     failure: Option<Ending>,
     log: String,
+}
+
+impl Exit {
+    /// What a tool printed that had to succeed and write `output`.
+    fn made(self, tool: Tool, output: &Path) -> Result<String> {
+        let Self { failure, log } = self;
+        match failure.or_else(|| (!output.exists()).then_some(Ending::Status(0))) {
+            Some(ending) => Err(ToolError::Failed { tool, ending, log }),
+            None => Ok(log),
+        }
+    }
+}
+
+/// A tool that has been started, and what it has printed so far.
+struct Running {
+    output: PipeReader,
+    log: Vec<u8>,
+}
+
+impl Running {
+    /// Whether the tool has closed its output. This does not wait.
+    fn has_ended(&mut self) -> io::Result<bool> {
+        match self.output.read_to_end(&mut self.log) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
+            read => read.map(|_| true),
+        }
+    }
 }
 
 impl Toolchain {
@@ -184,11 +231,26 @@ impl Toolchain {
     }
 
     fn execute(&self, command: Command) -> Result<Exit> {
+        self.wait(self.start(command)?)
+    }
+
+    fn start(&self, command: Command) -> Result<Running> {
         let path = command.get_program().into();
         let spawned = self.supervisor.spawn(command);
-        let mut output = spawned.map_err(|error| Error::Spawn { path, error })?;
+        Ok(Running {
+            output: spawned.map_err(|error| Error::Spawn { path, error })?,
+            log: Vec::new(),
+        })
+    }
+
+    fn wait(
+        &self,
+        Running {
+            mut output,
+            mut log,
+        }: Running,
+    ) -> Result<Exit> {
         rustix::io::ioctl_fionbio(&output, false).map_err(io::Error::from)?;
-        let mut log = Vec::new();
         output.read_to_end(&mut log)?;
         let status = loop {
             match self.supervisor.status()? {
@@ -196,19 +258,14 @@ impl Toolchain {
                 None => thread::sleep(POLL_INTERVAL),
             }
         };
-        let exited = Ending::Status(status.code().unwrap_or_default());
         Ok(Exit {
-            failure: (!status.success()).then(|| status.signal().map_or(exited, Ending::Signal)),
+            failure: failure_of(status),
             log: String::from_utf8_lossy(&log).into_owned(),
         })
     }
 
     /// Runs a tool that must succeed and write `output`, and returns what it printed.
     fn make(&self, tool: Tool, command: Command, output: &Path) -> Result<String> {
-        let Exit { failure, log } = self.execute(command)?;
-        match failure.or_else(|| (!output.exists()).then_some(Ending::Status(0))) {
-            Some(ending) => Err(ToolError::Failed { tool, ending, log }),
-            None => Ok(log),
-        }
+        self.execute(command)?.made(tool, output)
     }
 }

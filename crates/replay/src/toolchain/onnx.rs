@@ -6,6 +6,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde::Deserialize;
+
 use super::{Result, Tool, Toolchain};
 
 const SCRIPT: &str = include_str!("import_onnx.py");
@@ -22,8 +24,26 @@ pub struct Imported {
     pub source: String,
     /// The name of the node on each line of that text.
     pub node_names: BTreeMap<u32, String>,
+    /// The model's inputs, in the order of its function's arguments.
+    pub inputs: Vec<ModelInput>,
     /// What the importer printed.
     pub log: String,
+}
+
+/// What an ONNX model calls one of its inputs.
+#[derive(Clone, Debug, Deserialize)]
+pub struct ModelInput {
+    /// Its name.
+    pub name: String,
+    /// The name of each axis that has one, such as `batch`.
+    pub axes: Vec<Option<String>>,
+}
+
+/// The names that the import drops, as the script writes them.
+#[derive(Deserialize)]
+struct Names {
+    nodes: BTreeMap<u32, String>,
+    inputs: Vec<ModelInput>,
 }
 
 impl Toolchain {
@@ -32,7 +52,7 @@ impl Toolchain {
         let stem = model.file_stem().unwrap_or_default().to_string_lossy();
         let source_name = format!("{stem}.mlir");
         let [script, bytecode, source, names] =
-            ["import_onnx.py", "model.mlirbc", "model.mlir", "nodes.json"]
+            ["import_onnx.py", "model.mlirbc", "model.mlir", "names.json"]
                 .map(|name| self.scratch(name));
         // As a file, unlike with `-c`, the script imports nothing from the working folder.
         fs::write(&script, SCRIPT)?;
@@ -40,11 +60,13 @@ impl Toolchain {
         command.arg(script).arg(std::path::absolute(model)?);
         command.arg(&source_name).args([&bytecode, &source, &names]);
         let log = self.make(Tool::ImportOnnx, command, &bytecode)?;
+        let names: Names = serde_json::from_slice(&fs::read(names)?).map_err(io::Error::from)?;
         Ok(Imported {
             bytecode,
             source_name,
             source: fs::read_to_string(source)?,
-            node_names: serde_json::from_slice(&fs::read(names)?).map_err(io::Error::from)?,
+            node_names: names.nodes,
+            inputs: names.inputs,
             log,
         })
     }

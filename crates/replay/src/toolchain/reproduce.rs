@@ -1,11 +1,10 @@
 //! Compiling a function for the target that a kernel had, and running it on files.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use halscope_ir::{Attribute, Dialect};
 
-use super::{Result, Tool, ToolError, Toolchain};
+use super::{Result, Tool, ToolError, Toolchain, flag};
 
 /// The bytes of stack that a CPU's kernel gets unless a flag says otherwise.
 const DEFAULT_STACK_LIMIT: i64 = 32768;
@@ -48,13 +47,13 @@ pub fn target_flags(target: &Dialect) -> Option<Vec<String>> {
         "metal-spirv" => vec![device("metal")],
         _ => return None,
     };
-    let flag = |(name, value): (&str, Option<&str>)| {
+    let spell = |(name, value): (&str, Option<&str>)| {
         Some(format!(
             "--iree-{name}={}",
             value.filter(|it| !it.is_empty())?
         ))
     };
-    Some(flags.into_iter().filter_map(flag).collect())
+    Some(flags.into_iter().filter_map(spell).collect())
 }
 
 impl Toolchain {
@@ -78,7 +77,6 @@ impl Toolchain {
         inputs: &[PathBuf],
         outputs: &[PathBuf],
     ) -> Result<()> {
-        let flag = |name: &str, path: &Path| OsString::from_iter([name.as_ref(), path.as_os_str()]);
         let mut command = self.command(Tool::RunModule)?;
         command.arg(flag("--module=", module));
         command.args(["--function=main", &format!("--device={device}")]);

@@ -1,50 +1,15 @@
 //! Running a module once under IREE's recorder.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{Result, Tool, Toolchain};
+use super::invocation::split_scope;
+use super::{Invocation, Result, Tool, Toolchain, flag};
 use crate::Ending;
 
 /// How the line starts with which the runtime begins to print results.
 const FIRST_RESULT: &str = "result[0]: ";
-
-/// One call of a function, in the words of `iree-run-module`.
-#[derive(Clone, Debug, Default)]
-pub struct Invocation {
-    /// Its arguments: `2x2xf32=1,2,3,4` or `@input.npy`.
-    pub inputs: Vec<OsString>,
-    /// Its parameter archives, each `FILE` or `SCOPE=FILE`.
-    pub parameters: Vec<OsString>,
-}
-
-impl Invocation {
-    /// An input that is an array file's name, without the `@` that says so.
-    pub fn unmarked_file(&self) -> Option<&Path> {
-        let unmarked = (self.inputs.iter()).filter(|input| !input.as_bytes().contains(&b'@'));
-        (unmarked.map(Path::new)).find(|path| path.extension().is_some_and(|it| it == "npy"))
-    }
-
-    /// The files that the inputs and the parameters name.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        let inputs = self.inputs.iter().filter_map(|input| {
-            let mut parts = input.as_bytes().splitn(2, |&byte| byte == b'@');
-            parts.nth(1).map(|path| Path::new(OsStr::from_bytes(path)))
-        });
-        inputs.chain(self.parameters.iter().map(|value| split_scope(value).1))
-    }
-}
-
-fn split_scope(parameters: &OsStr) -> (&OsStr, &Path) {
-    let bytes = parameters.as_bytes();
-    let (scope, path) = match bytes.iter().position(|&byte| byte == b'=') {
-        Some(at) => (&bytes[..at], &bytes[at + 1..]),
-        None => (&[][..], bytes),
-    };
-    (OsStr::from_bytes(scope), OsStr::from_bytes(path).as_ref())
-}
 
 /// What came of a run.
 #[derive(Debug)]
@@ -77,7 +42,7 @@ impl Ran {
         lines.clone().zip(lines.skip(1)).filter_map(shape).collect()
     }
 
-    /// The log up to the results, and without the line that announces the call.
+    /// What the runtime printed before the results, without the line that announces the call.
     pub fn remarks(&self) -> String {
         (self.log.split_inclusive('\n'))
             .take_while(|line| !line.starts_with(FIRST_RESULT))
@@ -86,16 +51,12 @@ impl Ran {
     }
 }
 
-fn flag(name: &str, value: &OsStr) -> OsString {
-    OsString::from_iter([name.as_ref(), value])
-}
-
 impl Toolchain {
     /// Turns a file of the VM's assembly language into a module, which lasts as long as this.
     pub fn assemble(&self, source: &Path) -> Result<PathBuf> {
         let module = self.scratch("assembled.vmfb");
         let mut command = self.command(Tool::AsModule)?;
-        command.arg(flag("--output=", module.as_ref())).arg(source);
+        command.arg(flag("--output=", &module)).arg(source);
         self.make(Tool::AsModule, command, &module)?;
         Ok(module)
     }
@@ -112,11 +73,11 @@ impl Toolchain {
     ) -> Result<Ran> {
         let capture = self.scratch("recorded.ireereplay");
         let mut command = self.command(Tool::RunModule)?;
-        command.args(modules.iter().map(|path| flag("--module=", path.as_ref())));
+        command.args(modules.iter().map(|path| flag("--module=", path)));
         command.args(embeds_archives.then_some("--device_replay_file_policy=capture-all"));
-        command.args(function.map(|name| flag("--function=", name.as_ref())));
-        command.args(devices.iter().map(|uri| flag("--device=", uri.as_ref())));
-        command.arg(flag("--device_replay_output=", capture.as_ref()));
+        command.args(function.map(|name| flag("--function=", name)));
+        command.args(devices.iter().map(|uri| flag("--device=", uri)));
+        command.arg(flag("--device_replay_output=", &capture));
         for input in &invocation.inputs {
             command.arg(flag("--input=", input));
         }

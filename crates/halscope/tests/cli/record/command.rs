@@ -5,7 +5,9 @@ use std::path::Path;
 
 use halscope_testkit::{Folder, Program, testdata, tool};
 
-use super::{GATHER, GATHER_INPUTS, GENERIC_CPU, LOCAL, compile, record, stored_text, with_iree};
+use super::{
+    GATHER, GATHER_INPUTS, GENERIC_CPU, LOCAL, Recording, compile, record, stored_text, with_iree,
+};
 use crate::halscope;
 
 /// The one executable of a capture.
@@ -23,7 +25,7 @@ fn holds(file: &Path, bytes: &[u8]) -> bool {
     (fs::read(file).unwrap().windows(bytes.len())).any(|window| window == bytes)
 }
 
-fn record_in(folder: &Folder, arguments: &[&str]) -> Program {
+pub(super) fn record_in(folder: &Folder, arguments: &[&str]) -> Program {
     let command = with_iree("record").args(["-o", "out.ireereplay"]);
     command.args(arguments).cwd(folder.path())
 }
@@ -152,15 +154,71 @@ fn a_run_that_fails_or_crashes_keeps_its_capture() {
         .exits(0);
     assert!(stored_text(&repaired).is_some());
 
-    let said = record_in(&folder, &module)
-        .arg("--input=3xi32=1")
-        .exits(2)
-        .stderr;
+    // A run that did nothing does not replace it.
+    let crashed = fs::read(&capture).unwrap();
+    let wrong_shape = record_in(&folder, &module).arg("--input=3xi32=1");
+    let said = wrong_shape.exits(2).stderr;
     assert!(
-        said.contains("expected 2 but have 3") && said.contains("keeps what"),
+        said.contains("expected 2 but have 3") && said.contains("no capture is written"),
         "{said}"
     );
-    assert_eq!(stored_text(&capture), None);
+    assert_eq!(fs::read(&capture).unwrap(), crashed);
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
+fn inline_weights_are_stored_once_and_the_steps_are_those_of_a_recording_by_hand() {
+    let weights = Vec::from_iter((0..1_u32 << 16).flat_map(|at| (at * 977).to_le_bytes()));
+    let digits = String::from_iter(weights.iter().map(|byte| format!("{byte:02X}")));
+    let source = format!(
+        "func.func @main(%x: tensor<65536xi32>) -> tensor<65536xi32> {{
+          %w = arith.constant dense<\"0x{digits}\"> : tensor<65536xi32>
+          %p = arith.muli %x, %w : tensor<65536xi32>
+          return %p : tensor<65536xi32>
+        }}"
+    );
+    let Recording { folder, capture } = record(&source, &["65536xi32=3"], &[]);
+    compile(&folder, &[]);
+    Program::new(tool("iree-run-module"))
+        .args([
+            "--module=main.vmfb",
+            "--input=65536xi32=3",
+            "--output=@y.npy",
+        ])
+        .args(["--device=local-task", "--device_replay_output=by-hand"])
+        .cwd(folder.path())
+        .exits(0);
+    let by_hand = folder.join("by-hand");
+
+    let copies = |file: &Path| {
+        let bytes = fs::read(file).unwrap();
+        bytes.windows(64).filter(|it| *it == &weights[..64]).count()
+    };
+    assert_eq!(copies(&capture), 1);
+    assert!(copies(&by_hand) > 1);
+    let kinds_until_the_results = |file: &Path| {
+        let steps = halscope().args(["steps", "--json"]).arg(file).exits(0);
+        let kind = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["kind"].take();
+        Vec::from_iter(
+            steps
+                .stdout
+                .lines()
+                .map(kind)
+                .take_while(|it| it != "host_read"),
+        )
+    };
+    assert_eq!(
+        kinds_until_the_results(&capture),
+        kinds_until_the_results(&by_hand)
+    );
+    let run = with_iree("run").arg(&capture).arg("--expect");
+    run.arg(folder.join("y.npy")).exits(0);
+    with_iree("verify").arg(&capture).exits(0);
+    Program::new(tool("iree-dump-replay"))
+        .arg(&capture)
+        .exits(0);
+    let runner = Program::new(tool("iree-run-replay")).arg("--device=local-task");
+    runner.arg(&capture).exits(0);
 }
 
 #[test]
@@ -177,8 +235,16 @@ fn what_cannot_be_recorded_leaves_no_file_and_says_why() {
     folder.write("bad.onnx", "no model");
     fs::copy(testdata("executables/mlp.vmfb"), folder.join("m.vmfb")).unwrap();
     fs::copy(testdata("ir/v1.ireereplay"), folder.join("capture")).unwrap();
+    fs::copy(testdata("captures/params.mlir"), folder.join("params.mlir")).unwrap();
+    fs::copy(testdata("captures/params.in0.npy"), folder.join("x.npy")).unwrap();
     let before = folder.names();
-    let cases: [(&[&str], &str); 12] = [
+    let cases: [(&[&str], &str); 15] = [
+        (&["m.vmfb"], "before its first dispatch"),
+        (
+            &["params.mlir", "--input=@x.npy"],
+            "--parameters SCOPE=FILE",
+        ),
+        (&["bad.mlir", "--input=@capture"], "is not a .npy file"),
         (&["long.mlir"], "(exit status 1), first at long.mlir:1:1: "),
         (&["bad.mlir"], "\n  nonsense\n  ^\n"),
         (&["bad.mlir", "--", "--nope"], "argument '--nope'"),

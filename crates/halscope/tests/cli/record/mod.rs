@@ -2,6 +2,7 @@
 
 mod command;
 mod given;
+mod inputs;
 mod stored;
 
 use std::fs;

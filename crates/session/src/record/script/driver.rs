@@ -16,6 +16,8 @@ use super::journal::{Buffer, Call, Value};
 /// The registers below these numbers are the prelude's.
 const FIRST_REFERENCE: usize = 2;
 const FIRST_INTEGER: usize = 8;
+/// The extents of a buffer view go here, above any register that a call's own numbers take.
+const FIRST_EXTENT: usize = 1024;
 
 const PRELUDE: &str = include_str!("driver.vmasm");
 /// What the runtime prints before the line with a result's byte.
@@ -49,7 +51,7 @@ macro_rules! emit {
 }
 
 impl<'j> Driver<'j> {
-    /// `names` has the name under which each context's each module is loaded.
+    /// `names` has the name that each module is loaded under, by its context and its own name.
     pub(super) fn of(calls: &'j [Call], names: &BTreeMap<(u64, &str), String>) -> io::Result<Self> {
         let mut driver = Self {
             expected: Vec::new(),
@@ -187,8 +189,7 @@ impl<'j> Driver<'j> {
             self.scalar('i', view.element_type.into(), 4);
             // Dense and row-major.
             self.scalar('i', 1, 5);
-            // Above any register that the call's own numbers take.
-            let registers = (1024..).step_by(2);
+            let registers = (FIRST_EXTENT..).step_by(2);
             let extents = (view.shape.iter().zip(registers))
                 .map(|(&extent, low)| format!(", {}", self.scalar('I', extent, low)));
             let (extents, rank) = (String::from_iter(extents), view.shape.len());
@@ -233,6 +234,7 @@ impl<'j> Driver<'j> {
         });
     }
 
+    /// The register of a buffer, which gets a free one at its first use.
     fn hold(&mut self, number: u64) -> usize {
         *self.registers.entry(number).or_insert_with(|| {
             self.free.pop().unwrap_or_else(|| {

@@ -5,7 +5,6 @@
 //! terminal and our process group.
 
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,6 +12,7 @@ use std::time::Duration;
 use std::{env, fs, io, thread};
 
 use halscope_replay::Ending;
+use halscope_replay::toolchain::failure_of;
 
 use crate::cleanup;
 
@@ -33,7 +33,7 @@ const WATCHER: [(&str, &str); 7] = watcher_files!(
 );
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How many intervals a script has to end by itself, after a Ctrl-C that has reached it too.
-const GRACE: usize = 100;
+const GRACE_POLLS: usize = 100;
 
 /// Returns how the script failed, if it did.
 pub(super) fn run(
@@ -63,7 +63,7 @@ pub(super) fn run(
         let shared = child.clone();
         Ok((child, move || {
             let mut child = shared.lock().unwrap_or_else(PoisonError::into_inner);
-            for _ in 0..GRACE {
+            for _ in 0..GRACE_POLLS {
                 if let Ok(None) = child.try_wait() {
                     thread::sleep(POLL_INTERVAL);
                 }
@@ -77,8 +77,7 @@ pub(super) fn run(
             .unwrap_or_else(PoisonError::into_inner)
             .try_wait()?;
         if let Some(status) = status {
-            let exited = Ending::Status(status.code().unwrap_or_default());
-            return Ok((!status.success()).then(|| status.signal().map_or(exited, Ending::Signal)));
+            return Ok(failure_of(status));
         }
         thread::sleep(POLL_INTERVAL);
     }

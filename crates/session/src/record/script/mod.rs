@@ -26,7 +26,8 @@ pub use self::journal::CallName;
 use self::journal::Journal;
 use self::modules::Modules;
 pub use self::warning::Warning;
-use super::{FailureKind, Progress, RecordFailure, open_recorded, write_capture};
+use super::raw::RawCapture;
+use super::{Progress, RecordFailure, tool_failed};
 use crate::ir::GivenIr;
 use crate::replaying::on_signal;
 use crate::{
@@ -147,10 +148,7 @@ impl Recording {
         if self.tools.runner.is_none() && context.tools.join(Tool::RunModule.name()).exists() {
             self.tools.runner = Some(context.tools.clone());
         }
-        let failed = |error| Error::Tool {
-            name: self.name.clone(),
-            error: Box::new(error),
-        };
+        let failed = |error| tool_failed(&self.name, error);
 
         on_progress(Progress::Started(Tool::RunModule));
         let toolchain = Toolchain::new(&self.tools, on_signal).map_err(failed)?;
@@ -167,10 +165,10 @@ impl Recording {
             let why = "it is not clear which of the script's modules the given IR is of";
             warnings.push(Warning::IrRefused(why.to_owned()));
         }
-        let recorded = open_recorded(&self.name, &ran, self.given.take())?;
-        let capture = recorded.capture()?;
+        let raw = RawCapture::open(&self.name, &ran, self.given.take())?;
+        let capture = raw.session.capture()?;
         let (run, results) = results(&capture, &driver.expected);
-        let (ir, without_ir) = match recorded.given_ir() {
+        let (ir, without_ir) = match raw.session.given_ir() {
             Ok(Some(given)) => (given.clone(), Vec::new()),
             // The program has run by now, and its calls are worth keeping.
             Err(error) => {
@@ -179,19 +177,18 @@ impl Recording {
             }
             Ok(None) => modules.ir(&run.objects)?,
         };
-        // The check is of the very bytes that the user gets.
+        // The capture is staged so that the check replays the same bytes that the user gets.
         let staged = toolchain.scratch("staged.ireereplay");
         let ir = StoredIr { results, ..ir }.encode()?;
-        write_capture(&recorded, Some(&ir), &mut fs::File::create(&staged)?)?;
+        raw.write(Some(ir), &mut fs::File::create(&staged)?)?;
         let session = Session::open(&staged, &Default::default())?;
         warnings.extend(
             session
                 .ir_fault()
                 .map(|fault| Warning::IrRefused(fault.to_string())),
         );
-        let failure = RecordFailure::of(ran, capture.declared_length().is_some(), run.dispatches);
         let mut is_faithful = false;
-        if (failure.as_ref()).is_none_or(|failure| failure.kind == FailureKind::AtExit) {
+        if raw.is_complete() {
             let options = ReplayOptions {
                 runner: self.tools.runner.clone(),
                 devices: context.devices.clone(),
@@ -204,14 +201,14 @@ impl Recording {
         std::io::copy(&mut fs::File::open(&staged)?, &mut self.output)?;
         Ok(RecordedScript {
             size: self.output.commit()?,
-            steps: run.steps,
-            dispatches: run.dispatches,
+            steps: raw.steps,
+            dispatches: raw.dispatches,
             calls: journal.calls.len() as u64,
             devices: context.devices.clone(),
             without_ir,
             is_faithful,
             warnings,
-            failure,
+            failure: raw.failure.clone(),
         })
     }
 }
@@ -249,7 +246,8 @@ fn call_again(
     Ok(ran)
 }
 
-/// Finds the buffer of each result. A module has the queue allocate what it reads for itself.
+/// Finds the buffer of each result: the staging buffers that the driver had the host read. Those that
+/// a module reads for itself are told apart by being allocated on the queue.
 fn results<'a>(capture: &Capture<'a>, expected: &[Expected<'_>]) -> (Run<'a>, Vec<StoredResult>) {
     let mut buffers = Vec::new();
     let run = walk(capture, |event, objects| {

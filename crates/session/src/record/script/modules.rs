@@ -13,14 +13,14 @@ use halscope_rewrite::{StoredIr, StoredModule};
 use memchr::memmem;
 
 use super::journal::{Journal, Module};
-use crate::record::stored_form;
+use crate::record::ir_text;
 use crate::{Input, Result};
 
 /// The modules in the order in which they are loaded.
 pub(super) struct Modules<'j> {
     loaded: Vec<&'j Module>,
     pub(super) files: Vec<PathBuf>,
-    /// By context and its own name, the name that a module is loaded under.
+    /// The name that each module is loaded under, by its context and its name in the script.
     pub(super) names: BTreeMap<(u64, &'j str), String>,
 }
 
@@ -49,12 +49,12 @@ impl<'j> Modules<'j> {
         })
     }
 
-    /// Whether any two differ. Their kernels may then have one name.
+    /// Whether any two modules differ. Two different kernels may then share a name.
     pub(super) fn are_several(&self) -> bool {
         (self.loaded.windows(2)).any(|pair| pair[0].file != pair[1].file)
     }
 
-    /// The IR of those that the script compiled, and the names of the others that have kernels.
+    /// The IR of the modules that the script compiled, and the names of other modules with kernels.
     pub(super) fn ir(&self, objects: &Objects<'_>) -> Result<(StoredIr, Vec<String>)> {
         let (mut modules, mut without_ir) = (Vec::new(), Vec::new());
         let mut by_file = BTreeMap::<_, Vec<u64>>::new();
@@ -65,7 +65,13 @@ impl<'j> Modules<'j> {
             let Some(executables) = by_file.remove(&module.file) else {
                 continue;
             };
-            match module.phases.as_deref().map(ir_text).transpose()?.flatten() {
+            match module
+                .phases
+                .as_deref()
+                .map(ir_in_folder)
+                .transpose()?
+                .flatten()
+            {
                 Some(text) => modules.push(StoredModule { executables, text }),
                 None => without_ir.push(module.name.clone()),
             }
@@ -98,13 +104,11 @@ impl<'j> Modules<'j> {
     }
 }
 
-fn ir_text(phases: &Path) -> io::Result<Option<String>> {
+fn ir_in_folder(phases: &Path) -> io::Result<Option<String>> {
     let Some(phase) = phase_files(phases).unwrap_or_default().pop() else {
         return Ok(None);
     };
-    Ok(Some(
-        stored_form(&phase, unmerged_file(phases)?.as_deref(), None)?.text,
-    ))
+    ir_text(&phase, unmerged_file(phases)?.as_deref()).map(Some)
 }
 
 /// Copies a module under a new name, which is as long as the old so that nothing has to move.

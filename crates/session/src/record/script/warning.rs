@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::journal::{CallName, LeftOut};
 
-/// One of them. It prints as a whole message.
+/// One way in which a capture falls short of its script. It prints as a complete message.
 #[derive(Clone, Debug)]
 pub enum Warning {
     /// Calls of one function are missing for one reason.

@@ -85,6 +85,7 @@ impl Rig<'_> {
         let target = Target::of_module(Some(device));
         let module = toolchain
             .compile(self.source, &target, &flags, false)?
+            .finish()?
             .module;
         let files = |stem: &str, ports: &[Port]| -> Vec<PathBuf> {
             let file = |number| toolchain.scratch(format!("{stem}{number}.npy"));
