@@ -11,8 +11,8 @@ use foldhash::HashMap;
 use similar::algorithms::{Capture, diff_slices};
 use similar::{Algorithm, DiffOp};
 
-/// The most items, on both sides together, for which the alignment is the best there is.
-const EXACT: usize = 8192;
+/// The most items, on both sides together, for which the alignment is optimal.
+const MAX_EXACT_ITEMS: usize = 8192;
 
 /// The items in a window, on both sides together.
 const WINDOW: usize = 512;
@@ -73,9 +73,9 @@ pub fn align<T: Hash + Eq>(a: &[T], b: &[T]) -> Alignment {
         matches: Vec::new(),
         lengths: (a.len(), b.len()),
     };
-    let head = common(a.iter(), b.iter());
+    let head = common_prefix(a.iter(), b.iter());
     let (a, b) = (&a[head..], &b[head..]);
-    let tail = common(a.iter().rev(), b.iter().rev());
+    let tail = common_prefix(a.iter().rev(), b.iter().rev());
     let (a, b) = (&a[..a.len() - tail], &b[..b.len() - tail]);
 
     alignment.push(0, 0, head);
@@ -88,7 +88,7 @@ pub fn align<T: Hash + Eq>(a: &[T], b: &[T]) -> Alignment {
     alignment
 }
 
-fn common<T: Eq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
+fn common_prefix<T: Eq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
     a.zip(b).take_while(|(a, b)| a == b).count()
 }
 
@@ -132,7 +132,7 @@ impl Shared {
 
     fn align(&self, pair: &mut impl FnMut(usize, usize)) {
         let [a, b] = &self.tokens;
-        if a.len() + b.len() <= EXACT {
+        if a.len() + b.len() <= MAX_EXACT_ITEMS {
             return myers(a, b).for_each(|(a, b)| pair(a, b));
         }
         let mut from = (0, 0);
@@ -181,7 +181,7 @@ impl Shared {
 
 /// Aligns a window, keeps the first half of the result, and moves on from there.
 fn by_windows(a: &[usize], b: &[usize], pair: &mut impl FnMut(usize, usize)) {
-    let tail = common(a.iter().rev(), b.iter().rev());
+    let tail = common_prefix(a.iter().rev(), b.iter().rev());
     let (a, b) = (&a[..a.len() - tail], &b[..b.len() - tail]);
     let (mut i, mut j) = (0, 0);
     while i < a.len() && j < b.len() {

@@ -9,8 +9,8 @@ use halscope_capture::payload::{Function, PrepareExecutable};
 
 use crate::Objects;
 
-/// Drivers by the start of the name of their executable format. For the `amdgpu` driver that name
-/// is the processor's, such as `gfx942`, with or without its triple.
+/// How the name of an executable format starts, and the driver for it. The `amdgpu` driver names its
+/// formats after the processor, such as `gfx942`, with or without its triple.
 const DRIVERS: [(&str, &str); 7] = [
     ("cuda", "cuda"),
     ("rocm", "hip"),

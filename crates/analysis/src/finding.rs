@@ -144,7 +144,7 @@ impl Finding {
         }
     }
 
-    pub(crate) fn and(mut self, other: Place, role: &'static str) -> Self {
+    pub(crate) fn with_other(mut self, other: Place, role: &'static str) -> Self {
         self.other = Some((other, role));
         self
     }

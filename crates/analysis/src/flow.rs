@@ -73,7 +73,8 @@ impl<'i> Flow<'i> {
 
         if let Some(tensors) = &tensors {
             for (index, write) in tensors.writes.iter().enumerate() {
-                // An update in place takes in what it leaves alone, and so stands for all of it.
+                // A partial update in place also reads the elements that it leaves alone, so it counts
+                // as the only writer of the whole tensor.
                 let is_read =
                     |read: &Tensor| read.buffer == write.buffer && read.view == write.view;
                 let replaces = write.has_exact_spans()
@@ -81,14 +82,14 @@ impl<'i> Flow<'i> {
                 for span in write.spans() {
                     match replaces {
                         true => self.replace(span, writer(index)),
-                        false => self.add(span, writer(index)),
+                        false => self.add_possible(span, writer(index)),
                     }
                 }
             }
         }
         for &binding in guessed {
             if !objects.buffer(binding.buffer).is_some_and(|b| b.constant) {
-                self.add(binding, writer(0));
+                self.add_possible(binding, writer(0));
             }
         }
         if let Some(target) = step.action.target() {
@@ -115,6 +116,7 @@ impl<'i> Flow<'i> {
         found
     }
 
+    /// Notes a step that surely wrote all the bytes of `span`.
     fn replace(&mut self, span: Span, writer: Writer) {
         if span.offset < span.end() {
             let owners = self.buffers.entry(span.buffer).or_default();
@@ -123,7 +125,7 @@ impl<'i> Flow<'i> {
     }
 
     /// Notes a step that may have written any of the bytes of `span`.
-    fn add(&mut self, span: Span, writer: Writer) {
+    fn add_possible(&mut self, span: Span, writer: Writer) {
         let range = span.offset..span.end();
         if range.is_empty() {
             return;
@@ -138,6 +140,7 @@ impl<'i> Flow<'i> {
                 writers.push(writer);
             }
             if writers.len() > MAX_WRITERS {
+                // The first is the last sure writer, so the oldest possible one goes.
                 writers.remove(1);
             }
             owners.insert(

@@ -36,7 +36,7 @@ pub use extent::Extent;
 pub use file_bytes::FileBytes;
 pub use finding::{Code, Finding, Place, Severity};
 pub use flow::{DataFlow, Flow, Writer, downstream_of, upstream_of};
-pub use interpret::{FailedCalls, Interpreter, Run, interpret, is_inert, walk};
+pub use interpret::{FailedCalls, Interpreter, Run, interpret, is_inert, last_id, walk};
 pub use ir::{Call, Coverage, Ir, Misfit, NodeNames, Source, Tensor, Tensors};
 pub use memory::Memory;
 pub use name::unnumbered;

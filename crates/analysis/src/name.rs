@@ -1,4 +1,4 @@
-//! Kernel names that survive recompiling.
+//! The running numbers in kernels' names, which change when a model is recompiled.
 
 use std::borrow::Cow;
 
@@ -21,6 +21,14 @@ pub fn unnumbered(name: &str) -> Cow<'_, str> {
         }
     }
     name
+}
+
+/// `main_dispatch_7` of `main_dispatch_7_matmul_4x8x32_f32`.
+pub(crate) fn numbered_stem(name: &str) -> Option<&str> {
+    let word = ["_dispatch_", "_encoding_"].into_iter();
+    let start = word.filter_map(|w| Some(name.find(w)? + w.len())).min()?;
+    let digits = name[start..].bytes().take_while(u8::is_ascii_digit).count();
+    (digits > 0).then(|| &name[..start + digits])
 }
 
 #[cfg(test)]

@@ -10,6 +10,11 @@ use halscope_capture::{FileReference, ObjectType, Payload};
 use crate::interpret::{Rights, SlotNeeds};
 use crate::{Executable, Kernel, Place};
 
+/// An id goes into the dense table only if the table then has at most this many entries for each
+/// object, and [`SPARE_IDS`] more. So a huge id cannot allocate a huge table.
+const MAX_IDS_PER_OBJECT: u64 = 4;
+const SPARE_IDS: usize = 1024;
+
 /// A buffer and its lifetime.
 #[derive(Clone, Copy, Debug)]
 pub struct Buffer {
@@ -130,7 +135,7 @@ pub struct Objects<'a> {
 struct Entry(ObjectType, u32);
 
 /// An object as it is created.
-pub(crate) enum New<'a> {
+pub(crate) enum NewObject<'a> {
     Device,
     Buffer(Buffer),
     CommandBuffer(CommandBuffer<'a>),
@@ -221,20 +226,20 @@ impl<'a> Objects<'a> {
 
     /// Adds an object under an id that is free.
     #[inline]
-    pub(crate) fn insert(&mut self, id: u64, object: New<'a>) {
+    pub(crate) fn insert(&mut self, id: u64, object: NewObject<'a>) {
         fn push<T>(object_type: ObjectType, list: &mut Vec<T>, item: T) -> Entry {
             list.push(item);
             Entry(object_type, (list.len() - 1) as u32)
         }
         let entry = match object {
-            New::Device => push(ObjectType::DEVICE, &mut self.devices, id),
-            New::Buffer(new) => push(ObjectType::BUFFER, &mut self.buffers, new),
-            New::CommandBuffer(new) => {
+            NewObject::Device => push(ObjectType::DEVICE, &mut self.devices, id),
+            NewObject::Buffer(new) => push(ObjectType::BUFFER, &mut self.buffers, new),
+            NewObject::CommandBuffer(new) => {
                 push(ObjectType::COMMAND_BUFFER, &mut self.command_buffers, new)
             }
-            New::Semaphore(value) => push(ObjectType::SEMAPHORE, &mut self.semaphores, value),
-            New::File(new) => push(ObjectType::FILE, &mut self.files, new),
-            New::Executable {
+            NewObject::Semaphore(value) => push(ObjectType::SEMAPHORE, &mut self.semaphores, value),
+            NewObject::File(new) => push(ObjectType::FILE, &mut self.files, new),
+            NewObject::Executable {
                 device,
                 record,
                 prepare,
@@ -258,13 +263,13 @@ impl<'a> Objects<'a> {
                 }
                 push(ObjectType::EXECUTABLE, &mut self.executables, new)
             }
-            New::Plain(object_type) => Entry(object_type, 0),
+            NewObject::Plain(object_type) => Entry(object_type, 0),
         };
         self.count += 1;
-        if id < 4 * self.count + 1024 {
+        if id < MAX_IDS_PER_OBJECT * self.count + SPARE_IDS as u64 {
             let id = id as usize;
             if id >= self.dense.len() {
-                self.dense.resize(id + 1024, Entry::default());
+                self.dense.resize(id + SPARE_IDS, Entry::default());
             }
             self.dense[id] = entry;
         } else {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use halscope_capture::{Capture, Error, Version};
+use halscope_capture::{Capture, Version};
 use indexmap::IndexMap;
 
 use crate::check::{Checker, FileCheck, Findings};
@@ -41,21 +41,15 @@ impl<'a> Overview<'a> {
         Self::with_ir(capture, None)
     }
 
-    /// [`of`](Self::of), with the findings that take the IR.
+    /// [`of`](Self::of), with the findings that need the IR.
     pub fn with_ir(capture: &Capture<'a>, ir: Option<&Ir>) -> Self {
         let (mut activity, mut checker) = (Activity::default(), Checker::with_ir(ir));
         let run = walk(capture, |event, objects| {
             activity.event(event, objects);
             checker.event(event, objects);
         });
-        let size = capture.bytes().len() as u64;
-        let end = run
-            .damage
-            .as_ref()
-            .map(Error::offset)
-            .or(capture.declared_length());
         Self {
-            unreadable: size - end.unwrap_or(size),
+            unreadable: run.unreadable_bytes(capture),
             version: capture.version(),
             findings: checker.finish(capture, &run, FileCheck::Metadata),
             run,

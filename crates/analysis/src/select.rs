@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::{Action, Step};
 
 /// How many of the innermost open scopes a name is looked for in.
-const SCOPE_DEPTH: usize = 256;
+const MAX_SCOPE_DEPTH: usize = 256;
 
 /// Chooses steps. A step must match every list that is not empty, by any of its entries.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +43,7 @@ impl Selector {
             Action::Dispatch(launch) => Some(launch),
             _ => None,
         };
-        let open = &step.scopes[step.scopes.len().saturating_sub(SCOPE_DEPTH)..];
+        let open = &step.scopes[step.scopes.len().saturating_sub(MAX_SCOPE_DEPTH)..];
         any(&self.steps, |steps| steps.0.contains(&step.index))
             && any(&self.dispatches, |dispatches| {
                 launch.is_some_and(|launch| dispatches.0.contains(&launch.index))

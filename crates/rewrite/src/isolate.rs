@@ -6,15 +6,13 @@ use halscope_analysis::{Action, Event, Span, Step, interpret};
 use halscope_capture::payload::ExecutableCacheObject;
 use halscope_capture::{Capture, ObjectType, Operation, Payload};
 
-use crate::emit::{Command, Emitter};
+use crate::emit::{Command, Emitter, MAX_STAGING_BYTES};
 use crate::upgrade;
 
 /// Bindings keep their offsets modulo this, which satisfies any device's alignment.
 const ALIGNMENT: u64 = 256;
-/// Data is left out by the page, where it is only the background.
+/// A page of this size that holds nothing but the background byte is not stored.
 const PAGE: usize = 4096;
-/// The most that is uploaded at once.
-const STAGING_SIZE: u64 = 16 << 20;
 
 /// Writes a capture that loads one dispatch's memory, runs it, and reads back what it wrote.
 ///
@@ -43,6 +41,7 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
         out: W,
     ) -> io::Result<Self> {
         let mut out = Some(out);
+        // The step is only lent to the sink, so the work is done there. `Err` ends the walk.
         let started = interpret(capture, |event, objects| match event {
             Event::Step(found) if found.index == step => {
                 let (Action::Dispatch(launch), Some(out)) = (found.action, out.take()) else {
@@ -98,7 +97,7 @@ impl<'a, W: Write + Seek> Isolator<'a, W> {
             moved.push((span, Span { offset, ..buffer }));
         }
         let longest = memory.iter().map(|span| span.length).max().unwrap_or(1);
-        let staging = emitter.staging(device, longest.min(STAGING_SIZE))?;
+        let staging = emitter.staging(device, longest.min(MAX_STAGING_BYTES))?;
         // An empty binding needs a buffer all the same.
         let spare = emitter.storage(device, 4)?;
         let place = |span| place(&moved, span).unwrap_or(Span { length: 0, ..spare });

@@ -1,4 +1,4 @@
-//! Internal: captures in, captures out. Every pass writes through the one emitter in `emit.rs`.
+//! Internal: captures in, captures out. Every pass writes through the one emitter in `emit`.
 
 mod emit;
 mod excerpt;

@@ -29,11 +29,11 @@ impl Order<'_> {
     }
 }
 
-/// The groups of steps that lie between two barriers, and a way from their recorded order to its
-/// reverse by swaps of neighbours: group by group, each step in turn moves to the front.
+/// The groups of steps that lie between two barriers, and a sequence of swaps of neighbours that
+/// reverses them all: group by group, each step in turn moves to the front.
 ///
-/// If the reverse gives other results, a binary search along that way ends at one swap, which
-/// names the two commands that race.
+/// If the reverse order gives other results, a binary search over that sequence ends at one swap,
+/// which names the two commands that race.
 #[derive(Debug, Default)]
 pub struct Unordered {
     /// Each group, with the swaps that come before its first.
@@ -92,6 +92,7 @@ impl Unordered {
         let all = pair_count(steps.end - steps.start);
         let (moving, passed) = moving_and_passed(swaps.saturating_sub(*before).min(all));
         let (place, reached) = (step - steps.start, moving - passed);
+        // The steps before the moving one are reversed already, and those after it are untouched.
         steps.start
             + match place {
                 _ if place < reached => moving - 1 - place,

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use halscope_analysis::check::{Damage, FileCheck, check};
-use halscope_analysis::{Extent, Finding, Run};
-use halscope_capture::{Capture, Error, Record};
+use halscope_analysis::{Extent, Finding, Run, last_id};
+use halscope_capture::{Capture, Record};
 
 use crate::emit::{self, Emitter, Start};
 
@@ -33,24 +33,18 @@ impl Repair {
         let kept = extent.records;
         let remaining = (findings.errors())
             .find(|finding| finding.code.stops_replay() && finding.place.record < kept);
-        let size = capture.bytes().len() as u64;
-        let end = if kept < run.records {
-            capture
-                .records()
-                .flatten()
-                .nth(kept as usize)
-                .map(|wait| wait.offset())
-        } else {
-            run.damage
-                .as_ref()
-                .map(Error::offset)
-                .or(capture.declared_length())
+        let first_stranded = (kept < run.records)
+            .then(|| capture.records().flatten().nth(kept as usize))
+            .flatten();
+        let dropped_bytes = match first_stranded {
+            Some(wait) => capture.bytes().len() as u64 - wait.offset(),
+            None => run.unreadable_bytes(capture),
         };
         let repair = Self {
             damage: Damage::of(capture, run.damage.as_ref()),
             kept,
             stranded: run.records - kept,
-            dropped_bytes: size - end.unwrap_or(size),
+            dropped_bytes,
             added_device: extent.is_torn && run.objects.devices().is_empty(),
             remaining: remaining.cloned(),
         };
@@ -74,9 +68,7 @@ impl Repair {
         if !self.added_device {
             return Ok(());
         }
-        let ids = (self.records(capture).map(|record| record.header()))
-            .map(|header| header.object.max(header.related));
-        emitter.device(ids.max().unwrap_or(0).saturating_add(1))
+        emitter.device(last_id(self.records(capture)).saturating_add(1))
     }
 }
 

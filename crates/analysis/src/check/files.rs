@@ -45,6 +45,6 @@ pub(super) fn check_write(step: &Step<'_, '_>, file: Option<&File<'_>>, findings
         let path = external::path(&file.object).display();
         let message = format!("IREE's runner would write to `{path}`");
         let finding = Finding::new(Code::WritesFile, step.place(), message);
-        findings.add(finding.and(Place::record(file.record), "it is imported"));
+        findings.add(finding.with_other(Place::record(file.record), "it is imported"));
     }
 }

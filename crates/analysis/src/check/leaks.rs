@@ -9,7 +9,7 @@ use super::Findings;
 use crate::{Action, Code, Event, Finding, Objects};
 
 /// How many iterations in a row must each leave more behind than the one before.
-const RISES: u64 = 2;
+const MIN_RISES: u64 = 2;
 
 #[derive(Debug, Default)]
 pub(super) struct Leaks {
@@ -20,12 +20,13 @@ pub(super) struct Leaks {
     scopes: HashMap<Vec<u8>, Growth>,
 }
 
-/// The ends of a scope at which the live bytes have risen without a break.
+/// The latest streak of a scope's iterations that each ended with more bytes live than the last.
 #[derive(Clone, Copy, Debug)]
 struct Growth {
     rises: u64,
-    /// The step count and the live bytes at the first of them.
+    /// The step count and the live bytes when the streak began.
     since: (u64, u128),
+    /// The live bytes after the latest iteration.
     live: u128,
 }
 
@@ -69,7 +70,7 @@ impl Leaks {
 
     pub(super) fn finish(self, objects: &Objects<'_>, findings: &mut Findings) {
         let worst = (self.scopes.iter())
-            .filter(|(_, growth)| self.releases > 0 && growth.rises >= RISES)
+            .filter(|(_, growth)| self.releases > 0 && growth.rises >= MIN_RISES)
             .max_by_key(|&(name, growth)| (growth.rises, name));
         let Some((name, growth)) = worst else { return };
         let (since, before) = growth.since;

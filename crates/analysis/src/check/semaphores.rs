@@ -90,7 +90,7 @@ impl Semaphores {
                 "this waits for semaphore {id} to reach {value}, which only a later record signals"
             );
             let finding = wait.finding(Code::SignalledLater, &cause);
-            findings.add(finding.and(signalled, "it is signalled"));
+            findings.add(finding.with_other(signalled, "it is signalled"));
         }
     }
 

@@ -6,9 +6,9 @@ use halscope_capture::payload::{BufferBarrier, BufferRef, CommandBufferObject, D
 use halscope_capture::{ObjectType, Operation, Payload, RecordHeader};
 
 use super::resolve::Subject;
-use super::{Flow, Interpreter, Sink, SlotNeeds};
+use super::{Delivery, Interpreter, Sink, SlotNeeds};
 use crate::hal::DispatchFlags;
-use crate::objects::{New, Recording};
+use crate::objects::{NewObject, Recording};
 use crate::{Action, Code, CommandBuffer, Event, Launch, Place};
 
 impl<'a> Interpreter<'a> {
@@ -26,7 +26,7 @@ impl<'a> Interpreter<'a> {
             submitted: None,
         };
         self.validate_creation(header.related, object);
-        self.create_on_device(header, New::CommandBuffer(command_buffer));
+        self.create_on_device(header, NewObject::CommandBuffer(command_buffer));
     }
 
     pub(super) fn record_command(&mut self, header: &RecordHeader, command: &Payload<'a>) {
@@ -149,10 +149,10 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Executes the commands of the command buffer at `position`.
-    pub(super) fn unroll(&mut self, position: usize, sink: Sink<'_, 'a>) -> Flow {
+    pub(super) fn unroll(&mut self, position: usize, sink: Sink<'_, 'a>) -> Delivery {
         for index in 0..self.objects.command_buffers[position].commands.len() {
             let (record, command) = self.objects.command_buffers[position].commands[index];
-            self.approach_step(record);
+            self.begin_step(record);
             match &command {
                 Payload::Dispatch(dispatch) => self.dispatch(dispatch, sink)?,
                 Payload::CommandFill(fill) => self.fill(&fill.target, fill.pattern, sink)?,
@@ -167,7 +167,7 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    pub(super) fn dispatch(&mut self, command: &Dispatch<'a>, sink: Sink<'_, 'a>) -> Flow {
+    pub(super) fn dispatch(&mut self, command: &Dispatch<'a>, sink: Sink<'_, 'a>) -> Delivery {
         let kernel = self.check_kernel(command);
         let mut bindings = mem::take(&mut self.bindings);
         bindings.clear();
@@ -201,7 +201,7 @@ impl<'a> Interpreter<'a> {
             workgroups_from,
             command,
         };
-        self.announce(Action::Dispatch(launch), sink)?;
+        self.deliver_step(Action::Dispatch(launch), sink)?;
         self.steps += 1;
         self.dispatches += 1;
         Ok(())
@@ -212,7 +212,7 @@ impl<'a> Interpreter<'a> {
         target: &BufferRef,
         pattern: &'a [u8],
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         if target.length() != 0 {
             self.check_pattern(target, pattern);
         }
@@ -225,7 +225,7 @@ impl<'a> Interpreter<'a> {
         target: &BufferRef,
         data: &'a [u8],
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         self.check_update(target, data);
         let target = self.resolve(target, Subject::UPDATE);
         self.step(Action::Update { target, data }, sink)
@@ -236,7 +236,7 @@ impl<'a> Interpreter<'a> {
         source: &BufferRef,
         target: &BufferRef,
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         let is_valid = target.length() != 0 && self.check_copy(source, target);
         let source = self.resolve(source, Subject::COPY_SOURCE);
         let target = self.resolve(target, Subject::COPY_TARGET);

@@ -7,9 +7,9 @@ use halscope_capture::payload::{
 use halscope_capture::{FileReference, FileValidation, ObjectType, Operation, RecordHeader};
 
 use super::resolve::Subject;
-use super::{Flow, Interpreter, Rights, Sink};
+use super::{Delivery, Interpreter, Rights, Sink};
 use crate::hal::{BufferUsage, MemoryAccess, MemoryType};
-use crate::objects::New;
+use crate::objects::NewObject;
 use crate::{Action, Buffer, Code, File, Span};
 
 /// The only kind of external memory that can be replayed.
@@ -32,7 +32,7 @@ impl<'a> Interpreter<'a> {
             );
             self.report(Code::Unsupported, message);
         }
-        let executable = New::Executable {
+        let executable = NewObject::Executable {
             device: header.device,
             record: self.place.record,
             prepare: *prepare,
@@ -61,12 +61,17 @@ impl<'a> Interpreter<'a> {
         } else if let Some(contents) = file.contents() {
             self.check_length("the embedded file", contents.len() as u64, object.length);
         }
-        self.create_on_device(header, New::File(file));
+        self.create_on_device(header, NewObject::File(file));
     }
 
     #[inline]
-    pub(super) fn allocate(&mut self, id: u64, request: &Allocation, sink: Sink<'_, 'a>) -> Flow {
-        self.approach_step(self.place.record);
+    pub(super) fn allocate(
+        &mut self,
+        id: u64,
+        request: &Allocation,
+        sink: Sink<'_, 'a>,
+    ) -> Delivery {
+        self.begin_step(self.place.record);
         self.check_wrapped("an allocation size", request.size);
         let usage = BufferUsage::from_bits_retain(request.usage);
         let bindable = BufferUsage::DISPATCH_STORAGE | BufferUsage::DISPATCH_INDIRECT_PARAMETERS;
@@ -84,7 +89,7 @@ impl<'a> Interpreter<'a> {
             allocation_record: self.place.record,
             release_record: 0,
         };
-        self.create(id, New::Buffer(buffer));
+        self.create(id, NewObject::Buffer(buffer));
         let buffer = Span {
             buffer: id,
             offset: 0,
@@ -98,7 +103,7 @@ impl<'a> Interpreter<'a> {
         header: &RecordHeader,
         import: &ImportBuffer<'a>,
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         self.require(header.object, ObjectType::ALLOCATOR);
         if import.external_type != HOST_ALLOCATION {
             let kind = import.external_type;
@@ -114,7 +119,7 @@ impl<'a> Interpreter<'a> {
         header: &RecordHeader,
         range: &BufferRange,
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         self.flushed = None;
         if !MemoryAccess::from_bits_retain(range.access).is_readable() {
             return Ok(());
@@ -129,7 +134,7 @@ impl<'a> Interpreter<'a> {
         header: &RecordHeader,
         range: &BufferRange,
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         let span = Span {
             buffer: header.object,
             offset: range.offset,
@@ -142,8 +147,8 @@ impl<'a> Interpreter<'a> {
         self.host_read(header.object, range, sink)
     }
 
-    fn host_read(&mut self, buffer: u64, range: &BufferRange, sink: Sink<'_, 'a>) -> Flow {
-        self.approach_step(self.place.record);
+    fn host_read(&mut self, buffer: u64, range: &BufferRange, sink: Sink<'_, 'a>) -> Delivery {
+        self.begin_step(self.place.record);
         let mapped = BufferRef::direct(buffer, range.offset, range.length);
         let source = self.resolve(&mapped, Subject::Named("the host read"));
         self.last_read = Some((source, self.steps + 1));
@@ -155,7 +160,7 @@ impl<'a> Interpreter<'a> {
         header: &RecordHeader,
         range: &BufferRangeData<'a>,
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         let span = Span {
             buffer: header.object,
             offset: range.offset,
@@ -169,16 +174,23 @@ impl<'a> Interpreter<'a> {
         if header.operation == Operation::BUFFER_FLUSH_RANGE {
             self.flushed = Some(write);
         } else if flushed == Some(write) {
+            // The unmapping only repeats what the flush wrote.
             return Ok(());
         }
         self.host_write(header.object, range.offset, range.data, sink)
     }
 
-    fn host_write(&mut self, buffer: u64, offset: u64, data: &'a [u8], sink: Sink<'_, 'a>) -> Flow {
+    fn host_write(
+        &mut self,
+        buffer: u64,
+        offset: u64,
+        data: &'a [u8],
+        sink: Sink<'_, 'a>,
+    ) -> Delivery {
         if data.is_empty() {
             return Ok(());
         }
-        self.approach_step(self.place.record);
+        self.begin_step(self.place.record);
         let written = BufferRef::direct(buffer, offset, data.len() as u64);
         let target = self.resolve(&written, Subject::Named("the host write"));
         self.step(Action::HostWrite { target, data }, sink)

@@ -7,6 +7,9 @@ mod failed;
 mod host;
 mod queue;
 mod resolve;
+mod rights;
+mod scopes;
+mod sink;
 mod validate;
 
 use std::convert::Infallible;
@@ -17,8 +20,10 @@ use halscope_capture::{
 };
 
 pub use self::failed::FailedCalls;
-pub(crate) use self::validate::{Rights, SlotNeeds};
-use crate::objects::New;
+pub(crate) use self::rights::Rights;
+use self::sink::{Delivery, Sink, Stopped, with_sink};
+pub(crate) use self::validate::SlotNeeds;
+use crate::objects::NewObject;
 use crate::{Action, Code, Event, FileBytes, Finding, Objects, Place, Span, Step, Submission};
 
 /// What is left when the records have run out.
@@ -38,6 +43,21 @@ pub struct Run<'a> {
     pub failed: Option<FailedCalls>,
     /// The damage that ended the records early.
     pub damage: Option<Error>,
+}
+
+impl Run<'_> {
+    /// How many bytes of the file follow the last intact record.
+    pub fn unreadable_bytes(&self, capture: &Capture<'_>) -> u64 {
+        let end = (self.damage.as_ref().map(Error::offset)).or(capture.declared_length());
+        end.map_or(0, |end| capture.bytes().len() as u64 - end)
+    }
+}
+
+/// The greatest id that any of the records mentions, or 0.
+pub fn last_id<'a>(records: impl Iterator<Item = Record<'a>>) -> u64 {
+    let headers = records.map(|record| record.header());
+    let ids = headers.map(|header| header.object.max(header.related));
+    ids.max().unwrap_or(0)
 }
 
 /// Gives every event of a capture to `sink`, until that fails.
@@ -88,29 +108,6 @@ pub fn is_inert(operation: Operation) -> bool {
             | Operation::EXECUTABLE_FUNCTION_PARAMETERS
             | Operation::EXECUTABLE_LOOKUP_FUNCTION_BY_NAME
     )
-}
-
-/// Whatever takes the events. It is no type parameter, so the interpreter is compiled once.
-type Sink<'s, 'a> = &'s mut dyn FnMut(Event<'_, 'a>, &Objects<'a>) -> Flow;
-
-type Flow = Result<(), Stopped>;
-
-/// The sink has failed, and has kept its error.
-struct Stopped;
-
-/// Runs `work` with a sink of any error type.
-fn with_sink<'a, T, E>(
-    mut sink: impl FnMut(Event<'_, 'a>, &Objects<'a>) -> Result<(), E>,
-    work: impl FnOnce(Sink<'_, 'a>) -> Result<T, Stopped>,
-) -> Result<T, E> {
-    let mut failure = None;
-    let result = work(&mut |event, objects| {
-        sink(event, objects).map_err(|error| {
-            failure = Some(error);
-            Stopped
-        })
-    });
-    result.map_err(|Stopped| failure.expect("only the sink stops the interpreter"))
 }
 
 /// Turns records into events, one record at a time. Use it directly to see both side by side.
@@ -195,13 +192,9 @@ impl<'a> Interpreter<'a> {
                 Err(error) => damage = Some(error),
             }
         }
-        // That scopes stay open in a capture which stops short is no news.
+        // In a capture that stops short, open scopes are to be expected.
         if damage.is_none() && capture.declared_length().is_some() {
-            for (name, &record) in self.scopes.iter().zip(&self.scope_records) {
-                let message = format!("scope `{}` never ends", String::from_utf8_lossy(name));
-                let finding = Finding::new(Code::UnbalancedScope, Place::record(record), message);
-                sink(Event::Finding(&finding), &self.objects)?;
-            }
+            self.report_open_scopes(sink)?;
         }
         Ok(Run {
             objects: self.objects,
@@ -223,7 +216,7 @@ impl<'a> Interpreter<'a> {
         with_sink(sink, |sink| self.follow(record, sink))
     }
 
-    fn follow(&mut self, record: &Record<'a>, sink: Sink<'_, 'a>) -> Flow {
+    fn follow(&mut self, record: &Record<'a>, sink: Sink<'_, 'a>) -> Delivery {
         let (header, payload) = (record.header(), &record.payload());
         self.bytes.add(&header, payload, record.bytes().len());
         self.records += 1;
@@ -233,10 +226,10 @@ impl<'a> Interpreter<'a> {
             RecordType::SESSION => {}
             // Any other object is created by the operation before its record.
             RecordType::OBJECT => match header.object_type {
-                ObjectType::DEVICE => self.create(header.object, New::Device),
+                ObjectType::DEVICE => self.create(header.object, NewObject::Device),
                 ObjectType::ALLOCATOR => {
                     self.require(header.device, ObjectType::DEVICE);
-                    self.create(header.object, New::Plain(ObjectType::ALLOCATOR));
+                    self.create(header.object, NewObject::Plain(ObjectType::ALLOCATOR));
                 }
                 _ => {}
             },
@@ -265,20 +258,20 @@ impl<'a> Interpreter<'a> {
         header: &RecordHeader,
         payload: &Payload<'a>,
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         use {Operation as O, Payload as P};
         match (header.operation, payload) {
             (O::SCOPE_BEGIN, P::Scope(scope)) => return self.begin_scope(scope.name, sink),
             (O::SCOPE_END, P::Scope(scope)) => return self.end_scope(scope.name, sink),
 
             (O::DEVICE_CREATE_SEMAPHORE, P::SemaphoreObject(semaphore)) => {
-                self.create_on_device(header, New::Semaphore(semaphore.initial_value));
+                self.create_on_device(header, NewObject::Semaphore(semaphore.initial_value));
             }
             (O::DEVICE_CREATE_EVENT, P::EventObject(_)) => {
-                self.create_on_device(header, New::Plain(ObjectType::EVENT));
+                self.create_on_device(header, NewObject::Plain(ObjectType::EVENT));
             }
             (O::DEVICE_CREATE_EXECUTABLE_CACHE, P::ExecutableCacheObject(_)) => {
-                self.create_on_device(header, New::Plain(ObjectType::EXECUTABLE_CACHE));
+                self.create_on_device(header, NewObject::Plain(ObjectType::EXECUTABLE_CACHE));
             }
             (O::DEVICE_CREATE_COMMAND_BUFFER, P::CommandBufferObject(object)) => {
                 self.create_command_buffer(header, object);
@@ -341,52 +334,26 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    fn begin_scope(&mut self, name: &'a [u8], sink: Sink<'_, 'a>) -> Flow {
-        self.scopes.push(name);
-        self.scope_records.push(self.place.record);
-        sink(Event::ScopeBegin(name), &self.objects)
-    }
-
-    fn end_scope(&mut self, name: &'a [u8], sink: Sink<'_, 'a>) -> Flow {
-        let text = String::from_utf8_lossy;
-        let (Some(open), Some(begun)) = (self.scopes.pop(), self.scope_records.pop()) else {
-            let message = format!("scope `{}` ends, but no scope is open", text(name));
-            self.report(Code::UnbalancedScope, message);
-            return Ok(());
-        };
-        if open != name {
-            let message = format!("scope `{}` ends, but `{}` is open", text(name), text(open));
-            let begun = Place::record(begun);
-            self.report_pair(
-                Code::UnbalancedScope,
-                message,
-                begun,
-                "the open scope begins",
-            );
-        }
-        sink(Event::ScopeEnd(open), &self.objects)
-    }
-
     /// Attributes findings from here on to the step that `record` is about to execute.
     #[inline]
-    fn approach_step(&mut self, record: u64) {
+    fn begin_step(&mut self, record: u64) {
         self.place = Place {
             record,
             step: Some(self.steps),
         };
     }
 
-    /// Executes the step that was approached.
+    /// Executes the step that `self.place` names.
     #[inline]
-    fn step(&mut self, action: Action<'_, 'a>, sink: Sink<'_, 'a>) -> Flow {
+    fn step(&mut self, action: Action<'_, 'a>, sink: Sink<'_, 'a>) -> Delivery {
         self.deliver_findings(sink)?;
-        self.announce(action, sink)?;
+        self.deliver_step(action, sink)?;
         self.steps += 1;
         Ok(())
     }
 
     #[inline]
-    fn announce(&self, action: Action<'_, 'a>, sink: Sink<'_, 'a>) -> Flow {
+    fn deliver_step(&self, action: Action<'_, 'a>, sink: Sink<'_, 'a>) -> Delivery {
         let step = Step {
             index: self.steps,
             record: self.place.record,
@@ -406,11 +373,11 @@ impl<'a> Interpreter<'a> {
     #[cold]
     fn report_pair(&mut self, code: Code, message: String, other: Place, role: &'static str) {
         let finding = Finding::new(code, self.place, message);
-        self.findings.push(finding.and(other, role));
+        self.findings.push(finding.with_other(other, role));
     }
 
     #[inline]
-    fn deliver_findings(&mut self, sink: Sink<'_, 'a>) -> Flow {
+    fn deliver_findings(&mut self, sink: Sink<'_, 'a>) -> Delivery {
         if self.findings.is_empty() {
             return Ok(());
         }

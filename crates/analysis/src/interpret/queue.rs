@@ -4,7 +4,7 @@ use halscope_capture::payload::{QueueExecute, QueueRead, QueueWrite};
 use halscope_capture::{FileReference, ObjectType, Payload, RecordHeader};
 
 use super::resolve::Subject;
-use super::{Flow, Interpreter, Sink};
+use super::{Delivery, Interpreter, Sink};
 use crate::hal::CommandBufferMode;
 use crate::objects::Recording;
 use crate::{Action, Code, Event, Place, Span, Submission};
@@ -17,7 +17,7 @@ impl<'a> Interpreter<'a> {
         header: &RecordHeader,
         payload: &Payload<'a>,
         sink: Sink<'_, 'a>,
-    ) -> Flow {
+    ) -> Delivery {
         let Some(submission) = self.submission_of(header, payload) else {
             return Ok(());
         };
@@ -57,7 +57,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    fn execute(&mut self, execute: &QueueExecute<'a>, sink: Sink<'_, 'a>) -> Flow {
+    fn execute(&mut self, execute: &QueueExecute<'a>, sink: Sink<'_, 'a>) -> Delivery {
         let id = execute.command_buffer;
         if id == 0 {
             if !execute.bindings.is_empty() {
@@ -104,7 +104,7 @@ impl<'a> Interpreter<'a> {
         self.unroll(position, sink)
     }
 
-    fn release(&mut self, id: u64, sink: Sink<'_, 'a>) -> Flow {
+    fn release(&mut self, id: u64, sink: Sink<'_, 'a>) -> Delivery {
         let mut freed = Span {
             buffer: id,
             ..Span::default()
@@ -123,7 +123,7 @@ impl<'a> Interpreter<'a> {
         self.step(Action::Release { buffer: freed }, sink)
     }
 
-    fn read_file(&mut self, read: &QueueRead<'a>, sink: Sink<'_, 'a>) -> Flow {
+    fn read_file(&mut self, read: &QueueRead<'a>, sink: Sink<'_, 'a>) -> Delivery {
         let target = self.resolve(&read.target, Subject::Named("the file read's target"));
         let file = self.resolve_file(read.file, read.file_offset, target.length);
         let data = if read.data.is_empty() {
@@ -150,7 +150,7 @@ impl<'a> Interpreter<'a> {
         self.step(action, sink)
     }
 
-    fn write_file(&mut self, write: &QueueWrite<'a>, sink: Sink<'_, 'a>) -> Flow {
+    fn write_file(&mut self, write: &QueueWrite<'a>, sink: Sink<'_, 'a>) -> Delivery {
         let source = self.resolve(&write.source, Subject::Named("the file write's source"));
         self.resolve_file(write.file, write.file_offset, source.length);
         self.check_contents(write.file);

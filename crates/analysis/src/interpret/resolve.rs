@@ -5,7 +5,7 @@ use halscope_capture::{ObjectType, RecordHeader};
 
 use super::Interpreter;
 use super::validate::is_validated;
-use crate::objects::New;
+use crate::objects::NewObject;
 use crate::{Code, CommandBuffer, File, Place, Span};
 
 impl<'a> Interpreter<'a> {
@@ -29,7 +29,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    pub(super) fn create(&mut self, id: u64, object: New<'a>) {
+    pub(super) fn create(&mut self, id: u64, object: NewObject<'a>) {
         if id == 0 {
             self.report(Code::DuplicateObject, "a new object has no id".to_owned());
         } else if let Some(taken) = self.objects.type_of(id) {
@@ -41,7 +41,7 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline]
-    pub(super) fn create_on_device(&mut self, header: &RecordHeader, object: New<'a>) {
+    pub(super) fn create_on_device(&mut self, header: &RecordHeader, object: NewObject<'a>) {
         self.require(header.object, ObjectType::DEVICE);
         self.create(header.related, object);
     }
@@ -69,7 +69,7 @@ impl<'a> Interpreter<'a> {
         };
         let size = self.objects.buffers[position].size;
         let (span, fits) = self.clip(reference, id, Some(size));
-        if !fits && !self.is_granted(span, size) {
+        if !fits && !self.is_rounded_up_buffer(span, size) {
             let message = format!(
                 "{what} is {}, but buffer {id} has {size} bytes",
                 extent(span)
@@ -103,10 +103,10 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// GPU drivers round an allocation up to whole words, an empty one too, and the runtime goes on
-    /// to use the length that it is given.
+    /// Whether `span` is all of a buffer after rounding. GPU drivers round an allocation up to whole
+    /// words, even an empty one, and the runtime then uses the rounded length.
     #[cold]
-    fn is_granted(&self, span: Span, asked: u64) -> bool {
+    fn is_rounded_up_buffer(&self, span: Span, asked: u64) -> bool {
         span.offset == 0
             && asked.max(1).checked_next_multiple_of(4) == Some(span.length)
             && !self.has_cpu_executable
@@ -205,7 +205,7 @@ fn extent(span: Span) -> String {
     format!("bytes {}..{end}", span.offset)
 }
 
-/// Whose range a finding is about.
+/// What a finding's message calls the range that it is about.
 #[derive(Clone, Copy)]
 pub(super) enum Subject {
     Named(&'static str),

@@ -7,72 +7,17 @@
 
 use std::collections::BTreeMap;
 
-use bitflags::bitflags;
 use halscope_capture::Payload;
-use halscope_capture::payload::{
-    Allocation, BufferRef, CommandBufferObject, Dispatch, QueueExecute,
-};
+use halscope_capture::payload::{BufferRef, CommandBufferObject, Dispatch, QueueExecute};
 
-use super::Interpreter;
 use super::resolve::Subject;
-use crate::hal::{
-    BufferUsage, CommandBufferMode, CommandCategory, DispatchFlags, MemoryAccess, MemoryType,
-};
+use super::{Interpreter, Rights};
+use crate::hal::{CommandBufferMode, CommandCategory, DispatchFlags};
 use crate::{Code, Place};
 
 /// The bytes of a push constant, and of each of the three numbers of a workgroup count.
 const WORD: u64 = 4;
 const WORKGROUP_COUNT_BYTES: u64 = 3 * WORD;
-
-bitflags! {
-    /// The usages, accesses and memory types that commands need of a buffer.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Rights: u8 {
-        const TRANSFER_SOURCE = 1 << 0;
-        const TRANSFER_TARGET = 1 << 1;
-        const DISPATCH_STORAGE = 1 << 2;
-        const DISPATCH_INDIRECT_PARAMETERS = 1 << 3;
-        const READ = 1 << 4;
-        const WRITE = 1 << 5;
-        const DEVICE_VISIBLE = 1 << 6;
-    }
-}
-
-impl Rights {
-    const TO_COPY_FROM: Self = Self::TRANSFER_SOURCE.union(Self::READ);
-    const TO_TRANSFER_TO: Self = Self::TRANSFER_TARGET.union(Self::WRITE);
-    const TO_READ_PARAMETERS: Self = Self::DISPATCH_INDIRECT_PARAMETERS.union(Self::READ);
-
-    /// Those that a request asks for. A usage or an access of zero stands for the default.
-    #[inline]
-    pub(super) fn of(request: &Allocation) -> Self {
-        use {BufferUsage as U, MemoryAccess as A};
-        let usage = match request.usage {
-            0 => U::TRANSFER | U::DISPATCH_STORAGE,
-            bits => U::from_bits_retain(bits),
-        };
-        let access = match request.access {
-            0 => A::ALL,
-            bits => A::from_bits_retain(bits),
-        };
-        let memory = MemoryType::from_bits_retain(request.memory_type);
-        let mut rights = Self::empty();
-        rights.set(Self::TRANSFER_SOURCE, usage.contains(U::TRANSFER_SOURCE));
-        rights.set(Self::TRANSFER_TARGET, usage.contains(U::TRANSFER_TARGET));
-        rights.set(Self::DISPATCH_STORAGE, usage.contains(U::DISPATCH_STORAGE));
-        rights.set(
-            Self::DISPATCH_INDIRECT_PARAMETERS,
-            usage.contains(U::DISPATCH_INDIRECT_PARAMETERS),
-        );
-        rights.set(Self::READ, access.contains(A::READ));
-        rights.set(Self::WRITE, access.contains(A::WRITE));
-        rights.set(
-            Self::DEVICE_VISIBLE,
-            memory.contains(MemoryType::DEVICE_VISIBLE),
-        );
-        rights
-    }
-}
 
 /// What the commands of a command buffer need of each slot that they use.
 pub(crate) type SlotNeeds = BTreeMap<u32, Needs>;
@@ -299,7 +244,8 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Allocators grant more than they are asked for. What the one in use may grant is not missed.
+    /// Allocators grant more than they are asked for, so a right that this device may have added
+    /// is not reported.
     #[cold]
     fn report_missing_rights(
         &mut self,

@@ -1,8 +1,9 @@
 //! Whether IR is of the build that a capture recorded.
 //!
-//! IR of another build would give tensors that look right and are not, so any contradiction
-//! refuses it. But a capture can be faulty too, and that is for `check` to report. The two differ
-//! in the buffers: a faulty dispatch has the memory that the IR allots, and binds it wrongly.
+//! This is hard because a contradiction has two possible causes. IR of another build would give
+//! tensors that look right and are not, so it must be refused. But the capture may be faulty, and
+//! then `check` needs the IR to report that. The buffers tell the two apart: a faulty dispatch has
+//! as much memory as the IR allots, and only binds it wrongly.
 //!
 //! Workgroups are no evidence, since the compiler chooses them after this phase.
 
@@ -11,8 +12,9 @@ use halscope_capture::Capture;
 
 use super::host::Site;
 use super::parameters::FileReads;
-use super::sites::{Command, Ending, Matcher, Sites};
-use super::{Coverage, Part};
+use super::sites::{Completeness, Matcher, RecordedDispatch, Sites};
+use super::{Coverage, ModuleIr};
+use crate::name::numbered_stem;
 use crate::{Action, Event, Launch, Objects, Span, Step, Submission, walk};
 
 /// IR is of another build than a capture.
@@ -34,7 +36,7 @@ pub(super) struct Fit {
     pub(super) foreign: HashMap<usize, u64>,
 }
 
-pub(super) fn fit(ir: &Part, capture: &Capture<'_>) -> Result<Fit, Misfit> {
+pub(super) fn fit(ir: &ModuleIr, capture: &Capture<'_>) -> Result<Fit, Misfit> {
     let mut fitter = Fitter {
         ir,
         matcher: Matcher::new(&ir.host),
@@ -45,8 +47,8 @@ pub(super) fn fit(ir: &Part, capture: &Capture<'_>) -> Result<Fit, Misfit> {
         first_kernel: None,
         file_reads: FileReads::default(),
         misfit: None,
-        misfit_if_whole: None,
-        ending: Ending::Whole,
+        misfit_unless_isolated: None,
+        completeness: Completeness::Whole,
     };
     let run = walk(capture, |event, objects| match event {
         _ if fitter.misfit.is_some() => {}
@@ -55,12 +57,13 @@ pub(super) fn fit(ir: &Part, capture: &Capture<'_>) -> Result<Fit, Misfit> {
         Event::Complete(submission) => fitter.complete(submission, objects),
         _ => {}
     });
-    let ending = match fitter.ending {
-        Ending::MaybeIsolated if run.dispatches > 1 => Ending::MaybeCut,
-        ending => ending,
+    let completeness = match fitter.completeness {
+        Completeness::MaybeIsolated if run.dispatches > 1 => Completeness::MaybeCut,
+        completeness => completeness,
     };
-    let if_whole = (fitter.misfit_if_whole).filter(|_| ending != Ending::MaybeIsolated);
-    if let Some(misfit) = if_whole.or(fitter.misfit) {
+    let unless_isolated =
+        (fitter.misfit_unless_isolated).filter(|_| completeness != Completeness::MaybeIsolated);
+    if let Some(misfit) = unless_isolated.or(fitter.misfit) {
         return Err(misfit);
     }
     let is_in_ir = |name: &String| ir.module.kernel(name).is_some();
@@ -70,10 +73,14 @@ pub(super) fn fit(ir: &Part, capture: &Capture<'_>) -> Result<Fit, Misfit> {
     }
     let coverage = Coverage {
         kernels: fitter.kernels.len() as u64,
-        covered: fitter.kernels.values().filter(|&&is| is).count() as u64,
+        covered: fitter
+            .kernels
+            .values()
+            .filter(|&&is_covered| is_covered)
+            .count() as u64,
     };
     Ok(Fit {
-        sites: fitter.matcher.finish(ending),
+        sites: fitter.matcher.finish(completeness),
         coverage,
         file_reads: fitter.file_reads,
         foreign: fitter.foreign,
@@ -81,26 +88,27 @@ pub(super) fn fit(ir: &Part, capture: &Capture<'_>) -> Result<Fit, Misfit> {
 }
 
 struct Fitter<'i> {
-    ir: &'i Part,
+    ir: &'i ModuleIr,
     matcher: Matcher<'i>,
     /// By command buffer that has been submitted, its batch. None if it has no dispatches.
     batches: HashMap<u64, Option<usize>>,
     /// The dispatches of the submission under way, if that is the first of its command buffer.
-    open: Option<(Vec<Command>, Vec<Bindings>)>,
+    open: Option<(Vec<RecordedDispatch>, Vec<BindingFacts>)>,
     /// By name, whether the IR gives the tensors of each of the kernel's dispatches.
     kernels: HashMap<String, bool>,
     foreign: HashMap<usize, u64>,
     first_kernel: Option<String>,
     file_reads: FileReads,
     misfit: Option<Misfit>,
-    /// The first contradiction in the lengths of bindings, which an isolated dispatch may have.
-    misfit_if_whole: Option<Misfit>,
+    /// The first contradiction in the lengths of bindings. It does not count for an isolated
+    /// dispatch, whose bindings have been trimmed.
+    misfit_unless_isolated: Option<Misfit>,
     /// What the capture would be if it ended here.
-    ending: Ending,
+    completeness: Completeness,
 }
 
 /// What it takes to tell a dispatch that is faulty from one of another build.
-struct Bindings {
+struct BindingFacts {
     /// For each binding, the bytes from its start to the end of its buffer.
     room: Vec<u64>,
     /// Whether `check` has a finding about its bindings.
@@ -113,13 +121,13 @@ impl Fitter<'_> {
         self.open = known.is_none().then(Default::default);
         if let Some(&Some(batch)) = known {
             self.matcher.repeat(batch);
-            self.ending = Ending::Whole;
+            self.completeness = Completeness::Whole;
         }
     }
 
     fn step<'a>(&mut self, step: &Step<'_, 'a>, objects: &Objects<'a>) {
-        if self.ending == Ending::MaybeCut {
-            self.ending = Ending::Whole;
+        if self.completeness == Completeness::MaybeCut {
+            self.completeness = Completeness::Whole;
         }
         if let Action::FileRead { file, target, .. } = step.action {
             (self.file_reads.entry(file).or_default()).push((step.record, target.length));
@@ -135,14 +143,14 @@ impl Fitter<'_> {
         let room = |span: &Span| size(span).map_or(u64::MAX, |n| n.saturating_sub(span.offset));
         let is_outside =
             |span: &Span| span.length > 0 && size(span) < Some(span.end()) || span.buffer == 0;
-        let command = Command {
+        let command = RecordedDispatch {
             record: step.record,
             kernel: launch.kernel.name.to_string(),
             constants: launch.constants().collect(),
             lengths: launch.bindings.iter().map(|span| span.length).collect(),
         };
         let overrun = self.ir.overrun(&launch);
-        let bindings = Bindings {
+        let bindings = BindingFacts {
             room: launch.bindings.iter().map(room).collect(),
             is_faulty: overrun.is_some() || launch.bindings.iter().any(is_outside),
         };
@@ -178,15 +186,15 @@ impl Fitter<'_> {
             let has_slots = (submission.command_buffer)
                 .and_then(|id| objects.command_buffer(id))
                 .is_some_and(|commands| commands.object.binding_capacity > 0);
-            self.ending = match batch == Some(0) && !has_slots {
-                true => Ending::MaybeIsolated,
-                false => Ending::MaybeCut,
+            self.completeness = match batch == Some(0) && !has_slots {
+                true => Completeness::MaybeIsolated,
+                false => Completeness::MaybeCut,
             };
         }
         (self.batches).extend(submission.command_buffer.map(|id| (id, batch)));
     }
 
-    /// Why the IR's kernel of this name, or the one in its place, is not the capture's.
+    /// Why the launched kernel is not the IR's: it has other arguments there, or another name.
     fn kernel_misfit(&self, launch: &Launch<'_, '_>, objects: &Objects<'_>) -> Option<String> {
         let name = &*launch.kernel.name;
         let Some(kernel) = self.ir.module.kernel(name) else {
@@ -220,12 +228,13 @@ impl Fitter<'_> {
             .map(str::to_owned)
     }
 
-    /// Notes the first dispatch of a new batch whose kernel has sites, and none that it is from.
-    fn compare_with_sites(&mut self, bindings: &[Bindings]) {
+    /// Notes a misfit if the IR dispatches a kernel of the new batch, but nowhere with the recorded
+    /// constants and lengths.
+    fn compare_with_sites(&mut self, bindings: &[BindingFacts]) {
         let host = &self.ir.host;
         for (command, bindings) in self.matcher.unmatched().iter().zip(bindings) {
             let sites = (host.sites_of(&command.kernel).iter()).map(|&site| &host.sites[site]);
-            // Other counts than the sites' have been judged by the kernel's.
+            // A wrong number of bindings or constants is for `kernel_misfit` to judge.
             let sites = sites.filter(|site| {
                 site.lengths.len() == command.lengths.len()
                     && site.constants.len() == command.constants.len()
@@ -242,7 +251,7 @@ impl Fitter<'_> {
             }
             let (slot, given) = match sites.clone().any(|site| command.has_constants_of(site)) {
                 true => (
-                    &mut self.misfit_if_whole,
+                    &mut self.misfit_unless_isolated,
                     format!("bindings of {:?} bytes", command.lengths),
                 ),
                 false => (
@@ -259,12 +268,4 @@ impl Fitter<'_> {
             }
         }
     }
-}
-
-/// `main_dispatch_7` of `main_dispatch_7_matmul_4x8x32_f32`.
-fn numbered_stem(name: &str) -> Option<&str> {
-    let word = ["_dispatch_", "_encoding_"].into_iter();
-    let start = word.filter_map(|w| Some(name.find(w)? + w.len())).min()?;
-    let digits = name[start..].bytes().take_while(u8::is_ascii_digit).count();
-    (digits > 0).then(|| &name[..start + digits])
 }

@@ -11,7 +11,7 @@ use super::order::Graph;
 pub(super) struct Host {
     /// In the order of the text.
     pub(super) sites: Vec<Site>,
-    pub(super) regions: Vec<Region>,
+    pub(super) regions: Vec<ExecutionRegion>,
     pub(super) graph: Graph,
     sites_by_kernel: HashMap<String, Vec<usize>>,
 }
@@ -31,7 +31,7 @@ pub(super) struct Site {
 
 /// One `stream.cmd.execute` that has dispatches. It becomes a command buffer.
 #[derive(Debug)]
-pub(super) struct Region {
+pub(super) struct ExecutionRegion {
     pub(super) sites: Range<usize>,
     /// Its node in the graph.
     pub(super) node: usize,
@@ -51,12 +51,12 @@ impl Host {
             graph: Graph::new(),
             sites_by_kernel: HashMap::default(),
         };
-        let is_hosts = |op: &Op| {
+        let is_host_function = |op: &Op| {
             matches!(op.name(), "util.func" | "func.func" | "util.initializer")
                 && op.ancestors().all(|outer| outer.name() == "builtin.module")
                 && op.nested().next().is_some()
         };
-        let functions: Vec<(Op, Ends)> = (module.ops().filter(is_hosts))
+        let functions: Vec<(Op, Ends)> = (module.ops().filter(is_host_function))
             .map(|op| (op, (host.graph.add_point(), host.graph.add_point())))
             .collect();
         let callees = (functions.iter())
@@ -165,7 +165,7 @@ impl<'m> Walk<'_, 'm> {
             return before;
         }
         let node = host.graph.add_region(before);
-        host.regions.push(Region {
+        host.regions.push(ExecutionRegion {
             sites: first..host.sites.len(),
             node,
             function: self.function.map(str::to_owned),

@@ -31,7 +31,7 @@ use crate::Kernel;
 #[derive(Debug)]
 pub struct Ir {
     /// There is at least one.
-    parts: Vec<Part>,
+    parts: Vec<ModuleIr>,
     nodes: NodeNames,
     call: Option<Call>,
     coverage: Coverage,
@@ -39,18 +39,18 @@ pub struct Ir {
 
 /// The IR of one module. Two modules may give one name to different kernels.
 #[derive(Debug)]
-struct Part {
+struct ModuleIr {
     module: Module,
-    /// The ids of the executables that the module loads, unless it stands for all.
+    /// The ids of the executables that the module loads. None if it is the capture's only module.
     executables: Option<Vec<u64>>,
     host: Host,
     sites: Sites,
-    /// By record.
+    /// By the record of a file read, the name of the parameter that it loads.
     parameters: HashMap<u64, String>,
     accesses: AccessCache,
 }
 
-impl Part {
+impl ModuleIr {
     fn new(module: Module, executables: Option<Vec<u64>>, called: Option<&str>) -> Self {
         Self {
             host: Host::of(&module, called),
@@ -95,7 +95,7 @@ pub struct Coverage {
 }
 
 impl Ir {
-    /// Joins IR to a capture in one pass over that, unless it is of another build.
+    /// Joins IR to a capture, unless it is of another build. This takes one pass over the capture.
     pub fn fit(
         module: Module,
         nodes: NodeNames,
@@ -103,23 +103,24 @@ impl Ir {
         capture: &Capture<'_>,
     ) -> Result<Self, Misfit> {
         let call = call.filter(|call| module.function(&call.function).is_some());
-        let part = Part::new(module, None, call.as_ref().map(|call| &*call.function));
+        let part = ModuleIr::new(module, None, call.as_ref().map(|call| &*call.function));
         Self::of_parts(vec![part], nodes, call, capture)
     }
 
-    /// Likewise for several modules, each with the ids of its executables. None if there are none.
+    /// [`fit`](Self::fit) for several modules, each with the ids of its executables. None if there
+    /// is no module.
     pub fn fit_each(
         modules: Vec<(Module, Vec<u64>)>,
         capture: &Capture<'_>,
     ) -> Result<Option<Self>, Misfit> {
-        let part = |(module, executables)| Part::new(module, Some(executables), None);
+        let part = |(module, executables)| ModuleIr::new(module, Some(executables), None);
         let parts = Vec::from_iter(modules.into_iter().map(part));
         let has_any = !parts.is_empty();
         (has_any.then(|| Self::of_parts(parts, NodeNames::default(), None, capture))).transpose()
     }
 
     fn of_parts(
-        mut parts: Vec<Part>,
+        mut parts: Vec<ModuleIr>,
         nodes: NodeNames,
         call: Option<Call>,
         capture: &Capture<'_>,
@@ -152,7 +153,7 @@ impl Ir {
         self.part_of(kernel)?.module.kernel(&kernel.name)
     }
 
-    fn part_of(&self, kernel: &Kernel<'_>) -> Option<&Part> {
+    fn part_of(&self, kernel: &Kernel<'_>) -> Option<&ModuleIr> {
         self.parts.iter().find(|part| part.loads(kernel.executable))
     }
 

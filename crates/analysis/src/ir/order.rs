@@ -48,11 +48,11 @@ impl Graph {
         self.nodes[from].next.push(to);
     }
 
-    /// Leaves each command buffer the candidate regions that fit the order of the submissions.
+    /// Narrows each command buffer's candidate regions to those that fit the order of submission.
     ///
-    /// `candidates` holds nodes, and `submitted` indexes it. A command buffer without candidates
-    /// says nothing about its neighbours. None if the program cannot run in this order at all, as
-    /// when threads call it side by side.
+    /// `candidates` has the nodes for each command buffer, and `submitted` the command buffer of
+    /// each submission. A command buffer without candidates says nothing about its neighbours. None
+    /// if the program cannot run in this order at all, as when threads call it side by side.
     pub(super) fn narrow(
         &self,
         mut candidates: Vec<Vec<usize>>,

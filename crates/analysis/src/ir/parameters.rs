@@ -1,7 +1,7 @@
 //! The names of the parameters that a capture reads from files, without those files.
 //!
 //! The initialisers load parameters by name, and the runtime reads them in that order. So a file
-//! whose reads have just the sizes of one scope's parameters is that scope's archive.
+//! whose reads have exactly the sizes of one scope's parameters is that scope's archive.
 
 use foldhash::HashMap;
 use halscope_ir::{Module, Value};
@@ -17,10 +17,11 @@ pub(super) fn names(module: &Module, reads: &FileReads) -> HashMap<u64, String> 
     let mut names = HashMap::default();
     for reads in reads.values() {
         let lengths = || reads.iter().map(|&(_, length)| length);
-        let mut fitting = (scopes.values()).filter(|loads| loads.iter().map(|l| l.1).eq(lengths()));
+        let mut fitting =
+            (scopes.values()).filter(|loads| loads.iter().map(|&(_, size)| size).eq(lengths()));
         if let (Some(loads), None) = (fitting.next(), fitting.next()) {
             let named = reads.iter().zip(loads);
-            names.extend(named.map(|(read, load)| (read.0, load.0.to_owned())));
+            names.extend(named.map(|(&(record, _), &(name, _))| (record, name.to_owned())));
         }
     }
     names

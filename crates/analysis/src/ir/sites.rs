@@ -1,10 +1,10 @@
 //! Which of the IR's dispatch sites each recorded dispatch came from.
 //!
-//! The compiler merges equal kernels, and two sites can share their push constants too. But a
-//! command buffer is recorded from one execution region, command for command. So a command buffer
-//! is matched to the regions that have its dispatches in its order, and the host's control flow
-//! then tells equal regions apart. Where the regions that are left disagree on a dispatch's line,
-//! it has only a possible site.
+//! This is hard because the compiler merges equal kernels, and two sites can share their push
+//! constants too. But a command buffer is recorded from one execution region, command for command.
+//! So a command buffer is matched to the regions that have the same dispatches in the same order,
+//! and the host's control flow then tells equal regions apart. If the remaining regions put a
+//! dispatch on different lines, its site is only possible, not certain.
 
 use foldhash::HashMap;
 
@@ -12,7 +12,7 @@ use super::host::{Host, Site};
 
 /// What a capture records of one dispatch.
 #[derive(Debug)]
-pub(super) struct Command {
+pub(super) struct RecordedDispatch {
     pub(super) record: u64,
     pub(super) kernel: String,
     pub(super) constants: Vec<u32>,
@@ -20,7 +20,7 @@ pub(super) struct Command {
     pub(super) lengths: Vec<u64>,
 }
 
-impl Command {
+impl RecordedDispatch {
     pub(super) fn is_from(&self, site: &Site) -> bool {
         self.has_constants_of(site) && agree(&site.lengths, &self.lengths)
     }
@@ -40,7 +40,7 @@ fn agree<T: Copy + PartialEq>(known: &[Option<T>], actual: &[T]) -> bool {
 pub(super) struct Sites {
     /// The record of a command and the index of its site, in ascending order.
     by_record: Vec<(u64, usize)>,
-    /// Likewise for the commands whose line is open: the first of the sites that are left.
+    /// The same for commands whose line is uncertain, each with the first of its candidate sites.
     possible: Vec<(u64, usize)>,
     pub(super) last_function: Option<String>,
 }
@@ -62,15 +62,17 @@ fn find(sites: &[(u64, usize)], record: u64) -> Option<usize> {
 
 /// How a capture relates to the run that was recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum Completeness {
+    /// Nothing suggests that a part of the run is missing.
     Whole,
-    /// It ends with a dispatch's submission, so that may lack its later commands.
+    /// It ends with a submission of dispatches, whose later commands may have been cut off.
     MaybeCut,
     /// Its only dispatch may have been taken from anywhere, with its bindings trimmed.
     MaybeIsolated,
 }
 
-/// Takes a capture's batches: the dispatches of one command buffer, or one that the queue runs.
+/// Matches a capture's batches to regions. A batch is the dispatches of one command buffer, or a
+/// single dispatch that is put straight on the queue.
 pub(super) struct Matcher<'h> {
     host: &'h Host,
     /// For each batch, the records of its commands.
@@ -80,8 +82,9 @@ pub(super) struct Matcher<'h> {
     /// The batch of each submission.
     submitted: Vec<usize>,
     /// The sites of commands in batches that match no region.
-    strays: HashMap<u64, usize>,
-    last: Vec<Command>,
+    sites_without_region: HashMap<u64, usize>,
+    /// The newest batch.
+    last: Vec<RecordedDispatch>,
 }
 
 impl<'h> Matcher<'h> {
@@ -91,18 +94,19 @@ impl<'h> Matcher<'h> {
             records: Vec::new(),
             regions: Vec::new(),
             submitted: Vec::new(),
-            strays: HashMap::default(),
+            sites_without_region: HashMap::default(),
             last: Vec::new(),
         }
     }
 
     /// Takes the first submission of a batch. Returns the batch's index.
-    pub(super) fn add(&mut self, commands: Vec<Command>) -> usize {
+    pub(super) fn add(&mut self, commands: Vec<RecordedDispatch>) -> usize {
         let regions = self.regions_with(&commands, false);
         if regions.is_empty() {
             for command in &commands {
-                let site = self.only_line_of(command, Command::is_from);
-                self.strays.extend(site.map(|site| (command.record, site)));
+                let site = self.site_by_itself(command, RecordedDispatch::is_from);
+                self.sites_without_region
+                    .extend(site.map(|site| (command.record, site)));
             }
         }
         let batch = self.regions.len();
@@ -114,7 +118,7 @@ impl<'h> Matcher<'h> {
     }
 
     /// The commands of the batch that was just added, if no region has them.
-    pub(super) fn unmatched(&self) -> &[Command] {
+    pub(super) fn unmatched(&self) -> &[RecordedDispatch] {
         match self.regions.last() {
             Some(regions) if regions.is_empty() => &self.last,
             _ => &[],
@@ -125,18 +129,18 @@ impl<'h> Matcher<'h> {
         self.submitted.push(batch);
     }
 
-    pub(super) fn finish(mut self, ending: Ending) -> Sites {
+    pub(super) fn finish(mut self, completeness: Completeness) -> Sites {
         let newest = self.regions.len().checked_sub(1);
         if let Some(newest) = newest.filter(|newest| self.submitted.last() == Some(newest)) {
-            match (ending, &self.last[..]) {
-                (Ending::MaybeIsolated, [command]) => {
-                    let site = self.only_line_of(command, Command::has_constants_of);
+            match (completeness, &self.last[..]) {
+                (Completeness::MaybeIsolated, [command]) => {
+                    let site = self.site_by_itself(command, RecordedDispatch::has_constants_of);
                     return Sites {
                         by_record: Vec::from_iter(site.map(|site| (command.record, site))),
                         ..Sites::default()
                     };
                 }
-                (Ending::MaybeCut, commands) => {
+                (Completeness::MaybeCut, commands) => {
                     self.regions[newest] = self.regions_with(commands, true);
                 }
                 _ => {}
@@ -151,7 +155,9 @@ impl<'h> Matcher<'h> {
             for (position, &record) in records.iter().enumerate() {
                 let mut sites =
                     (regions.iter()).map(|&r| self.host.regions[r].sites.start + position);
-                match (self.agreeing(sites.clone())).or(self.strays.get(&record).copied()) {
+                match (self.first_if_on_one_line(sites.clone()))
+                    .or(self.sites_without_region.get(&record).copied())
+                {
                     Some(site) => by_record.push((record, site)),
                     None => possible.extend(sites.next().map(|site| (record, site))),
                 }
@@ -174,13 +180,13 @@ impl<'h> Matcher<'h> {
     }
 
     /// The regions whose dispatches are `commands`, or may start with them.
-    fn regions_with(&self, commands: &[Command], may_go_on: bool) -> Vec<usize> {
+    fn regions_with(&self, commands: &[RecordedDispatch], may_be_cut: bool) -> Vec<usize> {
         let first_sites = (commands.first()).map_or(&[][..], |c| self.host.sites_of(&c.kernel));
         let matches = |&first: &usize| {
             let index = self.host.sites[first].region;
             let range = self.host.regions[index].sites.clone();
             let fits = range.start == first
-                && (range.len() == commands.len() || may_go_on && range.len() > commands.len())
+                && (range.len() == commands.len() || may_be_cut && range.len() > commands.len())
                 && (commands.iter().zip(&self.host.sites[range])).all(|(c, site)| c.is_from(site));
             fits.then_some(index)
         };
@@ -196,14 +202,19 @@ impl<'h> Matcher<'h> {
         }
     }
 
-    /// A site for a command on its own, if all that it could be from are on one line.
-    fn only_line_of(&self, command: &Command, fits: fn(&Command, &Site) -> bool) -> Option<usize> {
+    /// A command's site without regard to its neighbours, if all sites that `fits` accepts are on
+    /// one line.
+    fn site_by_itself(
+        &self,
+        command: &RecordedDispatch,
+        fits: fn(&RecordedDispatch, &Site) -> bool,
+    ) -> Option<usize> {
         let sites = self.host.sites_of(&command.kernel).iter().copied();
-        self.agreeing(sites.filter(|&site| fits(command, &self.host.sites[site])))
+        self.first_if_on_one_line(sites.filter(|&site| fits(command, &self.host.sites[site])))
     }
 
     /// The first of `sites`, if all are on one line.
-    fn agreeing(&self, mut sites: impl Iterator<Item = usize>) -> Option<usize> {
+    fn first_if_on_one_line(&self, mut sites: impl Iterator<Item = usize>) -> Option<usize> {
         let line = |site: usize| {
             let location = self.host.sites[site].location.as_ref();
             location.map(|location| (&location.file, location.line))

@@ -16,7 +16,7 @@ pub struct Source {
     /// The name of the node on that line, if the model was imported.
     pub node: Option<String>,
     /// Whether it is the dispatch's own site. The compiler merges equal kernels, so otherwise it is
-    /// the first use of the kernel that the dispatch may be.
+    /// only the first of the places that the dispatch may come from.
     pub is_certain: bool,
     /// Whether the IR gives it, and not the executable.
     pub is_from_ir: bool,
@@ -61,10 +61,11 @@ impl Source {
         })
     }
 
-    /// The place of `op`, an operation of the kernel of the dispatch that comes from here.
+    /// The place of an operation inside `kernel`, given that `self` is the place of the dispatch.
     ///
-    /// In a merged kernel it has the location of the first use. Unless the IR has a table of the
-    /// uses, its line is taken to lie as far from this site as it does from the first.
+    /// The operations of a merged kernel keep the locations of its first use. Unless the IR has a
+    /// table of the uses, an operation is taken to be as many lines from this dispatch as it is from
+    /// that first use.
     pub fn of_operation(&self, ir: &Ir, kernel: halscope_ir::Kernel<'_>, op: Op<'_>) -> Self {
         let (Some(own), Some(first_use)) = (op.nearest_location(), kernel.location()) else {
             return self.clone();

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use halscope_ir::{Access, AccessKind, Rows};
 use halscope_tensor::View;
 
-use super::Part;
+use super::ModuleIr;
 use crate::{Action, Ir, Kernel, Launch, Span, Step};
 
 /// The most separate ranges of one tensor that are followed one by one.
@@ -75,7 +75,7 @@ pub(crate) struct Overrun {
     binding: Span,
 }
 
-/// Follows the kernel's name.
+/// The rest of a sentence that starts with the kernel's name.
 impl fmt::Display for Overrun {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Access { binding, view, .. } = &self.access;
@@ -104,7 +104,14 @@ type ByConstants = HashMap<Box<[u32]>, Option<Arc<[Access]>>>;
 
 /// Working out accesses takes a walk over the kernel, which millions of dispatches may share.
 #[derive(Debug, Default)]
-pub(super) struct AccessCache(Mutex<(HashMap<String, ByConstants>, usize)>);
+pub(super) struct AccessCache(Mutex<Cached>);
+
+#[derive(Debug, Default)]
+struct Cached {
+    by_kernel: HashMap<String, ByConstants>,
+    /// The sets of push constants, of all kernels together.
+    count: usize,
+}
 
 impl Ir {
     /// The tensors of a step, if it is a dispatch and they need not be guessed.
@@ -147,7 +154,7 @@ impl Ir {
     }
 }
 
-impl Part {
+impl ModuleIr {
     pub(super) fn overrun(&self, launch: &Launch<'_, '_>) -> Option<Overrun> {
         let constants: Vec<u32> = launch.constants().collect();
         let accesses = self.accesses(&launch.kernel.name, &constants)?;
@@ -162,18 +169,22 @@ impl Part {
     }
 
     pub(super) fn accesses(&self, kernel: &str, constants: &[u32]) -> Option<Arc<[Access]>> {
-        let mut guard = (self.accesses.0.lock()).unwrap_or_else(PoisonError::into_inner);
-        let (cache, count) = &mut *guard;
-        if let Some(known) = cache.get(kernel).and_then(|known| known.get(constants)) {
+        let mut cached = (self.accesses.0.lock()).unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cached
+            .by_kernel
+            .get(kernel)
+            .and_then(|known| known.get(constants))
+        {
             return known.clone();
         }
         let found = self.module.kernel(kernel)?.accesses(constants);
         let found = found.ok().map(Arc::from);
-        if *count == MAX_CACHED {
-            (*cache, *count) = Default::default();
+        if cached.count == MAX_CACHED {
+            *cached = Cached::default();
         }
-        *count += 1;
-        (cache.entry(kernel.to_owned()).or_default()).insert(constants.into(), found.clone());
+        cached.count += 1;
+        (cached.by_kernel.entry(kernel.to_owned()).or_default())
+            .insert(constants.into(), found.clone());
         found
     }
 }

@@ -25,7 +25,7 @@ use self::timeline::Timeline;
 use crate::check::{Checker, FileCheck};
 use crate::{
     Action, Code, DataFlow, Event, Extent, Finding, Ir, Run, Selector, Source, Span, Supply,
-    Tensors, walk,
+    Tensors, last_id, walk,
 };
 
 /// The compiler starts each tensor at a multiple of this many bytes from the start of its buffer.
@@ -40,11 +40,11 @@ pub struct Program<'a> {
     pub records: u64,
     /// How many steps those records execute.
     pub steps: u64,
-    /// The first error among them, at which the runner would hang, fail or touch memory that is
+    /// The first error in those records, at which the runner would hang, fail or touch memory that is
     /// not its own.
     pub blocker: Option<Finding>,
-    /// The waits among them that no earlier record meets, of operations that signal nothing. The
-    /// runner gets past those unless the device blocks on each wait.
+    /// The waits that no earlier record meets, in operations that signal nothing. The runner gets
+    /// past those unless the device blocks on each wait.
     pub unmet_waits: Vec<Finding>,
     /// Its results, in the order that the host reads them.
     pub results: Vec<Readback>,
@@ -61,7 +61,7 @@ pub struct Program<'a> {
     pub files_written: HashSet<u64>,
     ir: Option<Arc<Ir>>,
     timeline: Timeline<'a>,
-    /// By step, the host copies that turned out to be inputs.
+    /// By step, the host copies that turned out to be inputs, because the device reads them.
     fed_back: BTreeMap<u64, Supply<'a>>,
 }
 
@@ -111,7 +111,6 @@ impl<'a> Program<'a> {
         results.retain(|result| result.step < steps);
         let mut blank_reads = resolver.results.blank;
         blank_reads.retain(|read| read.step < steps);
-        let headers = (capture.records().map_while(Result::ok)).map(|record| record.header());
         Self {
             run,
             records,
@@ -123,7 +122,7 @@ impl<'a> Program<'a> {
                 .collect(),
             results,
             blank_reads,
-            last_id: headers.map(|h| h.object.max(h.related)).max().unwrap_or(0),
+            last_id: last_id(capture.records().map_while(Result::ok)),
             uninitialised: &resolver.uninitialised - &resolver.host_only,
             files_read: resolver.files_read,
             files_written: resolver.files_written,
@@ -211,7 +210,7 @@ impl<'a> Program<'a> {
             .filter_map(|step| step.supply().or(self.fed_back.get(&step.index).copied()))
     }
 
-    /// The groups of two or more steps that no barrier parts, in order.
+    /// The groups of two or more steps with no barrier between them, in order.
     pub fn unordered_groups(&self) -> impl Iterator<Item = Range<u64>> {
         self.timeline.unordered_groups()
     }

@@ -65,7 +65,8 @@ impl<'a> Resolver<'a> {
             }
             Action::Copy { source, .. } => self.note_read(source),
             Action::FileWrite { file, .. } => _ = self.files_written.insert(file),
-            // A fill, an update or a copy may be what an initialiser's kernel starts from.
+            // Only the host and files bring weights. What a fill, an update or a copy puts in a
+            // constant buffer may yet be overwritten by an initialiser's kernel.
             Action::HostWrite { target, .. } => self.note_weights(target, objects),
             Action::FileRead { file, target, .. } => {
                 self.files_read.insert(file);

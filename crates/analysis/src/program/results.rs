@@ -23,16 +23,19 @@ pub(super) struct Results {
     pub(super) found: Vec<Readback>,
     /// The first read of each buffer that nothing has written.
     pub(super) blank: Vec<Readback>,
+    /// The bytes that any step may have written.
     written: SpanSet,
+    /// Those of them that the host has not read since.
     unread: SpanSet,
     /// The buffers that the host has read since their last write.
-    drained: HashSet<u64>,
+    read_since_write: HashSet<u64>,
     /// By buffer, the kernels that may have written it.
     writers: HashMap<u64, Vec<usize>>,
 }
 
 impl Results {
-    /// A host copy holds what it held when it was recorded, and its source is a result already.
+    /// Takes in a host copy. Its target is no result: a replay only writes the recorded bytes there,
+    /// and its source has been counted already.
     pub(super) fn host_copy(&mut self, target: Span) {
         self.unread.remove(target);
     }
@@ -54,27 +57,27 @@ impl Results {
 
     fn copy(&mut self, source: Span, target: Span, objects: &Objects<'_>) {
         // A staging buffer that is used again holds only what is copied this time.
-        if self.drained.contains(&target.buffer) {
+        if self.read_since_write.contains(&target.buffer) {
             (self.written).remove(Span::between(target.buffer, 0, u64::MAX));
         }
         for kernel in self.writers_of(source.buffer) {
             self.add_writer(target.buffer, kernel);
         }
-        // What a driver has rounded the source up by is no part of a result.
+        // A driver may have rounded the length up, and the padding is no part of a result.
         let size = objects.buffer(source.buffer).map_or(u64::MAX, |b| b.size);
         let length = target.length.min(size);
         self.write(Span { length, ..target });
     }
 
     fn write(&mut self, span: Span) {
-        self.drained.remove(&span.buffer);
+        self.read_since_write.remove(&span.buffer);
         self.written.insert(span);
         self.unread.insert(span);
     }
 
     fn read(&mut self, step: u64, source: Span) {
         let whole = Span::between(source.buffer, 0, u64::MAX);
-        if self.drained.insert(source.buffer) && !self.written.overlaps(whole) {
+        if self.read_since_write.insert(source.buffer) && !self.written.overlaps(whole) {
             self.blank.push(Readback {
                 step,
                 span: Span {

@@ -47,9 +47,10 @@ struct Command<'a> {
     record: u64,
     work: Work<'a>,
     dispatches_before: usize,
-    /// Among the spans, what it may write. A dispatch's arguments come just before.
+    /// The batch's spans that it may write. Just before those come a dispatch's bindings, and then
+    /// its indirect workgroup count.
     writes: Range<usize>,
-    /// Whether no barrier parts it from the step before, in the same command buffer.
+    /// Whether it follows another step of its command buffer with no barrier between them.
     is_concurrent: bool,
 }
 
@@ -249,7 +250,7 @@ impl<'a> TimelineBuilder<'a> {
     ) {
         let record = step.submission.map_or(step.record, |s| s.record);
         if let Some(ended) = self.open.take_if(|open| open.record != record) {
-            self.close(ended);
+            self.close_batch(ended);
         }
         let Timeline {
             commands,
@@ -313,13 +314,14 @@ impl<'a> TimelineBuilder<'a> {
     /// The timeline of the first `records` records.
     pub(super) fn finish(mut self, records: u64) -> Timeline<'a> {
         if let Some(last) = self.open.take() {
-            self.close(last);
+            self.close_batch(last);
         }
         self.timeline.batches.retain(|batch| batch.record < records);
         self.timeline
     }
 
-    fn close(&mut self, mut batch: Batch) {
+    /// Stores a batch. If it equals the last one of its command buffer, the two share their commands.
+    fn close_batch(&mut self, mut batch: Batch) {
         let Timeline {
             batches,
             commands,

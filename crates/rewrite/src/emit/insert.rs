@@ -17,8 +17,8 @@ use super::command::direct;
 use super::{Command, Emitter, hal};
 
 impl<W: Write> Emitter<W> {
-    /// Has what is inserted on `device` from now on use these queues. A device may stand for
-    /// several GPUs, and a kernel or a buffer be on only one of them.
+    /// Sets the queues for all that is inserted on `device` from now on. A device may stand for
+    /// several GPUs, while a kernel or a buffer is on only one of them.
     pub(crate) fn use_queues(&mut self, device: u64, affinity: u64) {
         self.affinities.insert(device, affinity);
     }

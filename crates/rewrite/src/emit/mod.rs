@@ -1,4 +1,4 @@
-//! The one way out of every rewrite: the records that a pass keeps, and the operations it inserts.
+//! Writing the output of every rewrite: the records that it keeps, and the operations it inserts.
 
 mod command;
 pub(crate) mod hal;
@@ -14,6 +14,9 @@ use halscope_capture::{Capture, Payload, Record, RecordHeader, Version, Writer};
 pub(crate) use self::command::Command;
 use crate::excerpt::Excerpt;
 use crate::stored_ir::session_record;
+
+/// The most bytes that pass through a staging buffer at once.
+pub(crate) const MAX_STAGING_BYTES: u64 = 16 << 20;
 
 /// How an output starts.
 #[derive(Clone, Copy, Debug)]
@@ -98,7 +101,7 @@ impl<W: Write> Emitter<W> {
         Self::with_ir(out, last_id, &[])
     }
 
-    /// Likewise, with this [encoded](crate::StoredIr::encode) IR.
+    /// [`new`](Self::new), with this [encoded](crate::StoredIr::encode) IR.
     pub(crate) fn with_ir(out: W, last_id: u64, ir: &[u8]) -> io::Result<Self> {
         Self::start(Writer::new(out, Version::V2)?, Start::New { last_id, ir })
     }

@@ -9,10 +9,7 @@ use halscope_capture::{
 };
 
 use super::Options;
-use crate::emit::Emitter;
-
-/// The access bit of a mapping that is written.
-const WRITE: u16 = 2;
+use crate::emit::{Emitter, hal};
 
 /// Whether a record is neither a step nor of any use to the runner.
 pub(super) fn is_unused(header: &RecordHeader, payload: &Payload<'_>, has_steps: bool) -> bool {
@@ -42,12 +39,13 @@ pub(super) fn drop_second_copy(header: &RecordHeader, payload: &mut Payload<'_>)
     }
 }
 
-/// Looks after a flush and the unmapping that follows it.
+/// Keeps the number of steps the same where a flush is followed by an unmapping.
 ///
 /// If the two carry the same bytes they are one step, and compacting drops the second. If they are
 /// two steps they must stay two, even once their bytes are zeros or the records between are gone.
 pub(super) struct Mappings {
     compact: bool,
+    /// Whether any option could change that number.
     active: bool,
     /// The buffer, offset and length of the last flush, until a mapping or unmapping is written.
     flushed: Option<[u64; 3]>,
@@ -89,6 +87,7 @@ impl Mappings {
                 }
                 let written = [header.object, write.offset, write.data.len() as u64];
                 if self.flushed.take() == Some(written) && has_steps {
+                    // A mapping in between stops the two from being taken for one write.
                     let map = RecordHeader {
                         operation: Operation::BUFFER_MAP_RANGE,
                         ..*header
@@ -96,7 +95,7 @@ impl Mappings {
                     let range = BufferRange {
                         offset: write.offset,
                         length: write.length,
-                        access: WRITE,
+                        access: hal::ACCESS_WRITE,
                         ..Default::default()
                     };
                     emitter.write(&map, &Payload::BufferRange(range))?;

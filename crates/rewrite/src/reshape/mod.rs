@@ -22,7 +22,7 @@ pub use self::files::{Fate, FileOutcome, MAX_BLANK_BYTES};
 use self::files::{Files, Streamed};
 use self::survey::Survey;
 use crate::emit::{self, Emitter, Start};
-use crate::stored_ir::{makes_way_for_ir, session_record};
+use crate::stored_ir::{is_replaced_by_ir, session_record};
 use crate::{Locator, Lost, Repair, StoredIr, Unnamed, upgrade};
 
 /// What to do. With nothing set, the records are copied.
@@ -226,7 +226,7 @@ impl<'a> Plan<'a> {
             emitter.write(&header, &payload)?;
         }
         for record in (self.repair.records(&self.capture)).take(survey.records() as usize) {
-            if new_ir.is_some() && makes_way_for_ir(&record) {
+            if new_ir.is_some() && is_replaced_by_ir(&record) {
                 continue;
             }
             let (index, mut header) = (record.index(), record.header());

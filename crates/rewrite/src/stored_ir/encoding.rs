@@ -147,6 +147,7 @@ fn take_numbers(rest: &mut &[u8]) -> Decoded<Vec<u64>> {
 }
 
 /// Streams the frame, so that the size which its header claims allocates nothing.
+/// `room` is how many bytes may still be decompressed.
 fn decompress(frame: &[u8], room: &mut u64) -> Decoded<Vec<u8>> {
     let mut contents = Vec::new();
     let size = zstd::Decoder::with_buffer(frame)

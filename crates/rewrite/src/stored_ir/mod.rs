@@ -75,7 +75,7 @@ type Decoded<T> = Result<T, StoredIrError>;
 impl StoredIr {
     /// The encoded IR of a capture. Only the first record is looked at.
     pub fn bytes_in<'a>(capture: &Capture<'a>) -> Option<&'a [u8]> {
-        held_by(&capture.records().next()?.ok()?)
+        ir_in(&capture.records().next()?.ok()?)
     }
 
     /// The IR of a capture, if it has any.
@@ -103,7 +103,7 @@ impl StoredIr {
 pub fn copy_with_ir(capture: &Capture<'_>, ir: Option<&[u8]>, out: impl Write) -> io::Result<()> {
     let records = || capture.records().map_while(Result::ok);
     let first = ir.map(session_record);
-    let kept = || records().filter(|record| ir.is_none() || !makes_way_for_ir(record));
+    let kept = || records().filter(|record| ir.is_none() || !is_replaced_by_ir(record));
     if capture.declared_length().is_none() {
         let mut writer = Writer::like(out, capture)?;
         (first.iter()).try_for_each(|(header, payload)| writer.write(header, payload))?;
@@ -125,15 +125,15 @@ pub(crate) fn session_record(ir: &[u8]) -> (RecordHeader, Payload<'_>) {
 }
 
 /// Whether a new [`session_record`] replaces this one. Another tool's payload is kept.
-pub(crate) fn makes_way_for_ir(record: &Record<'_>) -> bool {
-    is_first_session(record) && (record.payload() == Payload::None || held_by(record).is_some())
+pub(crate) fn is_replaced_by_ir(record: &Record<'_>) -> bool {
+    is_first_session(record) && (record.payload() == Payload::None || ir_in(record).is_some())
 }
 
 fn is_first_session(record: &Record<'_>) -> bool {
     record.index() == 0 && record.header().kind == RecordType::SESSION
 }
 
-fn held_by<'a>(record: &Record<'a>) -> Option<&'a [u8]> {
+fn ir_in<'a>(record: &Record<'a>) -> Option<&'a [u8]> {
     match record.payload() {
         Payload::Other(_, bytes) if is_first_session(record) && bytes.starts_with(MAGIC) => {
             Some(bytes)

@@ -10,14 +10,15 @@ use halscope_capture::{
     RecordType, Status,
 };
 
-use super::{Pass, Redirect, StepSummary};
+use super::Redirect;
+use super::rewriter::{Rewriter, StepSummary};
 use crate::emit::hal;
 use crate::{Order, upgrade};
 
 /// An embedded file of this size or more is read from the original capture.
-const LARGE_FILE: u64 = 1 << 20;
+const MIN_LARGE_FILE_BYTES: u64 = 1 << 20;
 
-impl<W: Write> Pass<'_, W> {
+impl<W: Write> Rewriter<'_, W> {
     /// Writes one of the capture's own records, changed as little as tapping needs. `step` is the
     /// first that the payload executes.
     pub(super) fn keep(
@@ -43,9 +44,9 @@ impl<W: Write> Pass<'_, W> {
                 names = Vec::new();
                 payload = upgrade(record, &mut names).map_err(io::Error::other)?;
             }
-            Payload::Allocation(allocation) => self.adapt(allocation, step),
-            Payload::QueueAlloca(alloca) => self.adapt(&mut alloca.allocation, step),
-            Payload::ImportBuffer(import) => self.adapt(&mut import.allocation, step),
+            Payload::Allocation(allocation) => self.adapt_allocation(allocation, step),
+            Payload::QueueAlloca(alloca) => self.adapt_allocation(&mut alloca.allocation, step),
+            Payload::ImportBuffer(import) => self.adapt_allocation(&mut import.allocation, step),
             Payload::FileObject(file) => {
                 if let Some(redirect) = self.tap.files.get(&header.related) {
                     *file = redirect.apply(file);
@@ -80,11 +81,13 @@ impl<W: Write> Pass<'_, W> {
             _ => {}
         }
         // The runner does not wait for an operation that signals nothing, so it gets a signal. It
-        // then must not wait for a later record. In an unchanged replay, such work is left late.
-        let is_unchanged =
-            self.is_first && self.tap.poison.is_none() && matches!(self.tap.order, Order::Recorded);
+        // also loses its waits, or one on a later record would now hang the runner. The exception is
+        // a plain replay, in which work that waits for a later record stays as it was recorded.
+        let is_plain_replay = self.is_first_pass
+            && self.tap.poison.is_none()
+            && matches!(self.tap.order, Order::Recorded);
         if header.operation != Operation::COMMAND_BUFFER_DISPATCH
-            && !(is_unchanged && step.is_some_and(|step| step.waits_for_later))
+            && !(is_plain_replay && step.is_some_and(|step| step.waits_for_later))
             && let Some([waits, signals]) = timepoints_of(&mut payload)
             && signals.is_empty()
         {
@@ -101,7 +104,7 @@ impl<W: Write> Pass<'_, W> {
     }
 
     /// Lets a buffer be saved, and gives it its slack.
-    fn adapt(&self, allocation: &mut Allocation, step: Option<&StepSummary<'_>>) {
+    fn adapt_allocation(&self, allocation: &mut Allocation, step: Option<&StepSummary<'_>>) {
         allow_transfers(allocation);
         if let (Some((_, buffers)), Some(step)) = (self.tap.poison, step)
             && (step.allocates).is_some_and(|span| buffers.contains(&span.buffer))
@@ -135,7 +138,7 @@ fn is_large_and_embedded(file: &FileObject<'_>) -> bool {
         FileReference::INLINE_BYTES => file.access & u32::from(hal::ACCESS_WRITE) == 0,
         other => other == FileReference::CAPTURED_RANGES,
     };
-    is_embedded && file.length >= LARGE_FILE
+    is_embedded && file.length >= MIN_LARGE_FILE_BYTES
 }
 
 fn allow_transfers(allocation: &mut Allocation) {

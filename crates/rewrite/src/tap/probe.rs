@@ -5,24 +5,24 @@ use std::os::unix::ffi::OsStrExt;
 
 use halscope_analysis::Span;
 
-use super::{Moment, Pass};
-use crate::emit::Command;
+use super::Moment;
+use super::rewriter::Rewriter;
+use crate::emit::{Command, MAX_STAGING_BYTES};
 
-/// The most that passes through a staging buffer at once.
-const STAGING_SIZE: u64 = 16 << 20;
-
-/// The way from one device to the file.
+/// The objects through which one device's values reach the file.
 #[derive(Clone, Copy)]
 pub(super) struct Outlet {
-    /// The device that writes the file, and its id there.
+    /// The device that writes the file.
     writer: u64,
+    /// The id of the file on that device.
     file: u64,
     /// A byte that holds 1.
     mark: Span,
+    /// Where values are copied first, if their own device cannot write files.
     staging: Option<Span>,
 }
 
-impl<W: Write> Pass<'_, W> {
+impl<W: Write> Rewriter<'_, W> {
     pub(super) fn next_moment(&self) -> Option<Moment> {
         Some(self.tap.probes.get(self.next_probe)?.moment)
     }
@@ -67,7 +67,7 @@ impl<W: Write> Pass<'_, W> {
         }
         let Self { tap, emitter, .. } = self;
         let (writer, staging) = if tap.without_files.contains(&device) {
-            let size = STAGING_SIZE.min(tap.file_length);
+            let size = MAX_STAGING_BYTES.min(tap.file_length);
             (self.file_writer, Some(emitter.staging(device, size)?))
         } else {
             (device, None)

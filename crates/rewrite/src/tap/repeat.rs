@@ -15,8 +15,9 @@ use halscope_capture::payload::{
 };
 use halscope_capture::{ObjectType, Operation, Payload, Record, RecordHeader, RecordType, Status};
 
+use super::Moment;
 use super::keep::timepoints_of;
-use super::{Moment, Pass, StepSummary};
+use super::rewriter::{Rewriter, StepSummary};
 use crate::emit::{Command, hal};
 
 /// What an idle submission fills, at the start of the spare buffer.
@@ -32,8 +33,8 @@ pub enum Repeat<'t> {
     Program {
         /// How many more times it runs.
         passes: usize,
-        /// In order, the steps that are left out then, since every pass can share what they did.
-        /// A release among them is left out of the first pass too.
+        /// The steps that only the first pass makes, in order. A release among them is left out of
+        /// that pass too.
         setup: &'t [u64],
     },
     /// These dispatches, which are in order, also run in bursts just before their turn.
@@ -41,7 +42,7 @@ pub enum Repeat<'t> {
 }
 
 /// How one dispatch is repeated. The probes just before its step come in threes. Between the first
-/// two is a submission of next to no work, which shows what any one costs, and then comes a burst.
+/// two is an almost empty submission, to measure the overhead. Between the last two is a burst.
 #[derive(Clone, Debug)]
 pub struct Bursts {
     /// The dispatch's step.
@@ -58,7 +59,7 @@ pub(super) struct Renamed(HashMap<u64, u64>);
 
 /// Owns the lists of a payload whose ids have changed.
 #[derive(Default)]
-struct Room {
+struct RenamedLists {
     bindings: Vec<BufferRef>,
     barriers: Vec<BufferBarrier>,
 }
@@ -75,8 +76,8 @@ impl Renamed {
         }
     }
 
-    fn payload<'p>(&self, mut payload: Payload<'p>, room: &'p mut Room) -> Payload<'p> {
-        let Room { bindings, barriers } = room;
+    fn payload<'p>(&self, mut payload: Payload<'p>, lists: &'p mut RenamedLists) -> Payload<'p> {
+        let RenamedLists { bindings, barriers } = lists;
         let rename = |range: &mut BufferRef| *range = self.reference(*range);
         let renamed = |ranges: &[BufferRef]| ranges.iter().map(|&r| self.reference(r)).collect();
         match &mut payload {
@@ -120,7 +121,7 @@ impl Renamed {
     }
 }
 
-impl<W: Write> Pass<'_, W> {
+impl<W: Write> Rewriter<'_, W> {
     /// Writes a record for a further pass over the program, if that needs it.
     pub(super) fn record_again(
         &mut self,
@@ -156,9 +157,9 @@ impl<W: Write> Pass<'_, W> {
             related: renamed.id(header.related),
             ..header
         };
-        let mut room = Room::default();
-        let mut payload = renamed.payload(record.payload(), &mut room);
-        // The recorded values are reached already. Without any, the operation gets our own signal.
+        let mut lists = RenamedLists::default();
+        let mut payload = renamed.payload(record.payload(), &mut lists);
+        // The first pass has reached the recorded timepoints. `keep` adds a new signal instead.
         if let Some([waits, signals]) = timepoints_of(&mut payload) {
             (*waits, *signals) = (&[], &[]);
         }

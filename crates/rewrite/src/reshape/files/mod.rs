@@ -1,9 +1,11 @@
 //! What becomes of external files, and of the transfers to and from them.
 //!
-//! A file that is only read goes into its reads, as it does when the recorder captures ranges.
-//! The runner can neither write to such a file nor read nothing from it, and a range that is read
-//! many times would be stored many times. In those cases the ranges that are used are packed into
-//! a small inline file, and the transfers are pointed there.
+//! Usually each read carries its own bytes, as it does when the recorder captures ranges. But the
+//! runner then refuses any write to that file and any empty read, and a range that is read many times
+//! would be stored many times. In those cases the ranges that are used are packed into a small inline
+//! file, and the transfers are pointed there.
+
+mod apply;
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -11,13 +13,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use halscope_analysis::{File, external};
-use halscope_capture::payload::{FileObject, QueueFill};
-use halscope_capture::{
-    FileReference, FileValidation, Operation, Payload, RecordHeader, RecordType, Status,
-};
+use halscope_capture::payload::FileObject;
 use indexmap::IndexMap;
 use rangemap::RangeSet;
 
+pub(super) use self::apply::{Streamed, unvalidated};
 use super::survey::{Survey, Transfer};
 use super::{Error, Options};
 use crate::excerpt::Excerpt;
@@ -84,20 +84,13 @@ enum Edit {
     Redirect { file: u64, offset: u64 },
 }
 
-/// Data that a record lacks, and that is streamed into it as it is written.
-pub(super) enum Streamed<'s> {
-    /// What a file read takes from its file.
-    Read { path: &'s Path, length: u64 },
-    /// The contents of an inline file.
-    Contents(&'s Excerpt),
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Files {
     /// By the file's id.
     imports: HashMap<u64, Import>,
     /// By the record of the transfer.
     edits: HashMap<u64, Edit>,
+    /// The room given so far to bytes that do not come from disk.
     blank: u64,
     pub(super) outcomes: Vec<FileOutcome>,
 }
@@ -210,8 +203,8 @@ impl Files {
         Ok((Fate::Embedded { bytes, overwritten }, found))
     }
 
-    /// Makes the first import an inline file of the ranges that are used. It holds zeros but for
-    /// the `contents`.
+    /// Makes the first import an inline file of the ranges that are used. It holds zeros, except
+    /// in the ranges that `contents` takes from a file on disk.
     fn pack(
         &mut self,
         usage: &Usage<'_, '_>,
@@ -257,79 +250,9 @@ impl Files {
         self.imports.insert(file, import);
         Ok(())
     }
-
-    /// Changes a record as planned. Returns the data that is still to go into it, if any.
-    pub(super) fn apply<'s: 'p, 'p>(
-        &'s self,
-        index: u64,
-        header: &mut RecordHeader,
-        payload: &mut Payload<'p>,
-    ) -> Option<Streamed<'s>> {
-        match payload {
-            Payload::FileObject(file) => return self.import(header, file),
-            Payload::QueueRead(read) => match *self.edits.get(&index)? {
-                Edit::Embed { ref path, length } => return Some(Streamed::Read { path, length }),
-                Edit::Redirect { file, offset } => (read.file, read.file_offset) = (file, offset),
-                Edit::Zero => {
-                    header.operation = Operation::QUEUE_FILL;
-                    *payload = Payload::QueueFill(QueueFill {
-                        target: read.target,
-                        queue_affinity: read.queue_affinity,
-                        flags: 0,
-                        waits: read.waits,
-                        signals: read.signals,
-                        pattern: &[0],
-                    });
-                }
-            },
-            Payload::QueueWrite(write) => {
-                if let Edit::Redirect { file, offset } = *self.edits.get(&index)? {
-                    (write.file, write.file_offset) = (file, offset);
-                }
-            }
-            _ => {}
-        }
-        None
-    }
-
-    fn import<'s: 'p, 'p>(
-        &'s self,
-        header: &RecordHeader,
-        file: &mut FileObject<'p>,
-    ) -> Option<Streamed<'s>> {
-        let is_operation = header.kind == RecordType::OPERATION;
-        let id = if is_operation {
-            header.related
-        } else {
-            header.object
-        };
-        if file.reference_type != FileReference::EXTERNAL_PATH || header.status != Status::OK {
-            return None;
-        }
-        match *self.imports.get(&id)? {
-            Import::Moved(ref found) => *file = found.renew(file),
-            Import::Ranges => {
-                *file = unvalidated(file);
-                file.reference_type = FileReference::CAPTURED_RANGES;
-            }
-            Import::Packed {
-                access,
-                ref contents,
-            } => {
-                *file = FileObject {
-                    reference_type: FileReference::INLINE_BYTES,
-                    reference: &[],
-                    length: contents.length(),
-                    access,
-                    ..unvalidated(file)
-                };
-                return is_operation.then_some(Streamed::Contents(contents));
-            }
-        }
-        None
-    }
 }
 
+/// A file's fate, and where it was found if it had to be looked for.
 type Planned = Result<(Fate, Option<Located>), Error>;
 
 impl Usage<'_, '_> {
@@ -361,19 +284,6 @@ fn usages<'s, 'a>(survey: &'s Survey<'a>, locator: &Locator) -> Vec<Usage<'s, 'a
 
 fn total<'r>(ranges: impl Iterator<Item = &'r Range<u64>>) -> u64 {
     ranges.fold(0, |sum, range| sum.saturating_add(range.end - range.start))
-}
-
-/// `file` without the identity and the digest, which tell of a file on the recording machine.
-pub(super) fn unvalidated<'a>(file: &FileObject<'a>) -> FileObject<'a> {
-    FileObject {
-        validation: FileValidation::NONE,
-        device: 0,
-        inode: 0,
-        mtime_ns: 0,
-        digest_type: 0,
-        digest: [0; 32],
-        ..*file
-    }
 }
 
 /// Refuses a remap that applies to none of `files`: it is most likely mistyped.
