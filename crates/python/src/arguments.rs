@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::num::NonZeroUsize;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -15,6 +16,12 @@ use crate::tools::tools;
 /// Refuses the value of an argument.
 pub(crate) fn invalid(argument: &str, why: impl Display) -> PyErr {
     PyValueError::new_err(format!("invalid value for {argument}: {why}"))
+}
+
+/// A count that must be at least 1.
+pub(crate) fn positive(argument: &str, count: i64) -> PyResult<NonZeroUsize> {
+    (usize::try_from(count).ok().and_then(NonZeroUsize::new))
+        .ok_or_else(|| invalid(argument, "expected a positive number"))
 }
 
 fn parse_each<T: FromStr<Err: Display>>(argument: &str, texts: &[String]) -> PyResult<Vec<T>> {

@@ -1,21 +1,15 @@
 //! Timing a capture, alone or against another.
 
-use std::num::NonZeroUsize;
-
 use halscope_session::profile::{ProfileOptions, Turns};
 use pyo3::prelude::*;
 
-use crate::arguments::{SelectorArguments, invalid};
+use crate::arguments::{SelectorArguments, invalid, positive};
 use crate::capture::Capture;
 use crate::job;
 use crate::replay::Runnable;
 
 fn turns(repeat: Option<i64>, warm: bool) -> PyResult<Turns> {
-    let positive = |count| {
-        (usize::try_from(count).ok().and_then(NonZeroUsize::new))
-            .ok_or_else(|| invalid("repeat", "expected a positive number"))
-    };
-    let repeat = repeat.map(positive).transpose()?;
+    let repeat = repeat.map(|it| positive("repeat", it)).transpose()?;
     Ok(Turns { repeat, warm })
 }
 

@@ -1,6 +1,5 @@
 //! The questions that run a capture and have one answer.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use halscope_session::{
@@ -9,7 +8,7 @@ use halscope_session::{
 };
 use pyo3::prelude::*;
 
-use crate::arguments::{SelectorArguments, invalid, with_runner};
+use crate::arguments::{SelectorArguments, invalid, positive, with_runner};
 use crate::capture::Capture;
 use crate::elements::Elements;
 use crate::error::{Failure, Result};
@@ -80,10 +79,8 @@ pub(crate) fn verify(
         _ => Err(invalid("deny", "expected 'suspect' or 'unchecked'")),
     };
     let sample_of = |count: i64| {
-        let count = usize::try_from(count).ok().and_then(NonZeroUsize::new);
-        let count = count.ok_or_else(|| invalid("sample", "expected a positive number"))?;
         PyResult::Ok(Sample {
-            count: count.get(),
+            count: positive("sample", count)?.get(),
             seed: 0,
         })
     };
