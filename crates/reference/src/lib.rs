@@ -13,8 +13,9 @@
 //!   costs only what those elements depend on (`tensor`).
 //!
 //! One interpreter (`frame`) runs both a kernel's top level and its scalar regions, the latter on
-//! many elements at once. `ops` has a file for each family of operations. What it does not know is
-//! [`Unchecked`], never guessed. Start at [`Dispatch`].
+//! many elements at once. `ops` has a file for each family of operations, and an operation that is
+//! not known gives [`Unchecked`], never a guess. `observer` shows the values inside a kernel. Start
+//! at [`Dispatch`].
 
 mod context;
 mod dispatch;

@@ -206,7 +206,7 @@ impl Lanes {
         with_vectors!(self, more, values, more => values.extend(more))
     }
 
-    /// Makes the value at `other_lane` of `other` right for `lane` too.
+    /// Widens the errors at `lane`, so that the value at `other_lane` of `other` is accepted too.
     pub(crate) fn either(&mut self, lane: usize, other: &Self, other_lane: usize) -> Result<()> {
         with_vectors!(self, other, a, b => a[lane] = a[lane].or_else(b[other_lane], true))
     }

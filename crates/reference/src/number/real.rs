@@ -106,7 +106,7 @@ impl Real {
     #[must_use]
     #[inline]
     pub fn maximum(self, other: Self) -> Self {
-        // A division can tell that 0 is more than -0.
+        // 0 counts as more than -0, since a later division would show which was taken.
         let is_larger = self.value > other.value
             || (self.value == other.value && other.value.signum() <= self.value.signum());
         let (larger, smaller) = match is_larger || self.value.is_nan() {

@@ -50,6 +50,7 @@ fn without_nan(a: Real, b: Real, choose: impl Fn(Real, Real) -> Real) -> Real {
     }
 }
 
+/// The entry of `all` that has the number of the comparison's predicate.
 fn predicate<T: Copy>(call: &Call, all: &[T]) -> Result<T> {
     let number = call
         .op
@@ -62,6 +63,7 @@ fn predicate<T: Copy>(call: &Call, all: &[T]) -> Result<T> {
 
 fn compare_floats(call: &Call, a: &[Real], b: &[Real]) -> Result<Vec<Int>> {
     let (l, e, g, u) = (Real::LESS, Real::EQUAL, Real::GREATER, Real::UNORDERED);
+    // In MLIR's order: false; oeq, ogt, oge, olt, ole, one; ord; the same six unordered; uno, true.
     let ordered = [e, g, g | e, l, l | e, l | g];
     let unordered = ordered.map(|relations| relations | u);
     let all = [
@@ -126,6 +128,7 @@ fn of_two_ints(call: &Call, a: &[Int], b: &[Int]) -> Result<Vec<Int>> {
         "minsi" => each!(|a: i64, b| Some(a.min(b))),
         "cmpi" => {
             let (l, e, g) = (Real::LESS, Real::EQUAL, Real::GREATER);
+            // In MLIR's order: eq, ne, slt, sle, sgt, sge; ult, ule, ugt, uge.
             let signed = [e, l | g, l, l | e, g, g | e].map(|relations| (relations, true));
             let others = [l, l | e, g, g | e].map(|relations| (relations, false));
             let (relations, is_signed) = predicate(call, &[&signed[..], &others].concat())?;
@@ -135,9 +138,11 @@ fn of_two_ints(call: &Call, a: &[Int], b: &[Int]) -> Result<Vec<Int>> {
                 } else {
                     u(a).cmp(&u(b))
                 };
+                // The bits for less, equal and greater are in the order of `Ordering`.
                 Some(i64::from(relations >> (order as i8 + 1) & 1))
             })
         }
+        // The rarer operations share one loop and call a pointer, which keeps the code small.
         name => {
             let rare: &dyn Fn(i64, i64) -> Option<i64> = match name {
                 "maxui" => &|a, b| Some(u(a).max(u(b)) as i64),

@@ -78,35 +78,37 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
     results.collect()
 }
 
+/// The operands that are tensors, which are all but the scale, and the extent of each loop.
+fn operands_of<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<(Vec<Operand<'a>>, Vec<usize>)> {
+    let maps = op.indexing_maps().or_malformed(op)?;
+    (maps.len() == op.operands().len()).or_malformed(op)?;
+    let (mut operands, mut extents) = (Vec::new(), BTreeMap::new());
+    for (position, map) in maps.iter().enumerate().filter(|map| map.0 != SCALE) {
+        let tensor = frame.operand(op, position)?;
+        if !map.is_projected_permutation() {
+            return Err(Unchecked::form(op, "with other maps than permutations"));
+        }
+        let loops = Vec::from_iter(map.results.iter().filter_map(|result| match result {
+            AffineExpr::Input(d) => Some(*d),
+            _ => None,
+        }));
+        (loops.len() == tensor.shape().len()).or_malformed(op)?;
+        for (&d, &extent) in loops.iter().zip(tensor.shape()) {
+            (*extents.entry(d).or_insert(extent) == extent).or_malformed(op)?;
+        }
+        operands.push(Operand { tensor, loops });
+    }
+    extents
+        .keys()
+        .copied()
+        .eq(0..extents.len())
+        .or_malformed(op)?;
+    Ok((operands, extents.into_values().collect()))
+}
+
 impl<'a> Attention<'a> {
     fn of(frame: &Frame<'a>, op: Op<'a>) -> Result<Self> {
-        let maps = op.indexing_maps();
-        let maps = maps
-            .filter(|maps| maps.len() == op.operands().len())
-            .or_malformed(op)?;
-        let mut extents = BTreeMap::new();
-        let mut operands = Vec::new();
-        for (position, map) in maps.iter().enumerate().filter(|map| map.0 != SCALE) {
-            let tensor = frame.operand(op, position)?;
-            if !map.is_projected_permutation() {
-                return Err(Unchecked::form(op, "with other maps than permutations"));
-            }
-            let loops = map.results.iter().filter_map(|result| match result {
-                AffineExpr::Input(d) => Some(*d),
-                _ => None,
-            });
-            let loops = Vec::from_iter(loops);
-            (loops.len() == tensor.shape().len()).or_malformed(op)?;
-            for (&d, &extent) in loops.iter().zip(tensor.shape()) {
-                (*extents.entry(d).or_insert(extent) == extent).or_malformed(op)?;
-            }
-            operands.push(Operand { tensor, loops });
-        }
-        extents
-            .keys()
-            .copied()
-            .eq(0..extents.len())
-            .or_malformed(op)?;
+        let (mut operands, extents) = operands_of(frame, op)?;
         let output_count = if op.name().ends_with(".attention") {
             1
         } else {
@@ -143,7 +145,7 @@ impl<'a> Attention<'a> {
         Ok(Self {
             op,
             context: frame.context.clone(),
-            extents: extents.into_values().collect(),
+            extents,
             scale: frame.scalars(scale)?.reals()?[0],
             base: if is_natural { 1.0 } else { LOG2_E },
             region: frame.body(op)?,
@@ -175,7 +177,9 @@ impl<'a> Attention<'a> {
 
     fn elements(&self, part: Part, indices: &[usize]) -> Result<Lanes> {
         let output = &self.outputs[part as usize];
-        // The elements of one query share their weights.
+        // The elements of one query share their weights. A query is told by where it starts in each
+        // operand that the weights depend on. The keys come first, so queries that share their keys
+        // are neighbours, and the keys and values are read once for all of them.
         let mut queries = BTreeMap::<_, Vec<_>>::new();
         let mut coordinates = vec![0; output.loops.len()];
         for (lane, &index) in indices.iter().enumerate() {
@@ -191,9 +195,9 @@ impl<'a> Attention<'a> {
         let mut results = vec![Real::UNKNOWN; indices.len()];
         let (mut keys, mut columns) = (None, HashMap::new());
         for (query, elements) in queries {
-            let counters = &elements[0].1;
+            let (first_key, counters) = (query[0], &elements[0].1);
             let held = match keys.take() {
-                Some((index, held)) if index == query[0] => held,
+                Some((index, held)) if index == first_key => held,
                 _ => {
                     columns.clear();
                     self.along(
@@ -204,7 +208,7 @@ impl<'a> Attention<'a> {
                 }
             };
             let weights = self.weights(held.reals()?, counters)?;
-            keys = Some((query[0], held));
+            keys = Some((first_key, held));
             for (lane, counters) in &elements {
                 self.context.spend(weights.count())?;
                 let _memory = self
@@ -279,6 +283,8 @@ impl<'a> Attention<'a> {
                 *score = self.precision.wide.add(*score, term);
             }
         }
+        // `online_attention` continues from the maximum of earlier keys, which counts as a last
+        // score.
         let earlier = self.outputs.get(Part::Maximum as usize);
         let earlier = earlier.map(|maximum| maximum.real(counters)).transpose()?;
         scores.extend(earlier.map(|maximum| Real {

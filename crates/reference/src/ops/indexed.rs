@@ -7,7 +7,7 @@ use super::places::{counters, index_of, locate, picked, saturating_count};
 use super::prelude::*;
 
 /// How many of a `map_store`'s places are computed at a time.
-const BLOCK: usize = 1 << 12;
+const PLACES_PER_BATCH: usize = 1 << 12;
 
 pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item<'a>>> {
     let result = match op.name() {
@@ -20,7 +20,7 @@ pub(super) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
 }
 
 /// The index in a tensor of shape `to` that has the coordinates of `index` in one of shape `from`.
-fn moved(index: usize, from: &[usize], to: &[usize]) -> Option<usize> {
+fn reindexed(index: usize, from: &[usize], to: &[usize]) -> Option<usize> {
     if from == to {
         return Some(index);
     }
@@ -29,7 +29,7 @@ fn moved(index: usize, from: &[usize], to: &[usize]) -> Option<usize> {
     index_of(coordinates, to)
 }
 
-fn in_doubt(op: Op) -> Unchecked {
+fn uncertain_index(op: Op) -> Unchecked {
     Unchecked::form(op, "with an index that rounding decides")
 }
 
@@ -52,8 +52,9 @@ struct Indices<'a> {
     map: Vec<usize>,
     /// The table's extents along the indexed dimensions.
     extents: Vec<usize>,
-    /// The shapes of a row and of a slice, which may leave out the ends of a row.
+    /// The shape of a row.
     row: Vec<usize>,
+    /// The shape of a slice, which may cover only the start of a row along each dimension.
     slice: Vec<usize>,
     slice_count: usize,
 }
@@ -88,6 +89,31 @@ impl<'a> Indices<'a> {
         Ok(indices)
     }
 
+    /// The row and the number of each slice that is not masked out, sorted by row.
+    fn slices_by_row(&self) -> Result<Vec<(usize, usize)>> {
+        let _memory = self
+            .context
+            .reserve(self.tuples.count().saturating_mul(2))?;
+        self.context.spend(self.tuples.count())?;
+        let rows = self.rows(&Vec::from_iter(0..self.slice_count))?;
+        let mut pairs = Vec::new();
+        for (slice, row) in rows.into_iter().enumerate() {
+            match row {
+                Row::At(row) => pairs.push((row, slice)),
+                Row::MaskedOut => {}
+                Row::Unknown => {
+                    let out_of_range = self.context.out_of_range();
+                    return Err(
+                        out_of_range.map_or_else(|| uncertain_index(self.op), Unchecked::from)
+                    );
+                }
+            }
+        }
+        pairs.sort_unstable();
+        Ok(pairs)
+    }
+
+    /// The row of each of these slices.
     fn rows(&self, slices: &[usize]) -> Result<Vec<Row>> {
         let depth = self.map.len();
         let places = slices
@@ -137,7 +163,7 @@ fn gather<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
             .zip(elements)
             .map(|(row, &index)| match row {
                 Row::At(row) => {
-                    let within = moved(index % slice_len, &indices.slice, &indices.row)?;
+                    let within = reindexed(index % slice_len, &indices.slice, &indices.row)?;
                     Some((0, row * row_len + within))
                 }
                 Row::MaskedOut => Some((1, index)),
@@ -150,10 +176,12 @@ fn gather<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
 /// What becomes of several updates of one element, which may be applied in any order.
 #[derive(Clone, Copy)]
 enum Duplicates {
+    /// Each replaces the element, so any of them may be the last.
     AnyOne,
     Summed(Arithmetic),
-    /// Every order gives the same.
+    /// Every order gives the same result, but for rounding.
     Folded,
+    /// The order may matter.
     Unknown,
     /// The operation promises that there are none.
     Undefined,
@@ -181,29 +209,7 @@ fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let updates = frame.operand(op, 0)?;
     let target = frame.tensor(op.operands().last().or_malformed(op)?)?;
     let indices = Indices::of(frame, op, &target, &updates)?;
-    let _memory = frame
-        .context
-        .reserve(indices.tuples.count().saturating_mul(2))?;
-    frame.context.spend(indices.tuples.count())?;
-    let mut slices_by_row = Vec::new();
-    for (slice, row) in indices
-        .rows(&Vec::from_iter(0..indices.slice_count))?
-        .into_iter()
-        .enumerate()
-    {
-        match row {
-            Row::At(row) => slices_by_row.push((row, slice)),
-            Row::MaskedOut => {}
-            Row::Unknown => {
-                return Err(frame
-                    .context
-                    .out_of_range()
-                    .map_or_else(|| in_doubt(op), Unchecked::from));
-            }
-        }
-    }
-    slices_by_row.sort_unstable();
-
+    let slices_by_row = indices.slices_by_row()?;
     let (duplicates, region) = (Duplicates::of(frame, op, &target)?, frame.body(op)?);
     let (scalar, shape) = (target.scalar(), target.shape().to_vec());
     let context = frame.context.clone();
@@ -215,7 +221,7 @@ fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
         let updates_of = |index: usize| {
             let before = |row| slices_by_row.partition_point(|pair| pair.0 < row);
             let pairs = &slices_by_row[before(index / row_len)..before(index / row_len + 1)];
-            let within = moved(index % row_len, &indices.row, &indices.slice);
+            let within = reindexed(index % row_len, &indices.row, &indices.slice);
             let (pairs, within) = within.map_or((&[][..], 0), |within| (pairs, within));
             pairs.iter().map(move |pair| pair.1 * slice_len + within)
         };
@@ -245,6 +251,7 @@ fn scatter<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
             };
             result.put(&[lane], &element)?;
         }
+        // The region applies the remaining updates, one to each element at a time.
         loop {
             open.retain(|(_, places)| places.len() > 0);
             if open.is_empty() {
@@ -303,8 +310,8 @@ fn map_store<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
     let find_places = move || -> Result<Vec<(usize, usize)>> {
         let _memory = context.reserve(count)?;
         let mut places = Vec::new();
-        for start in (0..count).step_by(BLOCK) {
-            let elements = Vec::from_iter(start..count.min(start + BLOCK));
+        for start in (0..count).step_by(PLACES_PER_BATCH) {
+            let elements = Vec::from_iter(start..count.min(start + PLACES_PER_BATCH));
             context.spend(elements.len())?;
             let mapped = Mapped::of(op, &region, &elements, &from)?;
             for (lane, mask) in mapped.last.ints()?.iter().enumerate() {
@@ -312,7 +319,7 @@ fn map_store<'a>(frame: &Frame<'a>, op: Op<'a>) -> Result<Tensor<'a>> {
                     let at = mask
                         .known()
                         .and(mapped.at(lane))
-                        .ok_or_else(|| in_doubt(op))?;
+                        .ok_or_else(|| uncertain_index(op))?;
                     let Some(place) = index_of(at.iter().copied(), &to) else {
                         return Err(context.fail_out_of_range(op, &at, &to));
                     };

@@ -14,13 +14,14 @@ mod linalg;
 mod lines;
 mod math;
 mod operands;
-mod ordering;
+mod order;
 mod packing;
 mod places;
 mod prelude;
 mod scan;
 mod shape;
 mod slices;
+mod sorting;
 mod strided;
 mod weights;
 
@@ -50,7 +51,7 @@ pub(crate) fn evaluate<'a>(frame: &mut Frame<'a>, op: Op<'a>) -> Result<Vec<Item
         ("iree_linalg_ext", name) => match name {
             "attention" | "online_attention" => attention::evaluate(frame, op),
             "gather" | "scatter" | "map_load" | "map_store" => indexed::evaluate(frame, op),
-            "sort" | "topk" | "topk_v2" | "arg_compare" => ordering::evaluate(frame, op),
+            "sort" | "topk" | "topk_v2" | "arg_compare" => sorting::evaluate(frame, op),
             "scan" => scan::evaluate(frame, op),
             "fft" => fft::evaluate(frame, op),
             _ => Err(Unchecked::operation(op)),

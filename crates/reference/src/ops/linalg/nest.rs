@@ -13,7 +13,7 @@ use crate::number::map;
 use crate::tensor::{Tensor, count_of, strides_of};
 use crate::{Int, Lanes, Result, Unchecked};
 
-/// A set of loops is the bits of one integer.
+/// A set of loops is kept as the bits of a `u64`.
 const MAX_LOOPS: usize = 64;
 
 pub(super) struct Nest<'a> {
@@ -37,7 +37,7 @@ pub(super) struct Operand<'a> {
 pub(super) struct Subgraph<'a> {
     targets: Vec<Value<'a>>,
     ops: Vec<Op<'a>>,
-    /// The positions of the operands.
+    /// The positions of the operands that it reads.
     pub(super) arguments: Vec<usize>,
     /// The results of `linalg.index`, with their loops.
     counters: Vec<(Value<'a>, usize)>,
@@ -274,7 +274,7 @@ pub(super) struct Output<'a> {
     pub(super) initial: Tensor<'a>,
     /// The loops of its dimensions, without those that run once.
     pub(super) outer: Vec<usize>,
-    /// The other loops, likewise.
+    /// The loops that it reduces, without those that run once.
     pub(super) inner: Vec<usize>,
     /// How often the inner loops run.
     pub(super) terms: usize,

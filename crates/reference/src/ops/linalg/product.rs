@@ -15,7 +15,7 @@ use super::reduce::Reduction;
 use crate::frame::Item;
 use crate::number::{Reading, TF32_PRODUCT_ERROR, Terms, wrap};
 use crate::tensor::{BLOCK, ElementSource, distinct};
-use crate::{Int, Lanes, Real, Result, Scalar, Unchecked};
+use crate::{Format, Int, Lanes, Real, Result, Scalar, Unchecked};
 
 /// How many rows a tile of a whole product has at most. It has half as many columns.
 const TILE: usize = 256;
@@ -104,6 +104,7 @@ impl<'a> Product<'a> {
         let (mut groups, mut strides, mut stride) =
             (<[Vec<usize>; 3]>::default(), vec![0; extents.len()], 1);
         for &each in reduction.output.outer.iter().rev() {
+            // A loop of both factors is a batch, and one of the second alone runs over the columns.
             let group = match factors
                 .each_ref()
                 .map(|factor| factor.subgraph.loops >> each & 1)
@@ -239,36 +240,8 @@ impl<'a> Product<'a> {
                 })
             }
             (Lanes::Real(results), Scalar::Float(format)) => {
-                let count = output.terms as f64;
-                let (per_term, underflow) = (count.recip(), count * format.underflow_error());
-                let is_tf32 = context.options.allowances.tf32 && format.dtype == DType::F32;
-                let product_error = if is_tf32 {
-                    TF32_PRODUCT_ERROR
-                } else {
-                    format.unit
-                };
-                let product_deviation = 0.5 * product_error * per_term.sqrt();
-                finish(results, &totals, &norms, |initial, total, a, b| {
-                    let magnitude = a.value * b.value;
-                    let underflow = if magnitude == 0.0 { 0.0 } else { underflow };
-                    let inherited = a.worst * (b.value + b.worst)
-                        + a.value * b.worst
-                        + initial.worst
-                        + underflow;
-                    let terms = Terms {
-                        total: initial.value + total,
-                        count: count + 1.0,
-                        magnitude: magnitude + initial.value.abs(),
-                        squares: magnitude * magnitude * per_term + initial.value * initial.value,
-                        worst: inherited + product_error * (magnitude + inherited),
-                        deviation: a.deviation * b.value
-                            + a.value * b.deviation
-                            + product_deviation * (magnitude + total.abs()),
-                    };
-                    let mut sum = terms.sum(format.unit);
-                    sum.variance += initial.variance;
-                    (terms.magnitude + terms.worst < format.largest).then_some(sum)
-                })
+                let sum = float_sum(format, output.terms, context.options.allowances.tf32);
+                finish(results, &totals, &norms, sum)
             }
             _ => return Err(Unchecked::Mismatch),
         };
@@ -280,6 +253,45 @@ impl<'a> Product<'a> {
             observer.reduced(self.reduction.combiner, &indices, None, Some(&results));
         }
         Ok((results, indices))
+    }
+}
+
+/// A function that gives one element of a product of floats with its errors, from its initial
+/// value, the total of its `terms`, and the norms of its two rows. That gives None if a sum may
+/// overflow.
+#[inline]
+fn float_sum(
+    format: Format,
+    terms: usize,
+    allows_tf32: bool,
+) -> impl Fn(Real, f64, &Norms, &Norms) -> Option<Real> {
+    let count = terms as f64;
+    let (per_term, underflow) = (count.recip(), count * format.underflow_error());
+    let is_tf32 = allows_tf32 && format.dtype == DType::F32;
+    let product_error = if is_tf32 {
+        TF32_PRODUCT_ERROR
+    } else {
+        format.unit
+    };
+    let product_deviation = 0.5 * product_error * per_term.sqrt();
+    move |initial, total, a, b| {
+        let magnitude = a.value * b.value;
+        let underflow = if magnitude == 0.0 { 0.0 } else { underflow };
+        let inherited =
+            a.worst * (b.value + b.worst) + a.value * b.worst + initial.worst + underflow;
+        let terms = Terms {
+            total: initial.value + total,
+            count: count + 1.0,
+            magnitude: magnitude + initial.value.abs(),
+            squares: magnitude * magnitude * per_term + initial.value * initial.value,
+            worst: inherited + product_error * (magnitude + inherited),
+            deviation: a.deviation * b.value
+                + a.value * b.deviation
+                + product_deviation * (magnitude + total.abs()),
+        };
+        let mut sum = terms.sum(format.unit);
+        sum.variance += initial.variance;
+        (terms.magnitude + terms.worst < format.largest).then_some(sum)
     }
 }
 
