@@ -17,7 +17,7 @@ class Layer(Answer):
     name: str
     """What the framework calls it."""
     status: Literal["agrees", "departs", "hidden", "unmatched", "input"]
-    """No dispatch stores a `hidden` one. An `unmatched` one may lie after the fault."""
+    """No dispatch stores a `hidden` one. An `unmatched` one could not be compared."""
     place: Located | None
     """The dispatch that it was compared with."""
     difference: Difference | None

@@ -26,8 +26,8 @@ import { numberColumn, sortableTable } from "./table.js";
 const STATUS_WORDS = {
   agrees: "agrees",
   departs: "departs",
-  hidden: "hidden by fusion",
-  unmatched: "unmatched",
+  hidden: "hidden: stored by no dispatch",
+  unmatched: "unmatched: not compared",
   input: "equal to an input",
 };
 

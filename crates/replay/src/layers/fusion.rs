@@ -1,4 +1,4 @@
-//! The differences that come of a kernel ending one operation before or after a layer does.
+//! The differences that arise when a kernel ends one operation earlier or later than a layer.
 //!
 //! A fault can look just the same, so a difference that is explained here is not excused. It only
 //! stops being evidence, and its dispatch stays a suspect if what follows departs.
@@ -10,13 +10,13 @@ use super::{Layer, Work};
 
 /// An explanation may leave this share of the difference.
 const MAX_REMAINDER: f64 = 0.05;
-/// A factor nearer to 1 is no step of a model, but what a wrong epsilon does to a single row.
+/// A model's own scales are at least this far from 1. A wrong epsilon scales a row by less.
 const MIN_SCALING: f64 = 0.2;
 
 /// What lies between a layer and a written tensor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fusion {
-    /// A bias that the dispatch does not read. The compiler parts it even from its own ONNX node.
+    /// A bias that the dispatch does not read. The compiler can split it from its own ONNX node.
     Bias,
     /// A ReLU, a scale or a residual, each of which is a node of its own.
     Node,

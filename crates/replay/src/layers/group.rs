@@ -16,7 +16,7 @@ pub(super) struct Group {
     pub(super) sketch: Sketch,
     /// Whether they are an input of the capture.
     pub(super) is_input: bool,
-    /// Of the first layer.
+    /// Elements of the first layer, from its [`sample_places`].
     pub(super) samples: Vec<f64>,
 }
 
@@ -27,7 +27,7 @@ impl Group {
         for (index, layer) in reference.layers.iter().enumerate() {
             let (tensor, count) = ((layer.ty.dtype(), layer.bytes), layer.ty.count() as usize);
             let sketch = Sketch::of(tensor, count);
-            // Flags and masks can be as many and yet lie elsewhere, so they are never one group.
+            // Two masks can have equally many ones in different places, so they never share a group.
             let key = (count, sketch.digest, sketch.is_plain.then_some(index));
             let group = *by_values.entry(key).or_insert_with(|| {
                 groups.push(Self {
@@ -55,7 +55,7 @@ impl Group {
                     let digest = || Sketch::of((ty.dtype(), input), group.count).digest;
                     *digests.entry(ty.dtype()).or_insert_with(digest) == group.sketch.digest
                 }
-                false => group.is_conversion(ty, input),
+                false => group.samples_match_converted(ty, input),
             };
             group.is_input |= is_input;
             is_found |= is_input;
@@ -63,8 +63,9 @@ impl Group {
         is_found
     }
 
-    /// Whether an input is the first layer, of type `ty`, rounded to a float of another width.
-    fn is_conversion(&self, ty: &ShapedType, input: &[u8]) -> bool {
+    /// Whether the samples of the first layer, whose type is `ty`, are those of an input that has
+    /// been converted to a float of another width.
+    fn samples_match_converted(&self, ty: &ShapedType, input: &[u8]) -> bool {
         let mut types = INPUT_TYPES
             .into_iter()
             .filter(|it| it.size() * self.count == input.len());

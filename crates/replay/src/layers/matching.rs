@@ -8,17 +8,17 @@ use halscope_tensor::{DType, Difference, ShapedType, Tolerance, dequantised};
 use super::fusion::Fusion;
 use super::group::Group;
 use super::sketch::{Fit, Sketch, elements, sample_places};
+use super::trial::{
+    Effort, GOOD_FIT, Layouts, QUICK_SAMPLES, Search, Tensor, Trial, is_scaled, readings,
+};
 use super::{Reference, Work};
-use crate::layout::Layout;
 
-/// How many layers are tried for each written tensor by their sketches, and how many by their samples.
-const SHORTLIST: usize = 4;
-/// How many samples decide which layers and layouts get a closer look.
-const GLANCE: usize = 24;
+/// How many groups are tried for each written tensor by their sketches, and again by their samples.
+const MAX_SHORTLISTED: usize = 4;
 /// The most layers that one written tensor is compared with in full.
 const MAX_COMPARED: usize = 3;
-/// A misfit that leaves no doubt of the layout.
-const GOOD_FIT: f64 = 0.02;
+/// Samples cannot tell trials apart whose misfits are within this factor and this sum of the best.
+const NEARLY_AS_GOOD: (f64, f64) = (1.25, 1e-6);
 /// Sketches this close are worth the search through split dimensions.
 const NEAR_SKETCH: f64 = 0.002;
 /// How many earlier tensors of its size are tried as the residual that a tensor includes.
@@ -32,7 +32,7 @@ pub(super) struct Written {
     pub(super) ty: ShapedType,
     pub(super) sketch: Sketch,
     /// The groups that it resembles.
-    pub(super) likes: Vec<usize>,
+    pub(super) similar_groups: Vec<usize>,
     samples: Vec<f64>,
 }
 
@@ -44,25 +44,13 @@ pub(super) struct Match {
     /// The layer of the group that was compared.
     pub(super) layer: usize,
     pub(super) difference: Difference,
-    /// Its noise, but for masks and overflows, which say little of whether these two belong together.
+    /// The noise of the difference. Where only one side has a mask or an overflow, which says little
+    /// of whether the two belong together, it is the misfit of the other elements.
     pub(super) error: f64,
     pub(super) is_transposed: bool,
     /// How fusion could have made the difference.
     pub(super) fusion: Option<Fusion>,
 }
-
-/// One way to lay a written tensor over a layer.
-struct Trial {
-    group: usize,
-    layer: usize,
-    layout: Layout,
-    fit: Fit,
-}
-
-/// The two shapes, and whether dimensions are split.
-type LayoutKey = ([Vec<u64>; 2], bool);
-
-type Tensor<'t> = (&'t ShapedType, &'t [u8]);
 
 pub(super) struct Matcher<'r> {
     pub(super) reference: &'r Reference<'r>,
@@ -74,7 +62,7 @@ pub(super) struct Matcher<'r> {
     pub(super) has_same_inputs: bool,
     groups_by_count: HashMap<usize, Vec<usize>>,
     written_by_count: HashMap<usize, Vec<usize>>,
-    layouts: HashMap<LayoutKey, Vec<Layout>>,
+    layouts: Layouts,
 }
 
 impl<'r> Matcher<'r> {
@@ -120,7 +108,7 @@ impl<'r> Matcher<'r> {
                 .map_or(0, |it| it.position + 1),
             ty: ty.clone(),
             sketch: Sketch::of(tensor, count),
-            likes: Vec::new(),
+            similar_groups: Vec::new(),
             samples: Vec::new(),
         });
         if count == 0 || self.groups_of(ty.count()).is_empty() {
@@ -141,12 +129,12 @@ impl<'r> Matcher<'r> {
         }
         trials.retain(|it| it.fit.is_alike);
         trials.sort_by(|a, b| a.fit.misfit.total_cmp(&b.fit.misfit));
-        self.written[index].likes = trials.iter().map(|it| it.group).collect();
+        self.written[index].similar_groups = trials.iter().map(|it| it.group).collect();
         let best = trials.first().map_or(0.0, |it| it.fit.misfit);
-        // Samples cannot tell those apart that are almost as good.
+        let (factor, slack) = NEARLY_AS_GOOD;
         let close = trials
             .iter()
-            .filter(|it| it.fit.misfit <= 1.25 * best + 1e-6);
+            .filter(|it| it.fit.misfit <= factor * best + slack);
         for trial in close.take(MAX_COMPARED) {
             let found = self.compare(index, (ty, bytes), work, trial);
             self.matches.push(found);
@@ -178,7 +166,7 @@ impl<'r> Matcher<'r> {
             samples,
             ..
         } = &self.written[written];
-        let glance = GLANCE.min(samples.len());
+        let quick = QUICK_SAMPLES.min(samples.len());
         let mut all = Vec::from_iter(self.groups_of(ty.count()).iter().map(|&index| {
             let group = &self.groups[index];
             let is_scaled = is_scaled(self.reference.layers[group.layers[0]].ty, ty);
@@ -186,7 +174,7 @@ impl<'r> Matcher<'r> {
                 true => sketch.distance_unscaled(&group.sketch),
                 false => sketch.distance(&group.sketch),
             };
-            let fit = Fit::of(&group.samples[..glance], &samples[..glance], is_scaled);
+            let fit = Fit::of(&group.samples[..quick], &samples[..quick], is_scaled);
             (
                 index,
                 [distance, fit.misfit.min(fit.nonzero_misfit + GOOD_FIT)],
@@ -194,7 +182,7 @@ impl<'r> Matcher<'r> {
         }));
         let mut chosen = Vec::new();
         for key in 0..2 {
-            let length = SHORTLIST.min(all.len());
+            let length = MAX_SHORTLISTED.min(all.len());
             if length < all.len() {
                 all.select_nth_unstable_by(length, |a, b| a.1[key].total_cmp(&b.1[key]));
             }
@@ -204,81 +192,10 @@ impl<'r> Matcher<'r> {
         chosen
     }
 
-    fn best_trial(
-        &mut self,
-        group: usize,
-        (ty, bytes): Tensor,
-        work: &Work,
-        effort: Effort,
-    ) -> Trial {
-        let layers = &self.reference.layers;
-        let mut members = self.groups[group].layers.clone();
-        // A result in a layer's own shape is not free to have its elements in another order.
-        let is_same_shape = |&at: &usize| layers[at].ty.shape() == ty.shape();
-        let is_fixed = work.is_last && members.iter().any(is_same_shape);
-        members.retain(|at| !is_fixed || is_same_shape(at));
-        members.truncate(2 * SHORTLIST);
-
-        let places = sample_places(ty.count() as usize);
-        let samples =
-            |&at: &usize| elements((layers[at].ty.dtype(), layers[at].bytes), places.clone());
-        let samples = Vec::from_iter(members.iter().map(samples));
-        members.iter().for_each(|&at| (self.reference.release)(at));
-        let fit = |member: usize, layout: &Layout, most: usize| {
-            let layer = layers[members[member]].ty;
-            let fits = readings(layer, ty).map(|dtype| {
-                let places = places.clone().take(most).map(|at| layout.place(at));
-                let written = elements((dtype, bytes), places);
-                Fit::of(
-                    &samples[member][..written.len()],
-                    &written,
-                    is_scaled(layer, ty),
-                )
-            });
-            fits.min_by(|a, b| a.misfit.total_cmp(&b.misfit))
-                .expect("there is a reading")
-        };
-        let trial = |member: usize, layout: &Layout| Trial {
-            group,
-            layer: members[member],
-            layout: layout.clone(),
-            fit: fit(member, layout, usize::MAX),
-        };
-        let better = |a: Trial, b: Trial| {
-            if b.fit.misfit < 0.8 * a.fit.misfit {
-                b
-            } else {
-                a
-            }
-        };
-
-        let as_written = (0..members.len()).map(|member| trial(member, &Layout::default()));
-        let mut best = as_written.reduce(better).expect("a group has a layer");
-        for (splits, needed) in [(false, Effort::Transposes), (true, Effort::Splits)] {
-            for (member, &layer) in members.iter().enumerate() {
-                if effort < needed
-                    || is_fixed
-                    || ty.dtype().is_packed()
-                    || best.fit.misfit < GOOD_FIT
-                {
-                    return best;
-                }
-                let shapes = [layers[layer].ty.shape(), ty.shape()];
-                let layouts = (self.layouts.entry((shapes.map(<[u64]>::to_vec), splits)))
-                    .or_insert_with(|| Layout::all(shapes[0], shapes[1], splits));
-                let glanced = layouts
-                    .iter()
-                    .map(|it| (fit(member, it, GLANCE).misfit, it));
-                let mut glanced = Vec::from_iter(glanced);
-                glanced.sort_by(|a, b| a.0.total_cmp(&b.0));
-                let closer = glanced
-                    .iter()
-                    .take(SHORTLIST)
-                    .map(|(_, it)| trial(member, it));
-                best = closer.fold(best, better);
-            }
-        }
-        best
+    fn best_trial(&mut self, group: usize, tensor: Tensor, work: &Work, effort: Effort) -> Trial {
+        let layers = &self.groups[group].layers;
+        let search = Search::new(self.reference, (group, layers), tensor, work);
+        search.best_trial(effort, &mut self.layouts)
     }
 
     fn compare(&self, written: usize, (ty, bytes): Tensor, work: &Work, trial: &Trial) -> Match {
@@ -329,27 +246,4 @@ impl<'r> Matcher<'r> {
             .map(|&at| &self.groups[at]);
         earlier.chain(groups.filter(|it| it.is_input).map(|it| &*it.samples))
     }
-}
-
-/// How far the search for a layout goes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Effort {
-    SameOrder,
-    Transposes,
-    Splits,
-}
-
-/// Whether a written tensor can be a layer only as quantised values, which have a scale.
-pub(super) fn is_scaled(layer: &ShapedType, written: &ShapedType) -> bool {
-    layer.dtype().is_float() && written.dtype().is_quantised()
-}
-
-/// The types that a written tensor may have, since IREE's integers do not say if they have a sign.
-fn readings(layer: &ShapedType, written: &ShapedType) -> impl Iterator<Item = DType> {
-    let (ours, theirs) = (layer.dtype(), written.dtype());
-    let is_same_integer = !ours.is_float() && !theirs.is_float() && ours.bits() == theirs.bits();
-    let unsigned = (theirs == DType::I8 && ours.is_float()).then_some(DType::U8);
-    [if is_same_integer { ours } else { theirs }]
-        .into_iter()
-        .chain(unsigned)
 }

@@ -5,14 +5,20 @@
 //! such as a product before its bias, resembles a dispatch without being it. The first must be
 //! blamed, and the second only counted.
 //!
-//! As the trace streams past, each written tensor gets a `sketch` that no transposition changes.
-//! That shortlists the layers, a few samples find the layout, and only the best are compared in
-//! full (`matching`). Afterwards `pairing` keeps the matches that both sides prefer, unless `fusion`
-//! explains them or the values computed from them show no such error. The rule of [`crate::cause`]
-//! judges what is left. A fault that resembles nothing is found by its `position` between the layers
-//! that agree and those that depart, and `blame` weighs the two.
+//! The work has five stages:
+//!
+//! 1. As the trace streams past, each written tensor gets a `sketch` that no transposition changes.
+//!    The sketch shortlists layers, a few samples find the layout (`trial`), and only the best
+//!    candidates are compared in full (`matching`).
+//! 2. `pairing` keeps the matches that both the layer and the tensor prefer. It dismisses those
+//!    that `fusion` explains, and those whose error does not show in the values computed from them.
+//! 3. The rule of [`crate::cause`] judges the remaining pairs, which make the `case`.
+//! 4. A faulty result may resemble no layer at all. It is then found by its `position` between the
+//!    layers that agree and those that depart. `blame` chooses between this answer and the rule's.
+//! 5. `findings` gives each layer its status.
 
 mod blame;
+mod case;
 mod findings;
 mod fusion;
 mod group;
@@ -22,6 +28,7 @@ mod position;
 mod sketch;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod work;
 
 use halscope_analysis::Selector;
@@ -65,7 +72,8 @@ pub enum Status {
     Departs,
     /// No dispatch stores it, as when it is fused into a kernel.
     Hidden,
-    /// No dispatch wrote anything like it, and it may lie after the fault.
+    /// It was not compared, and it is not known whether a dispatch stores it. After a fault, or after
+    /// the end of the run, values cannot show that.
     Unmatched,
     /// It is one of the capture's inputs.
     Input,
@@ -119,12 +127,12 @@ pub struct Findings {
     pub outcomes: Vec<Outcome>,
     /// Whether anything shows that the reference is of this model and these inputs.
     pub is_related: bool,
-    /// Where the two part. If they are not related, it is where they would.
+    /// Where the replay departs. If the two are not related, this is only a guess.
     pub departure: Option<Departure>,
     /// The last layer that agrees on the way there, or at all.
     pub last_agreeing: Option<usize>,
-    /// If nothing departs, how many dispatches compute something that reaches no layer.
-    pub unchecked: u64,
+    /// If nothing departs, the dispatches that compute something which reaches no layer.
+    pub unchecked: Vec<u64>,
     /// The narrow type whose rounding was allowed for.
     pub judged_as: Option<DType>,
     /// The death of the runner, if that ended the comparison.
@@ -170,7 +178,8 @@ impl Replay<'_> {
             Ok(Vec::from_iter(writes.map(|write| (write.ty, write.values))))
         };
         let narrow = narrowest_type(&self.program);
-        let findings = blame::judge(matcher, &work, narrow, &mut written_again)?;
+        let is_finished = failure.is_none() && self.program.run.failure().is_none();
+        let findings = blame::judge(matcher, &work, narrow, is_finished, &mut written_again)?;
         Ok(Findings {
             failure,
             ..findings

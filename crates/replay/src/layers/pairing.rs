@@ -6,23 +6,34 @@ use halscope_tensor::DType;
 
 use super::Work;
 use super::fusion::Fusion;
-use super::matching::{Match, Matcher, is_scaled};
+use super::matching::{Match, Matcher};
 use super::sketch::MIN_TELLING_COUNT;
+use super::trial::is_scaled;
 use super::work::are_chained;
 use crate::cause::{Diagnosis, Measure, Node, Rule, Standing, Sureness, diagnose};
 use crate::compare::precision::coarsest;
 
-/// A difference that is less than this is no operation that fusion moved.
+/// Moving an operation from one kernel to the next makes at least this difference.
 const MIN_FUSED_ERROR: f64 = 1e-3;
-/// Rounding in `f32` can pass for an operation that fusion moved, up to this error.
+/// Up to this error, rounding in `f32` can look like an operation that fusion moved.
 const MIN_EXPLAINED_ERROR: f64 = 1e-5;
-/// A fault thins out as it is added to other values, but not at once by this factor in all that is
-/// computed from it, nor by the second in any of that.
-const MAX_THINNING: [f64; 2] = [30.0, 300.0];
+/// An error of up to this many roundings does not tell two values apart.
+const MAX_ROUNDINGS: f64 = 4.0;
+/// A fault thins out as it is added to other values, but not at once. Of the nearest pairs that are
+/// computed from it, the worst has an error that is less by at most this factor.
+const MAX_THINNING_OF_WORST: f64 = 30.0;
+/// The same for the best of those pairs.
+const MAX_THINNING_OF_BEST: f64 = 300.0;
+/// A later tensor replaces an earlier one in a pair only if its error is less by this factor.
+const CLEARLY_BETTER: f64 = 0.99;
+/// A tensor whose error is within this factor of the best one's makes the pair ambiguous.
+const NEARLY_AS_GOOD: f64 = 1.1;
+/// A result is innocent if another result of its dispatch has this many times its error.
+const MIN_INNOCENT_RATIO: f64 = 10.0;
 /// How many layers after a dispatch's own ONNX node may be fused into it.
 pub(super) const MAX_FUSED_NODES: usize = 12;
 
-/// A match that both sides prefer to any other.
+/// A match that both its layer and its written tensor prefer to any other.
 pub(super) struct Pair {
     pub(super) found: Match,
     pub(super) dispatch: usize,
@@ -30,13 +41,14 @@ pub(super) struct Pair {
     pub(super) is_ambiguous: bool,
     /// Whether the dispatch's ONNX node says that they belong together.
     pub(super) is_named: bool,
+    /// A pair that turned out not to belong together is `Healed`; see [`Self::is_dismissed`].
     pub(super) standing: Standing,
 }
 
 /// The pairs of a replay, judged.
 pub(super) struct Pairing<'p> {
     pub(super) work: &'p [Work],
-    /// In the order of their dispatches. Those that turned out not to belong together are `Healed`.
+    /// In the order of their dispatches.
     pub(super) pairs: Vec<Pair>,
     /// For each dispatch, the layer that its ONNX node computes.
     pub(super) own_layers: Vec<Option<usize>>,
@@ -58,7 +70,16 @@ impl<'p> Pairing<'p> {
             precision: DType::F32,
         };
         pairing.pair_mutual_favourites(matcher);
-        let types = pairing.pairs.iter().flat_map(|it| {
+        pairing.precision = pairing.coarsest_type(matcher, narrow);
+        pairing.dismiss_lookalikes(matcher);
+        pairing.dismiss_in_other_blocks(matcher);
+        pairing.judge(matcher);
+        pairing
+    }
+
+    /// The coarsest type in which a real number is stored or, as `narrow`, computed.
+    fn coarsest_type(&self, matcher: &Matcher<'_>, narrow: Option<DType>) -> DType {
+        let types = self.pairs.iter().flat_map(|it| {
             let types = [
                 matcher.reference.layers[it.found.layer].ty,
                 &matcher.written[it.found.written].ty,
@@ -72,10 +93,7 @@ impl<'p> Pairing<'p> {
         // In a program of integers alone, bytes are exact numbers and stand for no others.
         let has_reals = (matcher.reference.layers.iter()).any(|it| it.ty.dtype().is_float());
         let coarsest = coarsest(types.chain(narrow)).filter(|it| has_reals && it.bits() < 32);
-        pairing.precision = coarsest.unwrap_or(DType::F32);
-        pairing.dismiss_lookalikes(matcher);
-        pairing.judge(matcher);
-        pairing
+        coarsest.unwrap_or(DType::F32)
     }
 
     fn pair_mutual_favourites(&mut self, matcher: &Matcher<'_>) {
@@ -87,24 +105,29 @@ impl<'p> Pairing<'p> {
         }
         for (group, rivals) in matcher.groups.iter().zip(rivals) {
             // The first of equals made the values, and the others copy them.
-            let best = rivals
-                .iter()
-                .reduce(|a, b| if b.error < 0.99 * a.error { b } else { a });
+            let best = rivals.iter().reduce(|a, b| {
+                if b.error < CLEARLY_BETTER * a.error {
+                    b
+                } else {
+                    a
+                }
+            });
             let Some(&found) = best.filter(|_| !group.is_input) else {
                 continue;
             };
             let written = |it: &Match| &matcher.written[it.written];
-            // A result that is a copy, or whose scale was only fitted before, must be right itself.
+            // A result of the program takes the best tensor's place if that tensor leaves it unchecked:
+            // if it is a worse copy of that tensor, or that tensor's scale was only fitted.
             let has_fitted_scale =
                 is_scaled(matcher.reference.layers[found.layer].ty, &written(found).ty);
             let is_result = |it: &&Match| {
                 let own = &self.work[written(it).dispatch];
-                own.is_last && (has_fitted_scale || (!own.computes && it.error > found.error))
+                own.writes_result && (has_fitted_scale || (!own.computes && it.error > found.error))
             };
             let found = rivals.iter().copied().find(is_result).unwrap_or(found);
             let dispatch = written(found).dispatch;
             let is_rival = |other: &&Match| {
-                other.error <= 1.1 * found.error
+                other.error <= NEARLY_AS_GOOD * found.error
                     && written(other).sketch.digest != written(found).sketch.digest
                     && !are_chained(self.work, [written(other).dispatch, dispatch])
             };
@@ -127,7 +150,7 @@ impl<'p> Pairing<'p> {
 
     /// Whether an error is too small to come of two different values.
     fn is_rounding(&self, error: f64) -> bool {
-        error < MIN_FUSED_ERROR.max(4.0 * self.precision.rounding())
+        error < MIN_FUSED_ERROR.max(MAX_ROUNDINGS * self.precision.rounding())
     }
 
     /// Marks the pairs whose layer is hidden, and only resembles the dispatch's result.
@@ -146,14 +169,15 @@ impl<'p> Pairing<'p> {
                     is_named,
                     ..
                 } = &self.pairs[at];
-                let is_thinned =
-                    |later: [f64; 2]| (0..2).any(|n| later[n] * MAX_THINNING[n] < found.error);
+                let is_thinned = |[worst, best]: [f64; 2]| {
+                    (worst * MAX_THINNING_OF_WORST).min(best * MAX_THINNING_OF_BEST) < found.error
+                };
                 let is_gross = !self.is_rounding(found.error);
                 let is_explained = found
                     .fusion
                     .is_some_and(|it| it == Fusion::Bias || !is_named)
                     && found.error > MIN_EXPLAINED_ERROR
-                    && !self.work[dispatch].is_last;
+                    && !self.work[dispatch].writes_result;
                 let is_lookalike = (is_gross && *is_ambiguous)
                     || is_explained
                     || (is_gross && !is_named && later[dispatch].is_some_and(is_thinned));
@@ -174,30 +198,29 @@ impl<'p> Pairing<'p> {
             }
             end = start;
         }
+    }
 
-        // What is hidden in one block of a model is hidden in the next, if the same kernel runs there.
+    /// A layer that is hidden in one block of a model is hidden in the next, if the same kernel runs there.
+    fn dismiss_in_other_blocks(&mut self, matcher: &Matcher<'_>) {
         let role = |pair: &Pair| {
             (
                 self.work[pair.dispatch].kernel,
                 stem(matcher.reference.layers[pair.found.layer].name),
             )
         };
-        let dismissed = self
-            .pairs
-            .iter()
-            .filter(|it| it.standing == Standing::Healed);
+        let dismissed = self.pairs.iter().filter(|it| it.is_dismissed());
         let mut hidden: HashSet<_> = dismissed.map(role).collect();
         for pair in self
             .pairs
             .iter()
             .filter(|it| self.is_rounding(it.found.error))
         {
-            if pair.standing != Standing::Healed {
+            if !pair.is_dismissed() {
                 hidden.remove(&role(pair));
             }
         }
         let is_hidden = |it: &Pair| {
-            !it.is_named && !self.work[it.dispatch].is_last && hidden.contains(&role(it))
+            !it.is_named && !self.work[it.dispatch].writes_result && hidden.contains(&role(it))
         };
         let is_hidden = Vec::from_iter(self.pairs.iter().map(is_hidden));
         for (pair, _) in self.pairs.iter_mut().zip(is_hidden).filter(|(_, is)| *is) {
@@ -205,7 +228,7 @@ impl<'p> Pairing<'p> {
         }
     }
 
-    /// Applies the shared rule to the pairs that are evidence.
+    /// Applies the rule of [`crate::cause`] to the pairs that are evidence.
     pub(super) fn judge(&mut self, matcher: &Matcher<'_>) {
         let node = |work: &Work| Node {
             sources: work.sources.clone(),
@@ -246,7 +269,7 @@ impl<'p> Pairing<'p> {
         self.diagnosis = diagnose(&nodes, rule);
         for pair in self.pairs.iter_mut().filter(|it| it.is_evidence()) {
             // A dispatch with several results may have only one wrong.
-            let is_like_worst = 10.0 * pair.found.error >= worst[&pair.dispatch];
+            let is_like_worst = MIN_INNOCENT_RATIO * pair.found.error >= worst[&pair.dispatch];
             pair.standing = match is_like_worst {
                 true => self.diagnosis.standings[pair.dispatch],
                 false => Standing::Agrees,
@@ -258,7 +281,17 @@ impl<'p> Pairing<'p> {
 impl Pair {
     /// Whether it may clear a dispatch or blame one.
     pub(super) fn is_evidence(&self) -> bool {
-        !self.is_ambiguous && self.standing != Standing::Healed
+        !self.is_ambiguous && !self.is_dismissed()
+    }
+
+    /// Whether it agrees, and so clears its dispatch.
+    pub(super) fn is_sure_agreement(&self) -> bool {
+        self.standing == Standing::Agrees && !self.is_ambiguous
+    }
+
+    /// Whether the layer only resembles the written tensor, and is not the same value.
+    pub(super) fn is_dismissed(&self) -> bool {
+        self.standing == Standing::Healed
     }
 }
 

@@ -4,29 +4,32 @@ use std::collections::HashSet;
 
 use halscope_tensor::ShapedType;
 
-use super::blame::{Case, MIN_PAIRS_IN_ORDER, agrees};
+use super::case::{Case, MIN_PAIRS_IN_ORDER};
 use super::matching::{Matcher, Written};
 use super::pairing::{MAX_FUSED_NODES, stem};
 use crate::cause::Standing;
 
-/// An error that is less than this does not come of an operand that resembles nothing.
-const MIN_GROSS_ERROR: f64 = 0.02;
+/// An operand that resembles no layer causes at least this error in what is computed from it.
+pub(super) const MIN_GROSS_ERROR: f64 = 0.02;
 /// How many of the next unmatched layers a dispatch may stand for.
 const MAX_PARTNERS: usize = 4;
 /// How many of a framework's modules one kernel may hide.
 const MAX_FUSED_MODULES: usize = 2;
+/// Sketches of the same values in other places are this close, beside what chance adds.
+const MAX_MOVED_DISTANCE: f64 = 0.02;
 
 /// A dispatch that should have written something like a layer, and did not.
-pub(super) struct FarOff {
+pub(super) struct Unrecognisable {
     pub(super) dispatch: usize,
-    /// A tensor that it wrote, or the first one after it that has a layer, and that layer's group.
+    /// The written tensor and the group to pair. The tensor is the dispatch's own, or else the first
+    /// later one that has a group.
     pub(super) partners: Option<(usize, usize)>,
-    /// Whether more than its place tells against it.
+    /// Whether there is more evidence than its place that it should have written a layer.
     pub(super) is_expected: bool,
 }
 
 impl Case<'_> {
-    /// A result of the program, and a layer that should have been that result and is not.
+    /// A written tensor that is a result of the program, and a group that it should equal and does not.
     pub(super) fn wrong_result(&self) -> Option<(usize, usize)> {
         let Matcher {
             groups,
@@ -35,23 +38,19 @@ impl Case<'_> {
             ..
         } = &self.matcher;
         let (work, mut is_open) = (self.pairing.work, self.open_groups());
-        let paired = self
-            .pairing
-            .pairs
-            .iter()
-            .filter(|it| it.standing != Standing::Healed);
+        let paired = self.pairing.pairs.iter().filter(|it| !it.is_dismissed());
         let paired: HashSet<usize> = paired.map(|it| it.found.written).collect();
         let right_kernels = paired.iter().map(|&at| &work[written[at].dispatch]);
         let right_kernels: HashSet<_> = right_kernels
-            .filter(|it| it.is_last)
+            .filter(|it| it.writes_result)
             .map(|it| it.kernel)
             .collect();
         let is_in_order = self.is_in_order && reference.is_ordered;
-        let latest = self.reached.iter().flatten().max();
+        let latest = self.latest_agreeing();
         if !is_in_order {
             let cleared = written.iter().filter(|it| self.is_cleared[it.dispatch]);
             cleared
-                .flat_map(|it| &it.likes)
+                .flat_map(|it| &it.similar_groups)
                 .for_each(|&group| is_open[group] = false);
         }
         for pair in self
@@ -65,7 +64,8 @@ impl Case<'_> {
         let is_unpaired = self.open_groups();
 
         let results = written.iter().enumerate().rev();
-        let mut results = results.filter(|(_, it)| work[it.dispatch].is_last && it.ty.count() > 0);
+        let mut results =
+            results.filter(|(_, it)| work[it.dispatch].writes_result && it.ty.count() > 0);
         results.find_map(|(index, result)| {
             let own = &work[result.dispatch];
             // Another call of the same function may be the one that the reference is for.
@@ -73,14 +73,16 @@ impl Case<'_> {
             let partners = self.matcher.groups_of(result.ty.count()).iter().copied();
             let partners = partners.filter(|&group| {
                 let layers = &groups[group].layers;
-                let is_alike = result.likes.contains(&group) && is_unpaired[group];
+                let is_alike = result.similar_groups.contains(&group) && is_unpaired[group];
                 let is_final = layers.last() == Some(&(reference.layers.len() - 1));
                 match (is_in_order, is_right) {
                     // It equals an earlier layer, as when the last operation is missing.
                     (true, true) => {
                         is_alike && is_final && self.pairing.pairs.len() >= MIN_PAIRS_IN_ORDER
                     }
-                    (true, false) => is_alike || (is_open[group] && layers.last() > latest),
+                    (true, false) => {
+                        is_alike || (is_open[group] && layers.last().copied() > latest)
+                    }
                     (false, true) => false,
                     (false, false) => is_open[group] || is_alike,
                 }
@@ -93,23 +95,30 @@ impl Case<'_> {
                     layer,
                 )
             };
-            Some((index, partners.max_by_key(rank).filter(|_| own.varies)?))
+            Some((
+                index,
+                partners
+                    .max_by_key(rank)
+                    .filter(|_| own.depends_on_inputs)?,
+            ))
         })
     }
 
-    /// The last tensor that has the size of one of the last layers, and that layer, if more of those
-    /// resemble nothing than one kernel could hide. So a fault shows even if no result is a layer.
+    /// Finds a fault even if no result of the program is a layer. The sign is that, after the last
+    /// layer that agrees, more layers resemble no tensor than one kernel could hide. Returns the last
+    /// written tensor that has the size of such a layer, and that layer's group.
     pub(super) fn lost_tail(&self) -> Option<(usize, usize)> {
         let Matcher {
             groups, written, ..
         } = &self.matcher;
-        let latest = self.reached.iter().copied().max().flatten();
+        let latest = self.latest_agreeing();
         let mut is_lost = self.open_groups();
         for (group, is_lost) in groups.iter().zip(&mut is_lost) {
             *is_lost &=
                 self.is_in_order && !group.sketch.is_plain && Some(group.layers[0]) > latest;
         }
-        (written.iter().flat_map(|it| &it.likes)).for_each(|&group| is_lost[group] = false);
+        (written.iter().flat_map(|it| &it.similar_groups))
+            .for_each(|&group| is_lost[group] = false);
         let most = match self.pairing.own_layers.iter().any(Option::is_some) {
             true => MAX_FUSED_NODES,
             false => MAX_FUSED_MODULES,
@@ -128,12 +137,12 @@ impl Case<'_> {
                     .groups_of(tensor.ty.count())
                     .iter()
                     .rfind(|&&at| is_lost[at])?;
-                (own.computes && own.varies && !self.is_cleared[tensor.dispatch])
+                (own.computes && own.depends_on_inputs && !self.is_cleared[tensor.dispatch])
                     .then_some((index, *group))
             })
     }
 
-    /// The dispatches on the way to any of `ends`, and before the first, that nothing has cleared.
+    /// The dispatches that nothing has cleared, that lead to any of `ends`, and that come before all of them.
     pub(super) fn suspects(&self, ends: &[usize]) -> Vec<usize> {
         let (work, written) = (self.pairing.work, &self.matcher.written);
         let mut is_on_the_way = vec![false; work.len()];
@@ -166,9 +175,13 @@ impl Case<'_> {
         )
     }
 
-    /// The first such dispatch before the one that was `seen` to depart. `is_unlike` says that this one
-    /// resembles no layer either.
-    pub(super) fn far_off(&self, seen: usize, is_unlike: bool) -> Option<FarOff> {
+    /// The first dispatch before `seen`, which is known to depart, that should have written a layer
+    /// and resembles none. `is_unlike` says that `seen` resembles no layer either.
+    pub(super) fn unrecognisable_before(
+        &self,
+        seen: usize,
+        is_unlike: bool,
+    ) -> Option<Unrecognisable> {
         let Matcher {
             groups,
             written,
@@ -188,18 +201,19 @@ impl Case<'_> {
                 stem(reference.layers[groups[group].layers[0]].name),
             )
         };
-        let agreeing = pairs.iter().filter(|it| agrees(it));
+        let agreeing = pairs.iter().filter(|it| it.is_sure_agreement());
         let roles: HashSet<_> = agreeing
             .clone()
             .map(|it| role(it.dispatch, it.found.group))
             .collect();
-        let shown: HashSet<_> = agreeing.map(|it| work[it.dispatch].kernel).collect();
+        let agreeing_kernels: HashSet<_> = agreeing.map(|it| work[it.dispatch].kernel).collect();
         let cleared = work.iter().zip(&self.is_cleared).filter(|(_, is)| **is);
-        let cleared: HashSet<_> = cleared.map(|(it, _)| it.kernel).collect();
+        let cleared_kernels: HashSet<_> = cleared.map(|(it, _)| it.kernel).collect();
         let fused = pairs.iter().filter(|it| it.found.fusion.is_some());
         let fused: HashSet<_> = fused.map(|it| it.found.written).collect();
 
-        // A group that a tensor may stand for, whether its kernel wrote such a layer before, and how far their sketches are apart.
+        // The group that a tensor most likely stands for; whether its kernel wrote such a layer in an
+        // earlier block; and how far apart their sketches are.
         let partner = |tensor: &Written| {
             let own = self.pairing.own_layers[tensor.dispatch];
             let is_in_place = |&at: &usize| {
@@ -234,7 +248,7 @@ impl Case<'_> {
             if tensor.sketch.has_special {
                 let mut onwards = [(index, tensor)].into_iter().chain(tensors);
                 let partners = onwards.find_map(|(index, it)| Some((index, partner(it)?.0)));
-                return Some(FarOff {
+                return Some(Unrecognisable {
                     dispatch,
                     partners,
                     is_expected: true,
@@ -243,14 +257,15 @@ impl Case<'_> {
             let Some((group, has_role, distance)) = partner(tensor) else {
                 continue;
             };
-            let is_expected =
-                has_role || self.pairing.own_layers[dispatch].is_some() || shown.contains(&kernel);
+            let is_expected = has_role
+                || self.pairing.own_layers[dispatch].is_some()
+                || agreeing_kernels.contains(&kernel);
             // Wrong padding or a wrong order moves the values, and leaves their distribution.
-            let is_moved = distance < 0.02 + 1.0 / (tensor.ty.count() as f64).sqrt();
-            let is_likely =
-                !cleared.contains(&kernel) && (is_unlike || is_moved || tensor.sketch.is_zero());
+            let is_moved = distance < MAX_MOVED_DISTANCE + 1.0 / (tensor.ty.count() as f64).sqrt();
+            let is_likely = !cleared_kernels.contains(&kernel)
+                && (is_unlike || is_moved || tensor.sketch.is_zero());
             if (is_expected || is_likely) && !fused.contains(&index) {
-                return Some(FarOff {
+                return Some(Unrecognisable {
                     dispatch,
                     partners: Some((index, group)),
                     is_expected,

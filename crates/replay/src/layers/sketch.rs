@@ -1,29 +1,29 @@
 //! A few numbers that stand for a tensor, so that most pairs need never be compared.
 
-use halscope_tensor::DType;
+use halscope_tensor::{DType, is_mask};
 
 /// How many elements are decoded at a time. It is a whole number of bytes in every type.
 const BLOCK: usize = 4096;
 /// How many elements of a tensor are kept.
 const SAMPLES: usize = 256;
-/// Values this low are masks, which each type spells with another number.
-const MASK: f64 = -9e3;
 /// The correlation below which two tensors have nothing in common.
 const MIN_CORRELATION: f64 = 0.5;
 /// By how many standard errors a correlation must exceed that of chance.
 const MIN_SIGNIFICANCE: f64 = 5.0;
 /// Tensors that are this close are alike even if they are too short or too even to correlate.
-const CLOSE: f64 = 0.01;
+const MAX_CLOSE_MISFIT: f64 = 0.01;
+/// The misfit of two tensors that have nothing in common.
+const UNRELATED_MISFIT: f64 = 0.6;
 
 /// Fewer elements can resemble others by chance.
 pub(super) const MIN_TELLING_COUNT: usize = 8;
 
 /// Whether a value is an ordinary number, and no NaN, infinity or mask.
 pub(super) fn is_ordinary(value: f64) -> bool {
-    value > MASK && value < f64::INFINITY
+    !is_mask(value) && value < f64::INFINITY
 }
 
-/// What a tensor's elements come to, in whatever order they are.
+/// Statistics of a tensor that do not depend on the order of its elements.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sketch {
     /// A hash that is equal for tensors of the same values.
@@ -50,6 +50,7 @@ impl Sketch {
             let rest = &bytes[start / 8 * dtype.bits() as usize..];
             let length = dtype.decode(rest, &mut block[..BLOCK.min(count - start)]);
             for &value in &block[..length] {
+                // The sum of well-mixed bits is a hash that ignores the order.
                 let mixed =
                     (value.to_bits() ^ value.to_bits() >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 sketch.digest = sketch.digest.wrapping_add(mixed ^ mixed >> 32);
@@ -103,8 +104,7 @@ impl Sketch {
 
 /// The places from which a tensor of `count` elements is sampled.
 pub(super) fn sample_places(count: usize) -> impl Iterator<Item = usize> + Clone {
-    // A step of a large prime reaches every row and column, whatever their lengths.
-    (0..SAMPLES.min(count) as u64).map(move |n| (n * 2_654_435_761 % count as u64) as usize)
+    halscope_tensor::sample_places(count, SAMPLES)
 }
 
 /// The elements at `places`.
@@ -167,12 +167,13 @@ impl Fit {
             false => 0.0,
         };
         let misfit = match is_scaled {
-            true => 0.6 * (1.0 - correlation * correlation).sqrt(),
+            true => UNRELATED_MISFIT * (1.0 - correlation * correlation).sqrt(),
             false => (errors / count).sqrt(),
         };
         let nonzero_misfit = misfit.min((nonzero_errors / nonzero).sqrt());
-        let is_close =
-            misfit < CLOSE || (nonzero_misfit < CLOSE && nonzero >= MIN_TELLING_COUNT as f64);
+        let is_close = misfit < MAX_CLOSE_MISFIT
+            || (nonzero_misfit < MAX_CLOSE_MISFIT && nonzero >= MIN_TELLING_COUNT as f64);
+        // By Fisher's transformation, this is the correlation in standard errors.
         let significance = correlation.atanh() * (count - 3.0).sqrt();
         Self {
             misfit,

@@ -65,6 +65,15 @@ fn tensors(all: &[Vec<f32>]) -> Vec<Tensor> {
 
 /// Each dispatch writes one tensor, from that of the one before.
 fn compare(layers: &[Tensor], written: &[Tensor], is_ordered: bool) -> Findings {
+    compare_run(layers, written, is_ordered, true)
+}
+
+fn compare_run(
+    layers: &[Tensor],
+    written: &[Tensor],
+    is_ordered: bool,
+    is_finished: bool,
+) -> Findings {
     let names = Vec::from_iter((0..layers.len()).map(|at| "n".repeat(at + 1)));
     let layers = layers.iter().zip(&names);
     let reference = Reference {
@@ -78,8 +87,8 @@ fn compare(layers: &[Tensor], written: &[Tensor], is_ordered: bool) -> Findings 
     let work = Vec::from_iter((0..written.len()).map(|at| Work {
         sources: Vec::from_iter(at.checked_sub(1)),
         computes: true,
-        varies: true,
-        is_last: at + 1 == written.len(),
+        depends_on_inputs: true,
+        writes_result: is_finished && at + 1 == written.len(),
         kernel: at,
         family: at.to_string(),
         ..Work::default()
@@ -90,7 +99,7 @@ fn compare(layers: &[Tensor], written: &[Tensor], is_ordered: bool) -> Findings 
         matcher.add(at, &work[at], ty, bytes);
     }
     let mut again = |at: usize| Ok(vec![(written[at].0.clone(), written[at].1.clone().into())]);
-    blame::judge(matcher, &work, None, &mut again).unwrap()
+    blame::judge(matcher, &work, None, is_finished, &mut again).unwrap()
 }
 
 fn first(found: &Findings) -> Option<u64> {
@@ -158,6 +167,33 @@ fn a_layer_that_fusion_hid_is_counted_even_just_before_a_fault() {
             );
             assert!(found.departure.is_none_or(|it| it.suspects == [2]));
         }
+    }
+}
+
+#[test]
+fn after_a_fault_a_layer_is_hidden_only_if_no_dispatch_is_left_to_be_it() {
+    let mut layers = healthy(6);
+    layers.insert(4, noise(70));
+    let status_of_inner = |size| {
+        let written = faulty(6, 2, |values| plus(&values, size, &noise(99)));
+        let found = compare(&tensors(&layers), &tensors(&written), true);
+        assert_eq!(first(&found), Some(2));
+        statuses(&found)[4]
+    };
+    assert_eq!(status_of_inner(1e-3), Status::Hidden);
+    assert_eq!(status_of_inner(100.0), Status::Unmatched);
+}
+
+#[test]
+fn layers_that_a_dead_runner_never_reached_are_not_hidden() {
+    for is_ordered in [true, false] {
+        let found = compare_run(
+            &tensors(&healthy(4)),
+            &tensors(&healthy(2)),
+            is_ordered,
+            false,
+        );
+        assert_eq!(statuses(&found)[2..], [Status::Unmatched; 2]);
     }
 }
 
@@ -270,8 +306,16 @@ fn a_reference_for_other_inputs_neither_agrees_nor_blames() {
 fn what_follows_the_last_layer_is_said_to_be_unchecked() {
     let found = compare(&tensors(&healthy(3)), &tensors(&healthy(5)), true);
     assert_eq!(
-        (first(&found), found.unchecked, found.last_agreeing),
-        (None, 2, Some(2))
+        (first(&found), &found.unchecked[..], found.last_agreeing),
+        (None, &[3, 4][..], Some(2))
+    );
+
+    let mut with_cast = tensors(&healthy(3));
+    with_cast.push(with_cast[2].clone());
+    assert!(
+        compare(&with_cast[..3], &with_cast, true)
+            .unchecked
+            .is_empty()
     );
 }
 

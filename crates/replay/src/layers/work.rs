@@ -8,19 +8,19 @@ use halscope_tensor::ShapedType;
 
 use crate::Replay;
 
-/// One dispatch.
+/// One dispatch's place in the data flow, and what its kernel is like.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Work {
     /// The dispatches that wrote what it reads. Without IR, that is taken to be the one before it.
     pub(super) sources: Vec<usize>,
     /// Whether it does more than pack, transpose or copy.
     pub(super) computes: bool,
-    /// Whether the capture's inputs reach it.
-    pub(super) varies: bool,
-    /// Whether it is the first to read one of them.
+    /// Whether it is computed from the capture's inputs, and not from weights alone.
+    pub(super) depends_on_inputs: bool,
+    /// Whether it is the first dispatch to read some input.
     pub(super) reads_input: bool,
     /// Whether no dispatch reads what it writes, which makes that a result.
-    pub(super) is_last: bool,
+    pub(super) writes_result: bool,
     /// How many elements each of its operands has.
     pub(super) operand_counts: Vec<u64>,
     /// How many terms its sums have.
@@ -41,6 +41,7 @@ impl Work {
         let inputs = Vec::from_iter(inputs.map(|it| it.step));
         let varying = (program.ir()).map(|ir| downstream_of(capture, ir, &inputs));
         let flow = program.data_flow(capture);
+        // Pairing the program with itself is what reads its kernels' IR.
         let known = ValuePairing::new((program, capture), (program, capture), &[]);
 
         let mut unread = BTreeSet::from_iter(inputs.iter().copied());
@@ -51,17 +52,17 @@ impl Work {
                 Some(known) => known.sources.iter().map(|&at| at as usize).collect(),
                 None => Vec::from_iter(index.checked_sub(1)),
             };
-            sources.iter().for_each(|&at| all[at].is_last = false);
+            sources.iter().for_each(|&at| all[at].writes_result = false);
             let writers = flow.writers(dispatch.step).iter().flatten();
             let operands = program.tensors(&dispatch).unwrap_or_default().reads;
             let source = program.source(&dispatch).filter(|it| it.is_certain);
             all.push(Self {
                 sources,
                 computes: known.is_none_or(|it| it.computes),
-                varies: inputs.is_empty()
+                depends_on_inputs: inputs.is_empty()
                     || (varying.as_ref()).is_none_or(|it| it[dispatch.step as usize]),
                 reads_input: writers.filter(|it| unread.remove(&it.step)).count() > 0,
-                is_last: true,
+                writes_result: true,
                 operand_counts: operands.iter().map(|it| it.view.ty().count()).collect(),
                 terms: program.cost(&dispatch).terms,
                 kernel: dispatch.kernel,

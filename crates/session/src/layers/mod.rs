@@ -136,7 +136,7 @@ impl Replayer {
         match &found.departure {
             Some(departure) if !found.is_related => doubts.push(format!(
                 "if the reference is of this model and these inputs, the fault is at the very start, \
-                 likely in dispatch {}; with the inputs among its arrays, that could be told",
+                 likely in dispatch {}; save the inputs among its arrays to settle that",
                 departure.dispatch
             )),
             Some(departure) => {
@@ -152,12 +152,13 @@ impl Replayer {
                     );
                 }
             }
-            None if found.is_related && found.unchecked > 0 => doubts.push(format!(
-                "not checked, since no layer that agrees is computed from them: {}",
-                plural(found.unchecked, "dispatch")
-            )),
+            None if found.is_related => doubts.extend(found.unchecked.first().map(|&first| {
+                let (all, first) = (plural(found.unchecked.len(), "dispatch"), self.located(first));
+                format!("no layer checks {all}; the first is {first}")
+            })),
             None => {}
         }
+        doubts.extend(unmatched_text(found));
         if !self.has_ir() {
             doubts.push(
                 "the capture has no IR, so types, shapes and data flow are guessed; `halscope record` stores it".to_owned(),
@@ -165,6 +166,28 @@ impl Replayer {
         }
         doubts
     }
+}
+
+/// A sentence on the unmatched layers, which a reader could take for layers that fusion hid.
+fn unmatched_text(found: &Findings) -> Option<String> {
+    let unmatched = found
+        .outcomes
+        .iter()
+        .filter(|it| it.status == Status::Unmatched);
+    let count = Some(unmatched.count()).filter(|&count| count > 0 && found.is_related)?;
+    let why = match found.departure {
+        Some(_) => {
+            "after a departure, a layer that is wrong cannot be told from one that no dispatch stores; \
+             mend the departure and compare again"
+        }
+        None => {
+            "nothing that the run wrote resembles such a layer, and it may lie beyond the run's end"
+        }
+    };
+    Some(format!(
+        "{} unmatched and not compared: {why}",
+        plural(count, "layer")
+    ))
 }
 
 impl LayerComparison {

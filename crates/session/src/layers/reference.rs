@@ -35,6 +35,7 @@ pub(super) struct Arrays {
 struct Entry {
     name: String,
     ty: ShapedType,
+    /// An index into [`Arrays::files`].
     file: usize,
     range: Range<usize>,
 }
@@ -143,6 +144,7 @@ impl Arrays {
                 ));
                 continue;
             };
+            // The nameless file will follow this one in `files`.
             let (index, start) = match array.in_place() {
                 Some(bytes) => (0, bytes.as_ptr().addr() - file.as_ptr().addr()),
                 None => {
@@ -185,7 +187,8 @@ impl Arrays {
         Ok(is_ordered)
     }
 
-    /// Where the order says nothing, that of the numbers in the names is the best guess.
+    /// Sorts the arrays by the numbers in their names, unless they are in the order of computation.
+    /// `is_ordered` says that they may be. An alphabetical order with `layer10` before `layer2` is not.
     fn in_order(mut self, name: &str, is_ordered: bool) -> Result<Self> {
         if self.entries.is_empty() {
             return Err(Error::EmptyReference {

@@ -91,8 +91,8 @@ fn counts(found: &LayerComparison) -> Section {
     let kinds = [
         (Status::Agrees, "agreeing"),
         (Status::Departs, "departing"),
-        (Status::Hidden, "hidden by fusion"),
-        (Status::Unmatched, "unmatched"),
+        (Status::Hidden, "hidden (stored by no dispatch)"),
+        (Status::Unmatched, "unmatched (not compared)"),
         (Status::Input, "equal to an input"),
     ];
     let parts = kinds.into_iter().filter_map(|(status, words)| {

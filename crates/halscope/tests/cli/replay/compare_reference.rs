@@ -120,6 +120,21 @@ fn a_faint_fault_is_found_unless_a_tolerance_allows_it() {
 
 #[test]
 #[ignore = "needs IREE's runner"]
+fn unmatched_layers_are_not_said_to_be_fused() {
+    let layers = mlp_layers(0.0, 1.15);
+    let unrelated = (0..32).flat_map(|at| f64::from(at * at).sin().to_le_bytes());
+    save(&layers, "unrelated", "4x8xf64", unrelated);
+    let text = compare_mlp(&layers, true).exits(1).stdout;
+    for words in [
+        "1 hidden (stored by no dispatch), 1 unmatched (not compared)",
+        "1 layer unmatched and not compared: after a departure",
+    ] {
+        assert!(text.contains(words), "{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
 fn a_reference_for_other_inputs_is_said_to_be_that() {
     let run = compare_mlp(&mlp_layers(5.0, 1.0), true)
         .arg("--json")
