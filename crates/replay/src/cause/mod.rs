@@ -6,26 +6,25 @@
 //! all, and means nothing. What marks a fault is that a result is much further off than anything it
 //! was computed from, and that this lasts. So errors are followed along the data flow.
 
+mod measure;
 #[cfg(test)]
 mod tests;
 
 use halscope_tensor::{DType, Difference};
 
+pub use self::measure::{Measure, Sureness};
+
 /// How many times the error of its operands a healthy result may have. Sums that cancel and
 /// exponentials both magnify it.
 const MAX_GROWTH: f64 = 12.0;
-/// An error that is large already cannot grow that much: to this times its square root at most.
+/// A large error cannot grow that much. It reaches at most this factor times its square root.
 const MAX_SPREAD: f64 = 0.8;
 /// No type excuses more noise than this. Unrelated tensors have about 0.6.
 const MAX_NOISE: f64 = 0.45;
-/// A tensor with no more noise than this many roundings is right, though its elements are so large
-/// that one near zero is beyond the default tolerance.
-const MAX_ROUNDINGS: f64 = 4.0;
-/// The same for 32 bits or more, in which long sums are made.
-const MAX_NOISE_OF_WIDE_SUMS: f64 = 4e-6;
 /// A fault's error can thin out as it is added to other values, but not at once by this factor.
+/// So a difference that does has healed.
 const MIN_HEALING: f64 = 30.0;
-/// A wrong guess must stand out by this factor from what follows it.
+/// The same factor for a pair that was only guessed, which is given up more readily.
 const MIN_HEALING_OF_GUESS: f64 = 1.5;
 
 /// A value of the computation, or a step of it whose value was not compared.
@@ -37,67 +36,6 @@ pub struct Node {
     pub measure: Option<Measure>,
     /// How many terms its sums have, which the two sides may add in different orders.
     pub terms: u64,
-}
-
-/// What the rule needs to know of a [`Difference`].
-#[derive(Clone, Copy, Debug)]
-pub struct Measure {
-    noise: f64,
-    is_equal: bool,
-    is_within_tolerance: bool,
-    has_masks: bool,
-    is_real: bool,
-    rounding: f64,
-    sureness: Sureness,
-}
-
-/// How sure it is that two tensors should be the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sureness {
-    /// They should. Only a difference in masks can heal.
-    Sure,
-    /// The sides may divide the work differently, so a gross difference that vanishes is none.
-    Likely,
-    /// Only their values paired them, so any difference that goes no further is none.
-    Guessed,
-}
-
-impl Measure {
-    /// Of a tensor whose elements are of `dtype` in the reference.
-    pub fn new(difference: &Difference, dtype: DType, sureness: Sureness) -> Self {
-        // A NaN that a later kernel swallows is still a fault.
-        let is_special = difference.noise.has_lone_special();
-        Self {
-            noise: difference.noise_level(),
-            is_equal: difference.worst.is_none(),
-            is_within_tolerance: difference.agrees(),
-            has_masks: difference.noise.has_masks(),
-            is_real: dtype.is_float(),
-            rounding: if dtype.is_float() {
-                dtype.rounding()
-            } else {
-                0.0
-            },
-            sureness: if is_special { Sureness::Sure } else { sureness },
-        }
-    }
-
-    /// The same for a value that was computed in `dtype` on one side, whatever it is stored in.
-    #[must_use]
-    pub fn computed_in(self, dtype: DType) -> Self {
-        Self {
-            rounding: self.rounding.max(dtype.rounding()),
-            ..self
-        }
-    }
-
-    fn is_mere_rounding(self) -> bool {
-        // Floats of 8 bits or fewer have so few values that a few roundings can be anything.
-        let is_fine = self.is_real && self.rounding <= DType::BF16.rounding();
-        is_fine
-            && !self.has_masks
-            && self.noise <= (self.rounding * MAX_ROUNDINGS).max(MAX_NOISE_OF_WIDE_SUMS)
-    }
 }
 
 /// What decides whether a value differs.
@@ -115,7 +53,10 @@ impl Rule {
     /// Whether a difference is small enough for two tensors to be the same value, whatever came before.
     pub fn allows(self, difference: &Difference) -> bool {
         match self {
-            Self::Noise(dtype) => difference.noise_level() <= limit(limit(dtype.rounding())),
+            // One step from rounding to the operands' noise, and one from there to this value's.
+            Self::Noise(dtype) => {
+                difference.noise_level() <= max_healthy_noise(max_healthy_noise(dtype.rounding()))
+            }
             _ => difference.agrees(),
         }
     }
@@ -143,7 +84,7 @@ pub struct Jump {
     pub after: f64,
 }
 
-/// What the nodes come to.
+/// The verdict on a list of nodes.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnosis {
     /// Of each node.
@@ -167,62 +108,28 @@ pub fn diagnose(nodes: &[Node], rule: Rule) -> Diagnosis {
         true => Standing::Differs,
     }));
 
-    let mut matters = Vec::from_iter((0..nodes.len()).map(|at| graph.departs[at] && !heals[at]));
-    let has_cause = matters.contains(&true);
-    let mut before = vec![0.0; nodes.len()];
-    for (at, node) in nodes.iter().enumerate() {
-        let noise = |&at: &usize| lasting(at).map_or(0.0, |it| it.noise).max(before[at]);
-        before[at] = node.sources.iter().map(noise).fold(0.0, f64::max);
-    }
-    let mut greatest: Option<(f64, Jump)> = None;
-    for (node, &before) in before.iter().enumerate().rev() {
-        if has_cause && !matters[node] {
-            continue;
-        }
-        nodes[node]
-            .sources
-            .iter()
-            .for_each(|&at| matters[at] = true);
-        if let Some(Measure {
-            noise: after,
-            is_equal: false,
-            ..
-        }) = lasting(node)
-        {
-            let growth = after / before.max(graph.floors[node]);
-            if greatest.is_none_or(|(most, _)| growth >= most) {
-                greatest = Some((
-                    growth,
-                    Jump {
-                        node,
-                        before,
-                        after,
-                    },
-                ));
-            }
-        }
-    }
+    let differs = Vec::from_iter((0..nodes.len()).map(|at| graph.departs[at] && !heals[at]));
     Diagnosis {
         standings,
-        has_cause,
+        has_cause: differs.contains(&true),
         first_unequal: (0..nodes.len()).find(|&at| lasting(at).is_some_and(|it| !it.is_equal)),
-        jump: greatest.map(|(_, jump)| jump),
+        jump: graph.greatest_jump(lasting, differs),
     }
 }
 
-/// The nodes, and what a pass from the inputs on finds for each.
+/// The nodes, and what one pass in the order of execution finds for each.
 struct Graph<'n> {
     nodes: &'n [Node],
-    /// The noise that rounding adds between the nearest compared nodes and it.
+    /// The noise that rounding alone adds since the nearest nodes that were compared.
     floors: Vec<f64>,
-    /// The greatest noise before it that is not gross.
+    /// The greatest noise of all that it is computed from, leaving out unrelated tensors.
     background: Vec<f64>,
     /// Whether it differs by the rule, healed or not.
     departs: Vec<bool>,
 }
 
 /// The most noise that a healthy value can have, if its operands have `noise`.
-fn limit(noise: f64) -> f64 {
+fn max_healthy_noise(noise: f64) -> f64 {
     (noise * MAX_GROWTH)
         .min(noise.sqrt() * MAX_SPREAD)
         .min(MAX_NOISE)
@@ -233,8 +140,11 @@ impl<'n> Graph<'n> {
         /// What a node hands on to those that are computed from it.
         #[derive(Clone, Copy, Default)]
         struct Carried {
+            /// The greatest noise of the nodes so far that do not depart.
             healthy: f64,
+            /// The greatest noise of the nodes so far that is below `MAX_NOISE`.
             background: f64,
+            /// How many nodes in a row have not been compared, and how many terms their sums have.
             uncompared: u32,
             terms: u64,
         }
@@ -268,7 +178,9 @@ impl<'n> Graph<'n> {
             let floor = rounding * f64::from(own.uncompared).sqrt();
             let floor = floor.hypot(of_sums);
             let departs = node.measure.is_some_and(|it| match rule {
-                Rule::Noise(_) if it.is_real => it.noise > limit(own.healthy.max(floor)),
+                Rule::Noise(_) if it.is_real => {
+                    it.noise > max_healthy_noise(own.healthy.max(floor))
+                }
                 Rule::Tolerance if it.is_mere_rounding() => false,
                 _ => !it.is_within_tolerance,
             });
@@ -287,6 +199,46 @@ impl<'n> Graph<'n> {
             carried.push(own);
         }
         graph
+    }
+
+    /// The greatest jump that leads to a node that `differs`, or the greatest of all if none does.
+    /// `lasting` gives the measure of a node, unless that heals.
+    fn greatest_jump(
+        &self,
+        lasting: impl Fn(usize) -> Option<Measure>,
+        differs: Vec<bool>,
+    ) -> Option<Jump> {
+        let mut before = vec![0.0; self.nodes.len()];
+        for (at, node) in self.nodes.iter().enumerate() {
+            let noise = |&at: &usize| lasting(at).map_or(0.0, |it| it.noise).max(before[at]);
+            before[at] = node.sources.iter().map(noise).fold(0.0, f64::max);
+        }
+        let any_differs = differs.contains(&true);
+        let mut leads_to_difference = differs;
+        let mut greatest: Option<(f64, Jump)> = None;
+        for (node, &before) in before.iter().enumerate().rev() {
+            if any_differs && !leads_to_difference[node] {
+                continue;
+            }
+            for &source in &self.nodes[node].sources {
+                leads_to_difference[source] = true;
+            }
+            let Some(after) = lasting(node).filter(|it| !it.is_equal).map(|it| it.noise) else {
+                continue;
+            };
+            let growth = after / before.max(self.floors[node]);
+            if greatest.is_none_or(|(most, _)| growth >= most) {
+                greatest = Some((
+                    growth,
+                    Jump {
+                        node,
+                        before,
+                        after,
+                    },
+                ));
+            }
+        }
+        greatest.map(|(_, jump)| jump)
     }
 
     /// For each node, whether it departs and the nearest values that are computed from it do not show that.
@@ -312,11 +264,13 @@ impl<'n> Graph<'n> {
 
     /// Whether the difference at a node is gone from values that have the noise `later`.
     fn is_gone(&self, at: usize, measure: Measure, later: f64) -> bool {
-        let usual = limit(self.background[at].max(self.floors[at]));
+        let usual = max_healthy_noise(self.background[at].max(self.floors[at]));
         match measure.sureness {
             _ if measure.has_masks => later <= usual.max(1.0 / MIN_HEALING),
             Sureness::Sure => false,
-            Sureness::Likely => later <= limit(usual) && later * MIN_HEALING <= measure.noise,
+            Sureness::Likely => {
+                later <= max_healthy_noise(usual) && later * MIN_HEALING <= measure.noise
+            }
             Sureness::Guessed => later <= usual && later * MIN_HEALING_OF_GUESS <= measure.noise,
         }
     }
