@@ -38,7 +38,8 @@ mod verify;
 mod write;
 
 pub use compare::{
-    Comparison, Coverage, OutputPair, Pair, TensorDifference, compare, conversions, narrower_type,
+    Comparison, Coverage, OutputPair, Pair, TensorDifference, compare, converted_inputs,
+    narrower_type,
 };
 pub use error::{Ending, Error, Failure, MachineFault, Result, Whereabouts};
 pub use halscope_analysis::{Dispatch, Program, Readback};

@@ -44,8 +44,8 @@ export function verdictText({ judged_as }, { worst, differing, count: all }, agr
 /** @param {Jump} jump */
 const jumpText = ({ noise_before: before, noise }) =>
   before === 0
-    ? `What it reads is equal, and its result has a noise of ${noiseText(noise)}.`
-    : `The noise rises from ${noiseText(before)} in what it reads to ${noiseText(noise)}.`;
+    ? `The noise is ${noiseText(noise)}, and no pair that leads here has any.`
+    : `The noise rises to ${noiseText(noise)}, from ${noiseText(before)} in the pairs that lead here.`;
 
 /** Only A's steps are on the page. @param {Side} side @param {Located} dispatch */
 const sideLink = (side, dispatch) => (side === "a" ? dispatchLink : dispatchText)(dispatch);

@@ -13,6 +13,7 @@ mod kernels;
 mod matcher;
 mod pairing;
 mod preloaded;
+mod reader;
 mod side;
 mod values;
 
@@ -24,8 +25,9 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 pub use data::{DataComparison, DataDifference};
 pub use fields::{Field, Value};
 pub use kernels::{KernelPair, KernelUse, Launched};
-pub use side::{Fingerprints, Side, StepOutline, TooLong};
-pub use values::{Likeness, TensorId, TensorPair, ValuePairing, Work};
+pub use reader::{Fingerprints, TooLong};
+pub use side::{Side, StepOutline};
+pub use values::{Likeness, Obstacle, TensorId, TensorPair, ValuePairing, Work};
 
 use crate::StepKind;
 use pairing::Pairing;

@@ -1,37 +1,22 @@
 //! Comparing the tensors that the IR shows to be the same value of the model.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
-use halscope_analysis::diff::{Likeness, TensorPair, ValuePairing, Work};
+use halscope_analysis::diff::{Likeness, TensorPair, ValuePairing};
 
 use super::{
     Comparison, Items, Pair, Reading, Side, TensorDifference, by_name, have_same_kernels, measure,
     order,
 };
 use crate::cause::{Rule, Sureness};
-use crate::{Dispatch, Result, Traced, Write};
+use crate::{Result, Traced, Write};
 
 /// Small values agree within the absolute tolerance whatever they are. So tensors that only their
-/// values pair must also be this close in proportion.
-const MAX_RELATIVE_ERROR_OF_POSSIBLE: f64 = 0.05;
+/// values pair must also have this signal-to-noise ratio in dB, which is an error of 5%. Unlike the
+/// relative error it leaves out masks, which each type spells with another number.
+const MIN_SNR_OF_POSSIBLE: f64 = 26.0;
 
-/// How much was compared of one side's dispatches that do more than pack, transpose or copy.
-#[derive(Clone, Debug, Default)]
-pub struct Coverage {
-    /// How many there are.
-    pub computing: u64,
-    /// Those that are in no pair.
-    pub unpaired: Vec<Dispatch>,
-    /// How many of those write only values that the other side keeps inside its kernels.
-    pub fused: u64,
-    /// The unpaired dispatches, computing or not, that lie between the first pair that differs and
-    /// the pairs before it. The difference may arise in any of them.
-    pub suspects: Vec<Dispatch>,
-    /// The same for the pair at which the error jumps most.
-    pub suspects_of_jump: Vec<Dispatch>,
-}
-
-/// For each two dispatches, the tensors to compare. There are none if one of them has no IR.
+/// For each pair of dispatches, the tensors to compare. The list is empty if either has no IR.
 type Agenda = BTreeMap<[u64; 2], Vec<TensorPair>>;
 
 /// One side's trace. The sides order their work differently, so dispatches are held until their
@@ -39,7 +24,7 @@ type Agenda = BTreeMap<[u64; 2], Vec<TensorPair>>;
 struct Held<'s> {
     trace: Items<'s, Result<Traced>>,
     traced: HashMap<u64, Traced>,
-    /// By dispatch index, in how many pairs it is still to be.
+    /// By dispatch index, the number of its pairs that have not been compared yet.
     uses: Vec<u32>,
 }
 
@@ -139,8 +124,7 @@ fn difference(
     let tensors = [(&a.ty, &*a.values), (&b.ty, &*b.values)];
     let mut found = measure(&a.ty, &a.values, (b.ty.dtype(), &b.values), reading);
     let is_close = |found: &TensorDifference| {
-        rule.allows(&found.difference)
-            && found.difference.relative_error() <= MAX_RELATIVE_ERROR_OF_POSSIBLE
+        rule.allows(&found.difference) && found.difference.snr() >= MIN_SNR_OF_POSSIBLE
     };
     if matches!(likeness, Likeness::SameOrder | Likeness::Correlated) || is_close(&found) {
         return Some(found);
@@ -153,56 +137,12 @@ fn difference(
     {
         (found.difference, found.is_transposed) = (transposed, true);
     }
-    let stands = match likeness {
+    let do_correspond = match likeness {
         Likeness::Possible => is_close(&found),
         _ => {
             rule.allows(&found.difference)
                 || !order::is_rearrangement(tensors, &found.difference, tolerance)
         }
     };
-    stands.then_some(found)
-}
-
-/// Lists one side's unpaired dispatches in `comparison`, and says how much they matter.
-pub(super) fn account(
-    comparison: &mut Comparison,
-    side: usize,
-    replay: &dyn Side,
-    work: &[Work],
-) -> Coverage {
-    let mut is_paired = vec![false; work.len()];
-    for pair in &comparison.pairs {
-        is_paired[pair.dispatches[side].index as usize] = true;
-    }
-    let suspects_of = |pair: Option<&Pair>| {
-        let mut pending = Vec::from_iter(pair.map(|pair| pair.dispatches[side].index));
-        let mut suspects = BTreeSet::new();
-        while let Some(index) = pending.pop() {
-            let sources = work[index as usize].sources.iter();
-            pending.extend(sources.filter(|&&at| !is_paired[at as usize] && suspects.insert(at)));
-        }
-        suspects
-    };
-    let suspects = suspects_of(comparison.pairs.iter().find(|pair| !pair.agrees()));
-    let suspects_of_jump = suspects_of(comparison.jump.map(|jump| &comparison.pairs[jump.node]));
-
-    let mut coverage = Coverage::default();
-    for ((dispatch, work), is_paired) in replay.dispatches().zip(work).zip(is_paired) {
-        coverage.computing += u64::from(work.computes);
-        if is_paired {
-            continue;
-        }
-        coverage.fused += u64::from(work.is_fused_in_other);
-        if work.computes {
-            coverage.unpaired.push(dispatch.clone());
-        }
-        if suspects.contains(&dispatch.index) {
-            coverage.suspects.push(dispatch.clone());
-        }
-        if suspects_of_jump.contains(&dispatch.index) {
-            coverage.suspects_of_jump.push(dispatch.clone());
-        }
-        comparison.unpaired[side].push(dispatch);
-    }
-    coverage
+    do_correspond.then_some(found)
 }

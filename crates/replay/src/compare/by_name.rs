@@ -2,7 +2,7 @@
 //!
 //! The pairs come from `diff`, which goes by names and code. A name does not promise the same
 //! tensor, though: one compiler fuses what the other leaves to the next dispatch, or lays a tensor
-//! out in tiles. So the values decide whether a pair stands, and a pair that does not is reported
+//! out in tiles. So the values must bear a pair out. If they do not, its dispatches are reported
 //! as unpaired, not as a difference.
 
 use std::collections::HashSet;
@@ -19,9 +19,11 @@ use crate::{Basis, Program, Result, Traced, Write};
 /// How many unpaired dispatches after a pair are tried in its place.
 const MAX_STAND_INS: usize = 4;
 
-/// Where two compilers fused differently, a pair can stand for two computations. That may be so if
-/// it is beside an unpaired dispatch, or if the next one agrees again. It is taken to be so if the
-/// results agree, or if that next dispatch waits for this one alone.
+/// Takes apart the pairs that differ only because two compilers fused differently.
+///
+/// A pair is marked as possibly regrouped if it is beside an unpaired dispatch, or if the next pair
+/// agrees again. It is taken apart if, in addition, the results agree, or if that agreeing pair
+/// waits for this one alone.
 pub(super) fn unpair_regrouped(comparison: &mut Comparison, a: &Program<'_>) {
     let outputs = &comparison.outputs;
     let results_agree = !outputs.is_empty() && outputs.iter().all(|output| output.agrees);

@@ -15,19 +15,21 @@ use crate::{Error, Result, Write};
 const SAMPLES: usize = 512;
 /// How many tensors of its size, around the same point of the other run, a tensor is tried against.
 const MAX_CANDIDATES: usize = 64;
-/// It is low, so that a tensor is still paired where a fault has spoilt it.
+/// This is low, so that a tensor is still paired where a fault has spoilt it.
 const MIN_CORRELATION: f64 = 0.4;
-/// How many times the correlation that chance gives to few elements a pair must have.
+/// Short tensors correlate by chance, so a pair must exceed that by this many standard errors.
 const MIN_SIGNIFICANCE: f64 = 3.0;
+/// However short two tensors are, this correlation is enough.
+const SURE_CORRELATION: f64 = 0.95;
 
 /// Some elements of a tensor, with a mean of 0 and a norm of 1.
-struct Sketch {
+struct Standardised {
     id: TensorId,
-    /// Bytes have two, since the IR does not give them a sign.
+    /// The samples. Bytes are read both with and without a sign, since the IR does not say which.
     readings: Vec<Vec<f64>>,
 }
 
-impl Sketch {
+impl Standardised {
     fn new(id: TensorId, write: &Write) -> Self {
         let dtype = write.ty.dtype();
         let types = [dtype]
@@ -63,7 +65,7 @@ impl Sketch {
 
 /// Pairs for the tensors that are in none of `known`.
 pub(super) fn pairs(sides: [&dyn Side; 2], known: &[TensorPair]) -> Result<Vec<TensorPair>> {
-    let mut by_count = BTreeMap::<u64, [Vec<Sketch>; 2]>::new();
+    let mut by_count = BTreeMap::<u64, [Vec<Standardised>; 2]>::new();
     for (side, replay) in sides.into_iter().enumerate() {
         let taken = HashSet::<_>::from_iter(known.iter().map(|pair| pair.tensors[side]));
         let has_ir = (0..replay.dispatch_count() as u64).map(|index| replay.has_ir(index));
@@ -81,7 +83,7 @@ pub(super) fn pairs(sides: [&dyn Side; 2], known: &[TensorPair]) -> Result<Vec<T
                 let dtype = write.ty.dtype();
                 if (dtype.is_float() || dtype.is_quantised()) && !taken.contains(&id) {
                     by_count.entry(write.ty.count()).or_default()[side]
-                        .push(Sketch::new(id, write));
+                        .push(Standardised::new(id, write));
                     write.values.release();
                 }
             }
@@ -93,9 +95,9 @@ pub(super) fn pairs(sides: [&dyn Side; 2], known: &[TensorPair]) -> Result<Vec<T
         .collect())
 }
 
-/// Pairs tensors of `count` elements, the likest first, and each only once.
-fn best_pairs(count: u64, [ours, theirs]: &[Vec<Sketch>; 2]) -> Vec<TensorPair> {
-    let least = (MIN_SIGNIFICANCE / (count as f64).sqrt()).clamp(MIN_CORRELATION, 0.95);
+/// Pairs tensors of `count` elements, the best correlated first, and each only once.
+fn best_pairs(count: u64, [ours, theirs]: &[Vec<Standardised>; 2]) -> Vec<TensorPair> {
+    let least = (MIN_SIGNIFICANCE / (count as f64).sqrt()).clamp(MIN_CORRELATION, SURE_CORRELATION);
     let mut candidates = Vec::new();
     for (place, a) in ours.iter().enumerate() {
         let start = (place * theirs.len() / ours.len()).saturating_sub(MAX_CANDIDATES / 2);

@@ -7,23 +7,24 @@
 mod by_flow;
 mod by_name;
 mod by_value;
+mod coverage;
 mod order;
 pub(crate) mod precision;
 mod results;
+mod side;
 mod verdicts;
 
 use halscope_analysis::diff::{Likeness, ValuePairing};
 use halscope_analysis::unnumbered;
 use halscope_tensor::{DType, ShapedType, dequantised};
 
-pub use self::by_flow::Coverage;
+pub use self::coverage::Coverage;
 use self::precision::narrower_in_pairs;
-pub use self::precision::{conversions, narrower_type};
+pub use self::precision::{converted_inputs, narrower_type};
+use self::side::{Items, Side};
 use crate::cause::{Jump, Rule, Standing, Sureness};
-use crate::plan::Variant;
 use crate::{
-    Basis, Difference, Dispatch, Error, Failure, Output, Replay, Result, Tolerance, Traced, Tracer,
-    Values,
+    Basis, Difference, Dispatch, Error, Failure, Replay, Result, Tolerance, Traced, Values,
 };
 
 /// What two replays have in common, and what not. Arrays of two are A's and then B's.
@@ -52,7 +53,7 @@ pub struct Comparison {
 /// A dispatch of A and its counterpart in B.
 #[derive(Clone, Debug)]
 pub struct Pair {
-    /// The two.
+    /// A's and B's.
     pub dispatches: [Dispatch; 2],
     /// The tensor that differs most, or `None` if neither changed anything.
     pub worst: Option<TensorDifference>,
@@ -90,7 +91,7 @@ pub struct OutputPair {
 }
 
 impl Pair {
-    /// Its standing is its own for now, whatever comes before and after it.
+    /// The standing goes by these `tensors` alone, until `verdicts` has seen all the pairs.
     fn new(
         [a, b]: [&Traced; 2],
         tensors: impl IntoIterator<Item = TensorDifference>,
@@ -118,7 +119,7 @@ impl Pair {
         }
     }
 
-    /// Whether nothing that they wrote differs for good.
+    /// Whether all that they wrote agrees, or heals.
     pub fn agrees(&self) -> bool {
         self.standing != Standing::Differs
     }
@@ -148,66 +149,6 @@ struct Reading<'r> {
 impl Reading<'_> {
     fn is_quantised(self) -> bool {
         matches!(self.rule, Rule::Noise(dtype) if dtype.is_quantised())
-    }
-}
-
-type Items<'s, T> = Box<dyn Iterator<Item = T> + 's>;
-
-/// A replay without its capture's lifetime, so that two of them fit in one array.
-trait Side {
-    fn kernel_names(&self) -> Items<'_, &str>;
-    fn dispatches(&self) -> Items<'_, Dispatch>;
-    fn traced(&self, chosen: Vec<bool>, given: Option<&ShapedType>) -> Items<'_, Result<Traced>>;
-    fn has_ir(&self, dispatch: u64) -> bool;
-    fn terms(&self, dispatch: u64) -> u64;
-    fn outputs(&self) -> Items<'_, Result<Output>>;
-    fn output_type(&self, output: &Output) -> (ShapedType, Basis);
-    fn dispatch_count(&self) -> usize;
-    fn output_count(&self) -> usize;
-    fn readback_steps(&self) -> Items<'_, u64>;
-}
-
-impl Side for Replay<'_> {
-    fn kernel_names(&self) -> Items<'_, &str> {
-        let kernels = self.program.run.objects.kernels();
-        Box::new(self.program.dispatched_kernels().map(|k| &*kernels[k].name))
-    }
-
-    fn dispatches(&self) -> Items<'_, Dispatch> {
-        Box::new(self.program.dispatches())
-    }
-
-    fn traced(&self, chosen: Vec<bool>, given: Option<&ShapedType>) -> Items<'_, Result<Traced>> {
-        let mut tracer = Tracer::of(chosen, Variant::POISONED).with_given(given.cloned());
-        Box::new(std::iter::from_fn(move || tracer.next(self)))
-    }
-
-    fn has_ir(&self, dispatch: u64) -> bool {
-        (self.program.dispatch(dispatch)).is_some_and(|each| self.program.tensors(&each).is_some())
-    }
-
-    fn terms(&self, dispatch: u64) -> u64 {
-        (self.program.dispatch(dispatch)).map_or(0, |each| self.program.cost(&each).terms)
-    }
-
-    fn outputs(&self) -> Items<'_, Result<Output>> {
-        Box::new(self.results())
-    }
-
-    fn output_type(&self, output: &Output) -> (ShapedType, Basis) {
-        self.type_of(output)
-    }
-
-    fn dispatch_count(&self) -> usize {
-        self.program.dispatch_count() as usize
-    }
-
-    fn output_count(&self) -> usize {
-        self.readbacks().len()
-    }
-
-    fn readback_steps(&self) -> Items<'_, u64> {
-        Box::new(self.readbacks().iter().map(|read| read.step))
     }
 }
 
@@ -259,7 +200,8 @@ pub fn compare(
     };
     judge.settle(&mut comparison);
     comparison.coverage = pairing.map(|pairing| {
-        [0, 1].map(|side| by_flow::account(&mut comparison, side, sides[side], &pairing.work[side]))
+        [0, 1]
+            .map(|side| coverage::account(&mut comparison, side, sides[side], &pairing.work[side]))
     });
     for unpaired in &mut comparison.unpaired {
         unpaired.sort_by_key(|dispatch| dispatch.index);

@@ -3,7 +3,7 @@
 //! Transposes are moved freely from kernel to kernel, and reshapes between kernels leave no trace
 //! in them. So the order is found from the values, among the few that the shapes allow.
 
-use halscope_tensor::{DType, ShapedType};
+use halscope_tensor::{DType, ShapedType, sample_places};
 use rayon::slice::ParallelSliceMut;
 
 use crate::layout::Layout;
@@ -54,11 +54,8 @@ pub(super) fn best_transposition(tensors: Tensors<'_>, tolerance: Tolerance) -> 
         dtype.decode(element, &mut value);
         value[0]
     };
-    // A step of a large prime reaches every row and column, whatever their lengths.
-    let samples =
-        (0..SAMPLES.min(count) as u64).map(|n| (n * 2_147_483_647 % count as u64) as usize);
     let misfit = |order: &Transposition| -> f64 {
-        let places = samples.clone().map(|index| order.places(index));
+        let places = sample_places(count, SAMPLES).map(|index| order.places(index));
         (places.map(|[a, b]| dissimilarity(value(0, a), value(1, b)))).sum()
     };
     let orders = [0, 1].map(|side| Transposition::all(side, tensors[side].0.shape()));

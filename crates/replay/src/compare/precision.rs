@@ -12,7 +12,7 @@ use crate::{Difference, Program, Tolerance};
 /// The types that a host converts an input between.
 pub(crate) const INPUT_TYPES: [DType; 4] = [DType::F64, DType::F32, DType::F16, DType::BF16];
 /// An input may be this many roundings off, since it can be an earlier call's result.
-const MAX_ROUNDINGS: f64 = 4.0;
+const MAX_INPUT_ROUNDINGS: f64 = 4.0;
 
 /// The coarsest type that one of two programs computes in, and the other does not.
 pub fn narrower_type(a: &Program<'_>, b: &Program<'_>) -> Option<DType> {
@@ -62,7 +62,10 @@ fn named_narrow_types(program: &Program<'_>) -> BTreeSet<DType> {
 }
 
 /// Gives a test of whether the inputs at a step of each program are the same numbers in two types.
-pub fn conversions<'p>(a: &'p Program<'_>, b: &'p Program<'_>) -> impl Fn([u64; 2]) -> bool + 'p {
+pub fn converted_inputs<'p>(
+    a: &'p Program<'_>,
+    b: &'p Program<'_>,
+) -> impl Fn([u64; 2]) -> bool + 'p {
     fn inputs<'p>(program: &'p Program<'_>) -> HashMap<u64, &'p [u8]> {
         let inputs = program.supplies().filter(|each| each.role == Role::Input);
         inputs
@@ -70,11 +73,12 @@ pub fn conversions<'p>(a: &'p Program<'_>, b: &'p Program<'_>) -> impl Fn([u64; 
             .collect()
     }
     let (ours, theirs) = (inputs(a), inputs(b));
-    move |[a, b]| (ours.get(&a).zip(theirs.get(&b))).is_some_and(|(a, b)| is_conversion(a, b))
+    move |[a, b]| (ours.get(&a).zip(theirs.get(&b))).is_some_and(|(a, b)| are_same_numbers(a, b))
 }
 
-/// Inputs have no types, so each two that fit their lengths are tried.
-fn is_conversion(a: &[u8], b: &[u8]) -> bool {
+/// Whether two inputs hold the same numbers in different float types. A capture does not record
+/// the types of its inputs, so every pair of types that fits the two lengths is tried.
+fn are_same_numbers(a: &[u8], b: &[u8]) -> bool {
     let mut types = INPUT_TYPES
         .into_iter()
         .flat_map(|ours| INPUT_TYPES.map(|theirs| [ours, theirs]));
@@ -83,7 +87,9 @@ fn is_conversion(a: &[u8], b: &[u8]) -> bool {
         let fits = [count * ours.size(), count * theirs.size()] == [a.len(), b.len()];
         let noise =
             || Difference::of((ours, a), (theirs, b), Tolerance::default(), || {}).noise_level();
-        ours != theirs && fits && noise() <= MAX_ROUNDINGS * ours.rounding().max(theirs.rounding())
+        ours != theirs
+            && fits
+            && noise() <= MAX_INPUT_ROUNDINGS * ours.rounding().max(theirs.rounding())
     })
 }
 
@@ -102,9 +108,9 @@ mod tests {
                 .map(u16::to_le_bytes)
                 .concat()
         };
-        assert!(is_conversion(&wide, &narrow(0x3c00)));
-        assert!(is_conversion(&narrow(0x3c00), &wide));
-        assert!(!is_conversion(&wide, &narrow(0x3e00)));
-        assert!(!is_conversion(&wide, &narrow(0x3c00)[..6]));
+        assert!(are_same_numbers(&wide, &narrow(0x3c00)));
+        assert!(are_same_numbers(&narrow(0x3c00), &wide));
+        assert!(!are_same_numbers(&wide, &narrow(0x3e00)));
+        assert!(!are_same_numbers(&wide, &narrow(0x3c00)[..6]));
     }
 }

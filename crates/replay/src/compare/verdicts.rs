@@ -1,4 +1,4 @@
-//! Putting the pairs and results of a comparison to the [rule](crate::cause), along A's data flow.
+//! Judging the pairs and results of a comparison by the [rule](crate::cause), along A's data flow.
 
 use halscope_analysis::diff::Work;
 use halscope_tensor::DType;
@@ -27,7 +27,7 @@ impl Nodes {
         self.all.len() - 1
     }
 
-    /// Stands for all that the host may have read so far.
+    /// Adds a node that stands for all that the host may have read so far.
     fn join_unread(&mut self) -> usize {
         let recent = self.last_join.map_or(0, |at| at + 1)..self.all.len();
         let unread = recent.filter(|&at| !self.is_read[at]).chain(self.last_join);
@@ -50,7 +50,7 @@ impl Judge<'_> {
     /// Settles the standing of each pair and result, and finds the jump.
     pub(super) fn settle(&self, comparison: &mut Comparison) {
         self.apply_rule(comparison);
-        // What was paired on a guess and did not bear it out was no pair.
+        // A guessed pair whose difference goes no further was guessed wrongly.
         let count = comparison.pairs.len();
         comparison.pairs.retain(|pair| {
             let is_guess = (pair.worst.as_ref()).is_some_and(|it| it.sureness == Sureness::Guessed);
@@ -62,7 +62,7 @@ impl Judge<'_> {
     }
 
     /// For each dispatch, whether some pair is computed from it.
-    fn feed_pairs(&self, pairs: &[Pair]) -> Vec<bool> {
+    fn upstream_of_pairs(&self, pairs: &[Pair]) -> Vec<bool> {
         let [mut is_paired, mut feeds] = [(); 2].map(|()| vec![false; self.a.dispatch_count()]);
         pairs
             .iter()
@@ -79,7 +79,7 @@ impl Judge<'_> {
 
     fn measure(&self, tensor: &TensorDifference, feeds_pair: bool) -> Measure {
         let sureness = match tensor.sureness {
-            // It may be state for a later call, of which the results show nothing.
+            // Nothing later can show it to heal, and it may be state for another call.
             Sureness::Likely if !feeds_pair => Sureness::Sure,
             sureness => sureness,
         };
@@ -90,7 +90,7 @@ impl Judge<'_> {
 
     fn apply_rule(&self, comparison: &mut Comparison) {
         let Self { a, work, rule, .. } = *self;
-        let feed_pairs = self.feed_pairs(&comparison.pairs);
+        let upstream_of_pairs = self.upstream_of_pairs(&comparison.pairs);
         let mut nodes = Nodes::default();
         let (mut of_dispatches, mut of_pairs) = (Vec::new(), Vec::new());
         let mut pairs = comparison.pairs.iter().peekable();
@@ -109,7 +109,7 @@ impl Judge<'_> {
             };
             sources.extend(nodes.last_join);
             let (start, terms) = (of_pairs.len(), a.terms(dispatch.index));
-            let measure = |tensor| self.measure(tensor, feed_pairs[dispatch.index as usize]);
+            let measure = |tensor| self.measure(tensor, upstream_of_pairs[dispatch.index as usize]);
             while let Some(pair) = pairs.next_if(|pair| pair.dispatches[0].index == dispatch.index)
             {
                 of_pairs.push(nodes.push(sources.clone(), pair.worst.as_ref().map(measure), terms));

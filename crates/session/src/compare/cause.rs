@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::Located;
 
-/// One of the pairs.
+/// A pair of dispatches that marks a point of interest, with its source lines.
 #[derive(Clone, Debug, Serialize)]
 pub struct Landmark {
     /// A's dispatch.
@@ -18,10 +18,10 @@ pub struct Landmark {
     pub pair: usize,
 }
 
-/// The pair that is furthest off, for how far off the values are that it is computed from.
+/// The pair whose noise is the greatest multiple of the noise of its operands.
 #[derive(Clone, Debug, Serialize)]
 pub struct Jump {
-    /// Which it is.
+    /// The pair.
     #[serde(flatten)]
     pub at: Landmark,
     /// Its [noise](halscope_tensor::Difference::noise_level).

@@ -2,22 +2,26 @@
 //!
 //! In every `[T; 2]` the reference, A, comes first.
 
+mod assembly;
 mod cause;
 mod notes;
+mod unpaired;
 
-use halscope_analysis::diff::as_a_and_b;
+use std::collections::BTreeMap;
+
+use halscope_analysis::FailedCalls;
 pub use halscope_analysis::diff::{DataComparison, DataDifference};
-use halscope_analysis::{Dispatch, FailedCalls};
-use halscope_replay::cause::Standing;
+use halscope_analysis::diff::{Obstacle, as_a_and_b};
 use halscope_replay::{self as replay, Failure, Tolerance};
 use halscope_tensor::{DType, DifferenceSummary, Number, ShapedType};
 use serde::{Serialize, Serializer};
 
 pub use self::cause::{Jump, Landmark};
+pub use self::unpaired::Suspect;
 use crate::diff::{FileFingerprints, align};
-use crate::{Error, Located, Place, Replayer, Result, RunFailure, SourceLine};
+use crate::{Error, Place, Replayer, Result, RunFailure, SourceLine};
 
-/// Wrong padding in a convolution makes about twice this noise.
+/// From this noise on, a fault can hide in it. Wrong padding in a convolution makes about twice as much.
 const HIGH_NOISE: f64 = 0.12;
 
 /// How to compare values.
@@ -101,6 +105,9 @@ pub struct Coverage {
     pub unpaired: Vec<Place>,
     /// How many of those write only values that the other side keeps inside its kernels.
     pub fused: u64,
+    /// By dispatch index, why they are in no pair, where the IR shows a reason.
+    #[serde(skip)]
+    obstacles: BTreeMap<u64, Obstacle>,
     /// The unpaired dispatches, computing or not, that lie between the first pair that differs and
     /// the pairs before it. The difference may arise in any of them.
     pub suspects: Vec<Place>,
@@ -123,10 +130,10 @@ pub enum Verdict {
 /// A dispatch of A and its counterpart in B.
 #[derive(Clone, Debug, Serialize)]
 pub struct DispatchPair {
-    /// The two.
+    /// A's and B's.
     #[serde(flatten, serialize_with = "as_a_and_b")]
     pub dispatches: [Place; 2],
-    /// Whether nothing that they wrote differs for good.
+    /// Whether all that they wrote agrees, or heals.
     pub agrees: bool,
     /// Whether they differ, but what is computed from them does not.
     pub healed: bool,
@@ -197,8 +204,9 @@ impl Replayer {
         let paired = Vec::from_iter(diff.dispatch_pairs());
         let inputs = self.with(|a| {
             other.with(|b| match replay::narrower_type(&a.program, &b.program) {
-                Some(_) => diff
-                    .compare_data_across_types(Some(&replay::conversions(&a.program, &b.program))),
+                Some(_) => diff.compare_data_across_types(Some(&replay::converted_inputs(
+                    &a.program, &b.program,
+                ))),
                 None => diff.compare_data(),
             })
         });
@@ -228,100 +236,26 @@ impl Comparison {
         (self.pairs.iter()).find(|pair| pair.noise.0 >= HIGH_NOISE && !pair.healed)
     }
 
-    fn new(sides: [&Replayer; 2], mut inputs: DataComparison, values: replay::Comparison) -> Self {
-        let summary = |tensor: &Option<replay::TensorDifference>| {
-            (tensor.as_ref()).map(|tensor| DifferenceSummary::new(&tensor.difference, &tensor.ty))
-        };
-        let pairs = values.pairs.iter().map(|pair| DispatchPair {
-            dispatches: [0, 1].map(|side| sides[side].place(pair.dispatches[side].step)),
-            agrees: pair.agrees(),
-            healed: pair.standing == Standing::Healed,
-            noise: Number(
-                (pair.worst.as_ref()).map_or(0.0, |tensor| tensor.difference.noise_level()),
-            ),
-            source_line: sides[0].source_line(&pair.dispatches[0]),
-            difference: summary(&pair.worst),
-            transposed: (pair.worst.as_ref()).is_some_and(|tensor| tensor.is_transposed),
-            may_be_regrouped: pair.may_be_regrouped,
-        });
-        let results = values.outputs.iter().map(|output| ResultPair {
-            indices: output.indices,
-            lengths: output.lengths,
-            agrees: output.agrees,
-            difference: summary(&output.tensor),
-        });
-        let places = |side: usize, dispatches: &[Dispatch]| {
-            Vec::from_iter(dispatches.iter().map(|each| sides[side].place(each.step)))
-        };
-        let coverage = |side: usize, found: &replay::Coverage| Coverage {
-            computing: found.computing,
-            unpaired: places(side, &found.unpaired),
-            fused: found.fused,
-            suspects: places(side, &found.suspects),
-        };
-        let landmark = |pair: usize| {
-            let [a, b] =
-                [0, 1].map(|side| Located::new(sides[side], &values.pairs[pair].dispatches[side]));
-            Landmark { a, b, pair }
-        };
-        let jump = values.jump.map(|jump| Jump {
-            at: landmark(jump.node),
-            noise: Number(jump.after),
-            noise_before: Number(jump.before),
-            suspects: [0, 1].map(|side| {
-                let all = values
-                    .coverage
-                    .iter()
-                    .flat_map(|both| &both[side].suspects_of_jump);
-                all.map(|each| Located::new(sides[side], each)).collect()
-            }),
-        });
-        let mut comparison = Self {
-            agrees: false,
-            verdict: Verdict::NothingCompared,
-            input_differences: std::mem::take(&mut inputs.differences),
-            inputs,
-            first: None,
-            cause: jump.clone().filter(|_| values.has_cause),
-            harmless_jump: jump.filter(|_| !values.has_cause),
-            first_unequal: values.first_unequal.map(landmark),
-            judged_as: values.judged_as,
-            pairs: pairs.collect(),
-            unpaired: [0, 1].map(|side| places(side, &values.unpaired[side])),
-            coverage: (values.coverage).map(|both| [0, 1].map(|side| coverage(side, &both[side]))),
-            results: results.collect(),
-            devices: sides.map(|side| side.devices().to_vec()),
-            failure: values.failure.map(|(side, failure)| SideFailure {
-                side: Side::BOTH[side],
-                summary: sides[side].program_failure(&failure),
-                failure,
-            }),
-            recorded_failure: sides.map(Replayer::recorded_failure),
-            dispatch_counts: sides.map(Replayer::dispatch_count),
-            result_counts: sides.map(|side| side.results().len()),
-        };
-        comparison.first = (comparison.first_pair()).map(|pair| pair.dispatches[0].clone());
-        comparison.verdict = comparison.judge();
-        comparison.agrees = comparison.verdict == Verdict::Agrees;
-        comparison
+    /// Of the pairs that have not healed, A's dispatch with the greatest error, and that error.
+    pub fn greatest_error(&self) -> Option<(&Place, f64)> {
+        let errors = (self.lasting_differences()).map(|(place, it)| (place, it.max_error.0));
+        errors.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    fn judge(&self) -> Verdict {
-        let values_differ = !self.input_differences.is_empty()
-            || self.first.is_some()
-            || self.results.iter().any(|result| !result.agrees);
-        let has_evidence =
-            !self.results.is_empty() || self.pairs.iter().any(|pair| pair.difference.is_some());
-        if values_differ {
-            Verdict::Differs
-        } else if self.failure.is_some() || self.recorded_failure.iter().any(Option::is_some) {
-            Verdict::Unfinished
-        } else if self.result_counts[0] != self.result_counts[1] {
-            Verdict::Differs
-        } else if has_evidence || self.unpaired.iter().all(Vec::is_empty) {
-            Verdict::Agrees
-        } else {
-            Verdict::NothingCompared
-        }
+    /// The lowest signal-to-noise ratio of those pairs, in dB.
+    pub fn lowest_snr(&self) -> f64 {
+        let ratios = self.lasting_differences().map(|(_, it)| it.snr.0);
+        ratios.fold(f64::INFINITY, f64::min)
+    }
+
+    fn lasting_differences(&self) -> impl Iterator<Item = (&Place, &DifferenceSummary)> {
+        let lasting = self.pairs.iter().filter(|pair| !pair.healed);
+        lasting.filter_map(|pair| Some((&pair.dispatches[0], pair.difference.as_ref()?)))
+    }
+
+    /// Whether every dispatch of both captures was compared.
+    pub fn is_complete(&self) -> bool {
+        (self.dispatch_counts.iter().zip(&self.unpaired))
+            .all(|(&count, unpaired)| unpaired.is_empty() && count <= self.pairs.len() as u64)
     }
 }

@@ -90,7 +90,7 @@ fn candidates(
         let (Some(a), Some(b)) = (by_flow.work[0].get(a), by_flow.work[1].get(b)) else {
             return false;
         };
-        a.computes == b.computes && (is_sure || !(a.is_fused_in_other || b.is_fused_in_other))
+        a.computes == b.computes && (is_sure || !(a.is_fused_in_other() || b.is_fused_in_other()))
     });
     found.sort_by_key(|&(pair, is_sure)| Reverse((is_sure, have_same_stem(pair))));
     found
@@ -121,7 +121,7 @@ fn gather(counts: [usize; 2], candidates: Vec<Candidate>, work: [&[Work]; 2]) ->
     }
     for (side, piece_of) in piece_of.iter_mut().enumerate() {
         let work = work[side];
-        let is_part = |index: usize| !work[index].computes || work[index].is_fused_in_other;
+        let is_part = |index: usize| !work[index].computes || work[index].is_fused_in_other();
         let mut joins = piece_of.clone();
         // Backwards, so that a chain of such dispatches joins one piece: that of its first reader.
         for (index, reader) in work.iter().enumerate().rev() {
@@ -152,12 +152,14 @@ fn gather(counts: [usize; 2], candidates: Vec<Candidate>, work: [&[Work]; 2]) ->
 
 #[cfg(test)]
 mod tests {
+    use halscope_analysis::diff::Obstacle;
+
     use super::*;
 
     fn work(computes: bool, is_fused_in_other: bool, sources: &[u64]) -> Work {
         Work {
             computes,
-            is_fused_in_other,
+            obstacle: is_fused_in_other.then_some(Obstacle::FusedInOther { dispatch: None }),
             sources: sources.to_vec(),
         }
     }

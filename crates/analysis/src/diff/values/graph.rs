@@ -32,7 +32,7 @@ pub(super) struct Launch {
     pub(super) writes: Vec<ShapedType>,
 }
 
-/// The makings of a tensor that is read. Weights and fills are not listed.
+/// Where the elements of a tensor that is read come from. Weights and fills are not listed.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Read {
     pub(super) sources: Vec<Source>,
@@ -51,6 +51,11 @@ pub(super) enum Source {
 #[derive(Debug)]
 pub(super) struct Node {
     pub(super) class: Class,
+    /// Like the class, but blind to which elementwise operations are applied. An edit that replaces
+    /// one operation by another changes the classes from there on, and leaves the outlines.
+    pub(super) outline: u64,
+    /// The index of the dispatch that applies it.
+    pub(super) dispatch: u64,
     /// The site of the last reduction that leads to it. Fusion moves an elementwise operation from
     /// site to site, but a reduction gives its own position to its dispatch.
     pub(super) anchor: Position,
@@ -89,8 +94,35 @@ pub(super) struct Graph {
     pub(super) work: Vec<Work>,
     pub(super) classes: HashSet<Class>,
     inputs: HashMap<u64, usize>,
-    /// By site, the class of the reduction there, unless there are several.
-    reductions: HashMap<Position, Option<Class>>,
+    /// By site, the node of the reduction there, unless there are several.
+    reductions: HashMap<Position, Option<usize>>,
+}
+
+/// A node's class and outline.
+#[derive(Clone, Copy)]
+struct Identity {
+    class: Class,
+    outline: u64,
+}
+
+impl Identity {
+    /// Of a value that is computed from nothing that the graph knows.
+    fn of_leaf(name: impl Hash) -> Self {
+        let class = digest(name);
+        Self {
+            class,
+            outline: class,
+        }
+    }
+}
+
+/// What a node does to its operands.
+#[derive(Clone, Copy, Hash)]
+enum Operation<'n> {
+    Elementwise(&'n str),
+    Reduce(&'n str),
+    Pick,
+    Join,
 }
 
 impl Graph {
@@ -105,8 +137,8 @@ impl Graph {
     /// `reference` lacks takes the class of the one that `reference` has at the same site.
     fn new(launches: &[Launch], reference: Option<&Self>) -> Self {
         let mut graph = Self::default();
-        for (index, launch) in (0..).zip(launches) {
-            graph.add_launch(index, launch, reference);
+        for launch in launches {
+            graph.add_launch(launch, reference);
         }
         graph
     }
@@ -122,8 +154,13 @@ impl Graph {
         at.ok().map(|at| &self.stored[at])
     }
 
-    fn add_launch(&mut self, dispatch: u64, launch: &Launch, reference: Option<&Self>) {
-        let recipe = &launch.recipe;
+    /// The index of the dispatch that is being added.
+    fn next_dispatch(&self) -> u64 {
+        self.work.len() as u64
+    }
+
+    fn add_launch(&mut self, launch: &Launch, reference: Option<&Self>) {
+        let (dispatch, recipe) = (self.next_dispatch(), &launch.recipe);
         let reference = reference.filter(|_| recipe.reductions() == 1 && launch.site.is_some());
         let mut values: Vec<Option<Value>> = Vec::with_capacity(recipe.terms.len());
         for term in &recipe.terms {
@@ -136,13 +173,17 @@ impl Graph {
                     ..value
                 }),
                 Term::Pick { from, by } if of(by).is_empty() => self.join(of(from), launch),
-                Term::Pick { from, by } => self.apply("pick", &[of(from), of(by)].concat(), launch),
+                Term::Pick { from, by } => {
+                    self.apply(Operation::Pick, &[of(from), of(by)].concat(), launch)
+                }
                 // Choosing between two tensors by position is how a concatenation is fused.
                 Term::Select(operands) => match operands.map(|at| values[at]) {
                     [None, Some(first), Some(second)] => self.join(vec![first, second], launch),
-                    _ => self.apply("select", &of(operands), launch),
+                    _ => self.apply(Operation::Elementwise("select"), &of(operands), launch),
                 },
-                Term::Compute(name, operands) => self.apply(name, &of(operands), launch),
+                Term::Compute(name, operands) => {
+                    self.apply(Operation::Elementwise(name), &of(operands), launch)
+                }
                 Term::Reduce(name, operands) => self.reduce(name, &of(operands), launch, reference),
             };
             values.push(value);
@@ -157,7 +198,7 @@ impl Graph {
         let layout = digest((recipe.loops, Vec::from_iter(layouts)));
         self.work.push(Work {
             computes: recipe.computes,
-            is_fused_in_other: false,
+            obstacle: None,
             sources: written.map(|id| id.dispatch).collect(),
         });
         for (write, (ty, &term)) in launch.writes.iter().zip(&recipe.stores).enumerate() {
@@ -177,7 +218,7 @@ impl Graph {
             Source::Input(number) => Some(self.input(number)),
             Source::Written(id) => match self.find(id) {
                 Some(stored) => stored.value,
-                None => Some(self.add_node(digest("without IR"), None, launch)),
+                None => Some(self.add_node(Identity::of_leaf("without IR"), None, launch)),
             },
         });
         match Vec::from_iter(values) {
@@ -189,7 +230,14 @@ impl Graph {
     fn input(&mut self, number: u64) -> Value {
         let node = match self.inputs.get(&number) {
             Some(&node) => node,
-            None => (self.add_node(digest(("input", number)), None, &Launch::default())).node,
+            None => {
+                (self.add_node(
+                    Identity::of_leaf(("input", number)),
+                    None,
+                    &Launch::default(),
+                ))
+                .node
+            }
         };
         self.inputs.insert(number, node);
         Value::whole(node)
@@ -201,7 +249,7 @@ impl Graph {
         parts.dedup_by_key(|part| part.node);
         let value = match parts[..] {
             [only] => only,
-            _ => self.apply("join", &parts, launch)?,
+            _ => self.apply(Operation::Join, &parts, launch)?,
         };
         Some(Value {
             is_whole: false,
@@ -209,10 +257,15 @@ impl Graph {
         })
     }
 
-    fn apply(&mut self, name: &str, operands: &[Value], launch: &Launch) -> Option<Value> {
-        let class = self.class_of(name, operands)?;
+    fn apply(
+        &mut self,
+        operation: Operation<'_>,
+        operands: &[Value],
+        launch: &Launch,
+    ) -> Option<Value> {
+        let identity = self.identity_of(operation, operands)?;
         let anchors = operands.iter().map(|value| self.nodes[value.node].anchor);
-        Some(self.add_node(class, anchors.max().flatten(), launch))
+        Some(self.add_node(identity, anchors.max().flatten(), launch))
     }
 
     fn reduce(
@@ -222,32 +275,60 @@ impl Graph {
         launch: &Launch,
         reference: Option<&Self>,
     ) -> Option<Value> {
-        let own = self.class_of(name, operands)?;
-        let borrowed = (reference.filter(|reference| !reference.classes.contains(&own)))
-            .and_then(|reference| *reference.reductions.get(&launch.site)?);
-        let class = borrowed.unwrap_or(own);
+        let own = self.identity_of(Operation::Reduce(name), operands)?;
+        let borrowed = (reference.filter(|reference| !reference.classes.contains(&own.class)))
+            .and_then(|reference| reference.reduction_at(launch.site));
+        let value = self.add_node(borrowed.unwrap_or(own), launch.site, launch);
         (self.reductions.entry(launch.site))
             .and_modify(|only| *only = None)
-            .or_insert(Some(class));
-        Some(self.add_node(class, launch.site, launch))
+            .or_insert(Some(value.node));
+        Some(value)
+    }
+
+    fn reduction_at(&self, site: Position) -> Option<Identity> {
+        let Node { class, outline, .. } = self.nodes[(*self.reductions.get(&site)?)?];
+        Some(Identity { class, outline })
     }
 
     /// The operands' order is left out. That can only make a class larger, and so less certain.
-    fn class_of(&self, name: &str, operands: &[Value]) -> Option<Class> {
-        let mut classes = Vec::from_iter(operands.iter().map(|value| self.nodes[value.node].class));
-        classes.sort_unstable();
-        (!classes.is_empty()).then(|| digest((name, classes)))
+    fn identity_of(&self, operation: Operation<'_>, operands: &[Value]) -> Option<Identity> {
+        let sorted = |key: fn(&Node) -> u64| {
+            let mut keys = Vec::from_iter(operands.iter().map(|it| key(&self.nodes[it.node])));
+            keys.sort_unstable();
+            keys
+        };
+        let unnamed = match operation {
+            Operation::Elementwise(_) => Operation::Elementwise(""),
+            other => other,
+        };
+        (!operands.is_empty()).then(|| Identity {
+            class: digest((operation, sorted(|node| node.class))),
+            outline: digest((unnamed, sorted(|node| node.outline))),
+        })
     }
 
-    fn add_node(&mut self, class: Class, anchor: Position, launch: &Launch) -> Value {
-        self.classes.insert(class);
+    fn add_node(&mut self, identity: Identity, anchor: Position, launch: &Launch) -> Value {
+        self.classes.insert(identity.class);
         self.nodes.push(Node {
-            class,
+            class: identity.class,
+            outline: identity.outline,
+            dispatch: self.next_dispatch(),
             anchor,
             site: launch.site,
             command: launch.command,
         });
         Value::whole(self.nodes.len() - 1)
+    }
+
+    /// For each node that is stored, the tensors that hold it, as indices into `stored`.
+    pub(super) fn holders(&self) -> HashMap<usize, Vec<usize>> {
+        let mut holders = HashMap::<usize, Vec<usize>>::default();
+        for (at, stored) in self.stored.iter().enumerate() {
+            if let Some(value) = stored.value {
+                holders.entry(value.node).or_default().push(at);
+            }
+        }
+        holders
     }
 
     /// The class of what a tensor holds.
@@ -266,8 +347,8 @@ impl Value {
     }
 }
 
-/// Whether a position means the same on both sides, which an edit that moves lines would end. It
-/// does if the build with fewer reductions has them all where the other has one.
+/// Whether a position means the same on both sides, as it does unless an edit has moved lines. The
+/// test is that one build has all its reductions at positions where the other has a reduction too.
 pub(super) fn share_positions(launches: &[Vec<Launch>; 2]) -> bool {
     let [a, b] = launches.each_ref().map(|launches| {
         let reducing = launches.iter().filter(|each| each.recipe.reductions() > 0);

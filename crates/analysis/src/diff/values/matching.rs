@@ -1,20 +1,16 @@
 //! From two graphs to pairs of tensors, by the strongest evidence first.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::Hash;
+use std::collections::BTreeMap;
 
-use foldhash::HashMap;
-
-use super::graph::{Class, Graph, Position, Stored};
+use super::graph::{Class, Graph, Stored};
+use super::nodes::{self, Both, groups, unambiguous};
+use super::obstacles::Obstacles;
 use super::{Likeness, TensorId, TensorPair, ValuePairing};
 
 /// How many possible counterparts a tensor is tried against, for each kind of evidence.
 const MAX_CANDIDATES: usize = 4;
-/// How many copies of one value are looked through for the likest.
+/// How many copies of one value are searched for the best counterpart.
 const MAX_COPIES: usize = 16;
-
-/// Indices into each side's nodes, or into its stored tensors.
-type Both = [Vec<usize>; 2];
 
 struct Matching<'g> {
     graphs: &'g [Graph; 2],
@@ -34,16 +30,19 @@ pub(super) fn pair(
         is_settled: graphs.each_ref().map(|g| vec![false; g.stored.len()]),
     };
     let mut work = graphs.each_ref().map(|graph| graph.work.clone());
-    let is_in_step = matching.run_in_step();
+    let is_in_step = matching.are_in_step();
     if is_in_step {
         (0..graphs[0].stored.len()).for_each(|at| matching.add([at, at], true));
     } else {
-        matching.pair_same_nodes(&same_nodes(graphs, share_positions));
+        let counterparts = nodes::counterparts(graphs, share_positions);
+        matching.pair_holders(&counterparts);
         matching.pair_changed_kernels(share_positions);
         matching.add_candidates(aligned);
         for (side, work) in work.iter_mut().enumerate() {
-            for (index, work) in (0..).zip(work) {
-                work.is_fused_in_other = work.computes && matching.is_fused_in_other(side, index);
+            let is_settled = &matching.is_settled;
+            let obstacles = Obstacles::new(graphs, side, &counterparts, is_settled);
+            for (index, work) in (0..).zip(work).filter(|(_, work)| work.computes) {
+                work.obstacle = obstacles.of(index);
             }
         }
     }
@@ -53,66 +52,6 @@ pub(super) fn pair(
         work,
         is_in_step,
     }
-}
-
-/// Sorts the items of both sides by `key`, which is given a side and an item.
-fn groups<K: Hash + Eq>(items: &Both, key: impl Fn(usize, usize) -> K) -> Vec<Both> {
-    let mut groups = HashMap::<K, Both>::default();
-    for (side, items) in items.iter().enumerate() {
-        for &item in items {
-            groups.entry(key(side, item)).or_default()[side].push(item);
-        }
-    }
-    groups.into_values().collect()
-}
-
-/// The items of a group in order, if each side has one, or one command that is run equally often.
-fn unambiguous(group: &Both, command: impl Fn(usize, usize) -> u64) -> Option<Vec<[usize; 2]>> {
-    let is_one_command = |side: usize| {
-        (group[side].windows(2)).all(|two| command(side, two[0]) == command(side, two[1]))
-    };
-    let pairs = group[0].iter().zip(&group[1]).map(|(&a, &b)| [a, b]);
-    (group[0].len() == group[1].len() && is_one_command(0) && is_one_command(1))
-        .then(|| pairs.collect())
-}
-
-/// The nodes that are the same operation of the model. Both builds compute all of the model, so a
-/// class with one node on each side leaves no doubt. A larger one is divided by positions.
-fn same_nodes(graphs: &[Graph; 2], share_positions: bool) -> Vec<[usize; 2]> {
-    let node = |side: usize, at: usize| &graphs[side].nodes[at];
-    let mut pairs = Vec::new();
-    let mut settle = |group: &Both| {
-        let found = unambiguous(group, |side, at| node(side, at).command);
-        found.map(|found| pairs.extend(found)).is_some()
-    };
-    let all = graphs.each_ref().map(|g| Vec::from_iter(0..g.nodes.len()));
-    for class in groups(&all, |side, at| node(side, at).class) {
-        if settle(&class) {
-            continue;
-        }
-        if share_positions {
-            for group in groups(&class, |side, at| node(side, at).anchor) {
-                if !settle(&group) {
-                    for at_one_site in groups(&group, |side, at| node(side, at).site) {
-                        settle(&at_one_site);
-                    }
-                }
-            }
-            continue;
-        }
-        // Lines that an edit has moved keep their order.
-        let anchors: [Vec<Position>; 2] = [0, 1].map(|side| {
-            let anchors = class[side].iter().map(|&at| node(side, at).anchor);
-            BTreeSet::from_iter(anchors).into_iter().collect()
-        });
-        if anchors[0].len() == anchors[1].len() {
-            let rank = |side: usize, at| anchors[side].binary_search(&node(side, at).anchor);
-            for group in groups(&class, rank) {
-                settle(&group);
-            }
-        }
-    }
-    pairs
 }
 
 impl<'g> Matching<'g> {
@@ -149,7 +88,7 @@ impl<'g> Matching<'g> {
     }
 
     /// Whether the two differ only below the IR, as for another device.
-    fn run_in_step(&self) -> bool {
+    fn are_in_step(&self) -> bool {
         let [a, b] = self.graphs.each_ref().map(|graph| {
             let all = graph.stored.iter();
             all.map(move |each| (each.id, each.site, each.layout, graph.class(each)))
@@ -157,32 +96,24 @@ impl<'g> Matching<'g> {
         a.eq(b)
     }
 
-    /// Gives each tensor that holds a matched node the likest of those that hold its counterpart.
-    fn pair_same_nodes(&mut self, nodes: &[[usize; 2]]) {
-        let holders = self.graphs.each_ref().map(|graph| {
-            let mut holders = HashMap::<usize, Vec<usize>>::default();
-            for (at, stored) in graph.stored.iter().enumerate() {
-                if let Some(value) = stored.value {
-                    holders.entry(value.node).or_default().push(at);
-                }
-            }
-            holders
-        });
+    /// Pairs each tensor that holds one of the `nodes` with the best that holds its counterpart.
+    fn pair_holders(&mut self, nodes: &[[usize; 2]]) {
+        let holders = self.graphs.each_ref().map(Graph::holders);
         for &[a, b] in nodes {
             let (Some(ours), Some(theirs)) = (holders[0].get(&a), holders[1].get(&b)) else {
                 continue;
             };
             let for_ours = (ours.iter())
-                .map(|&a| self.likest(theirs.iter().take(MAX_COPIES).map(|&b| [a, b])));
+                .map(|&a| self.best_pair(theirs.iter().take(MAX_COPIES).map(|&b| [a, b])));
             let for_theirs = (theirs.iter())
-                .map(|&b| self.likest(ours.iter().take(MAX_COPIES).map(|&a| [a, b])));
+                .map(|&b| self.best_pair(ours.iter().take(MAX_COPIES).map(|&a| [a, b])));
             for tensors in Vec::from_iter(for_ours.chain(for_theirs).flatten()) {
                 self.add(tensors, self.hold_the_same(tensors));
             }
         }
     }
 
-    fn likest(&self, pairs: impl Iterator<Item = [usize; 2]>) -> Option<[usize; 2]> {
+    fn best_pair(&self, pairs: impl Iterator<Item = [usize; 2]>) -> Option<[usize; 2]> {
         let both = |[a, b]: [usize; 2]| (self.stored(0, a), self.stored(1, b));
         let fitting = pairs.filter(|&pair| both(pair).0.ty.count() == both(pair).1.ty.count());
         fitting.min_by_key(|&pair| {
@@ -247,15 +178,5 @@ impl<'g> Matching<'g> {
                 }
             }
         }
-    }
-
-    fn is_fused_in_other(&self, side: usize, dispatch: u64) -> bool {
-        let mut stored = self.graphs[side].stored_by(dispatch);
-        let other = &self.graphs[1 - side];
-        !stored.is_empty()
-            && stored.all(|at| {
-                let class = self.class(side, at).filter(|_| !self.is_settled[side][at]);
-                class.is_some_and(|class| other.classes.contains(&class))
-            })
     }
 }

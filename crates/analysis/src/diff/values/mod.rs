@@ -9,11 +9,14 @@
 //! So each side is first turned back into the model: a graph of scalar operations that knows no
 //! kernels, layouts or weights (`recipe`, `graph`). Nodes that apply the same operations to the
 //! same inputs share a class, and source positions tell the nodes of one class apart, such as the
-//! projections of keys and of values (`matching`). Tensors that hold matched nodes are the same
-//! value. Where that cannot be shown, a pair is only [`Likeness::Possible`].
+//! projections of keys and of values (`nodes`). Tensors that hold matched nodes are the same
+//! value (`matching`). Where that cannot be shown, a pair is only [`Likeness::Possible`], and
+//! `obstacles` says what is known of the dispatches that are left.
 
 mod graph;
 mod matching;
+mod nodes;
+mod obstacles;
 mod recipe;
 mod resolve;
 #[cfg(test)]
@@ -49,9 +52,9 @@ pub enum Likeness {
 /// A tensor of each side. They have equally many elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TensorPair {
-    /// The two.
+    /// A's tensor and B's.
     pub tensors: [TensorId; 2],
-    /// How sure it is.
+    /// How sure it is that they correspond.
     pub likeness: Likeness,
 }
 
@@ -60,10 +63,29 @@ pub struct TensorPair {
 pub struct Work {
     /// Whether it does more than pack, unpack, transpose or copy. One without IR may.
     pub computes: bool,
-    /// Whether the other build keeps all that it writes inside kernels, and never stores it.
-    pub is_fused_in_other: bool,
+    /// Why none of its results has a sure counterpart, if it computes and the IR shows a reason.
+    pub obstacle: Option<Obstacle>,
     /// The indices of the dispatches that wrote what it reads.
     pub sources: Vec<u64>,
+}
+
+impl Work {
+    /// Whether the other build keeps all of this dispatch's results inside kernels.
+    pub fn is_fused_in_other(&self) -> bool {
+        matches!(self.obstacle, Some(Obstacle::FusedInOther { .. }))
+    }
+}
+
+/// Why the other build stores nothing that a dispatch's results could be compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// The other build computes them, but goes on to further operations in the same kernel.
+    FusedInOther {
+        /// The index of the other build's dispatch that does so, if that is certain.
+        dispatch: Option<u64>,
+    },
+    /// Both builds have the dispatch's operands, but it applies an operation that the other does not.
+    UnsharedOperation,
 }
 
 /// The tensors of two programs that correspond.

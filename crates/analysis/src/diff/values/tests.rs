@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::graph::{Launch, Read, Source, digest};
 use super::recipe::{Recipe, Term};
-use super::{Likeness, TensorId, ValuePairing};
+use super::{Likeness, Obstacle, TensorId, ValuePairing};
 
 const INPUT: Source = Source::Input(0);
 
@@ -51,13 +51,22 @@ fn sure(a: &[Launch], b: &[Launch]) -> Vec<[u64; 2]> {
     sure.map(|p| p.tensors.map(|id| id.dispatch)).collect()
 }
 
+fn obstacles(a: &[Launch], b: &[Launch]) -> [Vec<Option<Obstacle>>; 2] {
+    let work = ValuePairing::of(&[a.to_vec(), b.to_vec()], &[]).work;
+    work.map(|work| work.iter().map(|it| it.obstacle).collect())
+}
+
 #[test]
 fn an_operation_that_moves_to_the_next_kernel_leaves_its_own_unpaired() {
     let a = [launch(1, INPUT, "dot scale"), launch(3, after(0), "max")];
     let b = [launch(1, INPUT, "dot"), launch(3, after(0), "scale max")];
     assert_eq!(sure(&a, &b), [[1, 1]]);
+    let fused_into = |dispatch| vec![Some(Obstacle::FusedInOther { dispatch }), None];
+    assert_eq!(
+        obstacles(&a, &b),
+        [fused_into(Some(1)), fused_into(Some(0))]
+    );
     let pairing = ValuePairing::of(&[a.to_vec(), b.to_vec()], &[]);
-    assert!(pairing.work.iter().all(|work| work[0].is_fused_in_other));
     assert_eq!(pairing.work[1][1].sources, [0]);
 }
 
@@ -97,6 +106,8 @@ fn without_lines_equal_kernels_are_only_possible_pairs() {
     assert!(sure(&a, &b).is_empty());
     let pairs = ValuePairing::of(&[a.to_vec(), b.to_vec()], &[]).pairs;
     assert!(pairs.len() >= 4, "{pairs:?}");
+    // Both sides store both values, so fusion is not why they are unsure.
+    assert_eq!(obstacles(&a, &b), [vec![None; 2], vec![None; 3]]);
 }
 
 #[test]
@@ -121,6 +132,35 @@ fn an_edited_operation_is_paired_and_so_is_what_follows_in_other_kernels() {
         launch(4, after(1), "exp sum"),
     ];
     assert_eq!(sure(&a, &b), [[0, 0], [2, 2]]);
+}
+
+#[test]
+fn a_replaced_operation_is_paired_in_a_kernel_with_other_loops() {
+    let a = [
+        launch(1, INPUT, "dot add"),
+        launch(3, INPUT, "dot add"),
+        launch(5, after(0), "sum"),
+    ];
+    for moved in [0, 10] {
+        let mut b = [
+            launch(3 + moved, INPUT, "dot add"),
+            launch(1 + moved, INPUT, "dot sub"),
+            launch(5 + moved, after(1), "sum"),
+        ];
+        Rc::make_mut(&mut b[1].recipe).loops = 99;
+        assert_eq!(sure(&a, &b), [[0, 1], [1, 0], [2, 2]], "{moved}");
+    }
+}
+
+#[test]
+fn a_removed_operation_is_what_keeps_its_dispatch_unpaired() {
+    let a = [launch(1, INPUT, "dot exp"), launch(3, after(0), "sum")];
+    let b = [launch(1, INPUT, "dot"), launch(3, after(0), "sum")];
+    assert_eq!(sure(&a, &b), [[1, 1]]);
+    assert_eq!(
+        obstacles(&a, &b)[0],
+        [Some(Obstacle::UnsharedOperation), None]
+    );
 }
 
 #[test]

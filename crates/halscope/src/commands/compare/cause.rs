@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 
 use halscope_session::Located;
-use halscope_session::compare::{Comparison, DispatchPair, Jump, Landmark};
-use halscope_session::diff::SIDE_NAMES;
+use halscope_session::compare::{Comparison, DispatchPair, Jump, Landmark, Suspect};
 
-use super::{MAX_ROWS, tensor_text};
+use super::{MAX_ROWS, tensor_text, unpaired_row};
 use crate::term::style::{ERROR, NAME, WARNING};
 use crate::term::{Cell, Section, plural};
 use crate::view::percent;
 
-/// How many unpaired dispatches of a side are named beside the cause.
-const MAX_SUSPECTS: usize = 4;
+/// How many suspects, and how many healed pairs, are named.
+const MAX_NAMED: usize = 6;
 
 fn located(pair: &DispatchPair) -> Located {
     Located {
@@ -24,8 +23,10 @@ fn located(pair: &DispatchPair) -> Located {
 fn jump_text(jump: &Jump) -> String {
     let (before, after) = (jump.noise_before.0, jump.noise.0);
     match before {
-        0.0 => format!("what it reads is equal, and its result has a noise of {after:.1e}"),
-        _ => format!("the noise rises from {before:.1e} in what it reads to {after:.1e}"),
+        0.0 => format!("the noise is {after:.1e}, and no pair that leads here has any"),
+        _ => {
+            format!("the noise rises to {after:.1e}, from {before:.1e} in the pairs that lead here")
+        }
     }
 }
 
@@ -61,23 +62,27 @@ pub(super) fn cause(found: &Comparison) -> Section {
     ));
     let pair = &found.pairs[*pair];
     tensor_line(&mut section, found, pair);
-    for (name, suspects) in SIDE_NAMES.into_iter().zip(&jump.suspects) {
-        let row = |place| {
-            [Cell::new(format_args!(
-                "it may also arise in {name}'s unpaired {place}"
-            ))]
-        };
-        section.rows(MAX_SUSPECTS, suspects.iter().rev().map(row));
-    }
     if found.coverage.is_none() {
         section.line(
-            "without IR the data flow is unknown, so all earlier pairs count as what it reads",
+            "without IR the data flow is unknown, so all earlier pairs count as leading here",
         );
     }
     if pair.may_be_regrouped {
         section
             .line("the compilers divide the work differently here, which may be all that differs");
     }
+    section
+}
+
+pub(super) fn suspects(found: &Comparison) -> Section {
+    let mut section = Section::new("Suspects");
+    let suspects = found.ranked_suspects();
+    if !suspects.is_empty() {
+        let text = "these lead to it and could not be compared, so the error may arise in one of them instead";
+        section.row([Cell::new(text).style(WARNING)]);
+    }
+    let row = |&Suspect { side, at }: &Suspect<'_>| unpaired_row(found, side, at, &at.place);
+    section.rows(MAX_NAMED, suspects.iter().map(row));
     section
 }
 
@@ -132,14 +137,15 @@ pub(super) fn healed(found: &Comparison) -> Section {
     if !healed.is_empty() {
         section.line("these differ, but what is computed from them does not, as when one side adds a mask later");
         section.rows(
-            MAX_SUSPECTS,
+            MAX_NAMED,
             healed.iter().map(|pair| [Cell::new(located(pair))]),
         );
     }
     section
 }
 
-/// The pairs from where equality ends to the last, evenly thinned out but for those that are named.
+/// A table of the pairs from where equality ends. Rows are left out evenly, but never one that
+/// another section names.
 pub(super) fn growth(found: &Comparison) -> Section {
     let mut section = Section::new("Growth");
     let first = found.pairs.iter().position(|pair| !pair.agrees);

@@ -3,9 +3,11 @@
 mod cause;
 mod layers;
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use halscope_session::Place;
 use halscope_session::compare::{CompareOptions, Comparison, ResultPair, Side, Verdict};
 use halscope_session::diff::SIDE_NAMES;
 use halscope_tensor::{DifferenceSummary, ShapedType};
@@ -80,6 +82,7 @@ impl Args {
         } else {
             let mut sections = [
                 cause::cause,
+                cause::suspects,
                 coverage,
                 inputs,
                 dispatches,
@@ -91,9 +94,9 @@ impl Args {
                 unpaired,
                 results,
             ];
-            // Other inputs are a better answer than any dispatch.
+            // Other inputs are a better answer than any dispatch, so the cause then follows them.
             if !found.input_differences.is_empty() {
-                sections[..3].rotate_left(1);
+                sections[..4].rotate_left(2);
             }
             for section in sections {
                 section(&found).print(out)?;
@@ -140,7 +143,7 @@ fn coverage(found: &Comparison) -> Section {
     section.row([Cell::new(sentence).style(WARNING)]);
     match &found.coverage {
         Some([a, b]) if a.fused + b.fused > 0 => section.line(format_args!(
-            "{} and {} of those are fused on the other side, and checked only through what follows",
+            "for {} of A's and {} of B's, the other side's kernels end at other operations, so only what follows checks them",
             Count(a.fused),
             Count(b.fused)
         )),
@@ -202,29 +205,23 @@ fn dispatches(found: &Comparison) -> Section {
             "the sides differ in their use of {dtype}, so each error is held against its operands' and not against a tolerance"
         ));
     }
-    let is_complete = (found.dispatch_counts.iter().zip(&found.unpaired))
-        .all(|(&count, unpaired)| unpaired.is_empty() && count <= found.pairs.len() as u64);
     let has_healed = found.pairs.iter().any(|pair| pair.healed);
     let subject = if has_healed {
         "but for what heals, the pairs"
-    } else if is_complete {
+    } else if found.is_complete() {
         "all"
     } else {
         "the pairs"
     };
-    let errors = (found.pairs.iter().filter(|pair| !pair.healed))
-        .filter_map(|pair| Some((pair.difference.as_ref()?.max_error.0, &pair.dispatches[0])));
-    match errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
+    match found.greatest_error() {
         _ if differing > 0 => {}
         Some(_) if found.judged_as.is_some() => {
-            let lasting = found.pairs.iter().filter(|pair| !pair.healed);
-            let ratios = lasting.filter_map(|pair| Some(pair.difference.as_ref()?.snr.0));
-            let lowest = ratios.fold(f64::INFINITY, f64::min);
+            let lowest = found.lowest_snr();
             let text = format!("{subject} agree; the lowest SNR is {lowest:.1} dB");
             section.row([Cell::new(text).style(GOOD)]);
         }
-        Some((0.0, _)) => section.row([Cell::new(format_args!("{subject} are equal")).style(GOOD)]),
-        Some((error, place)) => {
+        Some((_, 0.0)) => section.row([Cell::new(format_args!("{subject} are equal")).style(GOOD)]),
+        Some((place, error)) => {
             let (error, dispatch) = (Float(error), place.indices());
             let text = format!("{subject} agree; the greatest error is {error}, in {dispatch}");
             section.row([Cell::new(text).style(GOOD)]);
@@ -234,14 +231,21 @@ fn dispatches(found: &Comparison) -> Section {
     section
 }
 
+/// `A`, the dispatch at `place` as `shown`, and why it is in no pair if that is known.
+fn unpaired_row(found: &Comparison, side: Side, shown: impl Display, place: &Place) -> Vec<Cell> {
+    let mut cells = vec![Cell::new(SIDE_NAMES[side as usize]), Cell::new(shown)];
+    cells.extend(found.why_unpaired(side, place).map(Cell::new));
+    cells
+}
+
 fn unpaired(found: &Comparison) -> Section {
     let mut section = Section::new("Unpaired");
     let listed = match &found.coverage {
         Some(both) => both.each_ref().map(|side| &side.unpaired),
         None => found.unpaired.each_ref(),
     };
-    for (name, places) in SIDE_NAMES.into_iter().zip(listed) {
-        let row = |place| [Cell::new(name), Cell::new(place)];
+    for (side, places) in Side::BOTH.into_iter().zip(listed) {
+        let row = |place| unpaired_row(found, side, place, place);
         section.rows(MAX_ROWS, places.iter().map(row));
     }
     let [a, b] = [0, 1].map(|side| (found.unpaired[side].len() - listed[side].len()) as u64);

@@ -29,6 +29,12 @@ fn by(operation: &str, constant: &str) -> String {
     format!("%r_c = arith.constant dense<{constant}> : T %r = arith.{operation} %x, %r_c : T")
 }
 
+/// One stage that does the work of two.
+fn fused(first: &str, second: &str) -> String {
+    let (first, second) = (first.replace("%r", "%r_1"), second.replace("%x", "%r_1"));
+    format!("{first} {second}")
+}
+
 const PRODUCT: &str = "%r = stablehlo.dot %x, %m : (T, T) -> T";
 
 fn inputs(ty: &str, scale: f64) -> [String; 2] {
@@ -193,15 +199,8 @@ fn quantised_tensors_are_fitted_and_a_fault_among_them_is_named() {
 fn a_mask_that_one_side_adds_later_is_not_the_answer() {
     let row = "[0.0, 0.0, 0.0, 0.0, 0.0, -1.0e9, -1.0e9, -1.0e9]";
     let mask = by("addf", &format!("[{}]", [row; 8].join(",")));
-    let then = |first: &str, second: &str| {
-        format!(
-            "{} {}",
-            first.replace("%r", "%r_1"),
-            second.replace("%x", "%r_1")
-        )
-    };
     let exponential = "%r = math.exp %x : T";
-    let (early, late) = (then(PRODUCT, &mask), then(&mask, exponential));
+    let (early, late) = (fused(PRODUCT, &mask), fused(&mask, exponential));
     let inputs = inputs("f32", 1.0);
     let sources = [("1.0", true), ("1.0", false), ("1.01", false)].map(|(scale, is_early)| {
         let [scores, shares] = if is_early {
@@ -209,7 +208,10 @@ fn a_mask_that_one_side_adds_later_is_not_the_answer() {
         } else {
             [PRODUCT, &late]
         };
-        stages("f32", &[scores, shares, &then(PRODUCT, &by("addf", scale))])
+        stages(
+            "f32",
+            &[scores, shares, &fused(PRODUCT, &by("addf", scale))],
+        )
     });
     let inputs = [&*inputs[0], &inputs[1]];
     let with_ir = sources
@@ -224,5 +226,33 @@ fn a_mask_that_one_side_adds_later_is_not_the_answer() {
     ] {
         assert_eq!(compare(early, late, &[], 0)["cause"], Value::Null);
         assert_eq!(landmarks(&compare(early, faulty, &[], 1)), json!([2, 2, 2]));
+    }
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn masked_scores_pair_across_types_unless_only_one_side_stores_them() {
+    let exponential = "%r = math.exp %x : T";
+    let attention = |ty: &str, lowest: &str, stores_mask: bool| {
+        let row = format!("[0.0, 0.0, 0.0, 0.0, 0.0, {lowest}, {lowest}, {lowest}]");
+        let mask = by("addf", &format!("[{}]", vec![row; 8].join(",")));
+        let [scores, shares] = match stores_mask {
+            true => [fused(PRODUCT, &mask), exponential.into()],
+            false => [PRODUCT.into(), fused(&mask, exponential)],
+        };
+        recorded(ty, &[&scores, &shares], &inputs(ty, 1.0))
+    };
+    let wide = attention("f32", "-3.4028234e38", true);
+    let [alike, late] = [true, false].map(|stores_mask| attention("f16", "-65504.0", stores_mask));
+    let found = compare(&wide.capture, &alike.capture, &[], 0);
+    assert_eq!(found["unpaired"], json!({"a": [], "b": []}), "{found}");
+
+    let run = replay("compare", &wide.capture).arg(&late.capture);
+    let text = run.exits(0).stdout;
+    for reason in [
+        "B keeps this value inside its dispatch 1",
+        "A keeps this value inside its dispatch 0",
+    ] {
+        assert!(text.contains(reason), "{text}");
     }
 }

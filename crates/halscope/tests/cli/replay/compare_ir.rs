@@ -141,6 +141,49 @@ fn an_edited_operation_is_named_and_its_error_followed() {
     assert_eq!(errors, [0.0, 3.0, 6.0]);
 }
 
+/// Three products with weights, each followed by its activation, or by nothing if that is empty.
+fn perceptron(activations: [&str; 3]) -> String {
+    let layers = activations.iter().zip(0..).map(|(activation, n)| {
+        let weights = Vec::from_iter((0..64).map(|at| f64::from(at * at + n).sin() / 2.0));
+        let rows = Vec::from_iter(weights.chunks(8).map(|row| format!("{row:.3?}")));
+        let activation = match *activation {
+            "" => format!("stablehlo.convert %p{n} : T"),
+            name => format!("stablehlo.{name} %p{n} : T"),
+        };
+        format!(
+            "%w{n} = stablehlo.constant dense<[{}]> : T
+             %p{n} = stablehlo.dot %x{n}, %w{n} : (T, T) -> T
+             %x{} = {activation}\n",
+            rows.join(","),
+            n + 1
+        )
+    });
+    let layers = String::from_iter(layers);
+    format!("func.func @main(%x0: T) -> T {{\n{layers} return %x3 : T }}")
+        .replace('T', "tensor<8x8xf32>")
+}
+
+#[test]
+#[ignore = "needs IREE's compiler and runner"]
+fn an_edit_under_other_flags_is_the_cause_or_the_first_suspect() {
+    let input = varied("8x8xf32", 64, 1.0);
+    let good = record(&perceptron(["tanh"; 3]), &[&input], &[]);
+    let [replaced, removed] =
+        ["sine", ""].map(|it| record(&perceptron(["tanh", it, "tanh"]), &[&input], &TILED));
+    let found = compare(&good.capture, &replaced.capture, &[], 1);
+    assert_eq!(found["cause"]["dispatch"], 1, "{found}");
+
+    let run = replay("compare", &good.capture).arg(&removed.capture);
+    let text = run.exits(1).stdout;
+    let mut suspects = text.lines().skip_while(|it| !it.starts_with("Suspects"));
+    let first = suspects.nth(1).unwrap().trim_start();
+    assert!(first.starts_with("A  dispatch 1 "), "{text}");
+    assert!(
+        first.ends_with("applies an operation that B does not"),
+        "{text}"
+    );
+}
+
 mod with_avx2 {
     use super::*;
 
