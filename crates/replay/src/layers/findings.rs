@@ -73,6 +73,10 @@ impl Case<'_> {
         let (groups, pairs) = (&self.matcher.groups, &self.pairing.pairs);
         // The run is known to be right up to this layer.
         let end_of_agreement = match departure {
+            // A layer that only its place names is a guess, and shows nothing of those before it.
+            Some(departure) if departure.is_by_position => {
+                self.reached[departure.dispatch as usize]
+            }
             Some(departure) => departure.layer,
             None => self.latest_agreeing(),
         };
