@@ -25,7 +25,7 @@ import { timeText } from "./time.js";
 import { verdictPart } from "./verdicts.js";
 
 /** The most bindings and constants that are listed. */
-const MOST_ARGUMENTS = 256;
+const MAX_ARGUMENTS = 256;
 
 /** @param {string} name */
 const fileWord = (name) => (name === "standard input" ? "FILE" : shellWord(name));
@@ -71,7 +71,7 @@ const spanFact = (span) =>
  */
 function numbered(title, items, row) {
   if (!items?.length) return null;
-  const rows = items.slice(0, MOST_ARGUMENTS).map((item, index) => {
+  const rows = items.slice(0, MAX_ARGUMENTS).map((item, index) => {
     const shown = [dim(String(index)), ...row(item, index)];
     return h(
       "tr",

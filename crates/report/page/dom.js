@@ -92,7 +92,7 @@ export const part = (title, ...children) => h("section", {}, title && h("h3", {}
 export const notice = (tone, title, ...text) =>
   h("p", { class: `notice ${tone}` }, h("b", {}, title), " ", h("span", {}, text));
 
-export const MOST_LINES = 12;
+export const MAX_LINES = 12;
 
 /**
  * A line for each of the first few items, and a count of the rest.
@@ -100,7 +100,7 @@ export const MOST_LINES = 12;
  * @param {Item[]} items @param {(item: Item) => Child} line
  */
 export function listing(items, line, total = items.length) {
-  const shown = items.slice(0, MOST_LINES).map((item) => h("p", {}, line(item)));
+  const shown = items.slice(0, MAX_LINES).map((item) => h("p", {}, line(item)));
   const rest = total - shown.length;
   return [shown, total === 0 && dim("none"), rest > 0 && dim(`and ${count(rest)} more`)];
 }

@@ -4,13 +4,13 @@
 
 import { cellAt, cells, info } from "./data.js";
 import { kindText } from "./describe.js";
-import { code, dim, h, joined, MOST_LINES, part, stepLink } from "./dom.js";
+import { code, dim, h, joined, MAX_LINES, part, stepLink } from "./dom.js";
 import { count, plural, shortName, spanText } from "./format.js";
 import { bufferLink } from "./search.js";
 import { state } from "./state.js";
 
 /** The most operands and results that are listed. */
-const MOST_TENSORS = 256;
+const MAX_TENSORS = 256;
 
 /** For each step, the steps that read it and which of its results. @type {Map<number, Writer[]>} */
 const readers = new Map();
@@ -69,9 +69,9 @@ function neighbour(at) {
 
 /** @param {string} word @param {number[]} steps @param {string} none */
 function neighbours(word, steps, none) {
-  const rest = steps.length - MOST_LINES;
+  const rest = steps.length - MAX_LINES;
   const lines = [
-    ...steps.slice(0, MOST_LINES).map((at) => [dim(word), " ", neighbour(at)]),
+    ...steps.slice(0, MAX_LINES).map((at) => [dim(word), " ", neighbour(at)]),
     steps.length === 0 && dim(none),
     rest > 0 && dim(`and ${count(rest)} more`),
   ];
@@ -80,7 +80,7 @@ function neighbours(word, steps, none) {
 
 /** @param {string} title @param {StepTensor[]} tensors @param {(index: number) => Child} links */
 function tensorPart(title, tensors, links) {
-  const items = tensors.slice(0, MOST_TENSORS).map((tensor, index) => {
+  const items = tensors.slice(0, MAX_TENSORS).map((tensor, index) => {
     const { shape, dtype, tiling, parameter, buffer } = tensor;
     const type = h("b", {}, code([...shape, dtype].join("x")), tiling && dim(" tiled"));
     const heading = h("p", { class: "tensor" }, type, bufferLink(buffer, spanText(tensor)));

@@ -8,7 +8,7 @@ import { GUTTER } from "./plot.js";
 import { state } from "./state.js";
 
 /** The devices after these share one lane. */
-const MOST_DEVICES = 16;
+const MAX_DEVICES = 16;
 
 const ROWS = [
   { name: "kernels", y: 0, height: 24 },
@@ -88,13 +88,13 @@ export const scopeLane = {
 export function deviceLanes() {
   const used = new Set(cells.flatMap(({ parts }) => parts.map(([device]) => device)));
   const ids = [...used].sort((a, b) => a - b);
-  const lanes = ids.slice(0, MOST_DEVICES).map((id) => {
+  const lanes = ids.slice(0, MAX_DEVICES).map((id) => {
     const formats = formatsOf(id).slice(0, 3).join(", ");
     return deviceLane(`Device ${id}`, formats, (device) => device === id);
   });
-  if (ids.length > MOST_DEVICES) {
-    const title = plural(ids.length - MOST_DEVICES, "more device");
-    lanes.push(deviceLane(title, "", (device) => device >= ids[MOST_DEVICES]));
+  if (ids.length > MAX_DEVICES) {
+    const title = plural(ids.length - MAX_DEVICES, "more device");
+    lanes.push(deviceLane(title, "", (device) => device >= ids[MAX_DEVICES]));
   }
   return lanes;
 }

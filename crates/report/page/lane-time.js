@@ -11,7 +11,7 @@ import { duration, timeText } from "./time.js";
 const [BANDS_HEIGHT, RIBBON_HEIGHT] = [30, 28];
 
 /** More steps than this that run at once share the last row. */
-const MOST_CONCURRENT = 4;
+const MAX_CONCURRENT = 4;
 
 /** A cell's place in time. It has one of the `rows` that the cells that overlap it need.
  * @typedef {{ cell: Cell, start: number, end: number, row: number, rows: number[] }} TimeBox */
@@ -28,7 +28,7 @@ function timeBoxes(inView) {
     .map((box) => {
       if (rows.every((end) => end <= box.start)) rows = [];
       const free = rows.findIndex((end) => end <= box.start);
-      const row = free >= 0 ? free : Math.min(rows.length, MOST_CONCURRENT - 1);
+      const row = free >= 0 ? free : Math.min(rows.length, MAX_CONCURRENT - 1);
       rows[row] = Math.max(rows[row] ?? 0, box.end);
       return { ...box, row, rows };
     });

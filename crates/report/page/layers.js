@@ -9,7 +9,7 @@ import {
   h,
   joined,
   listing,
-  MOST_LINES,
+  MAX_LINES,
   notice,
   part,
   stepLink,
@@ -55,8 +55,8 @@ export function layerNotices({ name, verdict, summary, first, first_layer, suspe
     last && [". The last to agree is ", stepLink(last.step, code(last.name))],
     ".",
   ];
-  const listed = suspects.slice(0, MOST_LINES).map((step) => stepLink(step));
-  const more = suspects.length > MOST_LINES && `${count(suspects.length - MOST_LINES)} more`;
+  const listed = suspects.slice(0, MAX_LINES).map((step) => stepLink(step));
+  const more = suspects.length > MAX_LINES && `${count(suspects.length - MAX_LINES)} more`;
   return [
     departure
       ? notice("error", "First layer to depart", departure, allowed)

@@ -1,13 +1,13 @@
 // What `halscope info` says, apart from what has a table or a chart of its own.
 
 import { data, formatsOf, info } from "./data.js";
-import { card, code, dim, facts, h, joined, listing, MOST_LINES, stepLink } from "./dom.js";
+import { card, code, dim, facts, h, joined, listing, MAX_LINES, stepLink } from "./dom.js";
 import { count, percent, plural, size, spanText, words } from "./format.js";
 
 /** @param {number} id */
 function deviceLine(id) {
   const loaded = info.executables.filter(({ device }) => device === id);
-  const formats = formatsOf(id).slice(0, MOST_LINES);
+  const formats = formatsOf(id).slice(0, MAX_LINES);
   const bytes = loaded.reduce((all, executable) => all + executable.size, 0);
   const executables = `${plural(loaded.length, "executable")}, ${size(bytes)}`;
   return [`device ${id} `, joined(formats.map((format) => code(format))), " ", dim(executables)];

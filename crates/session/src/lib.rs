@@ -3,8 +3,8 @@
 //! A [`Session`] opens a capture and owns its bytes. Each question is one method, and its answer
 //! is one plain value that borrows nothing. The value's derived `Serialize` is the command's JSON.
 //!
-//! Nothing here prints. A warning is a field of an answer, and an [`Error`] is typed. Only
-//! [`advice`] names flags.
+//! Nothing here prints. A warning is a field of an answer, and an [`Error`] is typed.
+//! [`advice`] gives each error's way out.
 
 pub mod advice;
 mod check;

@@ -72,13 +72,18 @@ impl Measures {
             }
             values.dispatches.insert(step, written);
         }
-        if let Some((place, _)) = guesses.first_suspect {
+        if let Some((place, _)) = &guesses.first_suspect {
             values.notes.push(format!(
                 "{place} may write a NaN or an infinity, but only the values suggest its type."
             ));
         }
         if guesses.unwatched > 0 {
             let note = "some dispatches may have written into constants, which are not watched.";
+            values.notes.push(note.to_owned());
+        }
+        // Without a note, the page would say that there is no NaN.
+        if values.first_nan.is_none() && values.notes.is_empty() && guesses.leave_doubt() {
+            let note = "no NaN is seen, but a tensor whose type is guessed may hide one.";
             values.notes.push(note.to_owned());
         }
         Ok(())

@@ -377,4 +377,7 @@ fn floats_that_are_taken_for_integers_get_no_clean_bill() {
     let command = replay("trace", &recorded.capture).args(["--stop-at", "nan"]);
     let text = command.exits(0).stdout;
     assert!(text.contains("but one may be there"), "{text}");
+
+    let command = replay("report", &recorded.capture).args(["--values", "-o", "-"]);
+    assert!(command.exits(0).stdout.contains("may hide one"));
 }

@@ -37,7 +37,7 @@ impl BugReport {
             Trial::Ran(Verdict::Exact | Verdict::Rounding) if self.has_fault() => {
                 format!("the fault does not show in the function: {outcome}")
             }
-            _ => format!("the function was tried by itself: {outcome}"),
+            _ => format!("the function was tried: {outcome}"),
         }
     }
 }
