@@ -113,8 +113,8 @@ impl Args {
             return Ok(outcome);
         };
         term::note(format_args!(
-            "B is {} slower, which is above {}",
-            percent(found.slowdown),
+            "B is {}, which is above {}",
+            two::slower_or_faster(found.slowdown),
             percent(limit)
         ));
         Ok(Outcome::Found)

@@ -34,7 +34,7 @@ fn signed(nanoseconds: i64) -> String {
 }
 
 /// `30% slower`, or `2.5 times as fast`.
-fn slower_or_faster(share: f64) -> String {
+pub(super) fn slower_or_faster(share: f64) -> String {
     match share {
         1.0.. => format!("{:.1} times as slow", 1.0 + share),
         0.0.. => format!("{} slower", percent(share)),
@@ -181,11 +181,13 @@ fn explanation(change: &Change) -> String {
 fn noise(found: &ProfileComparison) -> Section {
     let mut section = Section::new("Noise");
     section.line(format_args!(
-        "{} each may miss a change of up to about {} in a typical kernel, or {} in all together; \
-         --repeat {} finds smaller ones",
+        "{} each may miss a change of up to {} in a typical kernel, or {} in all together",
         plural(found.turns, "turn"),
         percent(found.resolution),
         percent(found.uniform_resolution),
+    ));
+    section.line(format_args!(
+        "--repeat {} finds smaller ones",
         found.turns * 4
     ));
     section
