@@ -46,7 +46,7 @@ impl Reproducer {
 
     #[track_caller]
     fn assert_right(&self, signature: &str) {
-        let verdicts = ["exact", "rounding"].map(|it| format!("by itself: its verdict is `{it}`"));
+        let verdicts = ["exact", "rounding"].map(|it| format!("tried: its verdict is `{it}`"));
         assert!(
             verdicts.iter().any(|it| self.report.contains(it)),
             "{}",
