@@ -56,6 +56,13 @@ def record_minilm_by_hand() -> None:
         iree("run-module", f"{run} {flags} --device_replay_output={name}.ireereplay")
 
 
+def record_minilm_with_external_weights(halscope: Path) -> None:
+    """Takes the model and the archive that `record_minilm_by_hand` wrote."""
+    model = ["minilm.mlir", "--parameters=model=minilm.irpa", *inputs("minilm")]
+    output = ["--force", "-o", "minilm-ir-external.ireereplay"]
+    subprocess.run([halscope, "record", *model, *output], check=True)
+
+
 def main() -> None:
     halscope = Path(sys.argv[1]).resolve()
     folder = Path(sys.argv[2] if len(sys.argv) > 2 else "target/bench-data")
@@ -67,6 +74,7 @@ def main() -> None:
             export(name, Path(name))
             record(halscope, name)
     record_minilm_by_hand()
+    record_minilm_with_external_weights(halscope)
 
 
 if __name__ == "__main__":

@@ -29,10 +29,15 @@ fn main() {
         "verify",
         "verify --sample 256",
     ];
-    let model = minilm("minilm-ir.ireereplay");
-    commands("The same with IR", 9, beside_the_runner(&model, &ours));
-    let reproducer = halscope(ours[4], &model).exits(0).bytes;
-    println!("  The reproducer has {} bytes.", reproducer.len());
+    for (title, name) in [
+        ("The same with IR", "minilm-ir-external.ireereplay"),
+        ("With IR and inline weights", "minilm-ir.ireereplay"),
+    ] {
+        let model = minilm(name);
+        commands(title, 9, beside_the_runner(&model, &ours));
+        let reproducer = halscope(ours[4], &model).exits(0).bytes;
+        println!("  The reproducer has {} bytes.", reproducer.len());
+    }
 
     let folder = Folder::default();
     let rows = beside_the_runner(&large_cache(&folder), &["trace", "trace --reads"]);
@@ -40,7 +45,7 @@ fn main() {
 
     let inline = minilm("minilm-inline.ireereplay");
     let rows = beside_the_runner(&inline, &["run", "trace"]);
-    commands("The same with inline weights, 269 MB", 9, rows);
+    commands("Inline weights without IR, 269 MB", 9, rows);
 
     let rows = beside_the_runner(&loop_capture(500), &["run", "trace"]);
     commands("A loop of 3,500 tiny dispatches", 3, rows);
