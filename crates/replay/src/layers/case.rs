@@ -19,7 +19,7 @@ pub(super) type WrittenAgain<'w> = dyn FnMut(usize) -> Result<Vec<(ShapedType, V
 pub(super) struct Case<'c> {
     pub(super) matcher: Matcher<'c>,
     pub(super) pairing: Pairing<'c>,
-    /// For each dispatch, whether it agrees with a layer, or leads to a dispatch that does.
+    /// For each dispatch, whether it agrees with a layer, or a later agreement shows that it is right.
     pub(super) is_cleared: Vec<bool>,
     /// For each dispatch, the latest layer that agrees with it or with a dispatch that leads to it.
     pub(super) reached: Vec<Option<usize>>,
@@ -30,7 +30,7 @@ pub(super) struct Case<'c> {
 impl<'c> Case<'c> {
     pub(super) fn new(matcher: Matcher<'c>, pairing: Pairing<'c>) -> Self {
         let work = pairing.work;
-        let (mut is_cleared, mut reached) = (vec![false; work.len()], vec![None; work.len()]);
+        let mut reached = vec![None; work.len()];
         let (mut agreeing, mut out_of_order) = (0, 0);
         let mut pairs = pairing
             .pairs
@@ -44,14 +44,10 @@ impl<'c> Case<'c> {
                 let layer = Some(matcher.groups[pair.found.group].layers[0]);
                 (agreeing, out_of_order) =
                     (agreeing + 1, out_of_order + usize::from(layer < before));
-                (is_cleared[dispatch], reached[dispatch]) = (true, reached[dispatch].max(layer));
+                reached[dispatch] = reached[dispatch].max(layer);
             }
         }
-        for dispatch in (0..work.len()).rev() {
-            if is_cleared[dispatch] {
-                (work[dispatch].sources.iter()).for_each(|&at| is_cleared[at] = true);
-            }
-        }
+        let is_cleared = cleared_dispatches(&matcher, &pairing);
         let is_in_order = out_of_order * MIN_PAIRS_PER_INVERSION <= agreeing
             && (matcher.reference.is_ordered || agreeing >= MIN_PAIRS_IN_ORDER);
         Self {
@@ -117,4 +113,38 @@ impl<'c> Case<'c> {
         pairs.insert(at, pair);
         Ok(&mut pairs[at])
     }
+}
+
+/// For each dispatch, whether it agrees or leads to one that does. An index, such as an argmax, is
+/// often right though the floats that it came from are wrong, so it clears only work on integers.
+fn cleared_dispatches(matcher: &Matcher<'_>, pairing: &Pairing<'_>) -> Vec<bool> {
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+    enum ClearedBy {
+        Nothing,
+        Integers,
+        RealNumbers,
+    }
+    let work = pairing.work;
+    let mut writes_floats = vec![false; work.len()];
+    for tensor in &matcher.written {
+        writes_floats[tensor.dispatch] |= tensor.ty.dtype().is_float();
+    }
+    let mut cleared_by = vec![ClearedBy::Nothing; work.len()];
+    for pair in pairing.pairs.iter().filter(|it| it.is_sure_agreement()) {
+        let dtype = matcher.reference.layers[pair.found.layer].ty.dtype();
+        let evidence = match dtype.is_float() || dtype.is_quantised() {
+            true => ClearedBy::RealNumbers,
+            false => ClearedBy::Integers,
+        };
+        cleared_by[pair.dispatch] = cleared_by[pair.dispatch].max(evidence);
+    }
+    for dispatch in (0..work.len()).rev() {
+        let evidence = cleared_by[dispatch];
+        for &source in &work[dispatch].sources {
+            if evidence == ClearedBy::RealNumbers || !writes_floats[source] {
+                cleared_by[source] = cleared_by[source].max(evidence);
+            }
+        }
+    }
+    Vec::from_iter(cleared_by.iter().map(|&it| it != ClearedBy::Nothing))
 }

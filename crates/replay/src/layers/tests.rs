@@ -356,3 +356,36 @@ fn a_fault_shows_even_if_the_result_is_no_layer() {
         Some(3)
     );
 }
+
+#[test]
+fn an_argmax_that_agrees_clears_no_floats() {
+    let with_argmax = |chain: &[Vec<f32>]| {
+        let indices = tensor("8xi64", &[3., 17., 9., 30., 4., 21., 12., 26.]);
+        [tensors(chain), vec![indices]].concat()
+    };
+    let layers = with_argmax(&healthy(6));
+    let written = with_argmax(&faulty(6, 2, |values| plus(&values, 0.01, &noise(99))));
+    let without_the_faulty_layer = [&layers[..2], &layers[3..]].concat();
+    let departure = compare(&without_the_faulty_layer, &written, true).departure;
+    assert_eq!(
+        departure.map(|it| (it.dispatch, it.suspects)),
+        Some((3, vec![2]))
+    );
+
+    let without_the_last_floats = [&layers[..4], &layers[6..]].concat();
+    let found = compare(&without_the_last_floats, &layers, true);
+    assert_eq!((first(&found), &found.unchecked[..]), (None, &[4, 5][..]));
+}
+
+#[test]
+fn integers_that_agree_clear_the_integers_before_them() {
+    let integers = |factor: f32| {
+        tensor(
+            "8xi32",
+            &[2., 3., 5., 7., 11., 13., 17., 19.].map(|it| it * factor),
+        )
+    };
+    let written = [integers(1.), integers(-4.), integers(50.)];
+    let found = compare(&written[2..], &written, true);
+    assert_eq!((first(&found), &found.unchecked[..]), (None, &[][..]));
+}
