@@ -29,6 +29,11 @@ const COMPRESSION_LEVEL: i32 = 9;
 impl StoredIr {
     /// The payload of the record that stores this.
     pub fn encode(&self) -> io::Result<Vec<u8>> {
+        if self.modules.len() > MAX_MODULES {
+            return Err(io::Error::other(format!(
+                "cannot store the IR of more than {MAX_MODULES} modules; record fewer at a time"
+            )));
+        }
         let mut node_names = Vec::new();
         for (line, name) in &self.node_names {
             node_names.extend(line.to_le_bytes());
@@ -252,6 +257,15 @@ mod tests {
             write_sized(&mut payload, b"need not be zstd");
             assert_eq!(StoredIr::decode(&payload), Ok(ir));
         }
+    }
+
+    #[test]
+    fn no_more_modules_are_encoded_than_can_be_decoded() {
+        let mut ir = sample();
+        ir.modules.resize(MAX_MODULES, ir.modules[0].clone());
+        assert_eq!(StoredIr::decode(&ir.encode().unwrap()).as_ref(), Ok(&ir));
+        ir.modules.push(ir.modules[0].clone());
+        assert!(ir.encode().is_err());
     }
 
     #[test]
