@@ -74,6 +74,9 @@ pub fn way_out(error: &Error) -> Option<Cow<'static, str>> {
             "numpy.save writes one for each input; raw bytes need a type, as in --input=2x3xf32=@x.bin"
         }
         Error::WrongInputs { examples, .. } if examples.is_empty() => "leave --input out",
+        Error::WrongInputs { examples, .. } if examples.iter().all(|it| it.starts_with('@')) => {
+            "give each as --input=@FILE.npy"
+        }
         Error::WrongInputs { examples, .. } => {
             let flags = examples.join(" --input=");
             return Some(format!("give each as --input=@FILE.npy, or try --input={flags}").into());

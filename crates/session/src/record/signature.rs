@@ -79,8 +79,10 @@ enum Argument<'m> {
     Tensor(&'m TensorType),
     /// A number, by the name of its type.
     Scalar(String),
-    /// A bare buffer, or a tensor that the function never reads.
-    Unchecked,
+    /// A tensor that the function never reads.
+    Unused,
+    /// A bare buffer, or a tensor whose type the source no longer shows.
+    Unknown,
 }
 
 /// None if the function takes fences, which the runtime may supply by itself.
@@ -97,10 +99,12 @@ fn arguments_of<'m>(function: &str, functions: &[Op<'m>]) -> Option<Vec<Argument
         }
         let handed_on = asynchronous.and_then(|block| block.argument(value.position()));
         let tensor = imported_type(value).or_else(|| imported_type(handed_on?));
+        let is_unused = handed_on.unwrap_or(value).uses().next().is_none();
         Some(match (tensor, value.ty().scalar_name()) {
             (Some(tensor), _) => Argument::Tensor(tensor),
             (None, Some(name)) => Argument::Scalar(name),
-            (None, None) => Argument::Unchecked,
+            (None, None) if is_unused => Argument::Unused,
+            (None, None) => Argument::Unknown,
         })
     };
     entry_block(function)?.arguments().map(argument).collect()
@@ -166,7 +170,8 @@ impl Argument<'_> {
                 extents_text(tensor, "?") + &element
             }
             Self::Scalar(name) => format!("a number of type {name}"),
-            Self::Unchecked => "any tensor".to_owned(),
+            Self::Unused => "any tensor".to_owned(),
+            Self::Unknown => "a tensor of unknown type".to_owned(),
         }
     }
 
@@ -184,7 +189,8 @@ impl Argument<'_> {
                 }
             }
             Self::Scalar(_) => "1".to_owned(),
-            Self::Unchecked => "f32=1".to_owned(),
+            Self::Unused => "f32=1".to_owned(),
+            Self::Unknown => "@FILE.npy".to_owned(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use halscope_testkit::{Folder, Program, tool};
+use halscope_testkit::{Folder, Program, testdata, tool};
 
 use super::command::record_in;
 use super::with_iree;
@@ -66,6 +66,16 @@ fn the_example_in_the_refusal_works() {
     let (_, example) = said.split_once("or try ").unwrap();
     let retry = record_in(&folder, &["main.mlir"]).args(example.split_whitespace());
     retry.exits(0);
+}
+
+#[test]
+#[ignore = "needs IREE's tools"]
+fn no_values_are_suggested_for_an_input_of_unknown_type() {
+    let folder = Folder::default();
+    folder.write("main.mlir", fs::read(testdata("ir/params.mlir")).unwrap());
+    let said = record_in(&folder, &["main.mlir"]).exits(2).stderr;
+    assert!(said.contains("main(a tensor of unknown type)"), "{said}");
+    assert!(!said.contains("or try"), "{said}");
 }
 
 #[test]
