@@ -22,7 +22,7 @@ try:
     import onnx
     import onnxruntime
 except ImportError as error:
-    sys.exit(f"{error} in {sys.executable}; `pip install 'halscope[onnx]'` installs what is needed")
+    sys.exit(f"{error} in {sys.executable}; `pip install onnx onnxruntime` installs it")
 
 FLOATS = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16, "f64": np.float64}
 BF16, F32 = onnx.TensorProto.BFLOAT16, onnx.TensorProto.FLOAT
@@ -38,7 +38,7 @@ class Misfit(Exception):
     """The capture's inputs cannot be the model's."""
 
     def __str__(self) -> str:
-        return f"{self.args[0]}; is this the model that the capture was recorded from?"
+        return f"{self.args[0]}; give the model that the capture was recorded from"
 
 
 @dataclass
