@@ -150,11 +150,12 @@ class Capture:
     ) -> Verification:
         """Judges each chosen dispatch against its IR, on the operands that it really got.
 
-        The answer's `first` is the first wrong dispatch, or `None`; the answer itself is always
-        true. In a test, use `halscope.testing.assert_verified`. The selector is that of `trace`.
+        Test the answer's `passes`, since the answer itself is always true. Its `first` is the first
+        wrong dispatch. In a test, use `halscope.testing.assert_verified`. The selector is that of
+        `trace`.
 
         Args:
-            deny: The verdicts that count for `first`, besides `wrong`.
+            deny: The verdicts that count for `passes` and `first`, besides `wrong`.
             narrow: Also finds the operations that would overflow or vanish in this type: `"f16"`.
             sample: Checks only so many elements of each result, and its edges.
 
@@ -163,8 +164,8 @@ class Capture:
                 found. After a fault, its death is a warning and the answer's `failure`.
         """
         chosen = selector(step, dispatch, kernel, scope, upstream_of, downstream_of)
-        text, is_clean = _native.verify(self._file.native(), chosen, names(deny), narrow, sample)
-        return Verification._of(json.loads(text), _is_clean=is_clean)
+        text = _native.verify(self._file.native(), chosen, names(deny), narrow, sample)
+        return Verification._of(json.loads(text))
 
     @overload
     def compare(

@@ -121,8 +121,11 @@ class Hazard(DispatchPlace):
 class Verification(Answer):
     """The verdict on each chosen dispatch."""
 
-    _shown = ("first", "counts", "hazards")
+    _shown = ("passes", "first", "counts", "hazards")
 
+    passes: bool
+    """Whether the whole run was replayed, some dispatch was checked, and no fault was found. An
+    overflow and an index out of range are faults, though `first` may be `None`."""
     first: Place | None
     """The first dispatch that is wrong or has a denied verdict."""
     counts: Counts

@@ -42,7 +42,7 @@ def assert_verified(
         found = capture.verify(deny=deny)
     except Error as error:
         raise _NotVerified(f"not verified: {error}") from None
-    if not found.__dict__["_is_clean"] or found.counts.unchecked == len(found.dispatches):
+    if not found.passes:
         raise AssertionError("\n".join(map(safe, _describe(capture, found))))
     return found
 

@@ -63,7 +63,7 @@ pub(crate) fn run(py: Python<'_>, capture: &Capture) -> PyResult<(String, Vec<El
     })
 }
 
-/// The answer of `verify`, and whether the command would exit with 0.
+/// The answer of `verify`.
 #[pyfunction]
 pub(crate) fn verify(
     py: Python<'_>,
@@ -72,7 +72,7 @@ pub(crate) fn verify(
     deny: Vec<String>,
     narrow: Option<&str>,
     sample: Option<i64>,
-) -> PyResult<(String, bool)> {
+) -> PyResult<String> {
     let denied = |name: &String| match name.as_str() {
         "suspect" => Ok(Verdict::Suspect),
         "unchecked" => Ok(Verdict::Unchecked),
@@ -104,8 +104,7 @@ pub(crate) fn verify(
             }
             caller.warn(failure);
         }
-        let is_clean = answer.is_complete() && !answer.has_finding();
-        Ok((serde_json::to_string(&answer)?, is_clean))
+        Ok(serde_json::to_string(&answer)?)
     })
 }
 

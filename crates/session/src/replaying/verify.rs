@@ -51,6 +51,8 @@ impl Default for VerifyOptions {
 /// The verdict on each chosen dispatch.
 #[derive(Debug, Serialize)]
 pub struct Verification {
+    /// Whether the whole run was replayed, some dispatch was checked, and no fault was found.
+    pub passes: bool,
     /// The first dispatch that is wrong, or has a verdict that is denied.
     pub first: Option<Place>,
     /// How many have each verdict.
@@ -129,6 +131,7 @@ impl Replayer {
         }
         let chosen = self.choose(&options.selector)?;
         let mut answer = Verification {
+            passes: false,
             first: None,
             counts: VerdictCounts::default(),
             dispatches: Vec::new(),
@@ -147,6 +150,8 @@ impl Replayer {
                 self.add_unreached(replay, &chosen, &mut answer);
             }
         });
+        let has_checked = answer.counts.unchecked < answer.dispatches.len() as u64;
+        answer.passes = has_checked && answer.is_complete() && !answer.has_finding();
         Ok(answer)
     }
 

@@ -105,4 +105,20 @@ fn what_cannot_be_evaluated_is_counted_and_can_be_denied() {
     let answer = denied.exits(1).json();
     assert_eq!(verdicts(&answer), ["unchecked", "right", "right"]);
     assert_eq!(answer["first"]["dispatch"], 0);
+    let nothing_checked = command().args(["--dispatch=0", "--json"]);
+    assert_eq!(nothing_checked.exits(0).json()["passes"], false);
+}
+
+#[test]
+#[ignore = "needs IREE's runner"]
+fn a_fault_that_blames_no_kernel_does_not_pass() {
+    let json = |name: &str| verify(testdata(format!("ir/{name}.ireereplay"))).arg("--json");
+    assert_eq!(json("v1").exits(0).json()["passes"], true);
+    for name in ["norm-f16", "wild-index"] {
+        let answer = json(name).exits(1).json();
+        assert_eq!(
+            json!([answer["passes"], answer["first"]]),
+            json!([false, null])
+        );
+    }
 }
