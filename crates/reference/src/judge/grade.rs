@@ -1,6 +1,6 @@
 //! The verdict on one element.
 
-use crate::number::{MARGIN, zip};
+use crate::number::{MARGIN, wrap, zip};
 use crate::{Format, Int, Lanes, Real, Result, Scalar, Unchecked};
 
 /// From best to worst.
@@ -23,9 +23,17 @@ pub(super) fn grades(scalar: Scalar, expected: &Lanes, actual: &Lanes) -> Result
     Ok(match (expected, actual) {
         (Lanes::Int(expected), Lanes::Int(actual)) => {
             let bits = scalar.bits()?;
-            zip(expected, actual, |expected, actual| {
+            let grades = zip(expected, actual, |expected, actual| {
                 of_int(expected, actual.value, bits)
-            })
+            });
+            // Only IR whose types disagree asks for an integer that is wider than its place.
+            let is_too_wide = |(expected, &grade): (&Int, &Grade)| {
+                grade >= Grade::Suspect && wrap(expected.value, bits) != expected.value
+            };
+            if expected.iter().zip(&grades).any(is_too_wide) {
+                return Err(Unchecked::Mismatch);
+            }
+            grades
         }
         (Lanes::Real(expected), Lanes::Real(actual)) => {
             of_reals(&scalar.format()?, expected, actual)
