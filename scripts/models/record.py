@@ -31,7 +31,7 @@ def record(halscope: Path, name: str) -> None:
     for suffix, flags in (("", []), ("-tiled", TILED)):
         output = f"{stem}{suffix}.ireereplay"
         command = [f"{name}/model.onnx", *inputs(name), "--force", "-o", output, "--", *flags]
-        # IREE 3.14 cannot compile the dynamic decoders with data tiling.
+        # For some CPUs, IREE 3.14 cannot compile the dynamic decoders with data tiling.
         subprocess.run([halscope, "record", *command], check=not (flags and "dynamic" in name))
 
 
