@@ -44,7 +44,8 @@ def test_answers_are_frozen_values(testdata):
     assert answer.first.dispatch == 0
     assert pickle.loads(pickle.dumps(answer)) == answer == run.verify()
     assert len({run.dispatches[0], run.dispatches[0], run.dispatches[1]}) == 2
-    assert repr(answer).startswith("Verification(passes=False, first=Place(dispatch=0, step=5, ")
+    start = "Verification(passes=False, first=Place(dispatch=0, step=5, kernel='main_"
+    assert repr(answer).startswith(start)
 
 
 def test_dispatches_are_a_sequence_across_pages(testdata, printed, monkeypatch):
