@@ -150,6 +150,11 @@ impl DType {
         matches!(self, I8 | U8 | U6 | I4 | U4 | U3 | I2 | U2)
     }
 
+    /// Whether its values stand for real numbers, as floats and quantised integers do.
+    pub fn stands_for_reals(self) -> bool {
+        self.is_float() || self.is_quantised()
+    }
+
     /// The relative error of storing a typical value in this type. An integer type is taken to be
     /// quantised over a range of eight times the typical value.
     pub fn rounding(self) -> f64 {

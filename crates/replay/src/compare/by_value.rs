@@ -81,7 +81,7 @@ pub(super) fn pairs(sides: [&dyn Side; 2], known: &[TensorPair]) -> Result<Vec<T
                     write: at,
                 };
                 let dtype = write.ty.dtype();
-                if (dtype.is_float() || dtype.is_quantised()) && !taken.contains(&id) {
+                if dtype.stands_for_reals() && !taken.contains(&id) {
                     by_count.entry(write.ty.count()).or_default()[side]
                         .push(Standardised::new(id, write));
                     write.values.release();

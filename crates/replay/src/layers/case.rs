@@ -132,7 +132,7 @@ fn cleared_dispatches(matcher: &Matcher<'_>, pairing: &Pairing<'_>) -> Vec<bool>
     let mut cleared_by = vec![ClearedBy::Nothing; work.len()];
     for pair in pairing.pairs.iter().filter(|it| it.is_sure_agreement()) {
         let dtype = matcher.reference.layers[pair.found.layer].ty.dtype();
-        let evidence = match dtype.is_float() || dtype.is_quantised() {
+        let evidence = match dtype.stands_for_reals() {
             true => ClearedBy::RealNumbers,
             false => ClearedBy::Integers,
         };

@@ -88,7 +88,7 @@ impl<'p> Pairing<'p> {
             types
                 .map(|ty| ty.dtype())
                 .into_iter()
-                .filter(move |it| is_real && (it.is_float() || it.is_quantised()))
+                .filter(move |it| is_real && it.stands_for_reals())
         });
         // In a program of integers alone, bytes are exact numbers and stand for no others.
         let has_reals = (matcher.reference.layers.iter()).any(|it| it.ty.dtype().is_float());
