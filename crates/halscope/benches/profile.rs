@@ -16,7 +16,8 @@ use serde_json::Value;
 const ROUNDS: usize = 9;
 /// The comparisons of each kind.
 const TRIALS: usize = 20;
-/// How often a kernel does its work in the two captures: a third more, or about 30% more time.
+/// How often a kernel does its work in the two captures: a third more. A short kernel
+/// slows by less than that.
 const LAYERS: [u32; 2] = [3, 4];
 
 /// By kernel, the mean nanoseconds of its dispatches.
